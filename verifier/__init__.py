@@ -1,0 +1,1 @@
+"""waveproof: translation validation for AMDGPU Machine IR."""

@@ -1,0 +1,1 @@
+"""MIR text to functions and back."""

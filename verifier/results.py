@@ -1,0 +1,84 @@
+"""What a check is asked, and what it answers."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+
+class Verdict(StrEnum):
+    PROVED = "proved"
+    REFUTED = "refuted"
+    ILLEGAL = "illegal"
+    BOUNDED = "bounded"
+    UNKNOWN = "unknown"
+
+    @property
+    def wrong(self) -> bool:
+        return self in (Verdict.REFUTED, Verdict.ILLEGAL)
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    """The settings of one check, apart from the target."""
+
+    pass_name: str | None = None  # as llc's `-run-pass` spells it
+    assume: tuple[str, ...] = ()  # `exec=full`, `uniform=$vgpr0`, `$sgpr4=16`
+    rules: tuple[str, ...] = ()  # paths of further Datalog files
+    abi: bool = False
+    timeout: float = 10.0
+    pretest: bool = True  # run concrete waves before the solver is asked for one
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    file: str
+    line: int
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Violation:
+    """A Datalog rule that an instruction breaks."""
+
+    rule: str
+    reason: str
+    place: Place
+
+
+@dataclass(frozen=True, slots=True)
+class Counterexample:
+    """A concrete wave on which two versions differ. It has been replayed."""
+
+    wave_size: int
+    exec: int
+    lane: int | None  # None where the difference belongs to the whole wave
+    what: str  # the thing that differs, such as "the value stored at global 0x40"
+    before: str  # hexadecimal, or words such as "undefined"
+    after: str
+    inputs: dict[str, str]  # the inputs that matter, for display
+    observed: tuple[Place | None, Place | None]  # where BEFORE and AFTER show the difference
+    parted: tuple[Place | None, Place | None]  # where their values first part
+    wave: dict[str, Any]  # all that `replay` needs of the wave, as JSON data
+    notes: tuple[str, ...] = ()  # choices that the replay made, such as the callee
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    file: str
+    function: str
+    verdict: Verdict
+    reason: str
+    llvm: int
+    mcpu: str
+    pass_name: str | None = None
+    changed: bool = True
+    vacuous: bool = False
+    violations: tuple[Violation, ...] = ()
+    hazards: tuple[str, ...] = ()  # names of rules that explain a counterexample
+    assumptions: tuple[str, ...] = ()
+    unchecked: tuple[str, ...] = ()  # what changed but is outside the model, such as waits
+    counterexample: Counterexample | None = None
+    seconds: float = 0.0
+    phases: dict[str, float] = field(default_factory=dict)  # CPU seconds: rules, symbolic, solver
