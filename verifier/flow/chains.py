@@ -1,0 +1,168 @@
+"""Def-use chains: which writes can reach which reads.
+
+Storage is tracked in cells of 32 bits, so that a write to one half of a pair does not hide the
+write to the other half. The chains follow the text and ignore EXEC: a vector write counts as
+replacing the whole cell. A PHI reads each operand at the end of that operand's block.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+from verifier.flow import cfg
+from verifier.mir.model import BlockRef, Function, Instruction, Reg, RegMask
+from verifier.target import registers
+from verifier.target.subtarget import Target
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+Position = tuple[int, int]  # block number, index in the block
+Cell = tuple[str, int]  # a virtual register and one of its words, or a physical unit and 0
+
+
+def def_use(function: Function, target: Target) -> nx.DiGraph[Position]:
+    """An edge from each write to each read that it can reach.
+
+    A node holds its `instruction`. An edge holds `registers`, the names that the reader uses for
+    what it gets from the writer, and `register`, the first of them.
+    """
+    import networkx as nx
+
+    chains: nx.DiGraph[Position] = nx.DiGraph()
+    reaching = Reaching(function, target)
+    for block in function.blocks:
+        for index, instruction in enumerate(block.instructions):
+            chains.add_node((block.number, index), instruction=instruction)
+    for writer, reader, name in reaching.links():
+        if not chains.has_edge(writer, reader):
+            chains.add_edge(writer, reader, register=name, registers=(name,))
+        elif name not in chains.edges[writer, reader]["registers"]:
+            chains.edges[writer, reader]["registers"] += (name,)
+    return chains
+
+
+def reads(instruction: Instruction) -> Iterator[Reg]:
+    """The operands whose value an instruction takes."""
+    if instruction.opcode.startswith("DBG_"):
+        return
+    for register in instruction.registers():
+        if not (register.is_def or register.undef or register.debug or register.name == "$noreg"):
+            yield register
+
+
+class Reaching:
+    """Reaching definitions, found on demand by walking the CFG backwards."""
+
+    def __init__(self, function: Function, target: Target) -> None:
+        self._function = function
+        self._target = target
+        self._flow = cfg.structure(function)
+        self._size = {block.number: len(block.instructions) for block in function.blocks}
+        self._writes: dict[Cell, dict[int, list[int]]] = {}
+        self._entering: dict[tuple[Cell, int], frozenset[Position | None]] = {}
+        calls = []
+        for block in function.blocks:
+            for index, instruction in enumerate(block.instructions):
+                if instruction.opcode == "BUNDLE":  # its members say the same, more exactly
+                    continue
+                for operand in instruction.operands:
+                    if isinstance(operand, RegMask):
+                        calls.append(((block.number, index), target.preserved(operand)))
+                    elif isinstance(operand, Reg) and operand.is_def:
+                        for cell in self.cells(operand):
+                            self._record(cell, (block.number, index))
+        self._calls = calls
+        self._clobbers_added: set[Cell] = set()
+
+    def cells(self, register: Reg) -> tuple[Cell, ...]:
+        if not register.virtual:
+            return _physical_cells(register.name)
+        span = self._target.subregister(register.sub) if register.sub else None
+        if span is None:
+            found = self._target.register_class(self._function.classes.get(register.name, ""))
+            span = (0, found.bits if found else 32)
+        words = range(span[0] // 32, (span[0] + span[1] + 31) // 32)
+        return tuple((register.name, word) for word in words)
+
+    def writers(self, register: Reg, position: Position) -> frozenset[Position | None]:
+        """The writes that a read just before `position` can see. None is the function's entry."""
+        found: frozenset[Position | None] = frozenset()
+        for cell in self.cells(register):
+            found |= self._cell_writers(cell, position)
+        return found
+
+    def links(self) -> Iterator[tuple[Position, Position, str]]:
+        """Each writer, reader and register name, in the order of the readers."""
+        for block in self._function.blocks:
+            for index, instruction in enumerate(block.instructions):
+                reader = (block.number, index)
+                for register, point in self._read_points(instruction, reader):
+                    for writer in sorted(w for w in self.writers(register, point) if w):
+                        yield writer, reader, register.name
+
+    def _read_points(self, user: Instruction, at: Position) -> Iterator[tuple[Reg, Position]]:
+        if user.opcode == "PHI":
+            for value, source in zip(user.operands[1::2], user.operands[2::2], strict=False):
+                if isinstance(value, Reg) and isinstance(source, BlockRef) and not value.undef:
+                    yield value, (source.number, self._size.get(source.number, 0))
+        elif user.opcode != "BUNDLE":
+            yield from ((register, at) for register in reads(user))
+
+    def _record(self, cell: Cell, position: Position) -> None:
+        self._writes.setdefault(cell, {}).setdefault(position[0], []).append(position[1])
+
+    def _cell_writers(self, cell: Cell, position: Position) -> frozenset[Position | None]:
+        if cell[0][0] == "$" and cell not in self._clobbers_added:
+            self._add_clobbers(cell)
+        block, index = position
+        writes = self._writes.get(cell, {})
+        indexes = writes.get(block, [])
+        earlier = bisect_left(indexes, index)
+        if earlier:
+            return frozenset([(block, indexes[earlier - 1])])
+        if (cell, block) not in self._entering:
+            self._entering[cell, block] = self._search(writes, block)
+        return self._entering[cell, block]
+
+    def _add_clobbers(self, cell: Cell) -> None:
+        """A call writes what its mask does not keep. No mask lists EXEC, which calls keep."""
+        self._clobbers_added.add(cell)
+        if cell[0].startswith(("$exec", "$mode")):
+            return
+        for position, kept in self._calls:
+            if kept is None or cell[0] not in kept:
+                self._record(cell, position)
+        for indexes in self._writes.get(cell, {}).values():
+            indexes.sort()
+
+    def _search(self, writes: dict[int, list[int]], start: int) -> frozenset[Position | None]:
+        flow = self._flow
+        if start not in flow.idom:
+            return frozenset()
+        if len(writes) == 1:  # the usual case in SSA form needs no walk
+            ((home, indexes),) = writes.items()
+            if home != start and home in flow.idom and flow.dominates(home, start):
+                return frozenset([(home, indexes[-1])])
+        found: set[Position | None] = set()
+        seen: set[int] = set()
+        pending = [start]
+        while pending:
+            block = pending.pop()
+            if block == flow.order[0]:
+                found.add(None)
+            for source in flow.predecessors[block]:
+                if source in writes:
+                    found.add((source, writes[source][-1]))
+                elif source not in seen:
+                    seen.add(source)
+                    pending.append(source)
+        return frozenset(found)
+
+
+@lru_cache(maxsize=4096)
+def _physical_cells(name: str) -> tuple[Cell, ...]:
+    return tuple((unit, 0) for unit in registers.units(name))

@@ -1,0 +1,1 @@
+"""What can be decided without values: Datalog rules over facts about a function."""
