@@ -119,6 +119,7 @@ class Instruction:
     memory: tuple[MemOperand, ...] = ()
     bundled: bool = False
     text: str = ""  # the line as it was read, stripped; empty if the instruction was built
+    notes: tuple[str, ...] = ()  # what follows the operands: `debug-location !7`, `mmra !2`, ...
 
     def registers(self) -> Iterator[Reg]:
         return (operand for operand in self.operands if isinstance(operand, Reg))
