@@ -1,0 +1,1 @@
+"""The machine: processors, opcode and register tables, and the calling conventions."""
