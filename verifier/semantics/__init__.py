@@ -1,0 +1,1 @@
+"""What instructions mean, written once for one lane and used for both proof and replay."""

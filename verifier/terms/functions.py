@@ -1,0 +1,48 @@
+"""Named operations: those with a definition, those with only a way to compute them, and neither."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from verifier.terms import logic
+from verifier.terms.node import Term, make
+
+
+@dataclass(frozen=True, slots=True)
+class Operation:
+    """An operation is known by its name, so the name must hold all that its value depends on.
+
+    With no `define`, `evaluate` or `ieee` it is uninterpreted: equal arguments give equal results,
+    and a difference that depends on it refutes nothing.
+    """
+
+    name: str
+    commutes: bool = field(default=False, compare=False)  # in its first two arguments
+    # The operation in simpler terms. The solver and the interpreter use it; proofs first try not to.
+    define: Callable[..., Term] | None = field(default=None, compare=False)
+    # Lanes to lanes, as numpy uint64 arrays. A condition is a bool array, in and out.
+    evaluate: Callable[..., Any] | None = field(default=None, compare=False)
+    # SMT-LIB text from the arguments' text, for the solver's last and slowest attempt.
+    ieee: Callable[..., str] | None = field(default=None, compare=False)
+    # An equal term for these arguments, or None. It runs whenever the operation is applied.
+    simplify: Callable[..., Term | None] | None = field(default=None, compare=False)
+    # The result is float arithmetic, so the sign and payload of a NaN are unspecified.
+    makes_nan: bool = field(default=False, compare=False)
+    # These arguments are floats, and which quiet NaN one of them is cannot change the result.
+    ignores_payload: tuple[int, ...] = field(default=(), compare=False)
+
+
+def apply(operation: Operation, width: int, *args: Term) -> Term:
+    """The operation's result: a word, or a condition if `width` is 0."""
+    if operation.simplify is not None:
+        simpler = operation.simplify(*args)
+        if simpler is not None:
+            return simpler
+    if operation.define is not None and all(arg.op == "const" for arg in args):
+        return operation.define(*args)
+    if operation.commutes and args[0].id > args[1].id:
+        args = (args[1], args[0], *args[2:])
+    term = make("apply", width, args, operation)
+    return term if width else logic.holds(term)

@@ -1,0 +1,117 @@
+"""Terms that look across lanes: emptiness tests, and reads and writes of one lane."""
+
+from __future__ import annotations
+
+from verifier.terms import logic, words
+from verifier.terms.logic import TRUE
+from verifier.terms.node import ANY, LANES, VARYING, Term, cache, const, make, permanent
+from verifier.terms.words import HIGH_HALF
+
+LANE = permanent(make("lane", 32, (), None, VARYING))
+
+# EXEC at entry: the one lane set that is known not to be empty.
+ENTRY_EXEC = permanent(logic.flag("exec", VARYING))
+
+_MOST_UNIFORM_ATOMS = 5
+
+_tests: dict[Term, Term] = cache()
+_settled: dict[Term, Term] = cache()
+_reads: dict[tuple[Term, Term], Term] = cache()
+
+
+def mask_bit(low: Term, high: Term | None = None) -> Term:
+    """The symbolic lane's bit of a lane mask: one word in wave32, two in wave64."""
+    bit = words.lane_bit(low, 0)
+    return settle(bit if high is None else logic.choose(HIGH_HALF, words.lane_bit(high, 1), bit))
+
+
+def any_lane(condition: Term) -> Term:
+    """Whether the condition holds in some lane of the wave, active or not."""
+    if not condition.flags & VARYING:
+        return condition
+    result = _tests.get(condition)
+    if result is None:
+        uniform = [atom for atom in logic.atoms(condition) if not atom.flags & VARYING]
+        if logic.subset(ENTRY_EXEC, condition):
+            result = TRUE
+        elif 0 < len(uniform) <= _MOST_UNIFORM_ATOMS:
+            high, low = (logic.cofactor(condition, uniform[-1], value) for value in (True, False))
+            result = logic.choose(logic.holds(uniform[-1]), any_lane(high), any_lane(low))
+        else:
+            result = logic.holds(make("any", 0, (condition,), None, ANY, VARYING))
+        _tests[condition] = result
+    return result
+
+
+def settle(condition: Term) -> Term:
+    """Drop the emptiness tests that make no difference, such as those of skip branches.
+
+    Where a set is empty this lane is not in it. So if, outside the set, the condition is the same
+    whether or not the set is empty, it may as well be taken as non-empty.
+    """
+    if not condition.flags & ANY:
+        return condition
+    result = _settled.get(condition)
+    if result is None:
+        result = condition
+        for atom in reversed(logic.atoms(condition)):
+            if atom.op == "any":
+                high, low = (logic.cofactor(result, atom, value) for value in (True, False))
+                if logic.subset(logic.differ(high, low), atom.args[0]):
+                    result = high
+        _settled[condition] = result
+    return result
+
+
+def first_lane(condition: Term) -> Term:
+    """The number of the lowest lane in a set, or 0 if it is empty."""
+    if not condition.flags & VARYING:
+        return const(0)
+    return make("first", 32, (condition,), None, 0, VARYING)
+
+
+def at(x: Term, lane: Term) -> Term:
+    """The value of a word or condition in another lane. `lane` must be below the wave size."""
+    if not x.flags & VARYING or lane is LANE:
+        return x
+    key = (x, lane)
+    result = _reads.get(key)
+    if result is None:
+        result = _reads[key] = _at(x, lane)
+    return result
+
+
+def _at(x: Term, lane: Term) -> Term:
+    if x is LANE:
+        return lane
+    drop = 0 if lane.flags & VARYING else VARYING
+    if x.width == 0:
+        if lane.op == "first" and logic.subset(lane.args[0], x):
+            rest = logic.holds(make("at", 0, (x, lane), None, 0, drop))
+            return logic.either(any_lane(lane.args[0]), rest)
+        return logic.holds(make("at", 0, (x, lane), None, 0, drop))
+    if x.op == "setlane":
+        old, written, value = x.args
+        if written is lane:
+            return at(value, lane)
+        if written.op == "const" == lane.op:
+            return at(old, lane)
+    if x.op == "ite" and (x.flags & LANES or not x.args[0].flags & VARYING):
+        return words.ite(at(x.args[0], lane), at(x.args[1], lane), at(x.args[2], lane))
+    return make("at", x.width, (x, lane), None, 0, drop)
+
+
+def set_lane(old: Term, lane: Term, value: Term) -> Term:
+    """`old`, with `value` in the one lane whose number is `lane`."""
+    if old.op == "setlane" and old.args[1] is lane:
+        old = old.args[0]
+    return make("setlane", 32, (old, lane, value), None, VARYING | LANES)
+
+
+def whole_wave(x: Term) -> Term:
+    """All lanes of a word or condition as one argument of an uninterpreted function."""
+    if x.width == 0:
+        x = words.from_condition(x)
+    return make("wave", 32, (x,), None, 0, VARYING)
+
+

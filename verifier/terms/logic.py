@@ -1,0 +1,194 @@
+"""Conditions, as reduced ordered decision diagrams over atoms.
+
+EXEC and every lane mask is such a condition on the symbolic lane. The form is canonical, so two
+ways to compute one lane set meet in one term, and most subset questions are answered by a lookup.
+Atoms are unrelated here; `context` adds what emptiness tests mean, and the solver the rest.
+Younger atoms sit nearer the root, so narrowing a lane set by a new compare adds one node.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from verifier.errors import Undecided
+from verifier.terms.node import ANY, Term, cache, make, permanent, var
+
+TRUE = permanent(make("const", 0, (), 1))
+FALSE = permanent(make("const", 0, (), 0))
+
+_MOST_STEPS = 1_500_000
+
+_chosen: dict[tuple[Term, Term, Term], Term] = cache()
+_restricted: dict[tuple[Term, Term], Term] = cache()
+_cofactors: dict[tuple[Term, Term, bool], Term] = cache()
+_supports: dict[Term, frozenset[Term]] = cache()
+
+
+def _node(atom: Term, high: Term, low: Term) -> Term:
+    if high is low:
+        return high
+    return make("bdd", 0, (atom, high, low), None, (atom.flags | high.flags | low.flags) & ANY)
+
+
+def holds(atom: Term) -> Term:
+    """The condition that an atom is true."""
+    return _node(atom, TRUE, FALSE)
+
+
+def flag(name: Any, flags: int = 0) -> Term:
+    """A free condition."""
+    return holds(var(name, 0, flags))
+
+
+def choose(c: Term, a: Term, b: Term) -> Term:
+    """If `c` then `a` else `b`, on conditions."""
+    if c is TRUE or a is b:
+        return a
+    if c is FALSE:
+        return b
+    if a is c:
+        a = TRUE
+    if b is c:
+        b = FALSE
+    if a is TRUE and b is FALSE:
+        return c
+    key = (c, a, b)
+    result = _chosen.get(key)
+    if result is None:
+        if len(_chosen) > _MOST_STEPS:
+            raise Undecided("the lane masks and branch conditions are too entangled")
+        top = c.args[0]
+        if a.args and a.args[0].id > top.id:
+            top = a.args[0]
+        if b.args and b.args[0].id > top.id:
+            top = b.args[0]
+        _, c1, c0 = c.args if c.args[0] is top else (c, c, c)
+        _, a1, a0 = a.args if a.args and a.args[0] is top else (a, a, a)
+        _, b1, b0 = b.args if b.args and b.args[0] is top else (b, b, b)
+        result = _chosen[key] = _node(top, choose(c1, a1, b1), choose(c0, a0, b0))
+    return result
+
+
+def negate(a: Term) -> Term:
+    return choose(a, FALSE, TRUE)
+
+
+def both(a: Term, b: Term) -> Term:
+    return choose(a, b, FALSE)
+
+
+def either(a: Term, b: Term) -> Term:
+    return choose(a, TRUE, b)
+
+
+def differ(a: Term, b: Term) -> Term:
+    return FALSE if a is b else choose(a, negate(b), b)
+
+
+def without(a: Term, b: Term) -> Term:
+    return choose(b, FALSE, a)
+
+
+def every(conditions: Iterable[Term]) -> Term:
+    result = TRUE
+    for condition in conditions:
+        result = both(result, condition)
+    return result
+
+
+def some(conditions: Iterable[Term]) -> Term:
+    result = FALSE
+    for condition in conditions:
+        result = either(result, condition)
+    return result
+
+
+def subset(a: Term, b: Term) -> bool:
+    """Does `a` imply `b`, whatever the atoms mean?"""
+    return a is b or choose(b, FALSE, a) is FALSE
+
+
+def support(condition: Term) -> frozenset[Term]:
+    """The atoms that a condition depends on."""
+    result = _supports.get(condition)
+    if result is None:
+        atoms, seen, stack = set(), set(), [condition]
+        while stack:
+            node = stack.pop()
+            if node.args and node not in seen:
+                seen.add(node)
+                atoms.add(node.args[0])
+                stack += node.args[1:]
+        result = _supports[condition] = frozenset(atoms)
+    return result
+
+
+def atoms(condition: Term) -> list[Term]:
+    """The support, oldest first."""
+    return sorted(support(condition), key=lambda atom: atom.id)
+
+
+def cofactor(condition: Term, atom: Term, value: bool) -> Term:
+    if not condition.args or condition.args[0].id < atom.id:
+        return condition
+    top, high, low = condition.args
+    if top is atom:
+        return high if value else low
+    key = (condition, atom, value)
+    result = _cofactors.get(key)
+    if result is None:
+        result = _node(top, cofactor(high, atom, value), cofactor(low, atom, value))
+        _cofactors[key] = result
+    return result
+
+
+def exists(condition: Term, flags: int) -> Term:
+    """Forget the atoms that carry one of the flags. The result is implied by the condition."""
+    if not condition.flags & flags:
+        return condition
+    key = (condition, flags)
+    result: Term | None = _forgotten.get(key)
+    if result is None:
+        atom, high, low = condition.args
+        high, low = exists(high, flags), exists(low, flags)
+        result = either(high, low) if atom.flags & flags else _node(atom, high, low)
+        _forgotten[key] = result
+    return result
+
+
+_forgotten: dict[tuple[Term, int], Term] = cache()
+
+
+def restrict(condition: Term, care: Term) -> Term:
+    """A small condition that agrees with `condition` wherever `care` holds (Coudert and Madre)."""
+    if care is TRUE or not condition.args:
+        return condition
+    if care is FALSE:
+        return FALSE
+    if condition is care:
+        return TRUE
+    key = (condition, care)
+    result = _restricted.get(key)
+    if result is None:
+        atom, high, low = condition.args
+        top, care1, care0 = care.args
+        if top.id > atom.id:
+            result = restrict(condition, either(care1, care0))
+        elif top is not atom:
+            result = _node(atom, restrict(high, care), restrict(low, care))
+        elif care0 is FALSE:
+            result = restrict(high, care1)
+        elif care1 is FALSE:
+            result = restrict(low, care0)
+        else:
+            high, low = restrict(high, care1), restrict(low, care0)
+            # Either branch alone may do for both, and then the atom is not needed at all.
+            if both(differ(high, low), care0) is FALSE:
+                result = high
+            elif both(differ(high, low), care1) is FALSE:
+                result = low
+            else:
+                result = _node(atom, high, low)
+        _restricted[key] = result
+    return result
