@@ -1,10 +1,129 @@
-"""A function made fit for llc to read."""
+"""A function made fit for llc to read, whatever form it came from and however it was edited.
+
+llc resolves every name as it parses. A dump names IR blocks in its own way, refers to metadata by
+address, and may come with no IR at all; then a placeholder module declares the names that it uses.
+"""
 
 from __future__ import annotations
 
-from verifier.mir.model import Function
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from verifier.mir.ir import NAME, IrFunction
+from verifier.mir.ir_pointers import pointers_of
+from verifier.mir.model import Block, Function, Instruction, MemOperand, Symbol
+from verifier.mir.scan import quote, unquote
+from verifier.mir.supplement import PLACEHOLDER
+
+_BLOCK_ATTRIBUTE = re.compile(
+    r"\b(?:align \d+|machine-block-address-taken|landing-pad|inlineasm-br-indirect-target"
+    r"|call-frame-size \d+)(?=[,)])"
+)
+_NODE = re.compile(r"!\d+")
+_GLOBAL = re.compile(rf"(?:addrspace\((\d+)\)\*? )?@({NAME})")
+_DEBUG_NOTES = ("debug-location", "debug-instr-number")
 
 
 def portable(function: Function) -> tuple[Function, str]:
     """The function, and the text of the IR module to print before it."""
-    return function, function.module or (function.ir.module.text if function.ir else "")
+    module = function.module or (function.ir.module.text if function.ir else "")
+    if function.form != "yaml" or not module:
+        blocks = [_block(block, function) for block in function.blocks]
+        function = replace(function, blocks=blocks)
+    return function, module or _placeholder(function)
+
+
+def _block(block: Block, function: Function) -> Block:
+    attributes = _BLOCK_ATTRIBUTE.findall(block.label)
+    label = f" ({', '.join(attributes)})" if attributes else ""
+    name = re.match(r"\.([-\w$.]+)(?: \(|$)", block.label, re.ASCII)
+    if name and function.ir and re.search(rf"(?m)^\s*{re.escape(name[1])}:", function.ir.body):
+        label = f".{name[1]}{label}"
+    if function.form != "debug":
+        return replace(block, label=label)
+    # A dump shows a variable by its name, from which its metadata cannot be recovered.
+    kept = [item for item in block.instructions if not item.opcode.startswith("DBG_")]
+    return replace(block, label=label, instructions=[_instruction(i, function.ir) for i in kept])
+
+
+def _instruction(instruction: Instruction, ir: IrFunction | None) -> Instruction:
+    operands = tuple(
+        operand
+        for operand in instruction.operands
+        if not (isinstance(operand, Symbol) and operand.text.startswith("<0x"))
+    )
+    notes = tuple(
+        note
+        for note in instruction.notes
+        if not note.startswith(_DEBUG_NOTES) and "<0x" not in note
+    )
+    memory = tuple(_access(access, ir) for access in instruction.memory)
+    return replace(instruction, operands=operands, notes=notes, memory=memory)
+
+
+def _access(access: MemOperand, ir: IrFunction | None) -> MemOperand:
+    """llc refuses a name that the IR lacks. No fact can rest on one, so none is lost with it."""
+    metadata = tuple(
+        (kind, node)
+        for kind, node in access.metadata
+        if _NODE.fullmatch(node) and (ir is None or node in ir.module.metadata)
+    )
+    base = access.base or ""
+    missing = ir and base.startswith("%ir.") and pointers_of(ir).value_of(base) is None
+    if missing or "<badref>" in base or base.startswith("custom "):
+        # `poison` keeps the doubt that the name raised, where no base would rule out any fact.
+        base = f"`{_pointer(access.address_space)} poison`"
+    return replace(access, metadata=metadata, base=base or None)
+
+
+def _pointer(space: int) -> str:
+    return f"ptr addrspace({space})" if space else "ptr"
+
+
+def _placeholder(function: Function) -> str:
+    accesses = [access for item in function.instructions() for access in item.memory]
+    texts = [access.base or "" for access in accesses] + list(_symbols(function))
+    values = {a.base[4:]: a.address_space for a in accesses if a.base and a.base[:4] == "%ir."}
+    spaces = {a.base[1:]: str(a.address_space) for a in accesses if a.base and a.base[0] == "@"}
+    for space, name in (found for text in texts for found in _GLOBAL.findall(text)):
+        spaces[name] = space or spaces.get(name, "")
+    mentions = [node for access in accesses for _, node in access.metadata] + texts
+    mentions += [note for item in function.instructions() for note in item.notes]
+    nodes = dict.fromkeys(node for text in mentions for node in _NODE.findall(text))
+    types = dict.fromkeys(re.findall(rf"%{NAME}", " ".join(t for t in texts if t[:1] == "`")))
+    if not (values or spaces or nodes):
+        return ""
+    called = {text[1:] for text in _symbols(function, calls=True)}
+    lines = [PLACEHOLDER, *(f"{name} = type {{ i8 }}" for name in types)]
+    for name, space in spaces.items():
+        if unquote(name) != function.name:
+            variable = f"@{name} = external addrspace({space or 1}) global i8"
+            lines.append(f"declare void @{name}()" if name in called else variable)
+    lines += _definition(function, values)
+    lines += [f"{node} = !{{i32 {node[1:]}}}" for node in nodes]
+    return "\n".join(lines) + "\n"
+
+
+def _symbols(function: Function, calls: bool = False) -> Iterator[str]:
+    for instruction in function.instructions():
+        if not calls or "CALL" in instruction.opcode or "TCRETURN" in instruction.opcode:
+            for operand in instruction.operands:
+                if isinstance(operand, Symbol) and not operand.text.startswith("&"):
+                    yield operand.text
+
+
+def _definition(function: Function, values: dict[str, int]) -> Iterator[str]:
+    """Unnamed values are numbered without gaps, so every lower number is defined as well."""
+    numbers = [int(name) for name in values if name.isdecimal() and len(name) < 7]
+    names = [str(number) for number in range(max(numbers, default=-1) + 1)]
+    names += [name for name in values if not name.isdecimal()]
+    entry = function.info.get("isEntryFunction") or any(
+        instruction.opcode == "S_ENDPGM" for instruction in function.instructions()
+    )
+    yield f"define {'amdgpu_kernel ' if entry else ''}void @{quote(function.name)}() {{"
+    yield "placeholder.entry:"
+    for name in names:
+        yield f"  %{name} = freeze {_pointer(values.get(name, 0))} poison"
+    yield "  unreachable"
+    yield "}"
