@@ -9,6 +9,7 @@ import re
 import shlex
 import shutil
 import subprocess
+import sys
 import tempfile
 from collections.abc import Sequence
 from importlib import resources
@@ -70,16 +71,6 @@ class Toolchain:
             raise InputError(f"llvm-config failed: {_complaint(process)}", self.place)
         return process.stdout.strip()
 
-    def private_header(self, name: str) -> str:
-        """The text of a header of the AMDGPU back end. Only a build tree has it; else empty."""
-        roots = [Path(self.ask("--obj-root"))]
-        roots += [Path(f[2:]).parent for f in self.ask("--cppflags").split() if f[:2] == "-I"]
-        for root in roots:
-            header = root / "lib/Target/AMDGPU" / name
-            if header.is_file():
-                return header.read_text(encoding="utf-8", errors="replace")
-        return ""
-
     def dump(self) -> str:
         """The output of dump.cpp. Static libraries come first: only they export operand names."""
         compiler = _compiler()
@@ -101,6 +92,8 @@ class Toolchain:
             command = [*compiler, "-std=c++17", *flags, "-w", "-fno-access-control", str(path)]
             command += [*_private_symbols(libraries), "-o", program, *libraries]
             command += [f"-L{folder}", f"-Wl,-rpath,{folder}"]
+            # GNU ld 2.40 miscompiles the `push foo@GOTPCREL` of newer assemblers when it relaxes.
+            command += ["-Wl,--no-relax"] if sys.platform == "linux" else []
             command += _system_libraries(self.ask(linkage, "--system-libs"), compiler, folder)
             for step in (command, [program]):
                 process = _run(step)
