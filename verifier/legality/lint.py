@@ -1,0 +1,168 @@
+"""The rules that one version of a function breaks, and those that a rewrite newly breaks."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from verifier.legality import blocks, engine, operands
+from verifier.legality.liveness import Screen
+from verifier.mir.model import Block, Function, Instruction
+from verifier.mir.printer import format_instruction
+from verifier.results import Place, Violation
+from verifier.target.subtarget import Target
+
+# An instruction that breaks one of these cannot be encoded, so it has no value to refute.
+ENCODING = frozenset(
+    [
+        "constant-bus",
+        "copy-width",
+        "dpp-control",
+        "extra-operand",
+        "immediate-expected",
+        "immediate-range",
+        "literal-limit",
+        "literal-not-allowed",
+        "literal-too-wide",
+        "operand-bank",
+        "operand-direction",
+        "operand-width",
+        "register-expected",
+        "sdwa-operand",
+        "sdwa-preserve-untied",
+        "sdwa-select",
+        "sdwa-unavailable",
+        "subregister-range",
+        "unallocatable-class",
+    ]
+)
+
+# What llc's own verifier lets pass, though it is wrong. docs/rules.md says why for each.
+STRICTER = frozenset(["copy-width", "early-clobber", "literal-too-wide", "opcode-unavailable"])
+
+_SELECTORS = ("amdgpu-isel", "AMDGPUISelDAGToDAGPass", "instruction-select")
+
+
+class _Finding(NamedTuple):
+    violation: Violation
+    position: int  # the instruction's number in layout order
+    family: str | None  # the opcode, for a rule that judges an instruction by itself
+
+
+def lint(
+    function: Function, target: Target, rules: Sequence[str] = (), pass_name: str | None = None
+) -> list[Violation]:
+    """`rules` are paths of further Datalog files; `pass_name` is the pass that printed this."""
+    stage = _stage(function, target, pass_name)
+    return [f.violation for f in _findings(function, target, rules, stage, _tracked(function))]
+
+
+def introduced(
+    before: Function,
+    after: Function,
+    target: Target,
+    rules: Sequence[str] = (),
+    pass_name: str | None = None,
+) -> list[Violation]:
+    """What AFTER breaks and BEFORE keeps.
+
+    Registers are renumbered and instructions copied, so violations are matched by rule, never by
+    text. A fault of flow spreads to whatever reads the value, so a flow rule that BEFORE breaks is
+    excused altogether. Any other is excused unless it is broken more often, and by a new opcode.
+    """
+    stage = _stage(after, target, pass_name)
+    found = _findings(after, target, rules, stage, _tracked(after))
+    if not found:
+        return []
+    if "two_address" not in _stage(before, target, None):  # the ties are this pass's to make
+        stage = tuple(name for name in stage if name != "two_address")
+    old = _findings(before, target, rules, stage, _tracked(before) or _tracked(after))
+    was, now = (Counter(f.violation.rule for f in findings) for findings in (old, found))
+    known = {(f.violation.rule, f.family) for f in old}
+    return [
+        f.violation
+        for f in found
+        if now[f.violation.rule] > was[f.violation.rule]
+        and (f.violation.rule, f.family) not in known
+    ]
+
+
+def reasons() -> dict[str, str]:
+    """The name and reason of each shipped lint rule."""
+    return engine.reasons(operands.program()) | engine.reasons(_flow_program())
+
+
+def place_of(function: Function, block: Block, index: int) -> Place:
+    instruction = block.instructions[index]
+    line = block.lines[index] if index < len(block.lines) else 0
+    text = instruction.text or format_instruction(instruction, function.classes)
+    return Place(function.file, line, text)
+
+
+def _flow_program() -> engine.Program:
+    return engine.shipped("blocks.lp", "liveness.lp")
+
+
+def _tracked(function: Function) -> bool:
+    """Do the flags and live-in lists mean anything? A bare body says so by having such a list."""
+    if function.form == "body" and function.blocks and function.blocks[0].liveins:
+        return True
+    return "TracksLiveness" in function.properties
+
+
+def _stage(function: Function, target: Target, pass_name: str | None) -> tuple[str, ...]:
+    holds = {
+        "selected": pass_name in _SELECTORS,
+        "two_address": "TiedOpsRewritten" in function.properties,
+        "newer_than_tables": target.llvm > target.tables.llvm,
+    }
+    return tuple(name for name, value in holds.items() if value)
+
+
+def _findings(
+    function: Function, target: Target, rules: Sequence[str], stage: tuple[str, ...], tracked: bool
+) -> list[_Finding]:
+    if function.generic or not function.blocks:
+        return []
+    raw = list(_shipped(function, target, stage, tracked))
+    if rules:
+        from verifier.legality import custom
+
+        raw += [(*finding, True) for finding in custom.findings(function, target, stage, rules)]
+    if not raw:
+        return []
+    positions = [(block, n) for block in function.blocks for n in range(len(block.instructions))]
+    found = []
+    for rule, reason, at, alone in raw:
+        instruction: Instruction | None = None
+        if isinstance(at, int):
+            block, index = positions[at]
+            place, instruction = place_of(function, block, index), block.instructions[index]
+        elif at is None:
+            place = Place(function.file, function.line, function.name)
+        else:
+            place = Place(function.file, at.line, f"bb.{at.number}{at.label}:")
+        family = operands.family(instruction.opcode) if instruction and alone else None
+        position = at if isinstance(at, int) else -1
+        found.append(_Finding(Violation(rule, reason, place), position, family))
+    return sorted(found, key=lambda f: (f.violation.place.line, f.position, f.violation.rule))
+
+
+def _shipped(
+    function: Function, target: Target, stage: tuple[str, ...], tracked: bool
+) -> Iterator[tuple[str, str, int | Block | None, bool]]:
+    """Each rule, its reason, where it is broken, and whether it judges one instruction alone."""
+    for rule, position in operands.findings(function, target, stage):
+        yield rule, engine.reasons(operands.program())[rule], position, True
+    screen = Screen(function, target)
+    facts = list(blocks.facts(function, target))
+    if "IsSSA" in function.properties:
+        facts += blocks.ssa_facts(function, screen.redefined)
+    if tracked:
+        facts += screen.facts()
+    if facts:
+        headings = {f"begin({block.number})": block for block in function.blocks}
+        for name, at in engine.derive(_flow_program(), facts, [("violation", 2)])["violation"]:
+            where = at if isinstance(at, int) else headings[at]
+            yield str(name), engine.reasons(_flow_program())[str(name)], where, False
