@@ -1,0 +1,419 @@
+"""Terms compiled to flat programs, and run on a whole concrete wave.
+
+Each operation has a plain function of bits, and a rule for how vague bits spread through it. A rule
+is given the arguments' bits, the mask being followed, and all that is vague about each argument. It
+must mark every bit of the result that some choice of the followed bits could change, under any
+choice of the other vague ones.
+"""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Mapping, Sequence
+from functools import reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from verifier.errors import Undecided
+from verifier.terms.concrete import (
+    WORD,
+    Bits,
+    Lanes,
+    Vague,
+    Value,
+    bits_of,
+    digest,
+    in_lane,
+    lanes_of,
+    lowest,
+    mix,
+    tidy,
+    vague,
+)
+from verifier.terms.functions import Operation
+from verifier.terms.logic import FALSE, TRUE
+from verifier.terms.node import Term
+from verifier.terms.words import ones
+
+Plain = Callable[..., Value]
+Rule = Callable[[Sequence[Bits], Sequence[Bits], Sequence[Bits]], Bits]
+# For each float width: the bits that every quiet NaN has set, and infinity.
+_QUIET = {16: 0x7E00, 32: 0x7FC00000, 64: 0x7FF8 << 48}
+_INFINITY = {16: 0x7C00, 32: 0x7F800000, 64: 0x7FF0 << 48}
+
+
+class Node(NamedTuple):
+    slot: int
+    args: tuple[int, ...]
+    plain: Plain
+    careful: Callable[[list[Value]], Value]  # for when an argument is vague
+
+
+class Compiler:
+    """Gives each term a slot. The caller fills the slots of `variables`, and runs the nodes."""
+
+    def __init__(self, wave_size: int) -> None:
+        self.lanes = lanes_of(wave_size)
+        self.start: list[Value] = []  # the slots, with the constants in place
+        self.variables: dict[Term, int] = {}
+        self._slots: dict[Term, int] = {}
+        self._nodes: list[Node] = []
+
+    def slot(self, term: Term) -> int:
+        slot = self._slots.get(term)
+        if slot is None:
+            slot = self._slots[term] = self._compile(term)
+        return slot
+
+    def cut(self) -> list[Node]:
+        """The nodes added since the last cut."""
+        nodes, self._nodes = self._nodes, []
+        return nodes
+
+    def _new(self, value: Value = None) -> int:
+        self.start.append(value)
+        return len(self.start) - 1
+
+    def _add(self, args: tuple[int, ...], plain: Plain, careful: Any) -> int:
+        self._nodes.append(Node(self._new(), args, plain, careful))
+        return self._nodes[-1].slot
+
+    def _compile(self, term: Term) -> int:
+        op, lanes = term.op, self.lanes
+        if op == "const":
+            return self._new(term.attr if term.width else term.attr * lanes.full)
+        if op == "var":
+            return self.variables.setdefault(term, self._new())
+        if op == "lane":
+            return self._new(lanes.numbers)
+        if op == "high":
+            return self._new(lanes.full & ~WORD)
+        if op == "bdd" and term.args[1] is TRUE and term.args[2] is FALSE:
+            return self.slot(term.args[0])
+        if op == "apply":
+            return self._apply(term)
+        if op not in _OPERATIONS:
+            raise Undecided(f"a term with '{op}' has no concrete value")
+        plain, rule = _OPERATIONS[op](term, lanes)
+        careful = _careful(plain, rule or _anywhere(term, lanes))
+        return self._add(tuple(map(self.slot, term.args)), plain, careful)
+
+    def _apply(self, term: Term) -> int:
+        operation: Operation = term.attr
+        if operation.evaluate is None and operation.define is not None:
+            slot = self.slot(operation.define(*term.args))
+        else:
+            args = [self.slot(arg) for arg in term.args]
+            for index in operation.ignores_payload:
+                if term.args[index].width in _QUIET:
+                    settle = _any_payload(term.args[index].width, self.lanes)
+                    args[index] = self._add((args[index],), operator.pos, settle)
+            plain = (_computed if operation.evaluate else _uninterpreted)(term, self.lanes)
+            slot = self._add(tuple(args), plain, _careful(plain, _anywhere(term, self.lanes)))
+        if operation.makes_nan and term.width in _QUIET:
+            mark = _unspecified_payload(term.width, self.lanes)
+            slot = self._add((slot,), mark, lambda values: mark(values[0]))
+        return slot
+
+
+def run(nodes: list[Node], slots: list[Value]) -> None:
+    for slot, args, plain, careful in nodes:
+        values = [slots[arg] for arg in args]
+        slots[slot] = careful(values) if Vague in map(type, values) else plain(*values)
+
+
+def evaluate(
+    term: Term, values: Mapping[Term, Value] | Callable[[Term], Value], size: int
+) -> Value:
+    """One term's value, given those of its variables."""
+    compiler = Compiler(size)
+    slot = compiler.slot(term)
+    for variable, place in compiler.variables.items():
+        compiler.start[place] = values(variable) if callable(values) else values[variable]
+    run(compiler.cut(), compiler.start)
+    return compiler.start[slot]
+
+
+def _careful(plain: Plain, rule: Rule) -> Callable[[list[Value]], Value]:
+    def careful(values: list[Value]) -> Value:
+        bits, undefined, opaque, causes = zip(*map(vague, values), strict=True)
+        result = vague(plain(*bits))
+        cause = next(filter(None, causes), None)
+        if cause is None:
+            return tidy(result.bits, rule(bits, undefined, undefined), result.opaque, result.cause)
+        either = [u | o for u, o in zip(undefined, opaque, strict=True)]
+        hidden = rule(bits, opaque, either) | result.opaque
+        return tidy(result.bits, rule(bits, undefined, either), hidden, cause)
+
+    return careful
+
+
+def _anywhere(term: Term, lanes: Lanes) -> Rule:
+    """The rule of last resort: one vague bit makes a lane's whole result vague."""
+
+    def rule(_: Sequence[Bits], masks: Sequence[Bits], __: Sequence[Bits]) -> Bits:
+        touched = 0
+        for arg, mask in zip(term.args, masks, strict=True):
+            touched |= lanes.where(mask) if arg.width else mask
+        return lanes.pick(touched, ones(term.width), 0) if term.width else touched
+
+    return rule
+
+
+def _upward(mask: Bits, top: int) -> Bits:
+    """All bits from the lowest set one up, which is as far as a carry can take it."""
+    return (mask | (mask ^ top) + 1) & top
+
+
+def _computed(term: Term, lanes: Lanes) -> Plain:
+    compute, top = term.attr.evaluate, ones(term.width)
+    widths = [arg.width for arg in term.args]
+
+    def plain(*args: Bits) -> Bits:
+        pairs = list(zip(widths, args, strict=True))
+        uniform = all(type(x) is int and (width or x in (0, lanes.full)) for width, x in pairs)
+        arrays = [lanes.spread(x) if width else lanes.flags(x) for width, x in pairs]
+        with np.errstate(all="ignore"):
+            result = np.asarray(compute(*arrays))
+        if not term.width:
+            return lanes.where(result)
+        return int(result[0]) & top if uniform else result.astype(np.uint64) & top
+
+    return plain
+
+
+def _uninterpreted(term: Term, lanes: Lanes) -> Plain:
+    operation, top = term.attr, ones(term.width)
+
+    def plain(*args: Bits) -> Vague:
+        words = [
+            x if a.width else lanes.pick(x, 1, 0) for a, x in zip(term.args, args, strict=True)
+        ]
+        if operation.commutes:
+            words[:2] = [mix(words[0]) ^ mix(words[1]), words[0] & words[1]]
+        bits = reduce(lambda state, x: mix(state ^ x), words, digest(operation.name))
+        if term.width:
+            return Vague(bits & top, 0, top, operation.name)
+        return Vague(lanes.where(bits & 1), 0, lanes.full, operation.name)
+
+    return plain
+
+
+def _unspecified_payload(width: int, lanes: Lanes) -> Plain:
+    payload, magnitude = ones(width) ^ _QUIET[width], ones(width - 1)
+
+    def mark(value: Value) -> Value:
+        nans = lanes.where(bits_of(value) & magnitude > _INFINITY[width])
+        if not nans:
+            return value
+        known = vague(value)
+        return known._replace(undefined=known.undefined | lanes.pick(nans, payload, 0))
+
+    return mark
+
+
+def _any_payload(width: int, lanes: Lanes) -> Callable[[list[Value]], Value]:
+    quiet = _QUIET[width]
+
+    def settle(values: list[Value]) -> Value:
+        bits, undefined, opaque, cause = values[0]
+        nans = lanes.where(bits & ((undefined | opaque) & quiet ^ quiet) == quiet)
+        return tidy(bits, lanes.pick(nans, 0, undefined), lanes.pick(nans, 0, opaque), cause)
+
+    return settle
+
+
+Built = tuple[Plain, Rule | None]
+
+
+def _moves(plain: Plain) -> Built:
+    """An operation that only moves bits moves their masks the same way."""
+    return plain, lambda _, masks, __: plain(*masks)
+
+
+def _extract(term: Term, _: Lanes) -> Built:
+    low, top = term.attr, ones(term.width)
+    return _moves((lambda x: x >> low & top) if low else lambda x: x & top)
+
+
+def _concat(term: Term, _: Lanes) -> Built:
+    widths = [arg.width for arg in reversed(term.args[:-1])]
+
+    def plain(*parts: Bits) -> Bits:
+        result = parts[-1]
+        for width, part in zip(widths, parts[-2::-1], strict=True):
+            result = result << width | part
+        return result
+
+    return _moves(plain)
+
+
+def _and(_: Term, __: Lanes) -> Built:
+    return operator.and_, lambda x, m, v: m[0] & (x[1] | v[1]) | m[1] & (x[0] | v[0])
+
+
+def _or(term: Term, _: Lanes) -> Built:
+    top = ones(term.width)
+    return operator.or_, lambda x, m, v: m[0] & (x[1] ^ top | v[1]) | m[1] & (x[0] ^ top | v[0])
+
+
+def _choice(term: Term, lanes: Lanes) -> Built:
+    def on_lanes(condition: int, a: int, b: int) -> int:
+        return condition & a | ~condition & b
+
+    pick = lanes.pick if term.width else on_lanes
+
+    def rule(x: Sequence[Bits], m: Sequence[Bits], v: Sequence[Bits]) -> Bits:
+        mask = pick(x[0], m[1], m[2])
+        if not v[0]:
+            return mask
+        return mask | pick(v[0], m[1] | m[2], 0) | pick(m[0], x[1] ^ x[2] | v[1] | v[2], 0)
+
+    return pick, rule
+
+
+def _sum(term: Term, _: Lanes) -> Built:
+    (factors, constant), top = term.attr, ones(term.width)
+
+    def plain(*args: Bits) -> Bits:
+        total = constant
+        for factor, x in zip(factors, args, strict=True):
+            x = x if factor == 1 else x * factor & top
+            total = (total + x) & top
+        return total
+
+    def rule(_: Sequence[Bits], masks: Sequence[Bits], __: Sequence[Bits]) -> Bits:
+        scaled = (m * (f & -f) & top for f, m in zip(factors, masks, strict=True))
+        return _upward(reduce(operator.or_, scaled), top)
+
+    return plain, rule
+
+
+def _mul(term: Term, _: Lanes) -> Built:
+    top = ones(term.width)
+    return lambda a, b: a * b & top, lambda x, m, v: _upward(m[0] | m[1], top)
+
+
+def _shift(term: Term, lanes: Lanes) -> Built:
+    width, top, op = term.width, ones(term.width), term.op
+
+    def plain(x: Bits, amount: Bits) -> Bits:
+        # Numpy, like Python, shifts everything out by an amount of 64.
+        amount = min(amount, width) if type(amount) is int else np.minimum(amount, width)
+        if op == "shl":
+            return x << amount & top
+        sign = (x >> width - 1) * top if op == "ashr" else 0
+        return (x ^ sign) >> amount ^ sign
+
+    def rule(x: Sequence[Bits], m: Sequence[Bits], v: Sequence[Bits]) -> Bits:
+        lost = lanes.where(m[1]) | lanes.where(v[1]) & lanes.where(m[0])
+        return lanes.pick(lost, top, plain(m[0], x[1]))
+
+    return plain, rule
+
+
+def _eq(term: Term, lanes: Lanes) -> Built:
+    top = ones(term.args[0].width)
+
+    def rule(x: Sequence[Bits], m: Sequence[Bits], v: Sequence[Bits]) -> Bits:
+        return lanes.where(m[0] | m[1]) & ~lanes.where((x[0] ^ x[1]) & ((v[0] | v[1]) ^ top))
+
+    return lambda a, b: lanes.where(a == b), rule
+
+
+def _order(term: Term, lanes: Lanes) -> Built:
+    """`ult`, `slt` and `carry`, each as an unsigned comparison with some bits flipped."""
+    width = term.args[0].width
+    sign = 1 << width - 1
+    left, right = {"ult": (0, 0), "slt": (sign, sign), "carry": (ones(width), 0)}[term.op]
+
+    def rule(x: Sequence[Bits], m: Sequence[Bits], v: Sequence[Bits]) -> Bits:
+        a, b = x[0] ^ left | v[0], x[1] ^ right | v[1]
+        return lanes.where(m[0] | m[1]) & lanes.where(a ^ v[0] < b) & ~lanes.where(a < b ^ v[1])
+
+    return lambda a, b: lanes.where(a ^ left < b ^ right), rule
+
+
+def _any(_: Term, lanes: Lanes) -> Built:
+    return lanes.where, lambda x, m, v: lanes.where(m[0] and not x[0] & ~v[0])
+
+
+def _first(_: Term, __: Lanes) -> Built:
+    def rule(x: Sequence[Bits], m: Sequence[Bits], v: Sequence[Bits]) -> Bits:
+        sure = x[0] & ~v[0]
+        return 63 if m[0] & (sure & -sure) - 1 else 0
+
+    return lowest, rule
+
+
+def _at(term: Term, lanes: Lanes) -> Built:
+    last = lanes.size - 1
+
+    def plain(x: Bits, lane: Bits) -> Bits:
+        if not term.width:
+            return lanes.where(x >> (lane & last) & 1)
+        return in_lane(x, lane & last) if type(lane) is int or type(x) is int else x[lane & last]
+
+    def rule(x: Sequence[Bits], m: Sequence[Bits], v: Sequence[Bits]) -> Bits:
+        lost = lanes.where(m[1]) | (lanes.where(v[1]) if lanes.where(m[0]) else 0)
+        mask = plain(m[0], x[1])
+        return lanes.pick(lost, ones(term.width), mask) if term.width else lost | mask
+
+    return plain, rule
+
+
+def _set_lane(_: Term, lanes: Lanes) -> Built:
+    def plain(old: Bits, lane: Bits, value: Bits) -> Bits:
+        return lanes.pick(lanes.where(lanes.numbers == lane), value, old)
+
+    def rule(x: Sequence[Bits], m: Sequence[Bits], v: Sequence[Bits]) -> Bits:
+        unsure = lanes.pick(lanes.where(v[1]), m[0] | m[2], plain(m[0], x[1], m[2]))
+        return lanes.pick(lanes.where(m[1]), WORD, unsure)
+
+    return plain, rule
+
+
+def _wave(_: Term, lanes: Lanes) -> Built:
+    def plain(x: Bits) -> Bits:
+        return int(np.bitwise_xor.reduce(mix(mix(lanes.numbers) ^ x))) & WORD
+
+    return plain, lambda x, m, v: WORD if lanes.where(m[0]) else 0
+
+
+def _bit(_: Term, lanes: Lanes) -> Built:
+    def plain(x: Bits) -> Any:
+        if type(x) is int:
+            return (x | x << 32) & lanes.full
+        return lanes.where(x >> (lanes.numbers & 31) & 1)
+
+    return _moves(plain)
+
+
+def _not(term: Term, _: Lanes) -> Built:
+    top = ones(term.width)
+    return lambda x: x ^ top, lambda x, m, v: m[0]
+
+
+_OPERATIONS: dict[str, Callable[[Term, Lanes], Built]] = {
+    "extract": _extract,
+    "concat": _concat,
+    "repeat": lambda term, _: _moves(lambda x: x * ones(term.width)),
+    "not": _not,
+    "and": _and,
+    "or": _or,
+    "xor": lambda term, _: (operator.xor, lambda x, m, v: m[0] | m[1]),
+    "ballot": lambda term, _: _moves(lambda x: x >> 32 * term.attr & WORD),
+    "sum": _sum,
+    "mul": _mul,
+    "eq": _eq,
+    "any": _any,
+    "first": _first,
+    "at": _at,
+    "setlane": _set_lane,
+    "wave": _wave,
+    "bit": _bit,
+    **dict.fromkeys(("ite", "select", "bdd"), _choice),
+    **dict.fromkeys(("shl", "lshr", "ashr"), _shift),
+    **dict.fromkeys(("ult", "slt", "carry"), _order),
+}
