@@ -1,8 +1,8 @@
 """Which memory accesses the IR keeps apart.
 
 Every answer rests on a promise in the input: a memory operand, or the IR that it points into. Like
-LLVM's own, the promises are about the accesses of one lane. Each rule gives a fact (the accesses are
-apart), `_DOUBT` (something that we lack or do not evaluate might say so) or None (it does not apply).
+LLVM's own, the promises are about the accesses of one lane. Each rule gives a fact (they are
+apart), `_DOUBT` (something that we lack or do not evaluate might say so) or None (it is silent).
 `no_alias` wants a fact; `could_be_apart` is content with a doubt.
 """
 

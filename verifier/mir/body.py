@@ -155,9 +155,8 @@ class _BodyReader:
     def _braces(self, block: Block, text: str) -> None:
         shape = outline(text)
         # A dump puts the header's source location, as a comment, before the brace.
-        if len(shape) < len(text) and text.endswith(" {") and shape.startswith("BUNDLE"):
-            if "{" not in shape:
-                text, shape = text[: len(shape)] + "{", shape + "{"
+        if text.endswith(" {") and shape.startswith("BUNDLE") and "{" not in shape:
+            text, shape = text[: len(shape)] + "{", shape + "{"
         start = 0
         for match in re.finditer(r"(?<!!)\{|\}|$", re.sub(r"!\{.*\}", _blank, shape)):
             if piece := text[start : match.start()].strip():
@@ -176,10 +175,10 @@ class _BodyReader:
             raise InputError("the bundle that opens here has no '}'")
 
     def link(self, dump: bool) -> None:
-        for instruction, self.number in self.notable:
-            self._require_blocks(_targets(instruction))
-        for number, self.number in self.stated.items():
-            self._require_blocks(self.blocks[number].successors)
+        for instruction, line in self.notable:
+            self._require_blocks(_targets(instruction), line)
+        for number, line in self.stated.items():
+            self._require_blocks(self.blocks[number].successors, line)
         # A real dump with a branch also has a `successors:` line. One without was typed.
         if dump and (self.stated or not self.notable):
             return
@@ -188,9 +187,10 @@ class _BodyReader:
             if block.number not in self.stated:
                 block.successors = inferred_successors(block, following)
 
-    def _require_blocks(self, numbers: Iterable[int]) -> None:
+    def _require_blocks(self, numbers: Iterable[int], line: int) -> None:
         for number in numbers:
             if number not in self.blocks:
+                self.number = line
                 raise InputError(f"%bb.{number} is not defined; is the function cut short?")
 
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from verifier.mir import supplement, yaml_data
 from verifier.mir.body import computed_properties
+from verifier.mir.guesses import guessed_keys
 from verifier.mir.model import Function, StackObject
 from verifier.mir.yaml_form import PROPERTY_KEYS
 
@@ -25,7 +26,7 @@ def format_heading(function: Function, llvm: int | None) -> str:
     unstated = _state_properties(keys, function, llvm)
     keys["registers"] = _registers(function, old)
     keys["liveins"] = [
-        {"reg": physical} | ({"virtual-reg": virtual} if virtual else {})
+        {"reg": physical} | ({"virtual-reg": virtual} if virtual in function.classes else {})
         for physical, virtual in function.liveins.items()
     ]
     keys["frameInfo"] = dict(function.frame.info)
@@ -33,8 +34,13 @@ def format_heading(function: Function, llvm: int | None) -> str:
     keys["fixedStack"] = _objects(function, old.get("fixedStack"), "%fixed-stack.")[::-1]
     keys["stack"] = _objects(function, old.get("stack"), "%stack.")
     keys["machineFunctionInfo"] = dict(function.info)
-    keys = {k: v for k, v in keys.items() if v not in (None, [], {}) and k not in _POSITIONAL}
-    return supplement.comment(function, unstated) + yaml_data.dump(keys)
+    guessed = guessed_keys(function)
+    keys = {
+        k: v
+        for k, v in (keys | guessed).items()
+        if v not in (None, [], {}) and k not in _POSITIONAL
+    }
+    return supplement.comment(function, unstated, list(guessed)) + yaml_data.dump(keys)
 
 
 def _state_properties(keys: dict[str, Any], function: Function, llvm: int | None) -> frozenset[str]:

@@ -1,7 +1,7 @@
 """What `!tbaa`, `!alias.scope`, `!noalias` and `!noalias.addrspace` say about two accesses.
 
-Each question has three answers: True (they are apart), False (the metadata does not say so) and None
-(a node is missing or in a form that we do not evaluate).
+Each question has three answers: True (they are apart), False (the metadata does not say so) and
+None (a node is missing or in a form that we do not evaluate).
 """
 
 from __future__ import annotations

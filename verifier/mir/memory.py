@@ -46,7 +46,7 @@ def _operand(text: str) -> MemOperand:
         load=bool(match["load"]),
         store=bool(match["store"]),
         size=size,
-        address_space=numbers.get("addrspace", 0),
+        address_space=numbers.get("addrspace", _constant_space(base)),
         base=base,
         offset=offset,
         align=_alignment(numbers, size, offset),
@@ -82,6 +82,11 @@ def _address(text: str | None) -> tuple[str | None, int]:
     return None if text == "unknown-address" else text, offset
 
 
+def _constant_space(base: str | None) -> int:
+    match = re.match(rf"`ptr addrspace\(({NUMBER})\)", base or "")
+    return int(match[1]) if match else 0
+
+
 def _size(low_level_type: str | None) -> int | None:
     if low_level_type is None or "vscale" in low_level_type:
         return None
@@ -93,12 +98,10 @@ def _size(low_level_type: str | None) -> int | None:
 
 
 def _alignment(numbers: dict[str, int], size: int | None, offset: int) -> int | None:
-    """llc leaves out an alignment that equals the size. The offset can only lower it."""
+    """Left out, it is the size rounded up to a power of two. The offset can only lower it."""
     align = numbers.get("align") or numbers.get("basealign")
     if align is None and size:
-        align = size & -size
-    elif align and "align" not in numbers and size:
-        align = min(align, size & -size)
+        align = 1 << (size - 1).bit_length()
     return min(align, offset & -offset) if align and offset else align
 
 

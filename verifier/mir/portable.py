@@ -10,6 +10,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from verifier.mir.guesses import is_entry
 from verifier.mir.ir import NAME, IrFunction
 from verifier.mir.ir_pointers import pointers_of
 from verifier.mir.model import Block, Function, Instruction, MemOperand, Symbol
@@ -118,9 +119,7 @@ def _definition(function: Function, values: dict[str, int]) -> Iterator[str]:
     numbers = [int(name) for name in values if name.isdecimal() and len(name) < 7]
     names = [str(number) for number in range(max(numbers, default=-1) + 1)]
     names += [name for name in values if not name.isdecimal()]
-    entry = function.info.get("isEntryFunction") or any(
-        instruction.opcode == "S_ENDPGM" for instruction in function.instructions()
-    )
+    entry = is_entry(function)
     yield f"define {'amdgpu_kernel ' if entry else ''}void @{quote(function.name)}() {{"
     yield "placeholder.entry:"
     for name in names:

@@ -108,7 +108,7 @@ def _mask(mask: RegMask) -> str:
 def format_function(function: Function, llvm: int | None = None) -> str:
     """A YAML file. `llvm` is the release that must read it, if that is not a recent one."""
     function, module = portable(function)
-    text = "--- |\n" + indent(module, "  ").rstrip() + "\n...\n" if module else ""
+    text = "--- |\n" + indent(module.lstrip(), "  ").rstrip() + "\n...\n" if module else ""
     body = indent(format_body(function), "  ")
     return f"{text}---\n{format_heading(function, llvm)}body: |\n{body}...\n"
 

@@ -20,12 +20,14 @@ _PREFIX = "# waveproof: "
 _VERSION = 1
 
 
-def comment(function: Function, unstated: frozenset[str]) -> str:
-    """The line, or nothing if the YAML says it all. `unstated` are properties that it leaves out."""
+def comment(function: Function, unstated: frozenset[str], guessed: Sequence[str]) -> str:
+    """The line, if any. The YAML lacks the `unstated` properties, and adds the `guessed` keys."""
     objects = function.frame.objects
     facts: dict[str, Any] = {
         "form": function.form if function.form != "yaml" else "",
         "properties": sorted(unstated),
+        "guessed": list(guessed),
+        "liveins": {p: v for p, v in function.liveins.items() if v and v not in function.classes},
         "dead": [name for name, item in objects.items() if item.dead],
         "untyped": [name for name, item in objects.items() if item.spill is None and not item.dead],
     }
@@ -48,6 +50,11 @@ def _restore(function: Function, facts: dict[str, Any]) -> None:
     if facts["version"] != _VERSION or function.form not in ("yaml", "debug", "body"):
         raise ValueError
     function.properties |= frozenset(map(str, facts.get("properties", ())))
+    function.liveins.update((str(p), str(v)) for p, v in dict(facts.get("liveins", {})).items())
+    if "machineFunctionInfo" in facts.get("guessed", ()):
+        function.info = {}
+    if "frameInfo" in facts.get("guessed", ()):
+        function.frame.info = {}
     objects = function.frame.objects
     for name in facts.get("untyped", ()):
         if name in objects:

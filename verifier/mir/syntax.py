@@ -6,10 +6,10 @@ import re
 from functools import lru_cache
 
 from verifier.errors import InputError
-from verifier.mir import inline_asm
+from verifier.mir import inline_asm, mnemonics
 from verifier.mir.limits import MAX_LINE_LENGTH
 from verifier.mir.memory import parse_memory
-from verifier.mir.model import Instruction, MemOperand, Operand, Reg, Symbol
+from verifier.mir.model import Imm, Instruction, MemOperand, Operand, Reg, Symbol
 from verifier.mir.operands import Annotation, parse_def, parse_use
 from verifier.mir.scan import outline, shown, split_commas
 
@@ -34,6 +34,7 @@ FLAGS = (
     *("disjoint", "nusw", "samesign", "inbounds"),
 )
 _ASSEMBLY = ("INLINEASM", "INLINEASM_BR")
+_SPECIAL = frozenset((*_ASSEMBLY, "CFI_INSTRUCTION"))
 
 
 def parse_instruction(text: str) -> Instruction:
@@ -56,20 +57,31 @@ def parse_line(text: str, bundled: bool = False) -> tuple[Instruction, tuple[Ann
     opcode, start = match[2], match.end()
     parsed = [parse_def(part) for part in head[:equals].split(",")] if equals >= 0 else []
     notes: tuple[str, ...] = ()
-    if start < len(head):
-        rest = head[start:]
+    if rest := head[start:].rstrip():
         texts = rest.split(",") if shape is head else split_commas(rest, shape[start:])
+        if rest[-1] == ",":
+            texts.pop()  # llc allows a comma after the last operand
         if "!" in rest or texts[-1].lstrip().startswith(_NOTES):
             texts, notes = _cut_notes(texts)
-        if opcode == "CFI_INSTRUCTION":
-            parsed.append((Symbol(",".join(texts).strip()), None))
-        else:
-            parsed += map(parse_use, inline_asm.numbered(texts) if opcode in _ASSEMBLY else texts)
+        special = opcode in _SPECIAL or rest[0] == "."
+        parsed += _special_operands(opcode, texts) if special else map(parse_use, texts)
     operands, classes = zip(*parsed, strict=True) if parsed else ((), ())
     if opcode not in _ASSEMBLY and _misordered(head):
         operands = tuple(sorted(operands, key=_is_implicit))
     instruction = Instruction(opcode, operands, _flags(match[1]), memory, bundled, text, notes)
     return instruction, tuple(filter(None, classes))
+
+
+def _special_operands(opcode: str, texts: list[str]) -> list[tuple[Operand, Annotation | None]]:
+    if opcode in _ASSEMBLY:
+        return [parse_use(text) for text in inline_asm.numbered(texts)]
+    if opcode == "CFI_INSTRUCTION":
+        return [(Symbol(",".join(texts).strip()), None)] if texts else []
+    text = texts[0].strip()
+    value = mnemonics.immediate(opcode, text)
+    if value is None and not re.fullmatch(r"\.\w+", text):
+        raise InputError(f"cannot read the operand {shown(text)}")
+    return [(Symbol(text) if value is None else Imm(value), None), *map(parse_use, texts[1:])]
 
 
 def _cut_memory(text: str) -> tuple[str, str, tuple[MemOperand, ...]]:

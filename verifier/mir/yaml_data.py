@@ -40,8 +40,9 @@ def _build(text: str, first_line: int) -> tuple[dict[str, Any], dict[str, int]]:
     mappings = [False]
     lines: dict[str, int] = {}
     loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-    for event in yaml.parse(text.encode(errors="replace"), loader):
-        items, line = stack[-1], first_line + event.start_mark.line
+    # LLVM's YAML reader takes tabs for indentation, which libyaml refuses.
+    for event in yaml.parse(text.replace("\t", " ").encode(errors="replace"), loader):
+        items, line = stack[-1], first_line + getattr(event.start_mark, "line", 0)
         is_key = mappings[-1] and len(items) % 2 == 0
         if isinstance(event, yaml.ScalarEvent):
             if is_key and len(stack) == 2 and lines.setdefault(event.value, line) != line:

@@ -70,7 +70,7 @@ def parse_file(cache: LineCache, lines: list[str], file: str) -> list[Function]:
 
 
 def _documents(lines: list[str]) -> Iterator[_Document]:
-    """Text outside the markers is a function only if it looks like one. The rest is other output."""
+    """Text outside the markers is other output, unless it looks like a function."""
     markers = [
         (index, match[1] == "---", match[2] or "")
         for index, line in enumerate(lines)
