@@ -12,7 +12,7 @@ __attribute__((noinline)) void insertion_sort(private int *items, uint count) {
   }
 }
 
-// `used` keeps this one external, so that it owes its caller the whole calling convention.
+// `used` keeps the standard calling convention for this one; the other gets `fastcc`.
 __attribute__((noinline, used)) int median_of(global const int *window, uint count) {
   int items[32];
   for (uint i = 0; i < count; i++)

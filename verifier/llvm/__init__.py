@@ -1,0 +1,1 @@
+"""Running llc, and reading what it and other LLVM-based drivers print."""

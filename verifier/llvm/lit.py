@@ -1,0 +1,150 @@
+"""The llc invocations in a lit test's RUN lines.
+
+Only llc's arguments are taken from a line, and nothing in it is ever executed. A test is input, not
+a script: arguments that would make llc load code or write files are refused or dropped.
+"""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from verifier.llvm import names
+from verifier.llvm.llc import without_verifier
+from verifier.llvm.pipeline import enabled, option
+
+_RUN = re.compile(r"(?<![\w-])RUN:(.*)")
+_XFAIL = re.compile(r"(?<![\w-])XFAIL:.*(\*|amdg)")
+_SEPARATORS = ("|", "||", "&&", ";", "&", "|&")
+_STREAM = re.compile(r"(?<=\s)\d(?=>)")
+_WITH_VALUE = frozenset(
+    "o x mcpu mattr mtriple march run-pass passes p start-before start-after stop-before "
+    "stop-after filetype debug-only debug-pass".split()
+)
+# These say what to print and where, or check llc itself. None changes the code.
+_DROPPED = re.compile(
+    r"o|filetype|asm-verbose|show-mc-.*|simplify-mir|debug|debug-(only|pass)|stats.*|time-.*"
+    r"|print-.*|filter-.*|pass-remarks.*|view-.*|dot-.*|.*-(output|file|dir|directory|path)"
+    r"|.*-output-.*|.*-dump.*|.*-dotcfg|.*-print-.*|.*-export.*"
+)
+_REFUSED = re.compile(r"load|load-pass-plugin|help.*|version")
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    """One RUN line. With `passes`, those run on MIR; without, a stretch of the pipeline does."""
+
+    line: int
+    arguments: tuple[str, ...] = ()  # without the input, the output and the list of passes
+    passes: tuple[str, ...] = ()
+    new_manager: bool = False
+    skip: str | None = None  # why it is not run
+
+
+def read_runs(text: str) -> list[Run]:
+    """Every RUN line. One that repeats another's work is skipped as such."""
+    failing = _XFAIL.search(text)
+    runs = []
+    seen = set()
+    for line, command in _commands(text):
+        run = Run(line, skip="expected failure") if failing else _read(line, command)
+        work = (frozenset(run.arguments), run.passes, run.new_manager)
+        if run.skip is None and work in seen:
+            run = Run(line, skip="same passes and target as an earlier RUN line")
+        seen.add(work)
+        runs.append(run)
+    return runs
+
+
+def _commands(text: str) -> Iterator[tuple[int, str]]:
+    start, command = 0, ""
+    for number, line in enumerate(text.splitlines(), 1):
+        if found := _RUN.search(line):
+            start = start or number
+            command += found[1].rstrip()
+            if command.endswith("\\"):
+                command = command[:-1] + " "
+            else:
+                yield start, command
+                start, command = 0, ""
+    if command:
+        yield start, command
+
+
+def _read(line: int, command: str) -> Run:
+    lexer = shlex.shlex(_STREAM.sub("", command), posix=True, punctuation_chars=True)
+    lexer.whitespace_split, lexer.commenters = True, ""
+    try:
+        words = list(lexer)
+    except ValueError:
+        return Run(line, skip="unreadable RUN line")
+    end = next((index for index, word in enumerate(words) if word in _SEPARATORS), len(words))
+    tool, *rest = words[:end] or [""]
+    if tool == "not":
+        return Run(line, skip="expected failure")
+    if tool != "llc":
+        piped = "llc" in words
+        return Run(line, skip="llc reads another tool's output" if piped else "other tool")
+    return _llc_run(line, rest)
+
+
+def _llc_run(line: int, words: list[str]) -> Run:
+    inputs, options = _split(words)
+    if inputs != ["%s"]:
+        return Run(line, skip="llc does not read the test itself")
+    keys = [word.lstrip("-").partition("=")[0] for word in options]
+    if any(_REFUSED.fullmatch(key) for key in keys):
+        return Run(line, skip="llc loads a plugin or compiles nothing")
+    if "print-pipeline-passes" in keys:
+        return Run(line, skip="no machine pass runs")
+    pairs = list(zip(keys, options, strict=True))
+    lists = [word.partition("=")[2] for key, word in pairs if key in ("run-pass", "passes", "p")]
+    passes = tuple(name for text in lists for name in _top_level(text) if name != "none")
+    unwanted = ("run-pass", "passes", "p")
+    kept = [word for key, word in pairs if key not in unwanted and not _DROPPED.fullmatch(key)]
+    arguments = tuple(without_verifier(kept))
+    if any("%" in word for word in arguments):
+        return Run(line, skip="an argument needs a lit substitution")
+    if enabled(arguments, "global-isel") or names.GLOBAL_ISEL.intersection(passes):
+        return Run(line, skip="GlobalISel")
+    architecture = option(arguments, "march") or option(arguments, "mtriple") or "amdgcn"
+    if not architecture.startswith("amdg"):
+        return Run(line, skip="not an AMDGCN target")
+    if lists and not passes:
+        return Run(line, skip="no machine pass runs")
+    return Run(line, arguments, passes, new_manager="passes" in keys or "p" in keys)
+
+
+def _split(words: list[str]) -> tuple[list[str], list[str]]:
+    """The input files, and the options as `-name=value`. Output redirections are dropped."""
+    inputs: list[str] = []
+    options: list[str] = []
+    remaining = iter(words)
+    for word in remaining:
+        if word == "<":
+            inputs.append(next(remaining, ""))
+        elif word in (">", ">>", ">&", "&>"):
+            next(remaining, None)
+        elif word.startswith("-") and word != "-":
+            name = word.lstrip("-")
+            options.append(f"-{name}={next(remaining, '')}" if name in _WITH_VALUE else f"-{name}")
+        elif word == "%s" or not options or "=" in options[-1] or word[:1] in ("%", "@"):
+            inputs += [] if word == "-" else [word]
+        elif word != "-":
+            options[-1] += f"={word}"
+    return inputs, options
+
+
+def _top_level(text: str) -> Iterator[str]:
+    """Splits at the commas outside brackets, and unwraps `machine-function(...)`."""
+    depth, start = 0, 0
+    for index, character in enumerate(text + ","):
+        depth += (character in "(<") - (character in ")>")
+        if character == "," and depth == 0:
+            item, start = text[start:index], index + 1
+            if nested := re.fullmatch(r"(?:module|function|machine-function)\((.*)\)", item):
+                yield from _top_level(nested[1])
+            elif item:
+                yield item

@@ -1,0 +1,153 @@
+"""Finding and running llc. No command goes through a shell."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from verifier.errors import InputError
+from verifier.target.tables import VERSIONS
+
+PATIENCE = 60.0  # seconds that llc may go without printing
+
+_VERIFIER_FLAG = re.compile(
+    r"--?verify-(machineinstrs|each|regalloc|coalescing|misched|machine-dom-info)(=.*)?"
+)
+_COMPLAINT = re.compile(
+    r"^(?:\S*llc\S*: |LLVM ERROR|error: |\S+: error: |UNREACHABLE|\*\*\* Bad machine code)"
+    r"|Assertion .* failed|^\d+\.\s+Running pass"
+)
+_CRASH = re.compile(r"LLVM ERROR|UNREACHABLE|Assertion|Running pass")
+_TAIL_BYTES = 1 << 16
+
+
+@dataclass(frozen=True, slots=True)
+class Llc:
+    path: str
+    version: int | None  # None if it does not say
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    """How a run of llc went wrong, with its own words."""
+
+    message: str
+    rejected: bool = False  # it refused the input or the arguments, as opposed to crashing
+
+
+def find_llc(path: str | None = None) -> Llc:
+    """The llc at `path`, or else the newest supported one on PATH."""
+    if path is None:
+        return _newest()
+    found = shutil.which(path)
+    if found is None:
+        raise InputError(f"llc not found: --llc {path} is not an executable file")
+    llc = Llc(os.path.abspath(found), _version(found))
+    if llc.version is not None and llc.version < VERSIONS[0]:
+        raise InputError(f"{path} is LLVM {llc.version}; the oldest supported is {VERSIONS[0]}")
+    return llc
+
+
+def _newest() -> Llc:
+    named = (Llc(path, n) for n in reversed(VERSIONS) if (path := shutil.which(f"llc-{n}")))
+    best = next(named, None)
+    if best is not None and best.version == VERSIONS[-1]:
+        return best
+    plain = shutil.which("llc")
+    version = _version(plain) if plain else None
+    if plain and version and version >= VERSIONS[0]:
+        if best is None or (best.version or 0) <= version <= VERSIONS[-1]:
+            return Llc(plain, version)
+    if best is None:
+        seen = f" ({plain} is LLVM {version})" if version else ""
+        raise InputError(
+            f"llc not found: PATH has no llc or llc-N of LLVM {VERSIONS[0]} to {VERSIONS[-1]}"
+            f"{seen}; install one or name it with --llc"
+        )
+    return best
+
+
+def _version(path: str) -> int | None:
+    try:
+        done = subprocess.run(
+            [path, "--version"], stdin=subprocess.DEVNULL, capture_output=True, timeout=10
+        )
+    except subprocess.TimeoutExpired:
+        return None
+    except OSError as error:
+        raise InputError(f"cannot run llc: {error.strerror}", path) from error
+    found = re.search(rb"LLVM version (\d+)", done.stdout)
+    return int(found[1]) if found else None
+
+
+def without_verifier(arguments: Iterable[str]) -> list[str]:
+    """LLVM's own verifier would abort before illegal output reached us."""
+    return [argument for argument in arguments if not _VERIFIER_FLAG.fullmatch(argument)]
+
+
+def run_llc(
+    llc: Llc, arguments: Sequence[str], log: Path, patience: float = PATIENCE
+) -> Failure | None:
+    """Run llc with all that it prints going to `log`. It has hung once the log stops growing."""
+    command = [llc.path, *without_verifier(arguments)]
+    # Symbolizing a stack trace takes seconds, and we do not show it.
+    environment = {**os.environ, "LLVM_DISABLE_SYMBOLIZATION": "1"}
+    with log.open("wb") as output:
+        try:
+            process = subprocess.Popen(
+                command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, env=environment
+            )
+        except OSError as error:
+            raise InputError(f"cannot run llc: {error.strerror}", llc.path) from error
+    try:
+        status = _wait(process, log, patience)
+    finally:
+        process.kill()
+        process.wait()
+    return _failure(status, log, patience)
+
+
+def _wait(process: subprocess.Popen[bytes], log: Path, patience: float) -> int | None:
+    size = 0
+    while True:
+        try:
+            return process.wait(patience)
+        except subprocess.TimeoutExpired:
+            previous, size = size, log.stat().st_size
+            if size == previous:
+                return None
+
+
+def _failure(status: int | None, log: Path, patience: float) -> Failure | None:
+    if status == 0:
+        return None
+    words = _complaint(log)
+    if status is None:
+        what = f"llc hung: it printed nothing for {patience:g} s and was stopped (--llc-timeout)"
+    elif status < 0:
+        what = f"llc crashed ({signal.strsignal(-status)})"
+    elif status == 1 and not _CRASH.search(words):
+        rejected = bool(re.search(r"error: |llc\S*: ", words))
+        return Failure(f"llc failed: {words}" if words else "llc failed", rejected)
+    else:
+        what = f"llc crashed (exit status {status})"
+    return Failure(f"{what}: {words}" if words else what)
+
+
+def _complaint(log: Path) -> str:
+    """llc's message: its error lines, or else whatever follows the last dump."""
+    with log.open("rb") as file:
+        file.seek(max(0, log.stat().st_size - _TAIL_BYTES))
+        tail = file.read().decode(errors="replace")
+    lines = [line for line in tail.splitlines() if _COMPLAINT.search(line)]
+    if not lines:
+        _, end, rest = tail.rpartition("# End machine code for function")
+        lines = rest.splitlines()[1 if end else 0 :]
+        lines = [] if "*** " in rest else [line for line in lines if line.strip()][-3:]
+    return "; ".join(" ".join(line.split())[:300] for line in lines[:4])

@@ -1,0 +1,240 @@
+"""Indexing `-print-changed` and `-print-after-all` logs.
+
+A log may be a gigabyte, so it is mapped and searched, and only the positions of its dumps are kept.
+Each `*** IR Dump` heading opens a section, which holds a machine function, IR or nothing. What else
+a driver prints lies between them.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import mmap
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from verifier.errors import InputError
+from verifier.llvm import names
+from verifier.llvm.loader import Loader
+from verifier.llvm.stages import Facts, History, Span, Stage, Version, without_slot_indexes
+from verifier.mir.model import Function
+
+_HEADING = re.compile(
+    rb"\*\*\* (?:IR Dump (After|Before) (.*?)|Final LLVM Code input to ISel) \*\*\*"
+)
+_LEGACY_PASS = re.compile(r"(.*) \(([\w.-]*)\)(?: on .*)?")
+_NO_DUMP = ("omitted because no change", "filtered out", " ignored")
+_START = b"\n# Machine code for function "
+_END = b"\n# End machine code for function "
+_MODULE = b"; ModuleID = "
+_DEFINE = re.compile(rb'\ndefine [^@\n]*@(?:"([^"\n]*)"|([^(\n]*))\(')
+_TRIPLE = re.compile(rb'target triple = "([^"]*)"')
+_HOST_REGISTER = re.compile(rb"\$(?:eflags|rsp|rdi|edi|eax|rax|nzcv|lr|x0|w0)\b|\bRET(?:64)? ")
+_MCPU = re.compile(rb'(?:-target-cpu"? "?|-mcpu=|--offload-arch=|amdgcn_target "\S*?)(gfx[\da-f]+)')
+_RELEASE = re.compile(rb"\n *(?:\w+ )?(?:clang|LLVM) version (\d+)")
+_OUR_SELECTORS = ("amdgpu-isel", "finalize-isel")
+_GAP_BYTES = 1 << 16  # how much of the text between dumps is searched for the target
+_RESIDENT_BYTES = 1 << 25
+
+
+@dataclass(slots=True)
+class Log:
+    histories: list[History] = field(default_factory=list)  # in order of first appearance
+    mcpus: set[str] = field(default_factory=set)  # named by command lines or assembly in the log
+    releases: set[int] = field(default_factory=set)
+    truncated: list[str] = field(default_factory=list)  # passes whose dump has no end
+
+    @property
+    def mcpu(self) -> str | None:
+        return min(self.mcpus) if len(self.mcpus) == 1 else None
+
+    @property
+    def llvm(self) -> int | None:
+        return min(self.releases) if len(self.releases) == 1 else None
+
+
+def index_log(path: str, shown_as: str | None = None) -> Log:
+    """Find each function's stages. Dumps that repeat the one before are left out."""
+    try:
+        with open(path, "rb") as file:
+            if not file.read(1):
+                return Log()
+            with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+                return _Indexer(data, path, shown_as or path).run()
+    except OSError as error:
+        raise InputError(error.strerror or str(error), shown_as or path) from error
+
+
+@dataclass(slots=True)
+class _Open:
+    """A history that later dumps may still extend."""
+
+    history: History
+    facts: Facts
+    raw: bytes = b""  # digests of the last dump, as printed and without slot indexes
+    plain: bytes = b""
+    selected: bool = False  # a pass beyond instruction selection has run
+    unframed: bool = False  # registers are allocated, and frame lowering is yet to show
+
+
+class _Indexer:
+    def __init__(self, data: mmap.mmap, path: str, shown_as: str) -> None:
+        self.data = data
+        self.path = path
+        self.shown_as = shown_as
+        self.log = Log()
+        self.open: dict[str, _Open] = {}
+        self.exact: dict[str, Span] = {}  # the module that a function was selected from
+        self.module: Span | None = None  # the latest whole module, which may since have changed
+        self.alone: dict[str, Span] = {}  # the latest dump of a function without its module
+        self.defined: tuple[Span | None, frozenset[str]] = (None, frozenset())
+        self.counted = 0
+        self.line = 1
+        self.released = 0
+
+    def run(self) -> Log:
+        for heading, start, end in self._sections():
+            first = self.data.find(_START, start, end) if heading else -1
+            if heading is None:
+                self._other_output(start, end)
+            elif first >= 0 and heading[2] is not None:
+                self._machine_section(heading, first + 1, end)
+            else:
+                self._ir_section(heading, start, end)
+            self._advance(end)
+        return self.log
+
+    def _sections(self) -> Iterator[tuple[re.Match[bytes] | None, int, int]]:
+        previous, start = None, 0
+        for heading in _HEADING.finditer(self.data):
+            yield previous, start, heading.start()
+            empty = heading[2] and heading[2].decode(errors="replace").endswith(_NO_DUMP)
+            previous, start = None if empty else heading, heading.end()
+        yield previous, start, len(self.data)
+
+    def _advance(self, position: int) -> int:
+        """The line number at `position`. Pages behind it are handed back to the system."""
+        while self.counted < position:
+            step = min(position, self.counted + _RESIDENT_BYTES)
+            self.line += self.data[self.counted : step].count(b"\n")
+            self.counted = step
+        if self.counted - self.released > _RESIDENT_BYTES:
+            self.data.madvise(mmap.MADV_DONTNEED)
+            self.released = self.counted
+        return self.line
+
+    def _other_output(self, start: int, end: int) -> None:
+        text = b"\n" + self.data[start : min(end, start + _GAP_BYTES)]
+        if len(text) > 16:
+            self.log.mcpus.update(found.decode() for found in _MCPU.findall(text))
+            self.log.releases.update(int(found) for found in _RELEASE.findall(text))
+
+    def _ir_section(self, heading: re.Match[bytes], start: int, end: int) -> None:
+        opening = self.data[start : min(end, start + 4096)]
+        end = self.data.rfind(b"\n", start, end) + 1 or end  # the next heading's comment sign
+        if _MODULE in opening:
+            self.module = self._same_or_new(start + opening.index(_MODULE), end)
+            scope = re.search(rb"\(function: (.*)\)", opening)
+            if scope and (heading[2] is None or b"(safe-stack)" in heading[2]):
+                self.exact[scope[1].decode(errors="replace")] = self.module
+        elif define := _DEFINE.search(opening):
+            name = (define[1] or define[2]).decode(errors="replace")
+            self.alone[name] = Span(self.path, start, end)
+
+    def _same_or_new(self, start: int, end: int) -> Span:
+        """One span for a module that is printed again for each function, to be parsed once."""
+        last = self.module
+        if last and last.end - last.start == end - start:
+            if self.data[last.start : last.end] == self.data[start:end]:
+                return last
+        return Span(self.path, start, end)
+
+    def _machine_section(self, heading: re.Match[bytes], start: int, end: int) -> None:
+        title = self.data[start + len(_START) - 1 : self.data.find(b"\n", start)]
+        function = title.rpartition(b": ")[0].decode(errors="replace")
+        pass_name = _pass_name(heading[2].decode(errors="replace"))
+        last = self.data.find(_END, start, end)
+        if last < 0:
+            self.log.truncated.append(f"{pass_name} on {function}")
+            self.open.pop(function, None)
+            return
+        stop = self.data.find(b"\n", last + 1, end) + 1 or end
+        after = heading[1] == b"After"
+        only_changes = self.data[max(0, heading.start() - 2) : heading.start()] not in (
+            b"# ",
+            b"; ",
+        )
+        self._add(function, pass_name if after else None, start, stop, only_changes)
+        self._other_output(stop, end)
+
+    def _add(self, name: str, pass_name: str | None, start: int, end: int, sparse: bool) -> None:
+        text = self.data[start:end]
+        selecting = pass_name is not None and names.selects(pass_name)
+        state = self.open.get(name)
+        if state is None or (selecting and state.selected):
+            state = self.open[name] = self._begin(name, pass_name, text)
+        history = state.history
+        generic = history.global_isel and b" Selected" not in text[: text.find(b"\n")]
+        selecting = selecting or (generic and not state.selected)
+        state.selected = not selecting
+        span = Span(self.path, start, end)
+        version = Version(name, self.shown_as, self._advance(start), span, state.facts, "dump")
+        changed = _note_text(state, text)
+        if state.unframed and sparse and pass_name in names.AFTER_FRAME_LOWERING:
+            # Frame lowering can be wrong by doing nothing, and then it leaves no dump.
+            history.stages.append(Stage(names.FRAME_LOWERING, history.stages[-1].version, True))
+            state.unframed = False
+        if pass_name in ("virtregrewriter", "regallocfast", names.FRAME_LOWERING):
+            state.unframed = pass_name != names.FRAME_LOWERING
+        if selecting or not history.stages:
+            history.stages[:] = [Stage(pass_name, version)]
+        elif changed or pass_name == names.FRAME_LOWERING:
+            history.stages.append(Stage(pass_name, version, not changed))
+
+    def _begin(self, name: str, pass_name: str | None, text: bytes) -> _Open:
+        exact = self.exact.pop(name, None)
+        module = exact or (self.module if name in self._defined() else self.alone.get(name))
+        triple = module and _TRIPLE.search(self.data, module.start, module.start + 4096)
+        if triple and triple[1]:
+            foreign = not triple[1].startswith(b"amdg")
+        elif pass_name and pass_name.endswith("-isel") and pass_name not in _OUR_SELECTORS:
+            foreign = True
+        else:
+            foreign = b"$exec" not in text and bool(_HOST_REGISTER.search(text))
+        history = History(name, foreign=foreign, global_isel=pass_name in names.GLOBAL_ISEL)
+        self.log.histories.append(history)
+        return _Open(history, Facts(module or "", stale=module is not None and exact is None))
+
+    def _defined(self) -> frozenset[str]:
+        if self.module is not None and self.defined[0] is not self.module:
+            found = _DEFINE.findall(self.data, self.module.start, self.module.end)
+            defined = frozenset((a or b).decode(errors="replace") for a, b in found)
+            self.defined = (self.module, defined)
+        return self.defined[1]
+
+
+def _note_text(state: _Open, text: bytes) -> bool:
+    """Does this dump differ from the last one, other than in its slot indexes?"""
+    raw = hashlib.sha1(text, usedforsecurity=False).digest()
+    if raw == state.raw:
+        return False
+    bare = without_slot_indexes(text)
+    plain = raw if bare is text else hashlib.sha1(bare, usedforsecurity=False).digest()
+    changed = plain != state.plain
+    state.raw, state.plain = raw, plain
+    return changed
+
+
+def _pass_name(heading: str) -> str:
+    """From `SI Fold Operands (si-fold-operands) on f` or `SIFoldOperandsPass on f`."""
+    if legacy := _LEGACY_PASS.fullmatch(heading):
+        return legacy[2] or legacy[1]
+    return names.canonical(re.sub(r"^\d+-", "", heading).partition(" on ")[0])
+
+
+def read_stages(path: str) -> Iterator[list[tuple[str | None, Function]]]:
+    """For each function of a log, its stages as (the pass that made it, the function), in order."""
+    for history in index_log(path).histories:
+        if not history.foreign:
+            loader = Loader()
+            yield [(stage.pass_name, loader.parse(stage.version)) for stage in history.stages]

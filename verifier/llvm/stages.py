@@ -1,0 +1,101 @@
+"""Machine functions as unparsed text, which is cheap to hand to a worker, to hash and to store."""
+
+from __future__ import annotations
+
+import re
+import sys
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from verifier.errors import InputError
+
+_SLOT_INDEX = re.compile(rb"\n(?:\d+B)?\t")
+_DIAGNOSTIC = re.compile(rb"(?m)^(?:[^\s;#][^\n]*?: )?(?:warning|remark|note|error): .*")
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    """Bytes of a log, left on disk until they are needed."""
+
+    path: str
+    start: int
+    end: int
+
+    def read(self) -> str:
+        try:
+            with open(self.path, "rb") as file:
+                file.seek(self.start)
+                data = file.read(self.end - self.start)
+        except OSError as error:
+            raise InputError(error.strerror or str(error), self.path) from error
+        data = without_slot_indexes(data.replace(b"\r\n", b"\n"))
+        if any(word in data for word in (b"warning: ", b"remark: ", b"note: ", b"error: ")):
+            data = _DIAGNOSTIC.sub(b"", data)
+        return data.decode(errors="replace")
+
+
+def read_text(path: str) -> str:
+    """A user's file, or standard input for `-`."""
+    try:
+        data = sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()
+    except OSError as error:
+        raise InputError(f"cannot read it: {error.strerror}", path) from error
+    return data.decode("utf-8-sig", errors="replace")
+
+
+def text_of(source: str | Span) -> str:
+    return source if isinstance(source, str) else source.read()
+
+
+def without_slot_indexes(dump: bytes) -> bytes:
+    """`-print-after-all` numbers instructions while live intervals exist. No line is removed."""
+    return _SLOT_INDEX.sub(b"\n", dump) if b"B\tbb." in dump else dump
+
+
+@dataclass(frozen=True, slots=True)
+class Facts:
+    """What a function's own text leaves out."""
+
+    module: str | Span = ""  # IR
+    stale: bool = False  # IR passes ran since, so only signatures and attributes still hold
+    info: dict[str, Any] = field(default_factory=dict)  # `machineFunctionInfo` for a dump
+
+
+@dataclass(frozen=True, slots=True)
+class Version:
+    """One version of one function, with all that it takes to parse it alone."""
+
+    name: str
+    file: str
+    line: int  # of the text's first line in `file`
+    text: str | Span
+    facts: Facts = field(default_factory=Facts)
+    form: str = "file"  # a whole file, a `dump` cut from a log, or a `document` of llc's YAML
+    index: int = 0  # which of a file's functions is meant
+
+    def inline(self) -> Version:
+        """The same version, needing no file."""
+        facts = replace(self.facts, module=text_of(self.facts.module))
+        return replace(self, text=text_of(self.text), facts=facts)
+
+    @property
+    def size(self) -> int:
+        return len(self.text) if isinstance(self.text, str) else self.text.end - self.text.start
+
+
+@dataclass(frozen=True, slots=True)
+class Stage:
+    pass_name: str | None  # the pass that made it; None if the log does not show one
+    version: Version
+    silent: bool = False  # the pass printed no change, though it may owe one
+
+
+@dataclass(slots=True)
+class History:
+    """One compilation of one function. The first stage is where checking starts."""
+
+    name: str
+    stages: list[Stage] = field(default_factory=list)
+    foreign: bool = False  # compiled for another architecture, such as the host's
+    global_isel: bool = False
