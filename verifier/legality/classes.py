@@ -8,8 +8,8 @@ tell apart. A sample can miss a misfit, but cannot invent one.
 from __future__ import annotations
 
 import re
+from dataclasses import dataclass
 from functools import cache, lru_cache
-from typing import NamedTuple
 
 from verifier.target import registers
 from verifier.target.subtarget import Target
@@ -19,8 +19,12 @@ _SPECIAL = ("$m0", "$vcc", "$vcc_lo", "$vcc_hi", "$exec", "$exec_lo", "$exec_hi"
 _STARTS = (0, 1, 2, 4, 200)
 
 
-class Storage(NamedTuple):
-    """What the operand rules can tell about a register, once its number is forgotten."""
+@dataclass(frozen=True, slots=True, eq=False)
+class Storage:
+    """What the operand rules can tell about a register, once its number is forgotten.
+
+    Equal ones are one object, which makes shapes cheap to hash.
+    """
 
     register_class: str | None  # of a virtual register
     special: str | None  # the name of a physical register that has no number
@@ -28,10 +32,11 @@ class Storage(NamedTuple):
     bits: int | None  # after the subregister index; None where it is not known
     odd: bool  # a vector tuple that starts, or may be allocated to start, at an odd register
     outside: bool  # not within the class that the opcode asks for
-    span: tuple[int, int] | None = None  # the subregister's bit offset and width
+    span: tuple[int, int] | None  # the subregister's bit offset and width
 
 
-_UNKNOWN = Storage(None, None, (), None, False, False)
+_storage = cache(Storage)
+_UNKNOWN = _storage(None, None, (), None, False, False, None)
 
 
 @lru_cache(maxsize=1 << 16)
@@ -39,13 +44,13 @@ def physical(target: Target, name: str, wanted: str | None) -> Storage:
     number = _NUMBERED.match(name)
     if number is None and name not in _SPECIAL:
         # Placeholders and hardware sources, whose classes change between releases.
-        return _UNKNOWN._replace(special=name)
+        return _storage(None, name, (), None, False, False, None)
     bank = registers.bank(name)
     bits = 32 * len(registers.units(name)) if registers.half(name) is None else 16
     odd = number is not None and bank != "sgpr" and bits > 32 and int(number[1]) % 2 == 1
     required = target.register_class(wanted) if wanted else None
     outside = required is not None and not required.contains(name)
-    return Storage(None, None if number else name, (bank,), bits, odd, outside)
+    return _storage(None, None if number else name, (bank,), bits, odd, outside, None)
 
 
 @cache
@@ -55,20 +60,14 @@ def virtual(target: Target, class_name: str | None, sub: str | None, wanted: str
     if own is None or (sub and span is None):
         return _UNKNOWN
     if own.bits == 1:  # a lane mask that has no bank or width yet
-        return _UNKNOWN._replace(register_class=own.name)
+        return _storage(own.name, None, (), None, False, False, None)
     members = [name for name in _sample(own.bits) if own.contains(name)]
     if span is not None:
         members = [part for name in members if (part := _part(name, span))]
     parts = [physical(target, name, wanted) for name in members]
-    return Storage(
-        register_class=own.name,
-        special=None,
-        banks=tuple(sorted(own.banks)),
-        bits=span[1] if span else own.bits,
-        odd=any(part.odd for part in parts),
-        outside=any(part.outside for part in parts),
-        span=span,
-    )
+    odd, outside = any(part.odd for part in parts), any(part.outside for part in parts)
+    bits = span[1] if span else own.bits
+    return _storage(own.name, None, tuple(sorted(own.banks)), bits, odd, outside, span)
 
 
 @cache

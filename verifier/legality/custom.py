@@ -20,7 +20,7 @@ from verifier.target.subtarget import Target
 
 def load(path: str) -> engine.Program:
     """Read and check one file of rules. Raises InputError with the line at fault."""
-    return _reporting(engine.load(path, engine.shipped("vocabulary.lp")))
+    return _reporting(engine.load(path, engine.shipped("lint/vocabulary.lp")))
 
 
 @cache

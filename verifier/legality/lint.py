@@ -39,7 +39,10 @@ ENCODING = frozenset(
 )
 
 # What llc's own verifier lets pass, though it is wrong. docs/rules.md says why for each.
-STRICTER = frozenset(["copy-width", "early-clobber", "literal-too-wide", "opcode-unavailable"])
+STRICTER = frozenset(["copy-width", "early-clobber", "literal-too-wide", "constant-bus", "def-does-not-dominate", "dead-register", "tuple-alignment", "vector-to-scalar-copy"])
+
+# Hand-written tests use any opcode on any target. Only a rewrite that brings in the first is wrong.
+_OF_REWRITES = "opcode-unavailable"
 
 _SELECTORS = ("amdgpu-isel", "AMDGPUISelDAGToDAGPass", "instruction-select")
 
@@ -55,7 +58,8 @@ def lint(
 ) -> list[Violation]:
     """`rules` are paths of further Datalog files; `pass_name` is the pass that printed this."""
     stage = _stage(function, target, pass_name)
-    return [f.violation for f in _findings(function, target, rules, stage, _tracked(function))]
+    found = _findings(function, target, rules, stage, _tracked(function))
+    return [f.violation for f in found if f.violation.rule != _OF_REWRITES]
 
 
 def introduced(
@@ -101,7 +105,7 @@ def place_of(function: Function, block: Block, index: int) -> Place:
 
 
 def _flow_program() -> engine.Program:
-    return engine.shipped("blocks.lp", "liveness.lp")
+    return engine.shipped("lint/blocks.lp", "lint/liveness.lp")
 
 
 def _tracked(function: Function) -> bool:
@@ -143,7 +147,7 @@ def _findings(
             place = Place(function.file, function.line, function.name)
         else:
             place = Place(function.file, at.line, f"bb.{at.number}{at.label}:")
-        family = operands.family(instruction.opcode) if instruction and alone else None
+        family = operands.family(instruction.opcode) if instruction and alone and rule != _OF_REWRITES else None
         position = at if isinstance(at, int) else -1
         found.append(_Finding(Violation(rule, reason, place), position, family))
     return sorted(found, key=lambda f: (f.violation.place.line, f.position, f.violation.rule))

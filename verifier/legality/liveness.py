@@ -1,4 +1,4 @@
-"""Facts for rules/liveness.lp, given only for the registers that could break a rule.
+"""Facts for rules/lint/liveness.lp, given only for the registers that could break a rule.
 
 One pass over the function, with sets and bit masks, finds every register that some read may find
 without a value. The rules then decide about those alone. The screen may name too many, and in a
@@ -20,17 +20,18 @@ from verifier.target import registers
 from verifier.target.subtarget import Target
 
 _REMEMBERED = 50_000
+_NEVER_TRACKED = frozenset(["$exec", "$mode", "$flat_scr", "$m0"])  # the commonest reserved ones
 
 
 class Access(NamedTuple):
     """What an instruction or a bundle does to liveness. Physical units are bits of a mask."""
 
-    reads: list[str]
-    kills: list[str]
-    dead: list[str]
-    writes: list[str]
-    partial: list[str]
-    unit_reads: list[int]  # a mask for each operand
+    reads: tuple[str, ...]
+    kills: tuple[str, ...]
+    dead: tuple[str, ...]
+    writes: tuple[str, ...]
+    partial: tuple[str, ...]
+    unit_reads: tuple[int, ...]  # a mask for each operand
     unit_kills: int
     unit_dead: int
     unit_clobbers: int
@@ -81,67 +82,67 @@ class _Accesses:
     def of_block(self, block: Block) -> list[Access | None]:
         """One entry an instruction. A bundle acts at once, at its first instruction."""
         known = self.known
-        found: list[Access | None] = []
+        found = list(map(known.get, block.instructions))
         head = 0
-        for instruction in block.instructions:
-            access = known.get(instruction)
+        for n, instruction in enumerate(block.instructions):
+            access = found[n]
             if access is None:
-                access = known[instruction] = self._of(instruction)
-            if instruction.bundled and found and (so_far := found[head]):
-                found[head] = _merge(so_far, access)
-                found.append(None)
-            else:
-                head = len(found)
-                found.append(access)
+                access = known.get(instruction) or self._of(instruction)
+                found[n] = known[instruction] = access
+            if not instruction.bundled:
+                head = n
+            elif n and (so_far := found[head]):
+                found[head], found[n] = _merge(so_far, access), None
         return found
 
     def _of(self, instruction: Instruction) -> Access:
-        lists: tuple[list[str], ...] = ([], [], [], [], [])
-        reads, kills, dead, writes, partial = lists
-        unit_reads = []
-        unit_kills = unit_dead = clobbers = unit_writes = renamable = covered = 0
+        reads: tuple[str, ...] = ()
+        kills = dead = writes = partial = reads
+        unit_reads: tuple[int, ...] = ()
+        unit_kills = unit_dead = clobbers = unit_writes = renamable = 0
+        covers = False
         is_phi = instruction.opcode == "PHI"  # whose reads belong to the predecessors
         for operand in () if instruction.opcode.startswith("DBG_") else instruction.operands:
             if type(operand) is not Reg:
                 if type(operand) is RegMask and (kept := self._target.preserved(operand)):
                     clobbers |= ~self.set_mask(kept)
                 continue
-            name = operand.name
-            is_read = not (operand.is_def or operand.undef or operand.internal or is_phi)
+            name, sub, is_def, implicit, undef, killed, is_dead, _, free, internal, _, _ = operand
             if name[0] == "%":
-                if operand.is_def:  # `dead` on a subregister says nothing of the other parts
-                    (dead if operand.dead and not operand.sub else writes).append(name)
-                    if operand.sub:
-                        partial.append(name)
-                elif is_read:
-                    reads.append(name)
-                    if operand.killed:
-                        kills.append(name)
-                continue
-            mask = self.mask(name)
-            renamable |= mask if operand.renamable else 0
-            if operand.is_def:  # nor does a flag on a half say anything of the other half
-                if operand.dead and registers.half(name) is None:
+                if not is_def:
+                    if not (undef or internal or is_phi):
+                        reads += (name,)
+                        kills += (name,) if killed else ()
+                elif is_dead and not sub:  # on a subregister it says nothing of the other parts
+                    dead += (name,)
+                else:
+                    writes += (name,)
+                    partial += (name,) if sub else ()
+            elif name not in _NEVER_TRACKED:
+                mask = self._masks.get(name) or self.mask(name)
+                renamable |= mask if free else 0
+                if not is_def:  # nor does a flag on a half say anything of the other half
+                    covers |= implicit and mask & mask - 1 != 0
+                    if not (undef or internal):
+                        unit_reads += (mask,)
+                        unit_kills |= mask if killed and registers.half(name) is None else 0
+                elif is_dead and registers.half(name) is None:
                     unit_dead |= mask
                 else:
                     unit_writes |= mask
-            elif is_read:
-                unit_reads.append(mask)
-                unit_kills |= mask if operand.killed and registers.half(name) is None else 0
-            covered |= mask if operand.implicit and not operand.is_def else 0
-        if covered and len(unit_reads) > 1:
+        if covers:
             unit_reads = self._uncovered(instruction, unit_reads)
         return Access(
             reads, kills, dead, writes, partial,
             unit_reads, unit_kills, unit_dead, clobbers, unit_writes, renamable,
         )  # fmt: skip
 
-    def _uncovered(self, instruction: Instruction, reads: list[int]) -> list[int]:
+    def _uncovered(self, instruction: Instruction, reads: tuple[int, ...]) -> tuple[int, ...]:
         """An implicit use of a whole tuple answers for the reads of its parts, as in LLVM."""
         for register in instruction.registers():
             if register.implicit and not (register.is_def or register.virtual):
                 whole = self.mask(register.name)
-                reads = [mask for mask in reads if mask == whole or mask & ~whole]
+                reads = tuple([mask for mask in reads if mask == whole or mask & ~whole])
         return reads
 
 
@@ -281,7 +282,7 @@ class Screen:
         for predicate, names, mask in (
             ("kills", access.kills, access.unit_kills),
             ("writes_dead", access.dead, access.unit_dead),
-            ("clobbers", [], access.unit_clobbers),
+            ("clobbers", (), access.unit_clobbers),
             ("writes", access.writes, access.unit_writes),
         ):
             touched = [name for name in names if name in self.virtuals]

@@ -1,4 +1,4 @@
-"""Facts about single instructions, and the cache of what rules/operands.lp made of them."""
+"""Facts about single instructions, and the cache of what the rules made of them."""
 
 from __future__ import annotations
 
@@ -8,17 +8,40 @@ from functools import cache
 from verifier.legality import engine
 from verifier.legality.engine import quote
 from verifier.legality.shape import Constant, Other, Register, Shape, shape_of, slots
-from verifier.mir.model import Function, Instruction
+from verifier.mir.model import Function, Instruction, Reg
 from verifier.target.subtarget import Target
 
+_FILES = tuple(
+    f"lint/{name}.lp"
+    for name in ("operands", "classes", "copies", "ties", "literals", "bus", "sdwa", "dpp")
+)
+_ENCODINGS = frozenset(
+    ["SOP1", "SOP2", "SOPC", "SOPK", "VOP1", "VOP2", "VOPC", "VOP3", "VOP3P", "SDWA", "DPP"]
+)
 _FEATURES = ("sdwa", "dpp", "64-bit-literals", "gfx90a-insts")
 _REMEMBERED = 50_000  # instructions; a long log must not keep every line alive
 
 Finding = tuple[str, int]  # a rule, and an instruction's number in layout order
 
 
-def program() -> engine.Program:
-    return engine.shipped("operands.lp", "encoding.lp")
+def program(facts: str | None = None) -> engine.Program:
+    """The rules on single instructions; with `facts`, only the files that could fire on them.
+
+    Starting the engine costs more for each rule than for each fact. So a file says in a `Needs:`
+    line what its rules start from, and is left out when the facts hold none of that.
+    """
+    return engine.shipped(
+        *(
+            path
+            for path in _FILES
+            if facts is None or not _needs(path) or any(text in facts for text in _needs(path))
+        )
+    )
+
+
+@cache
+def _needs(path: str) -> list[str]:
+    return engine.shipped(path).text.partition("% Needs:")[2].partition("\n")[0].split()
 
 
 def findings(function: Function, target: Target, stage: tuple[str, ...]) -> list[Finding]:
@@ -33,34 +56,44 @@ class _Judge:
         self._stage = stage
         self._broken: dict[Shape, tuple[str, ...]] = {}
         # A clean instruction's virtual registers, and the classes that they had at the time.
-        self._clean: dict[Instruction, tuple[list[str], list[str | None]]] = {}
+        self._clean: dict[Instruction, tuple[tuple[str, ...], tuple[str | None, ...]] | tuple[()]] = {}
 
     def findings(self, function: Function) -> list[Finding]:
         clean, class_of = self._clean, function.classes.get
         instructions = [i for block in function.blocks for i in block.instructions]
         if len(clean) > _REMEMBERED + 2 * len(instructions):
             clean.clear()
-        pending = []
-        for n, instruction in enumerate(instructions):
+        doubtful: dict[Instruction, Shape] = {}
+        for instruction in instructions:
             known = clean.get(instruction)
-            if known is None or (known[0] and list(map(class_of, known[0])) != known[1]):
+            if known is not None and (not known or tuple(map(class_of, known[0])) == known[1]):
+                continue
+            if instruction not in doubtful:
                 shape = shape_of(instruction, function, self._target)
-                pending.append((n, instruction, shape, self._broken.get(shape)))
-        self._decide(list(dict.fromkeys(shape for _, _, shape, seen in pending if seen is None)))
-        found: list[Finding] = []
-        for n, instruction, shape, broken in pending:
-            if rules := self._broken[shape] if broken is None else broken:
-                found += [(rule, n) for rule in rules]
+                if self._broken.get(shape) == ():
+                    self._remember(instruction, function)
+                else:
+                    doubtful[instruction] = shape
+        self._decide([s for s in dict.fromkeys(doubtful.values()) if s not in self._broken])
+        broken = {}
+        for instruction, shape in doubtful.items():
+            if rules := self._broken[shape]:
+                broken[instruction] = rules
             else:
-                names = [r.name for r in instruction.registers() if r.name[0] == "%"]
-                clean[instruction] = (names, list(map(class_of, names)))
-        return found
+                self._remember(instruction, function)
+        if not broken:
+            return []
+        return [(rule, n) for n, i in enumerate(instructions) for rule in broken.get(i, ())]
+
+    def _remember(self, instruction: Instruction, function: Function) -> None:
+        names = tuple([o[0] for o in instruction.operands if type(o) is Reg and o[0][0] == "%"])
+        self._clean[instruction] = (names, tuple(map(function.classes.get, names))) if names else ()
 
     def _decide(self, shapes: list[Shape]) -> None:
         if not shapes:
             return
-        facts = list(shape_facts(enumerate(shapes), self._target, self._stage))
-        rows = engine.derive(program(), facts, [("violation", 2)])["violation"]
+        facts = "".join(shape_facts(enumerate(shapes), self._target, self._stage))
+        rows = engine.derive(program(facts), [facts], [("violation", 2)])["violation"]
         self._broken.update(dict.fromkeys(shapes, ()))
         for rule, n in rows:
             self._broken[shapes[int(n)]] += (str(rule),)
@@ -83,11 +116,11 @@ def shape_facts(
         yield f"instruction({i},{quote(shape.opcode)}).explicit_operands({i},{shape.explicit})."
         yield from (f"overlaps_early_clobber({i},{n})." for n in shape.clobbered)
         for n, operand in enumerate(shape.operands):
-            if isinstance(operand, Register):
-                mentioned[operand.storage.register_class] = None
-                yield _register_facts(f"{i},{n}", n, operand)
-            else:
+            if isinstance(operand, Constant | Other):
                 yield _other_facts(f"{i},{n}", n, operand)
+            else:
+                mentioned[operand[0].register_class] = None
+                yield _register_facts(f"{i},{n}", n, operand)
     for name in opcodes:
         yield _opcode_facts(target, name)
         mentioned.update(dict.fromkeys(slot.register_class for slot in slots(target, name)))
@@ -95,16 +128,16 @@ def shape_facts(
 
 
 def _register_facts(at: str, n: int, operand: Register) -> str:
-    storage = operand.storage
-    facts = f"operand({at},{'def' if operand.is_def else 'use'})."
-    if operand.implicit:
+    storage, first, is_def, implicit, undef, tied = operand
+    facts = f"operand({at},{'def' if is_def else 'use'})."
+    if implicit:
         facts += f"implicit({at})."
-    if operand.undef:
+    if undef:
         facts += f"undef({at})."
-    if operand.first != n:
-        facts += f"repeats({at},{operand.first})."
-    if operand.tied is not None:
-        facts += f"tied({at},{min(operand.tied, 1 << 16)})."
+    if first != n:
+        facts += f"repeats({at},{first})."
+    if tied is not None:
+        facts += f"tied({at},{min(tied, 1 << 16)})."
     if storage.register_class:
         facts += f"virtual({at},{quote(storage.register_class)})."
     elif storage.bits:
@@ -147,8 +180,8 @@ def _opcode_facts(target: Target, name: str) -> str:
     ]
     facts += [f"flag({op},{quote(flag)})." for flag in sorted(opcode.flags)]
     facts += [f"opcode_reads({op},{quote(register)})." for register in opcode.implicit_uses]
-    if "_PSEUDO" in name or name.startswith("V_SET_INACTIVE"):
-        facts.append(f"expanded_later({op}).")
+    if "_PSEUDO" not in name and not name.startswith("V_SET_INACTIVE"):  # expanded before encoding
+        facts += [f"encoding({op},{quote(flag)})." for flag in sorted(opcode.flags & _ENCODINGS)]
     if target.encodable(name) is False:
         facts.append(f"no_encoding({op}).")
     for n, (slot, info) in enumerate(zip(slots(target, name), opcode.operands, strict=True)):

@@ -22,6 +22,7 @@ from verifier.mir.model import (
     Reg,
     RegMask,
     SubRegIndex,
+    Symbol,
 )
 from verifier.target import registers
 from verifier.target.subtarget import Target
@@ -30,6 +31,7 @@ from verifier.target.subtarget import Target
 _SETTINGS = frozenset(
     ["clamp", "omod", "dst_sel", "dst_unused", "src0_sel", "src1_sel", "dpp_ctrl"]
 )
+_VALUES = ("source", "inline", "constant")
 _KINDS = {FrameIndex: "frame_index", BlockRef: "block", RegMask: "mask"}
 _SHORT_RANGES = (-(1 << 15), 0, 1 << 15, 1 << 16)
 
@@ -41,15 +43,12 @@ class Slot(NamedTuple):
     takes: str  # register, source, inline, constant, immediate or any
     register_class: str | None
     type: str
+    ignores_value: bool  # no rule looks at an immediate here
 
 
-class Register(NamedTuple):
-    storage: classes.Storage
-    first: int  # the first operand that names the same register
-    is_def: bool
-    implicit: bool
-    undef: bool
-    tied: int | None
+# The storage, the first operand that names the same register, def, implicit, undef, and the tie.
+# A plain tuple, since one is built for every register of every new instruction.
+Register = tuple[classes.Storage, int, bool, bool, bool, int | None]
 
 
 class Constant(NamedTuple):
@@ -74,17 +73,19 @@ class Shape(NamedTuple):
     clobbered: tuple[int, ...]  # the reads that overlap an early-clobber def
 
 
-_FREE = Slot(None, "any", None, "")
+_FREE = Slot(None, "any", None, "", True)
 _IMMEDIATE = Other("immediate")
 
 
 @cache
 def slots(target: Target, name: str) -> tuple[Slot, ...]:
     opcode = target.opcode(name)
-    return tuple(
-        Slot(info.name, _takes(info.type, info.register_class), info.register_class, info.type)
-        for info in (opcode.operands if opcode else ())
-    )
+    found = []
+    for info in opcode.operands if opcode else ():
+        takes = _takes(info.type, info.register_class)
+        watched = takes in _VALUES or info.name in _SETTINGS or info.name == "simm16"
+        found.append(Slot(info.name, takes, info.register_class, info.type, not watched))
+    return tuple(found)
 
 
 def _takes(operand_type: str, register_class: str | None) -> str:
@@ -134,16 +135,17 @@ def shape_of(instruction: Instruction, function: Function, target: Target) -> Sh
     for n, operand in enumerate(instruction.operands):
         slot = wanted[n] if n < count else _FREE
         if type(operand) is not Reg:
-            operands.append(_non_register(operand, slot, first, n, target))
+            plain = slot.ignores_value and type(operand) is Imm
+            operands.append(_IMMEDIATE if plain else _non_register(operand, slot, first, n, target))
             continue
-        name, sub, is_def, implicit, undef = operand[:5]
+        name, sub, is_def, implicit, undef, _, _, clobbers, _, _, _, tied = operand
         if name[0] == "%":
             storage = classes.virtual(target, function.classes.get(name), sub, slot.register_class)
         else:
             storage = classes.physical(target, name, slot.register_class)
-        early |= operand.early_clobber
-        same = first.setdefault((name, sub), n)
-        operands.append(Register(storage, same, is_def, implicit, undef, operand.tied))
+        early |= clobbers
+        same = first.setdefault((name, sub) if sub else name, n)
+        operands.append((storage, same, is_def, implicit, undef, tied))
     clobbered = _clobbered(instruction) if early else ()
     return Shape(instruction.opcode, tuple(operands), explicit_count(instruction), clobbered)
 
@@ -151,7 +153,9 @@ def shape_of(instruction: Instruction, function: Function, target: Target) -> Sh
 def _non_register(
     operand: Operand, slot: Slot, first: dict[object, int], n: int, target: Target
 ) -> Constant | Other:
-    is_value = slot.takes in ("source", "inline", "constant")
+    is_value = slot.takes in _VALUES
+    if type(operand) is Symbol and operand.text.lstrip("-").isdecimal():
+        operand = Imm(int(operand.text))  # a number with target flags
     if type(operand) is Imm:
         value = operand.value
         if is_value:

@@ -12,7 +12,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from verifier.mir.model import Block, Function, Imm, Instruction, Reg
@@ -63,13 +63,17 @@ def _is_padding(opcode: str) -> bool:
     return _PADDING.match(opcode) is not None
 
 
+@cache
 def _is_hard(opcode: str) -> bool:
     # `S_WAITCNT_lds_direct` is a request to the pass that inserts waits, as the soft ones are.
     return opcode.startswith("S_WAIT") and not opcode.endswith(("_soft", "_lds_direct"))
 
 
 def _padding(function: Function) -> list[Instruction]:
-    return [i for block in function.blocks for i in block.instructions if _is_padding(i.opcode)]
+    opcodes = {i.opcode for block in function.blocks for i in block.instructions}
+    if not (present := set(filter(_is_padding, opcodes))):
+        return []
+    return [i for block in function.blocks for i in block.instructions if i.opcode in present]
 
 
 def _census(instructions: list[Instruction]) -> Counter[tuple[object, ...]]:
@@ -84,8 +88,15 @@ def _lost(before: Function, after: Function, target: Target) -> Iterator[_Wait]:
         return {block.number: set(block.successors) for block in function.blocks}
 
     allocated = "NoVRegs" in before.properties and "NoVRegs" in after.properties
-    old, new = _waits(before, target, allocated), _waits(after, target, allocated)
-    for number in list(old) if edges(before) == edges(after) else ():
+    same_graph = edges(before) == edges(after)
+    bodies = {block.number: block.instructions for block in after.blocks} if same_graph else {}
+    unchanged = {b.number for b in before.blocks if bodies.get(b.number) == b.instructions}
+    loaded = _Loaded(target, (before, after) if allocated else ())
+    old, new = (
+        {b.number: _block_waits(b, target, loaded) for b in f.blocks if b.number not in unchanged}
+        for f in (before, after)
+    )
+    for number in list(old) if same_graph else ():
         if old[number][0] == new[number][0]:
             (_, needed), (_, given) = old.pop(number), new.pop(number)
             at: dict[tuple[str, int], list[_Wait]] = {}
@@ -114,35 +125,44 @@ def _hardest_first(blocks: dict[int, tuple[int, list[_Wait]]]) -> dict[str, list
     return {counter: list(waits.values()) for counter, waits in gaps.items()}
 
 
-def _waits(
-    function: Function, target: Target, allocated: bool
-) -> dict[int, tuple[int, list[_Wait]]]:
-    """Each block's number of memory instructions, and its waits."""
-    loaded = {
-        unit
-        for instruction in (function.instructions() if allocated else ())
-        if _accesses_memory(target, instruction.opcode)
-        for register in instruction.registers()
-        if register.is_def
-        for unit in registers.units(register.name)
-    }
-    return {block.number: _block_waits(block, target, loaded) for block in function.blocks}
+class _Loaded:
+    """The physical registers that memory instructions write. Worked out when first asked."""
+
+    def __init__(self, target: Target, functions: tuple[Function, ...]) -> None:
+        self._target = target
+        self._functions = functions
+
+    @cached_property
+    def units(self) -> set[str]:
+        return {
+            unit
+            for function in self._functions
+            for instruction in function.instructions()
+            if _accesses_memory(self._target, instruction.opcode)
+            for register in instruction.registers()
+            if register.is_def
+            for unit in registers.units(register.name)
+        }
+
+    def touched_by(self, instruction: Instruction) -> bool:
+        return instruction.opcode != "BUNDLE" and any(
+            not self.units.isdisjoint(registers.units(register.name))
+            for register in instruction.registers()
+        )
 
 
-def _block_waits(block: Block, target: Target, loaded: set[str]) -> tuple[int, list[_Wait]]:
+def _block_waits(block: Block, target: Target, loaded: _Loaded) -> tuple[int, list[_Wait]]:
+    """A block's number of memory instructions, and its waits."""
     waits: list[_Wait] = []
-    accesses = readers = 0
-    for instruction in block.instructions:
+    accesses = readers = counted = 0
+    for index, instruction in enumerate(block.instructions):
         if _is_hard(instruction.opcode):
+            readers += sum(map(loaded.touched_by, block.instructions[counted:index]))
+            counted = index
             for counter, outstanding in _counters(instruction, target.generation):
                 waits.append(_Wait(counter, outstanding, accesses, readers, instruction))
         elif _accesses_memory(target, instruction.opcode):
-            accesses, readers = accesses + 1, 0
-        elif loaded and instruction.opcode != "BUNDLE":
-            readers += any(
-                not loaded.isdisjoint(registers.units(register.name))
-                for register in instruction.registers()
-            )
+            accesses, readers, counted = accesses + 1, 0, index + 1
     return accesses, waits
 
 

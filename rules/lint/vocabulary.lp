@@ -12,7 +12,7 @@
 #defined literal/2. #defined wide/2. #defined setting/3.
 
 #defined opcode/3. #defined family/2. #defined flag/2. #defined opcode_reads/2.
-#defined expanded_later/1. #defined no_encoding/1. #defined slot/4. #defined slot_class/3. #defined slot_tied/3.
+#defined encoding/2. #defined no_encoding/1. #defined slot/4. #defined slot_class/3. #defined slot_tied/3.
 #defined class/2. #defined class_bank/2. #defined allocatable/1.
 
 #defined block/1. #defined entry/1. #defined edge/2. #defined idom/2. #defined in_loop/2.

@@ -1,0 +1,30 @@
+% The instructions that only move values, and have no classes in the tables.
+% Needs: COPY" "PHI" "REG_SEQUENCE" "INSERT_SUBREG"
+
+copy(I) :- instruction(I, "COPY").
+copy(I) :- instruction(I, "WWM_COPY").
+moved(I, 1) :- copy(I).
+moved(I, N) :- instruction(I, "PHI"), operand(I, N + 1, block).
+moved(I, N) :- piece(I, N, _).
+piece(I, N, N + 1) :- instruction(I, "REG_SEQUENCE"), operand(I, N + 1, subregister_index).
+piece(I, 2, 3) :- instruction(I, "INSERT_SUBREG").
+
+violation("register-expected", I) :- moved(I, N), operand(I, N, immediate).
+violation("subregister-range", I) :- piece(I, _, Index), span(I, Index, Offset, Width),
+    bits(I, 0, Bits), Offset + Width > Bits.
+
+% Halves are copied to and from whole registers, and a copy of a VGPR to VCC is a compare.
+differ(I, N, M) :- compared(I, N, M), size(I, N, A), size(I, M, B), A != B, A + B != 48.
+size(I, N, Bits) :- bits(I, N, Bits).
+size(I, N, Bits) :- operand(I, N, subregister_index), span(I, N, _, Bits).
+compared(I, 0, 1) :- copy(I), not compares_lanes(I).
+compared(I, 0, N) :- instruction(I, "PHI"), moved(I, N).
+compared(I, N, M) :- piece(I, N, M).
+compares_lanes(I) :- copy(I), special(I, 0, ("$vcc"; "$vcc_lo")), bank(I, 1, vgpr), bits(I, 1, 32).
+
+reason("copy-width", "a COPY, PHI or REG_SEQUENCE moves a value into a place of another width").
+violation("copy-width", I) :- differ(I, _, _).
+
+reason("vector-to-scalar-copy", "no instruction copies a vector register to an SGPR").
+violation("vector-to-scalar-copy", I) :- copy(I), physical(I, 0), physical(I, 1),
+    bank(I, 0, sgpr), not bank(I, 1, sgpr), not compares_lanes(I).

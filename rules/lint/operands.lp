@@ -1,0 +1,40 @@
+% The kinds of an instruction's operands, and the terms that the other files here share.
+% These rules see one instruction at a time. docs/rules.md describes the facts.
+
+% An instruction is checked against its opcode only where their operands line up.
+lined_up(I, Op) :- instruction(I, Op), opcode(Op, Count, _), explicit_operands(I, Count).
+lined_up(I, Op) :- instruction(I, Op), opcode(Op, Count, _), flag(Op, "Variadic"),
+    explicit_operands(I, Given), Given > Count.
+takes(I, N, Name, Kind) :- lined_up(I, Op), slot(Op, N, Name, Kind).
+is(I, Encoding) :- lined_up(I, Op), encoding(Op, Encoding).
+named(I, Family) :- lined_up(I, Op), family(Op, Family).
+set(I, Name, Value) :- setting(I, N, Value), takes(I, N, Name, _).
+
+% Until si-fix-sgpr-copies has run, virtual registers need not be in their final banks.
+unsettled(I, N) :- stage(selected), virtual(I, N, _).
+
+reason("extra-operand", "the instruction has more explicit operands than its opcode takes").
+violation("extra-operand", I) :- instruction(I, Op), opcode(Op, Count, _), not lined_up(I, Op),
+    explicit_operands(I, Given), Given > Count, not stage(newer_than_tables).
+
+reason("register-expected", "a constant stands where only a register may").
+violation("register-expected", I) :- takes(I, N, _, register), operand(I, N, (immediate; symbol)).
+
+reason("immediate-expected", "a register stands where only an immediate may").
+violation("immediate-expected", I) :- takes(I, N, _, (immediate; constant)), operand(I, N, use).
+
+reason("operand-direction", "a result is written as a source, or a source as a result").
+violation("operand-direction", I) :- lined_up(I, Op), opcode(Op, _, Defs), operand(I, N, use),
+    N < Defs.
+violation("operand-direction", I) :- lined_up(I, Op), opcode(Op, _, Defs), operand(I, N, def),
+    slot_class(Op, N, _), N >= Defs.
+
+reason("unallocatable-class", "a virtual register has a class that cannot be allocated").
+violation("unallocatable-class", I) :- virtual(I, _, Class), not allocatable(Class).
+
+reason("subregister-range", "a subregister index lies outside its register").
+violation("subregister-range", I) :- virtual(I, N, Class), span(I, N, Offset, Width),
+    class(Class, Bits), Offset + Width > Bits.
+
+reason("opcode-unavailable", "the opcode has no encoding on this target").
+violation("opcode-unavailable", I) :- instruction(I, Op), no_encoding(Op), not stage(selected).
