@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
@@ -18,6 +18,7 @@ from verifier.mir.syntax import parse_line
 BANKS = frozenset(("_", "sgpr", "vgpr", "agpr", "vcc"))
 BLOCK_START = re.compile(r"\s*(?:\d+B\s+)?bb\.\d")
 
+_GENERIC = -1
 _CACHED_LINES = 150_000
 _SLOT_INDEX = re.compile(r"\d+B(?:\s+|$)")
 _HEADING = re.compile(rf'bb\.({NUMBER})((?:[. (](?:"[^"]*"|[^;"])*?)?):\s*(?:;.*)?')
@@ -33,7 +34,8 @@ _BARRIER = re.compile(
 class _Line(NamedTuple):
     instruction: Instruction
     classes: tuple[Annotation, ...]
-    notable: bool  # names a block or is generic, so the function has to look at it
+    # The blocks that it names, and `_GENERIC` for a GlobalISel opcode: nearly always nothing.
+    notable: tuple[int, ...]
 
 
 class LineCache:
@@ -52,7 +54,9 @@ class LineCache:
         line = self.recent.get(key) or self._older.get(key)
         if line is None:
             instruction, classes = parse_line(text, bundled)
-            notable = "%bb." in text or instruction.opcode.startswith("G_")
+            notable = tuple(_targets(instruction)) if "%bb." in text else ()
+            if instruction.opcode.startswith("G_"):
+                notable += (_GENERIC,)
             line = _Line(instruction, classes, notable)
         self.recent[key] = line
         return line
@@ -79,7 +83,7 @@ def parse_body(
         reader.link(dump)
     except InputError as error:
         raise InputError(error.cause, file, reader.number) from None
-    generic = any(instruction.opcode.startswith("G_") for instruction, _ in reader.notable)
+    generic = any(_GENERIC in numbers for numbers, _ in reader.notable)
     return Body(list(reader.blocks.values()), reader.annotations, generic)
 
 
@@ -89,8 +93,8 @@ class _BodyReader:
         self.blocks: dict[int, Block] = {}
         self.block: Block | None = None
         self.annotations: list[Annotation] = []
-        self.notable: list[tuple[Instruction, int]] = []
-        self.stated: dict[int, int] = {}  # the line of each block's `successors:`
+        self.notable: list[tuple[Sequence[int], int]] = []
+        self.stated: set[int] = set()  # the blocks with a `successors:` line
         self.bundle = 0  # the line of the open `{`
         self.number = 0  # the line to blame
 
@@ -100,16 +104,17 @@ class _BodyReader:
         for number, text in enumerate(map(str.strip, lines), first_line):
             line = known(text)
             if line is None or block is None:
-                self.number = number
-                self._other(text)
-                block = None if self.bundle else self.block
+                if text and text[0] != ";":
+                    self.number = number
+                    self._other(text)
+                    block = None if self.bundle else self.block
                 continue
             instruction, classes, notable = line
             block.instructions.append(instruction)
             block.lines.append(number)
             annotations += classes
             if notable:
-                self.notable.append((instruction, number))
+                self.notable.append((notable, number))
         self._require_closed()
 
     def _other(self, text: str) -> None:
@@ -122,8 +127,9 @@ class _BodyReader:
         elif self.block is None:
             raise InputError(f"expected a block such as 'bb.0:', found {shown(text)}")
         elif text.startswith("successors:"):
-            self.stated[self.block.number] = self.number
+            self.stated.add(self.block.number)
             self.block.successors += _successors(text)
+            self.notable.append((self.block.successors, self.number))
         elif text.startswith("liveins:"):
             names, masks = _liveins(text)
             self.block.liveins += names
@@ -140,7 +146,7 @@ class _BodyReader:
         number, label = _heading(text)
         if number in self.blocks:
             raise InputError(f"bb.{number} is defined twice")
-        self.block = self.blocks[number] = Block(number, label=label, line=self.number)
+        self.block = self.blocks[number] = Block(number, [], [], [], [], {}, label, self.number)
 
     def _append(self, block: Block, text: str, bundled: bool) -> None:
         instruction, classes, notable = self.cache.parse(text, bundled)
@@ -150,7 +156,7 @@ class _BodyReader:
         block.lines.append(self.number)
         self.annotations += classes
         if notable:
-            self.notable.append((instruction, self.number))
+            self.notable.append((notable, self.number))
 
     def _braces(self, block: Block, text: str) -> None:
         shape = outline(text)
@@ -175,10 +181,11 @@ class _BodyReader:
             raise InputError("the bundle that opens here has no '}'")
 
     def link(self, dump: bool) -> None:
-        for instruction, line in self.notable:
-            self._require_blocks(_targets(instruction), line)
-        for number, line in self.stated.items():
-            self._require_blocks(self.blocks[number].successors, line)
+        for numbers, line in self.notable:
+            for number in numbers:
+                if number not in self.blocks and number != _GENERIC:
+                    self.number = line
+                    raise InputError(f"%bb.{number} is not defined; is the function cut short?")
         # A real dump with a branch also has a `successors:` line. One without was typed.
         if dump and (self.stated or not self.notable):
             return
@@ -186,12 +193,6 @@ class _BodyReader:
         for block, following in zip(blocks, [*blocks[1:], None], strict=False):
             if block.number not in self.stated:
                 block.successors = inferred_successors(block, following)
-
-    def _require_blocks(self, numbers: Iterable[int], line: int) -> None:
-        for number in numbers:
-            if number not in self.blocks:
-                self.number = line
-                raise InputError(f"%bb.{number} is not defined; is the function cut short?")
 
 
 def _blank(match: re.Match[str]) -> str:

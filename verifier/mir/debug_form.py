@@ -86,13 +86,14 @@ def _stack_object(text: str) -> tuple[int, StackObject]:
     if match is None:
         raise InputError(f"cannot read the frame object {shown(text)}")
     index, stack_id, dead, size, align, _, offset = match.groups()
+    if dead:
+        return int(index), StackObject(0, fixed=int(index) < 0, dead=True)
     return int(index), StackObject(
-        size=0 if dead else None if size is None else int(size),
+        size=None if size is None else int(size),
         align=int(align or 1),
         offset=int(offset or 0) if "at location" in text else None,
         stack_id=_STACK_IDS.get(stack_id or "0", stack_id),
         fixed=int(index) < 0,
-        dead=bool(dead),
     )
 
 

@@ -14,6 +14,7 @@ from verifier.mir.model import Function
 
 _NOT_ENTRY = ("amdgpu_gfx", "amdgpu_gfx_whole_wave", "amdgpu_cs_chain", "amdgpu_cs_chain_preserve")
 _KERNELS = ("amdgpu_kernel", "spir_kernel")
+_ABI_DESCRIPTOR = "$sgpr0_sgpr1_sgpr2_sgpr3"
 _SGPR_QUAD = re.compile(r"\$sgpr\d+(?:_sgpr\d+){3}")
 _LANE_SPILL = re.compile(r"SI_SPILL_S32_TO_VGPR|SI_RESTORE_S32_FROM_VGPR|V_(?:READ|WRITE)LANE_B32")
 
@@ -42,7 +43,14 @@ def _function_info(function: Function) -> dict[str, Any]:
     entry = is_entry(function)
     named = {r.name for instruction in function.instructions() for r in instruction.registers()}
     info: dict[str, Any] = {"isEntryFunction": entry}
-    if descriptor := _scratch_descriptor(function):
+    written = any(
+        register.is_def and register.name == _ABI_DESCRIPTOR and instruction.opcode == "COPY"
+        for instruction in function.instructions()
+        for register in instruction.registers()
+    )
+    if not (entry and written) and _ABI_DESCRIPTOR in named and not _renamable(function, "$sgpr0"):
+        info["scratchRSrcReg"] = _ABI_DESCRIPTOR
+    elif descriptor := _scratch_descriptor(function):
         info["scratchRSrcReg"] = descriptor
     for key, register in (("stackPtrOffsetReg", "$sgpr32"), ("frameOffsetReg", "$sgpr33")):
         # An entry point with no stack may use these two as ordinary registers.
@@ -71,7 +79,9 @@ def _scratch_descriptor(function: Function) -> str | None:
             for register in instruction.registers():
                 if _SGPR_QUAD.fullmatch(register.name) and not register.is_def:
                     passed_in = register.name in function.blocks[0].liveins
-                    if private or not (passed_in or _renamable(function, register.name[:6])):
+                    if private or not (
+                        passed_in or _renamable(function, register.name.partition("_")[0])
+                    ):
                         return register.name
     return None
 

@@ -23,7 +23,7 @@ _POSITIONAL = ("callSites", "calledGlobals", "body")
 def format_heading(function: Function, llvm: int | None) -> str:
     old = yaml_data.load(function.preamble)[0] if function.preamble.strip() else {}
     keys = {"name": function.name} | {k: v for k, v in old.items() if k != "name"}
-    unstated = _state_properties(keys, function, llvm)
+    stated = _state_properties(keys, function, llvm)
     keys["registers"] = _registers(function, old)
     keys["liveins"] = [
         {"reg": physical} | ({"virtual-reg": virtual} if virtual in function.classes else {})
@@ -40,24 +40,24 @@ def format_heading(function: Function, llvm: int | None) -> str:
         for k, v in (keys | guessed).items()
         if v not in (None, [], {}) and k not in _POSITIONAL
     }
-    return supplement.comment(function, unstated, list(guessed)) + yaml_data.dump(keys)
+    return supplement.comment(function, stated, list(guessed)) + yaml_data.dump(keys)
 
 
 def _state_properties(keys: dict[str, Any], function: Function, llvm: int | None) -> frozenset[str]:
-    """Set the keys, and return the properties that they cannot carry."""
+    """Set the keys, and return the properties that a reader will take from them."""
     declares = bool(function.classes) or any(function.liveins.values())
     computed = computed_properties(function.blocks, declares)
     stated = set()
     for key, name in PROPERTY_KEYS.items():
         # llc refuses a claim that the body contradicts.
         value = name in function.properties and (name not in _COMPUTED or name in computed)
-        if value:
-            stated.add(name)
         if key in keys or value != (name in computed):
             keys[key] = value
         if name in _COMPUTED and llvm is not None and llvm < _FIRST_STATING_RELEASE:
             keys.pop(key, None)
-    return function.properties - stated
+        if keys.get(key, name in computed):
+            stated.add(name)
+    return frozenset(stated)
 
 
 def _by_id(entries: Any) -> dict[str, dict[str, Any]]:

@@ -21,6 +21,9 @@ from verifier.mir.scan import NUMBER, outline, shown
 # A virtual register and the class, bank or `_` that the text gives it.
 Annotation = tuple[str, str]
 
+# llc insists on `$vcc` where an opcode implies it, and narrows it for wave32 after reading.
+WAVE32_VCC = "$vcc /* $vcc_lo */"
+
 _REGISTER = re.compile(
     r"((?:[a-z-]+\s+)*)([%$][-\w$]+|_)(?:\.(\w+))?(?:\s*:\s*(\w+))?"
     rf"\s*(?:\(tied-def\s+({NUMBER})\))?(?:\((?:[spif]\d+|bf16|<[^<>]*>)\))?",
@@ -64,6 +67,7 @@ def parse_use(text: str) -> tuple[Operand, Annotation | None]:
         # Our printer keeps a cut mask, which llc cannot read, in a comment beside a named one.
         if cut := re.fullmatch(r"\w+ /\* (<regmask.*>) \*/", text):
             return _listed_mask(cut[1]), None
+        text = text.replace(WAVE32_VCC, "$vcc_lo")
         text = _COMMENT.sub(lambda match: match[1] or "", text).strip()
     if register := _register(text, False):
         return register

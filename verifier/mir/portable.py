@@ -15,7 +15,7 @@ from verifier.mir.ir import NAME, IrFunction
 from verifier.mir.ir_pointers import pointers_of
 from verifier.mir.model import Block, Function, Instruction, MemOperand, Symbol
 from verifier.mir.scan import quote, unquote
-from verifier.mir.supplement import PLACEHOLDER
+from verifier.mir.supplement import PLACEHOLDER, UNNAMED
 
 _BLOCK_ATTRIBUTE = re.compile(
     r"\b(?:align \d+|machine-block-address-taken|landing-pad|inlineasm-br-indirect-target"
@@ -29,6 +29,10 @@ _DEBUG_NOTES = ("debug-location", "debug-instr-number")
 def portable(function: Function) -> tuple[Function, str]:
     """The function, and the text of the IR module to print before it."""
     module = function.module or (function.ir.module.text if function.ir else "")
+    if not function.name:
+        function = replace(function, name=UNNAMED)
+        if function.ir:
+            module = re.sub(rf"@{re.escape(function.ir.name)}(?![-\w$.])", f"@{UNNAMED}", module)
     if function.form != "yaml" or not module:
         blocks = [_block(block, function) for block in function.blocks]
         function = replace(function, blocks=blocks)
@@ -72,9 +76,10 @@ def _access(access: MemOperand, ir: IrFunction | None) -> MemOperand:
     )
     base = access.base or ""
     missing = ir and base.startswith("%ir.") and pointers_of(ir).value_of(base) is None
-    if missing or "<badref>" in base or base.startswith("custom "):
-        # `poison` keeps the doubt that the name raised, where no base would rule out any fact.
-        base = f"`{_pointer(access.address_space)} poison`"
+    needs_types = ir is None and base.startswith("`") and "%" in base
+    if missing or needs_types or "<badref>" in base:
+        # `undef` keeps the doubt that the name raised, where no base would rule out any fact.
+        base = f"`{_pointer(access.address_space)} undef`"
     return replace(access, metadata=metadata, base=base or None)
 
 
@@ -92,11 +97,13 @@ def _placeholder(function: Function) -> str:
     mentions = [node for access in accesses for _, node in access.metadata] + texts
     mentions += [note for item in function.instructions() for note in item.notes]
     nodes = dict.fromkeys(node for text in mentions for node in _NODE.findall(text))
-    types = dict.fromkeys(re.findall(rf"%{NAME}", " ".join(t for t in texts if t[:1] == "`")))
     if not (values or spaces or nodes):
         return ""
     called = {text[1:] for text in _symbols(function, calls=True)}
-    lines = [PLACEHOLDER, *(f"{name} = type {{ i8 }}" for name in types)]
+    lines = [PLACEHOLDER]
+    # Unnamed globals must come in order, and before LLVM 18 without gaps.
+    numbers = [int(name) for name in spaces if name.isdecimal() and len(name) < 7]
+    spaces = dict.fromkeys(map(str, range(max(numbers, default=-1) + 1)), "") | spaces
     for name, space in spaces.items():
         if unquote(name) != function.name:
             variable = f"@{name} = external addrspace({space or 1}) global i8"

@@ -5,6 +5,7 @@ Text is made from the fields, never from `Instruction.text`, which an edited cop
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping
 from textwrap import indent
 
@@ -22,6 +23,7 @@ from verifier.mir.model import (
     RegMask,
     SubRegIndex,
 )
+from verifier.mir.operands import WAVE32_VCC
 from verifier.mir.portable import portable
 from verifier.mir.syntax import FLAGS
 
@@ -34,6 +36,11 @@ _REGISTER_FLAGS = (
     ("renamable", "renamable"),
     ("debug", "debug-use"),
 )
+_IMPLIES_VCC = re.compile(
+    r"(?!.*_e64)V_(?:CMP|CNDMASK|ADDC|SUBB|(?:ADD|SUB|SUBREV)_CO_|DUAL_.*CNDMASK)"
+    r"|V_DIV_FMAS|S_CBRANCH_VCC|SI_KILL"
+)
+_IMPLICIT_VCC_LO = re.compile(r"(implicit[-a-z ]*)\$vcc_lo\b")
 
 
 def format_instruction(instruction: Instruction, classes: Mapping[str, str] | None = None) -> str:
@@ -130,6 +137,8 @@ def _block(block: Block, function: Function, bare: frozenset[str]) -> Iterator[s
     inside = False
     for index, instruction in enumerate(block.instructions, 1):
         text = _instruction(instruction, function.classes, bare)
+        if "$vcc_lo" in text and _IMPLIES_VCC.match(instruction.opcode):
+            text = _IMPLICIT_VCC_LO.sub(lambda match: match[1] + WAVE32_VCC, text)
         continues = index < len(block.instructions) and block.instructions[index].bundled
         yield f"    {text}" if inside else f"  {text} {{" if continues else f"  {text}"
         if inside and not continues:

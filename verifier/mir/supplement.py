@@ -15,17 +15,20 @@ from verifier.errors import InputError
 from verifier.mir.model import Function, StackObject
 
 PLACEHOLDER = "; waveproof: placeholder IR, which only declares names for llc"
+UNNAMED = "waveproof.unnamed"  # llc prints functions that have no name, but cannot read them
 
 _PREFIX = "# waveproof: "
 _VERSION = 1
 
 
-def comment(function: Function, unstated: frozenset[str], guessed: Sequence[str]) -> str:
-    """The line, if any. The YAML lacks the `unstated` properties, and adds the `guessed` keys."""
+def comment(function: Function, stated: frozenset[str], guessed: Sequence[str]) -> str:
+    """The line, if any. The YAML alone gives the `stated` properties, and has `guessed` keys."""
     objects = function.frame.objects
     facts: dict[str, Any] = {
         "form": function.form if function.form != "yaml" else "",
-        "properties": sorted(unstated),
+        "properties": sorted(function.properties - stated),
+        "lacks": sorted(stated - function.properties),
+        "unnamed": function.name == UNNAMED,
         "guessed": list(guessed),
         "liveins": {p: v for p, v in function.liveins.items() if v and v not in function.classes},
         "dead": [name for name, item in objects.items() if item.dead],
@@ -49,7 +52,10 @@ def _restore(function: Function, facts: dict[str, Any]) -> None:
     function.form = facts.get("form", "yaml")
     if facts["version"] != _VERSION or function.form not in ("yaml", "debug", "body"):
         raise ValueError
+    if function.name == UNNAMED:
+        function.name = ""
     function.properties |= frozenset(map(str, facts.get("properties", ())))
+    function.properties -= frozenset(map(str, facts.get("lacks", ())))
     function.liveins.update((str(p), str(v)) for p, v in dict(facts.get("liveins", {})).items())
     if "machineFunctionInfo" in facts.get("guessed", ()):
         function.info = {}
@@ -60,5 +66,4 @@ def _restore(function: Function, facts: dict[str, Any]) -> None:
         if name in objects:
             objects[name] = replace(objects[name], spill=None)
     for name in map(str, facts.get("dead", ())):
-        stack_id = objects[name].stack_id if name in objects else "default"
-        objects[name] = StackObject(0, stack_id=stack_id, fixed="fixed" in name, dead=True)
+        objects[name] = StackObject(0, fixed="fixed" in name, dead=True)

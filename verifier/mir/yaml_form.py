@@ -53,7 +53,8 @@ class _Document:
 
 
 def parse_file(cache: LineCache, lines: list[str], file: str) -> list[Function]:
-    functions: dict[str, Function] = {}
+    functions: list[Function] = []
+    names: set[str] = set()
     text, module = "", None
     for document in _documents(lines):
         if document.is_module:
@@ -63,10 +64,12 @@ def parse_file(cache: LineCache, lines: list[str], file: str) -> list[Function]:
             continue
         function = _function(cache, document, file, module)
         function.module = text if module else ""
-        if functions.setdefault(function.name, function) is not function:
+        if function.name in names:
             cause = f"the function {shown(function.name)} is defined twice"
             raise InputError(cause, file, function.line)
-    return list(functions.values())
+        names.update(filter(None, [function.name]))
+        functions.append(function)
+    return functions
 
 
 def _documents(lines: list[str]) -> Iterator[_Document]:
@@ -108,8 +111,8 @@ def _function(cache: LineCache, document: _Document, file: str, ir: IrModule | N
     start, end = _body_span(lines)
     heading = lines[:start] + ([""] * (end - start) + lines[end:] if lines[end:] else [])
     keys = _Keys(*yaml_data.load("\n".join(heading), file, first_line), file, first_line)
-    name = keys.get("name", str, "")
-    if not name:
+    name = keys.get("name", str, None)
+    if name is None:
         raise InputError("the machine function has no 'name:'", file, first_line)
     if "body" in keys.data:
         body_lines, body_line = keys.get("body", str, "").split("\n"), keys.lines["body"]
@@ -198,7 +201,7 @@ def _liveins(keys: _Keys) -> dict[str, str | None]:
 def _frame(keys: _Keys) -> Frame:
     objects = {}
     for key, prefix in (("fixedStack", "%fixed-stack"), ("stack", "%stack")):
-        for entry in keys.entries(key):
+        for entry in sorted(keys.entries(key), key=lambda entry: entry.need("id", int)):
             kind = entry.get("type", str, "default")
             objects[f"{prefix}.{entry.need('id', int)}"] = StackObject(
                 size=None if kind == "variable-sized" else entry.get("size", int, 0),
