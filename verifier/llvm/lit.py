@@ -19,10 +19,7 @@ _RUN = re.compile(r"(?<![\w-])RUN:(.*)")
 _XFAIL = re.compile(r"(?<![\w-])XFAIL:.*(\*|amdg)")
 _SEPARATORS = ("|", "||", "&&", ";", "&", "|&")
 _STREAM = re.compile(r"(?<=\s)\d(?=>)")
-_WITH_VALUE = frozenset(
-    "o x mcpu mattr mtriple march run-pass passes p start-before start-after stop-before "
-    "stop-after filetype debug-only debug-pass".split()
-)
+_WITH_VALUE = re.compile(r"[opx]|m(cpu|attr|triple|arch)|run-pass|passes|(start|stop)-\w+|filetype")
 # These say what to print and where, or check llc itself. None changes the code.
 _DROPPED = re.compile(
     r"o|filetype|asm-verbose|show-mc-.*|simplify-mir|debug|debug-(only|pass)|stats.*|time-.*"
@@ -129,7 +126,8 @@ def _split(words: list[str]) -> tuple[list[str], list[str]]:
             next(remaining, None)
         elif word.startswith("-") and word != "-":
             name = word.lstrip("-")
-            options.append(f"-{name}={next(remaining, '')}" if name in _WITH_VALUE else f"-{name}")
+            value = f"={next(remaining, '')}" if _WITH_VALUE.fullmatch(name) else ""
+            options.append(f"-{name}{value}")
         elif word == "%s" or not options or "=" in options[-1] or word[:1] in ("%", "@"):
             inputs += [] if word == "-" else [word]
         elif word != "-":

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import re
 import shutil
@@ -61,9 +62,10 @@ def _newest() -> Llc:
         return best
     plain = shutil.which("llc")
     version = _version(plain) if plain else None
-    if plain and version and version >= VERSIONS[0]:
-        if best is None or (best.version or 0) <= version <= VERSIONS[-1]:
-            return Llc(plain, version)
+    # One that is newer than our tables serves only if there is no other.
+    lowest, highest = (best.version or 0, VERSIONS[-1]) if best else (VERSIONS[0], math.inf)
+    if plain and version and lowest <= version <= highest:
+        return Llc(plain, version)
     if best is None:
         seen = f" ({plain} is LLVM {version})" if version else ""
         raise InputError(

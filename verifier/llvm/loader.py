@@ -58,7 +58,9 @@ def ir_of(version: Version) -> IrFunction | None:
     if version.form == "file":
         return functions_of(text_of(version.text), version.file)[version.index].ir
     facts = version.facts
-    return _module(facts.module, facts.stale).functions.get(version.name) if facts.module else None
+    if not facts.module:
+        return None
+    return _module(facts.module, facts.stale).functions.get(facts.name or version.name)
 
 
 @lru_cache(maxsize=4)

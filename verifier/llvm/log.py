@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from verifier.errors import InputError
-from verifier.llvm import names
+from verifier.llvm import names, unnamed
 from verifier.llvm.loader import Loader
 from verifier.llvm.stages import Facts, History, Span, Stage, Version, without_slot_indexes
 from verifier.mir.model import Function
@@ -144,9 +144,8 @@ class _Indexer:
     def _same_or_new(self, start: int, end: int) -> Span:
         """One span for a module that is printed again for each function, to be parsed once."""
         last = self.module
-        if last and last.end - last.start == end - start:
-            if self.data[last.start : last.end] == self.data[start:end]:
-                return last
+        if last and self.data[last.start : last.end] == self.data[start:end]:
+            return last
         return Span(self.path, start, end)
 
     def _machine_section(self, heading: re.Match[bytes], start: int, end: int) -> None:
@@ -172,13 +171,14 @@ class _Indexer:
         selecting = pass_name is not None and names.selects(pass_name)
         state = self.open.get(name)
         if state is None or (selecting and state.selected):
-            state = self.open[name] = self._begin(name, pass_name, text)
+            state = self.open[name] = self._begin(name, pass_name, without_slot_indexes(text))
         history = state.history
         generic = history.global_isel and b" Selected" not in text[: text.find(b"\n")]
         selecting = selecting or (generic and not state.selected)
         state.selected = not selecting
         span = Span(self.path, start, end)
-        version = Version(name, self.shown_as, self._advance(start), span, state.facts, "dump")
+        line = self._advance(start)
+        version = Version(history.name, self.shown_as, line, span, state.facts, "dump")
         changed = _note_text(state, text)
         if state.unframed and sparse and pass_name in names.AFTER_FRAME_LOWERING:
             # Frame lowering can be wrong by doing nothing, and then it leaves no dump.
@@ -193,7 +193,8 @@ class _Indexer:
 
     def _begin(self, name: str, pass_name: str | None, text: bytes) -> _Open:
         exact = self.exact.pop(name, None)
-        module = exact or (self.module if name in self._defined() else self.alone.get(name))
+        in_module = not name or name in self._defined()
+        module = exact or (self.module if in_module else self.alone.get(name))
         triple = module and _TRIPLE.search(self.data, module.start, module.start + 4096)
         if triple and triple[1]:
             foreign = not triple[1].startswith(b"amdg")
@@ -201,9 +202,12 @@ class _Indexer:
             foreign = True
         else:
             foreign = b"$exec" not in text and bool(_HOST_REGISTER.search(text))
+        facts = Facts(module or "", stale=module is not None and exact is None)
+        if not name:
+            name, facts = unnamed.identify(text.decode(errors="replace"), facts)
         history = History(name, foreign=foreign, global_isel=pass_name in names.GLOBAL_ISEL)
         self.log.histories.append(history)
-        return _Open(history, Facts(module or "", stale=module is not None and exact is None))
+        return _Open(history, facts)
 
     def _defined(self) -> frozenset[str]:
         if self.module is not None and self.defined[0] is not self.module:

@@ -29,6 +29,26 @@ _TARGET = ("mtriple", "march", "mcpu", "mattr", "x")
 _PLACEHOLDERS = ("$private_rsrc_reg", "$fp_reg", "$sp_reg")
 
 
+@dataclass(frozen=True, slots=True)
+class Request:
+    """An input for llc, and a folder for what it writes."""
+
+    llc: Llc
+    path: str
+    scratch: Path
+    patience: float = PATIENCE
+    shown_as: str = ""  # the input's name in reports, if not its path
+
+    def run(self, arguments: Sequence[str], output: str, log: str) -> Failure | None:
+        # llc would take a leading `-` for an option, and `@` for a file of options.
+        path = f"./{self.path}" if self.path.startswith(("-", "@")) else self.path
+        arguments = [*arguments, "-o", str(self.scratch / output), path]
+        return run_llc(self.llc, arguments, self.scratch / log, self.patience)
+
+    def stage_file(self, pass_name: str | None) -> str:
+        return f"{self.shown_as or self.path}@{pass_name or 'input'}"
+
+
 @dataclass(slots=True)
 class Compilation:
     """The stages refer to files in the scratch folder, which must outlive them."""
@@ -67,11 +87,9 @@ def target_arguments(
     return [*result, *arguments]
 
 
-def compile_pipeline(
-    llc: Llc, path: str, arguments: Sequence[str], scratch: Path, patience: float = PATIENCE
-) -> Compilation:
+def compile_pipeline(request: Request, arguments: Sequence[str]) -> Compilation:
     """One run of llc over IR, or over MIR with `-start-before` or `-start-after`."""
-    from_mir = path.endswith(".mir") or option(arguments, "x") == "mir"
+    from_mir = request.path.endswith(".mir") or option(arguments, "x") == "mir"
     first = option(arguments, "start-before")
     if enabled(arguments, "enable-new-pm"):  # it has no -print-changed for machine passes
         printing = ["-print-after-all", *(["-print-before-all"] if from_mir else [])]
@@ -81,24 +99,20 @@ def compile_pipeline(
         printing = ["-print-changed=quiet", f"-print-before={first.partition(',')[0]}"]
     else:
         printing = ["-print-changed=quiet", "-print-before-all"]
-    log = scratch / "llc.log"
-    output = ["-o", str(scratch / "llc.out")]
-    failure = run_llc(llc, [*arguments, *printing, *output, _operand(path)], log, patience)
-    histories = index_log(str(log), path).histories
-    facts = _mir_facts(llc, path, arguments, scratch, patience) if from_mir else {}
+    failure = request.run([*arguments, *printing], "llc.out", "llc.log")
+    histories = index_log(str(request.scratch / "llc.log")).histories
+    facts = _mir_facts(request, arguments) if from_mir else {}
     for history in histories:
-        history.stages[:] = [_named(stage, facts.get(history.name)) for stage in history.stages]
+        for index, stage in enumerate(history.stages):
+            # llc's log is thrown away, so a place is a line of the dump after some pass.
+            version = replace(stage.version, file=request.stage_file(stage.pass_name), line=1)
+            version = replace(version, facts=facts.get(history.name, version.facts))
+            history.stages[index] = replace(stage, version=version)
     return Compilation(histories, failure)
 
 
 def run_passes(
-    llc: Llc,
-    path: str,
-    passes: Sequence[str],
-    arguments: Sequence[str],
-    scratch: Path,
-    patience: float = PATIENCE,
-    new_manager: bool = False,
+    request: Request, arguments: Sequence[str], passes: Sequence[str], new_manager: bool = False
 ) -> Compilation:
     """Run passes over MIR, in order. Every stage is in the YAML form, which holds the most.
 
@@ -110,10 +124,10 @@ def run_passes(
         pass_name = names.canonical(passes[count - 1]) if count else None
         chosen = ",".join(passes[:count])
         flag = f"-passes={chosen}" if new_manager and count else f"-run-pass={chosen or 'none'}"
-        printed = _print_mir(llc, path, [*arguments, flag], scratch, patience)
+        printed = _print_mir(request, [*arguments, flag])
         if isinstance(printed, Failure):
             return Compilation(list(histories.values()), printed)
-        for version in split_functions(printed, _stage_file(path, pass_name)):
+        for version in split_functions(printed, request.stage_file(pass_name)):
             stages = histories.setdefault(version.name, History(version.name)).stages
             same = bool(stages) and stages[-1].version.text == version.text
             if not same or pass_name == names.FRAME_LOWERING:
@@ -121,44 +135,23 @@ def run_passes(
     return Compilation(list(histories.values()))
 
 
-def _print_mir(
-    llc: Llc, path: str, arguments: Sequence[str], scratch: Path, patience: float
-) -> str | Failure:
-    output = scratch / "llc.mir"
+def _print_mir(request: Request, arguments: Sequence[str]) -> str | Failure:
+    output = request.scratch / "llc.mir"
     output.write_text("")
-    arguments = [*arguments, "-o", str(output), _operand(path)]
-    return run_llc(llc, arguments, scratch / "llc.err", patience) or read_text(str(output))
+    return request.run(arguments, output.name, "llc.err") or read_text(str(output))
 
 
-def _mir_facts(
-    llc: Llc, path: str, arguments: Sequence[str], scratch: Path, patience: float
-) -> dict[str, Facts]:
+def _mir_facts(request: Request, arguments: Sequence[str]) -> dict[str, Facts]:
     """What the YAML input says and its dumps do not: the IR, the float mode, the stack pointer."""
     kept = [f"-{key}={value}" for key in _TARGET if (value := option(arguments, key))]
-    printed = _print_mir(llc, path, [*kept, "-run-pass=none"], scratch, patience)
+    printed = _print_mir(request, [*kept, "-run-pass=none"])
     if isinstance(printed, Failure):
         return {}
     loader = Loader()
     facts = {}
-    for version in split_functions(printed, path):
+    for version in split_functions(printed, request.stage_file(None)):
         function = loader.parse(version)
         info = {key: function.info[key] for key in _LASTING if key in function.info}
         lasting = {key: value for key, value in info.items() if value not in _PLACEHOLDERS}
         facts[version.name] = Facts(function.module, info=lasting)
     return facts
-
-
-def _named(stage: Stage, facts: Facts | None) -> Stage:
-    """llc's log is thrown away, so a place is a line of the dump after some pass."""
-    version = stage.version
-    file = _stage_file(version.file, stage.pass_name)
-    return replace(stage, version=replace(version, file=file, line=1, facts=facts or version.facts))
-
-
-def _stage_file(path: str, pass_name: str | None) -> str:
-    return f"{path}@{pass_name or 'input'}"
-
-
-def _operand(path: str) -> str:
-    """llc would take a leading `-` for an option, and `@` for a file of options."""
-    return f"./{path}" if path.startswith(("-", "@")) else path

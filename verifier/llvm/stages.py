@@ -59,6 +59,7 @@ class Facts:
 
     module: str | Span = ""  # IR
     stale: bool = False  # IR passes ran since, so only signatures and attributes still hold
+    name: str = ""  # of the IR function, if the machine function has none
     info: dict[str, Any] = field(default_factory=dict)  # `machineFunctionInfo` for a dump
 
 

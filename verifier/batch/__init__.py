@@ -1,0 +1,1 @@
+"""Checking many pairs: sources of work, worker processes, the cache and stored cases."""

@@ -1,0 +1,188 @@
+"""Sources whose pairs are the stages of a compilation: a run of llc, or a saved log."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from verifier.batch.jobs import Pair, TargetName
+from verifier.batch.plans import Item, Origin, Plan, Settings, Skip
+from verifier.errors import InputError
+from verifier.llvm import names, pipeline
+from verifier.llvm.llc import Llc
+from verifier.llvm.loader import ir_of
+from verifier.llvm.log import index_log
+from verifier.llvm.stages import History, Version
+from verifier.mir.model import Function
+from verifier.target.select import target_for
+
+_UNCHECKED = ["IR passes", "instruction selection", "waits and hazards"]
+_DUMP_NOTE = (
+    "Dumps omit machineFunctionInfo, so the stack registers and the float mode are taken to be "
+    "those of the calling convention and the IR attributes. Cut call masks are recovered by name."
+)
+_STALE_NOTE = (
+    "The log lacks the IR that instructions were selected from, so alias facts are missing; "
+    "-print-isel-input -print-module-scope would add them."
+)
+_NO_IR_NOTE = (
+    "The log holds no IR: the default float mode is assumed, and the calling convention, linkage "
+    "and alias facts are missing; -print-isel-input -print-module-scope would add them."
+)
+
+
+@dataclass(frozen=True, slots=True)
+class LlcRun:
+    origin: Origin
+    settings: Settings
+    llc: Llc
+    path: str
+    arguments: tuple[str, ...] = ()
+    passes: tuple[str, ...] = ()  # to run on MIR; without any, the pipeline runs
+    new_manager: bool = False
+    is_test: bool = False  # a target that we do not support is then a skip, not an error
+
+    def patience(self) -> float:
+        return 60 + 30 * self.settings.llc_timeout
+
+    def plan(self, scratch: Path) -> Plan:
+        given = replace(self.settings, llvm=self.settings.llvm or self.llc.version)
+        asked = pipeline.option(self.arguments, "mcpu")
+        if self.is_test and asked:
+            given = replace(given, mcpu=None, mattr=None)
+        try:
+            if processor := asked or given.mcpu:
+                target_for(None, processor, None, given.llvm, given.tables)
+        except InputError as error:
+            return self._unsupported(error)
+        compilation = self._compile(given, scratch)
+        failure = compilation.failure
+        if failure and failure.rejected and not compilation.histories:
+            raise InputError(failure.message.replace(self.path, self.origin.file), self.origin.file)
+        given = replace(given, mcpu=asked or given.mcpu)
+        try:
+            plan = _plan(compilation.histories, self.origin, given, compiled=True)
+        except InputError as error:
+            return self._unsupported(error)
+        plan.failure = failure.message if failure else None
+        plan.unchecked = _UNCHECKED
+        if not (plan.items or plan.skipped or failure):
+            reason = "no machine pass changed a function"
+            plan.skipped.append(Skip(self.origin.file, reason, line=self.origin.line))
+        return plan
+
+    def _compile(self, given: Settings, scratch: Path) -> pipeline.Compilation:
+        arguments = pipeline.target_arguments(self.path, given.mcpu, given.mattr, self.arguments)
+        if given.function and not self.passes and re.fullmatch(r"[\w.$-]+", given.function):
+            arguments.append(f"-filter-print-funcs={given.function}")
+        run = pipeline.Request(self.llc, self.path, scratch, given.llc_timeout, self.origin.file)
+        if self.passes:
+            return pipeline.run_passes(run, arguments, self.passes, self.new_manager)
+        return pipeline.compile_pipeline(run, arguments)
+
+    def _unsupported(self, error: InputError) -> Plan:
+        if not self.is_test:
+            raise InputError(error.cause, self.origin.file if error.file else "")
+        reason = "no supported processor is named"
+        skip = Skip(self.origin.file, reason, line=self.origin.line, detail=error.cause)
+        return Plan(skipped=[skip])
+
+
+@dataclass(frozen=True, slots=True)
+class SavedLog:
+    origin: Origin
+    settings: Settings
+    path: str
+
+    def patience(self) -> float:
+        return 120 + os.path.getsize(self.path) / 1e6
+
+    def plan(self, scratch: Path) -> Plan:
+        log, given = index_log(self.path, self.origin.file), self.settings
+        if not log.histories:
+            raise InputError(
+                "no machine function is dumped here: expected LLVM IR, MIR with --pass, or a log "
+                "of -print-changed (not its diff forms) or -print-after-all",
+                self.origin.file,
+            )
+        given = replace(given, llvm=given.llvm or log.llvm)
+        plan = _plan(log.histories, self.origin, given, compiled=False, hint=log.mcpu)
+        plan.unchecked = _UNCHECKED
+        if given.llvm is None and plan.items and plan.items[0].pair:
+            assumed = plan.items[0].pair.target.llvm
+            plan.notes.append(f"The log names no release, so LLVM {assumed} is assumed (--llvm).")
+        if log.truncated:
+            plan.failure = f"the log breaks off in the dump after {log.truncated[0]}"
+        return plan
+
+
+def _plan(
+    histories: list[History],
+    origin: Origin,
+    given: Settings,
+    compiled: bool,
+    hint: str | None = None,
+) -> Plan:
+    plan = Plan()
+
+    def skip(reason: str, function: str | None = None, detail: str = "") -> None:
+        plan.skipped.append(Skip(origin.file, reason, function, origin.line, detail))
+
+    chosen = [history for history in histories if given.function in (None, history.name)]
+    if given.function and not chosen:
+        skip(f"no function is named '{given.function}'")
+    for number, history in enumerate(chosen):
+        if history.foreign:
+            skip("not an AMDGCN target", history.name)
+            continue
+        if history.global_isel:
+            skip("GlobalISel", history.name, "checking starts after instruction selection")
+        first = history.stages[0].version
+        target = _target(first, origin.file, given, compiled, hint)
+        plan.items += _items(history, number, target, given)
+        if first.form == "dump" and not first.facts.info:
+            missing = _STALE_NOTE if first.facts.module else _NO_IR_NOTE
+            plan.notes += [_DUMP_NOTE, *[missing] * (first.facts.stale or not first.facts.module)]
+    plan.notes = list(dict.fromkeys(plan.notes))
+    if given.passes and chosen and not plan.items:
+        seen = dict.fromkeys(s.pass_name for h in chosen for s in h.stages[1:] if s.pass_name)
+        skip(f"no change by {', '.join(given.passes)}", None, f"changes by: {', '.join(seen)}")
+    return plan
+
+
+def _target(
+    version: Version, file: str, given: Settings, compiled: bool, hint: str | None
+) -> TargetName:
+    """llc lets a function's own processor override `-mcpu`, and writes its features into the IR."""
+    ir = ir_of(version)
+    attributes = ir.attributes if ir else {}
+    stated = attributes.get("target-cpu", "").startswith("gfx")
+    mcpu = None if compiled and stated else given.mcpu or (None if stated else hint)
+    mattr = None if compiled and "target-features" in attributes else given.mattr
+    function = Function(version.name, [], ir=ir, file=file)
+    return TargetName.of(target_for(function, mcpu, mattr, given.llvm, given.tables))
+
+
+def _items(history: History, number: int, target: TargetName, given: Settings) -> Iterator[Item]:
+    allocated, stage = False, 0
+    for before, after in itertools.pairwise(history.stages):
+        allocated = allocated or after.pass_name in _ALLOCATED or _is_physical(before.version)
+        if after.pass_name is None:
+            continue
+        stage += not after.silent
+        named = not given.passes or after.pass_name in given.passes
+        if named and given.allocated in (None, allocated):
+            options = replace(given.options, pass_name=after.pass_name)
+            pair = Pair(before.version, after.version, target, options)
+            yield Item(pair, None, number, stage, allocated, after.silent)
+
+
+_ALLOCATED = {*names.ALLOCATORS, "virtregrewriter", names.FRAME_LOWERING}
+
+
+def _is_physical(version: Version) -> bool:
+    return isinstance(version.text, str) and "\nnoVRegs:         true" in version.text

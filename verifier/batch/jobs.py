@@ -1,0 +1,121 @@
+"""Pairs to check, and checking a run of them in one process."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from verifier.batch.worker import describe, memory_limit
+from verifier.errors import InputError
+from verifier.llvm.stages import Version
+from verifier.results import Options, Result, Verdict
+
+if TYPE_CHECKING:
+    from verifier.llvm.loader import Loader
+    from verifier.mir.model import Function
+    from verifier.target.subtarget import Target
+
+
+@dataclass(frozen=True, slots=True)
+class TargetName:
+    """A target by its settings, with nothing left to defaults."""
+
+    mcpu: str
+    mattr: str
+    llvm: int
+    tables: str | None = None
+
+    @classmethod
+    def of(cls, target: Target) -> TargetName:
+        return cls(target.mcpu, target.mattr, target.llvm, target.tables_file)
+
+    def load(self) -> Target:
+        from verifier.target.select import target_for
+
+        return target_for(None, self.mcpu, self.mattr, self.llvm, self.tables)
+
+
+@dataclass(frozen=True, slots=True)
+class Pair:
+    """All that one check depends on, unparsed."""
+
+    before: Version
+    after: Version
+    target: TargetName
+    options: Options
+
+    @classmethod
+    def of(cls, before: Function, after: Function, target: Target, options: Options) -> Pair:
+        """For functions that were built, and so have no text yet."""
+        from verifier.mir.printer import format_function
+
+        first = Version(before.name, "before.mir", 1, format_function(before, target.llvm))
+        second = Version(after.name, "after.mir", 1, format_function(after, target.llvm))
+        return cls(first, second, TargetName.of(target), options)
+
+    def functions(self) -> tuple[Function, Function]:
+        from verifier.llvm.loader import Loader
+
+        return Loader().pair(self.before, self.after)
+
+    def inline(self) -> Pair:
+        """The same pair, needing no log."""
+        return replace(self, before=self.before.inline(), after=self.after.inline())
+
+    def unknown(self, cause: str) -> Result:
+        after, target = self.after, self.target
+        verdict, pass_name = Verdict.UNKNOWN, self.options.pass_name
+        return Result(after.file, after.name, verdict, cause, target.llvm, target.mcpu, pass_name)
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    """Pairs of one function in pipeline order, so that each stage is analysed once."""
+
+    pairs: tuple[Pair, ...]
+    memory_limit: int = 0  # megabytes
+
+    @property
+    def patience(self) -> float:
+        """A check keeps its own time limit. This is for one that cannot, and allows for parsing."""
+        largest = max(pair.before.size + pair.after.size for pair in self.pairs)
+        return 2 * self.pairs[0].options.timeout + 10 + largest / 200_000
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    result: Result
+    error: InputError | None = None  # the pair is unreadable
+    lasting: bool = True  # another run would say the same, so it may be cached
+    cached: bool = False
+
+
+def check_job(job: Job) -> Iterator[Answer]:
+    """One answer for each pair, whatever goes wrong with it."""
+    from verifier.llvm.loader import Loader
+
+    loader = Loader()
+    for pair in job.pairs:
+        try:
+            answer = Answer(_check(pair, loader, job.memory_limit))
+        except InputError as error:
+            answer = Answer(pair.unknown(f"unreadable: {error}"), error, lasting=False)
+        except MemoryError:
+            raise  # the pool replaces this process, and runs the rest of the job in the next
+        except Exception as error:
+            answer = Answer(pair.unknown(describe(error)), lasting=False)
+        yield answer
+
+
+def _check(pair: Pair, loader: Loader, megabytes: int) -> Result:
+    from verifier.check import check_pair
+
+    target = pair.target.load()
+    with memory_limit(megabytes):
+        start = time.process_time()
+        before, after = loader.pair(pair.before, pair.after)
+        parsing = time.process_time() - start
+        result = check_pair(before, after, target, pair.options)
+    return replace(result, phases={"parsing": parsing, **result.phases})

@@ -1,0 +1,129 @@
+"""What a source of work is, and what comes of it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+from verifier.batch.jobs import Answer, Pair
+from verifier.errors import InputError
+from verifier.results import Options, Result, Verdict
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    """What the user asked for. A target setting that is None is left to the input."""
+
+    mcpu: str | None = None
+    mattr: str | None = None
+    llvm: int | None = None
+    tables: str | None = None
+    options: Options = field(default_factory=Options)
+    function: str | None = None
+    passes: tuple[str, ...] = ()  # check only these
+    cache: str | None = None  # its folder
+    memory_limit: int = 4096  # megabytes for one check
+    llc_timeout: float = 60.0
+    allocated: bool | None = None  # check only the passes before, or from, the register allocator
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """Where work came from."""
+
+    file: str
+    name: str = ""  # the same on any machine: the path from the folder that was given
+    run: str = ""  # llc's arguments, which tell a lit test's RUN lines apart
+    line: int = 0  # of that RUN line
+    is_case: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Skip:
+    file: str
+    reason: str
+    function: str | None = None
+    line: int = 0
+    detail: str = ""
+
+
+@dataclass(slots=True)
+class Item:
+    """One result to be. It has its answer from the start if that needs no check."""
+
+    pair: Pair | None
+    answer: Answer | None = None
+    history: int = 0  # items of one compilation of one function have the same number
+    stage: int = 0  # its place among that function's stages, from 1
+    allocated: bool = False  # the register allocator has begun
+    silent: bool = False  # no change was printed, so only a fault is a result
+    key: str = ""  # in the cache
+
+
+@dataclass(slots=True)
+class Plan:
+    items: list[Item] = field(default_factory=list)
+    skipped: list[Skip] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # what was assumed for want of a fact
+    unchecked: list[str] = field(default_factory=list)
+    failure: str | None = None  # llc crashed or hung, or the log breaks off
+    error: InputError | None = None  # the source is unreadable
+    accepted: tuple[Verdict, ...] = ()  # what a case expects
+    llc_seconds: float = 0.0  # CPU time
+    own_seconds: float = 0.0
+
+
+class Source(Protocol):
+    """Something that yields pairs. It is pickled, and planned in a worker."""
+
+    @property
+    def origin(self) -> Origin: ...
+
+    @property
+    def settings(self) -> Settings: ...
+
+    def patience(self) -> float:
+        """Seconds after which planning has hung."""
+
+    def plan(self, scratch: Path) -> Plan:
+        """The pairs may refer to files that this leaves in `scratch`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """A result in its context. Unless the verdict is wrong, `pair` may refer to a log of llc's
+    that is deleted once its source is `Finished`."""
+
+    result: Result
+    origin: Origin
+    pair: Pair | None = None
+    history: int = 0
+    stage: int = 0
+    allocated: bool = False
+    cached: bool = False
+    error: InputError | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Finished:
+    """A source, with all that came of it."""
+
+    origin: Origin
+    plan: Plan
+    outcomes: tuple[Outcome, ...]
+
+    @property
+    def verdict(self) -> Verdict | None:
+        """The worst one."""
+        found = {outcome.result.verdict for outcome in self.outcomes}
+        return next((verdict for verdict in _WORST_FIRST if verdict in found), None)
+
+    def fails(self, outcome: Outcome) -> bool:
+        """A case that expects a verdict is judged as a whole, and by that alone."""
+        if not self.plan.accepted:
+            return outcome.result.verdict.wrong
+        return outcome.result.verdict == self.verdict and self.verdict not in self.plan.accepted
+
+
+_WORST_FIRST = (Verdict.REFUTED, Verdict.ILLEGAL, Verdict.UNKNOWN, Verdict.BOUNDED, Verdict.PROVED)

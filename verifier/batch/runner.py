@@ -1,0 +1,228 @@
+"""Plans sources and checks their pairs on many processes, and hands results back in order.
+
+A source is planned only when the workers run short of checks, so few logs exist at a time. The
+cache is read while planning and written here, which keeps it on this machine under Dask too.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import resource
+import shutil
+import tempfile
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Protocol
+
+from verifier.batch.cache import Cache, key_of
+from verifier.batch.jobs import Answer, Job, check_job
+from verifier.batch.plans import Finished, Item, Outcome, Plan, Source
+from verifier.batch.pool import Event, Pool, Task
+from verifier.results import Result, Verdict
+
+_SMALLEST_SHARE = 1 << 19  # bytes of MIR worth a worker of their own
+_LARGEST_SHARE = 1 << 25
+_LOOKAHEAD = 256  # sources that may finish while an earlier one holds up the output
+
+
+class Checkers(Protocol):
+    """Where checks run: the local pool, or a cluster."""
+
+    @property
+    def size(self) -> int: ...
+
+    @property
+    def hungry(self) -> bool: ...
+
+    def submit(self, task: Task, first: bool = False) -> None: ...
+
+    def poll(self, timeout: float | None = None) -> Iterator[Event]: ...
+
+
+@dataclass(slots=True)
+class _Work:
+    source: Source
+    scratch: Path
+    plan: Plan | None = None
+    outcomes: list[Outcome] = field(default_factory=list)
+    shown: int = 0  # items that have been handed back
+
+    @property
+    def share_done(self) -> float:
+        items = self.plan.items if self.plan else []
+        return sum(item.answer is not None for item in items) / max(len(items), 1)
+
+
+def run(
+    sources: Iterable[Source],
+    workers: int,
+    scheduler: str | None = None,
+    progress: Callable[[float], None] | None = None,
+) -> Iterator[Outcome | Finished]:
+    """Each source's outcomes in order, then its `Finished`. `progress` gets the sources done."""
+    with contextlib.ExitStack() as stack:
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="waveproof-")))
+        checkers: Checkers = stack.enter_context(pool := Pool(workers))
+        if scheduler:
+            from verifier.batch.cluster import Cluster
+
+            checkers = stack.enter_context(Cluster(scheduler))
+        yield from _Runner(iter(sources), pool, checkers, scratch, progress).run()
+
+
+def run_all(sources: Iterable[Source], workers: int) -> list[Finished]:
+    return [event for event in run(sources, workers) if isinstance(event, Finished)]
+
+
+@dataclass(slots=True)
+class _Runner:
+    sources: Iterator[Source]
+    pool: Pool
+    checkers: Checkers
+    scratch: Path
+    progress: Callable[[float], None] | None
+    active: deque[_Work] = field(default_factory=deque)
+    started: int = 0
+
+    def run(self) -> Iterator[Outcome | Finished]:
+        while self._start_sources():
+            for event in self._events():
+                (self._checked if event.task.function is check_job else self._planned)(event)
+                yield from self._ready()
+            if self.progress:
+                done = self.started - len(self.active)
+                self.progress(done + sum(work.share_done for work in self.active))
+
+    def _events(self) -> Iterator[Event]:
+        if self.checkers is self.pool:
+            return self.pool.poll()
+        pause = 0.0 if self.pool.load else 0.05
+        return itertools.chain(self.pool.poll(0.05), self.checkers.poll(pause))
+
+    def _start_sources(self) -> bool:
+        while self.pool.hungry and self.checkers.hungry and len(self.active) < _LOOKAHEAD:
+            source = next(self.sources, None)
+            if source is None:
+                break
+            self.started += 1
+            self.active.append(work := _Work(source, self.scratch / str(self.started)))
+            self.pool.submit(Task(plan_source, (source, work.scratch), source.patience(), work))
+        return bool(self.active)
+
+    def _planned(self, event: Event) -> None:
+        work: _Work = event.task.tag
+        if event.ending is None:
+            work.plan = event.item
+            for items in _shares(event.item.items, self.checkers.size):
+                self._submit(work, items)
+        elif work.plan is None:
+            work.plan = Plan(error=event.ending.error, failure=event.ending.lost)
+
+    def _submit(self, work: _Work, items: list[Item], first: bool = False) -> None:
+        job = Job(tuple(i.pair for i in items if i.pair), work.source.settings.memory_limit)
+        self.checkers.submit(Task(check_job, job, job.patience, (work, deque(items))), first)
+
+    def _checked(self, event: Event) -> None:
+        work, waiting = event.task.tag
+        if not waiting:
+            return
+        item = waiting.popleft()
+        if event.ending is None:
+            item.answer = event.item
+            if item.key and event.item.lasting:
+                Cache(work.source.settings.cache).put(item.key, item.pair, event.item.result)
+            return
+        if event.ending.error:
+            raise event.ending.error
+        item.answer = Answer(item.pair.unknown(event.ending.lost), lasting=False)
+        if waiting:
+            self._submit(work, list(waiting), first=True)
+
+    def _ready(self) -> Iterator[Outcome | Finished]:
+        while self.active and (plan := self.active[0].plan) is not None:
+            work = self.active[0]
+            while work.shown < len(plan.items):
+                item = plan.items[work.shown]
+                if item.answer is None:
+                    return
+                work.shown += 1
+                outcome = _outcome(work.source, item, item.answer)
+                if not item.silent or outcome.result.verdict.wrong:
+                    work.outcomes.append(outcome)
+                    yield outcome
+                elif outcome.result.verdict != Verdict.PROVED:
+                    plan.notes.append(_silence_note(outcome.result))
+            self.active.popleft()
+            yield Finished(work.source.origin, replace(plan, items=[]), tuple(work.outcomes))
+            shutil.rmtree(work.scratch, ignore_errors=True)
+
+
+def _outcome(source: Source, item: Item, answer: Answer) -> Outcome:
+    origin, pair, result = source.origin, item.pair, answer.result
+    if pair is not None:
+        result = replace(result, file=origin.file, function=pair.after.name)
+        pair = pair.inline() if result.verdict.wrong else pair
+    result = replace(result, changed=False) if item.silent else result
+    return Outcome(
+        result, origin, pair, item.history, item.stage, item.allocated, answer.cached, answer.error
+    )
+
+
+def _silence_note(result: Result) -> str:
+    subject = f"{result.pass_name} left {result.function} as it was"
+    return f"{subject}; whether it owed the caller a save is undecided: {result.reason}"
+
+
+def with_failure(source: Finished) -> Finished:
+    """What could not be read or compiled gets one `unknown` result, so that no count hides it."""
+    plan = source.plan
+    cause = plan.failure or (plan.error and f"unreadable: {plan.error}")
+    if not cause:
+        return source
+    result = Result(source.origin.file, "", Verdict.UNKNOWN, cause, 0, "")
+    return replace(source, outcomes=(*source.outcomes, Outcome(result, source.origin)))
+
+
+def plan_source(argument: tuple[Source, Path]) -> Iterator[Plan]:
+    """Runs in a worker."""
+    source, scratch = argument
+    scratch.mkdir()
+    start, children = time.process_time(), _child_seconds()
+    plan = source.plan(scratch)
+    if folder := source.settings.cache:
+        for item in plan.items:
+            if item.pair is not None:
+                item.key = key_of(item.pair)
+                result: Result | None = Cache(folder).get(item.key, item.pair)
+                item.answer = Answer(result, cached=True) if result else None
+    plan.own_seconds, plan.llc_seconds = time.process_time() - start, _child_seconds() - children
+    yield plan
+
+
+def _child_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def _shares(items: list[Item], workers: int) -> Iterator[list[Item]]:
+    """A function's pairs stay together, unless there is enough text to occupy several workers.
+
+    Each cut costs one stage analysed twice, so there are no more than it takes to balance the load.
+    """
+    waiting = [item for item in items if item.answer is None]
+    total = sum(map(_size, waiting))
+    share = max(_SMALLEST_SHARE, total // (2 * workers)) if workers > 1 else total
+    share = min(share, _LARGEST_SHARE)
+    for _, group in itertools.groupby(waiting, lambda item: item.history):
+        stages = list(group)
+        pieces = min(len(stages), max(1, round(sum(map(_size, stages)) / max(share, 1))))
+        cuts = [len(stages) * piece // pieces for piece in range(pieces + 1)]
+        yield from (stages[start:end] for start, end in itertools.pairwise(cuts))
+
+
+def _size(item: Item) -> int:
+    return item.pair.after.size if item.pair else 0

@@ -1,0 +1,80 @@
+"""The inside of a worker process."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import resource
+import sys
+import traceback
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from multiprocessing.connection import Connection
+from typing import Any
+
+from verifier.errors import InputError
+
+_RETIRING_BYTES = 600 << 20  # a worker that has grown by this much is replaced, caches and all
+
+
+@dataclass(frozen=True, slots=True)
+class Ending:
+    """How a task ended: well, unless `error` or `lost` is set."""
+
+    error: InputError | None = None
+    lost: str | None = None  # the cause of a crash, a hang or an internal error
+    retire: bool = False
+
+
+def serve(descriptor: int) -> None:
+    connection = Connection(descriptor)
+    initial = peak_memory()
+    with contextlib.suppress(EOFError, ConnectionError):
+        while True:
+            for message in perform(*connection.recv()):
+                if isinstance(message, Ending) and peak_memory() - initial > _RETIRING_BYTES:
+                    message = replace(message, retire=True)
+                connection.send(message)
+
+
+def perform(function: Callable[[Any], Iterable[Any]], argument: Any) -> Iterator[Any]:
+    """The task's items, then an `Ending`."""
+    try:
+        yield from function(argument)
+    except InputError as error:
+        yield Ending(error=error)
+    except Exception as error:
+        yield Ending(lost=describe(error), retire=isinstance(error, MemoryError))
+    else:
+        yield Ending()
+
+
+def describe(error: Exception) -> str:
+    """One line on an exception that should not have happened. WAVEPROOF_DEBUG=1 shows it all."""
+    if isinstance(error, MemoryError):
+        return "out of memory (--memory-limit)"
+    if os.environ.get("WAVEPROOF_DEBUG"):
+        traceback.print_exception(error)
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    words = " ".join(str(error).split())[:200]
+    where = f"{os.path.basename(frame.filename)}:{frame.lineno}"
+    return f"internal error: {type(error).__name__} at {where}: {words}"
+
+
+def peak_memory() -> int:
+    """Bytes."""
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return peak if sys.platform == "darwin" else peak << 10
+
+
+@contextlib.contextmanager
+def memory_limit(megabytes: int) -> Iterator[None]:
+    """Past the limit allocation fails, before the system has to pick a process to kill."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
+    if megabytes and (soft == resource.RLIM_INFINITY or megabytes << 20 < soft):
+        with contextlib.suppress(ValueError, OSError):  # macOS refuses
+            resource.setrlimit(resource.RLIMIT_DATA, (megabytes << 20, hard))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_DATA, (soft, hard))

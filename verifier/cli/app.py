@@ -1,0 +1,105 @@
+"""The commands, and what happens to an error on its way out."""
+
+from __future__ import annotations
+
+import signal
+import sys
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperCommand
+
+from verifier.cli.batch import batch
+from verifier.cli.lint import lint
+from verifier.cli.options import LLC_ARGUMENTS
+from verifier.cli.passes import passes
+from verifier.cli.replay import replay
+from verifier.cli.tables import tables
+from verifier.cli.verify import verify
+from verifier.errors import InputError
+
+
+class RunsLlc(TyperCommand):
+    """What follows `--` is for llc; `options.llc_arguments` gives it."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        end = args.index("--") if "--" in args else len(args)
+        ctx.meta[LLC_ARGUMENTS] = tuple(args[end + 1 :])
+        return super().parse_args(ctx, args[:end])
+
+
+app = typer.Typer(
+    name="waveproof",
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+app.command()(verify)
+app.command(cls=RunsLlc)(passes)
+app.command()(lint)
+app.command(cls=RunsLlc)(batch)
+app.command()(replay)
+app.command()(tables)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"waveproof {version('waveproof')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the version."
+        ),
+    ] = False,
+) -> None:
+    """Prove that a rewrite of AMDGPU Machine IR is safe for every wave, or show a wave that
+    breaks it.
+
+    Exit status: 0 all proved; 1 something refuted or illegal; 2 bad usage, unreadable input or
+    nothing to check; 3 nothing wrong found, but something bounded or unknown, or llc failed.
+    """
+
+
+def run(arguments: Sequence[str]) -> int:
+    """The exit status of one command line."""
+    try:
+        app(list(arguments), prog_name="waveproof")
+    except SystemExit as stop:
+        return stop.code if isinstance(stop.code, int) else 0
+    except InputError as error:
+        return _fail(str(error), 2, arguments)
+    except Exception as error:
+        from verifier.batch.worker import describe
+
+        return _fail(describe(error), 3, arguments)
+    return 0
+
+
+def _fail(message: str, status: int, arguments: Sequence[str]) -> int:
+    from verifier.cli.output import complain, print_json
+    from verifier.report.data import document
+
+    complain(message)
+    if "--json" in arguments:
+        print_json(document(error=message))
+    return status
+
+
+def main() -> None:
+    # Leaving by an exception lets workers be stopped and scratch files removed.
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, lambda received, _: sys.exit(128 + received))
+    for stream in (sys.stdout, sys.stderr):
+        getattr(stream, "reconfigure", lambda **_: None)(errors="backslashreplace")
+    sys.exit(run(sys.argv[1:]))

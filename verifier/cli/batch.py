@@ -1,0 +1,119 @@
+"""`waveproof batch`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from verifier.cli import options as o
+
+if TYPE_CHECKING:
+    from verifier.batch.baseline import Comparison
+    from verifier.batch.plans import Finished, Source
+    from verifier.cli.output import Store
+
+_PATHS = "Case folders and lit tests, or folders that hold them."
+_BASELINE = "An earlier --json output. Fail only on what is newly wrong."
+
+
+def batch(
+    context: typer.Context,
+    paths: Annotated[list[str], typer.Argument(metavar="PATH...", help=_PATHS)],
+    mcpu: o.Mcpu = None,
+    mattr: o.Mattr = None,
+    llvm: o.Llvm = None,
+    pass_names: o.Passes = None,
+    llc: o.Llc = None,
+    assume: o.Assume = None,
+    abi: o.Abi = False,
+    rules: o.Rules = None,
+    tables: o.Tables = None,
+    function: o.FunctionName = None,
+    timeout: o.Timeout = o.TIMEOUT,
+    llc_timeout: o.LlcTimeout = o.LLC_TIMEOUT,
+    memory_limit: o.MemoryLimit = o.MEMORY_LIMIT,
+    jobs: o.Jobs = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run the checks on this Dask cluster.")
+    ] = None,
+    no_cache: o.NoCache = False,
+    baseline: Annotated[str | None, typer.Option(metavar="FILE", help=_BASELINE)] = None,
+    junit: Annotated[str | None, typer.Option(metavar="FILE", help="Write JUnit XML.")] = None,
+    keep: Annotated[
+        str | None, typer.Option(metavar="DIR", help="Save each pair not proved as a case folder.")
+    ] = None,
+    dump: o.Dump = None,
+    as_json: o.Json = False,
+) -> None:
+    """Check a corpus of case folders and lit tests.
+
+    Folders are searched recursively, and lit tests are read by their RUN lines. A case or a RUN line keeps its own target; --mcpu is for those that name none. Arguments after
+    -- go to llc.
+    """
+    from verifier.batch.baseline import compare, read_baseline
+    from verifier.batch.discover import corpus
+    from verifier.cli import output
+    from verifier.report import data, summary
+
+    settings = o.settings(
+        mcpu=mcpu, mattr=mattr, llvm=llvm, tables=tables, passes=pass_names, assume=assume,
+        rules=rules, abi=abi, function=function, timeout=timeout, llc_timeout=llc_timeout,
+        memory_limit=memory_limit, no_cache=no_cache,
+    )  # fmt: skip
+    earlier = read_baseline(baseline) if baseline else None
+    sources = corpus(paths, settings, llc, o.llc_arguments(context))
+    store = output.Store.open(dump, keep)
+    finished = _check(sources, o.workers(jobs), scheduler, store, as_json)
+    comparison = compare(earlier, finished) if earlier else None
+    if junit:
+        from verifier.report.junit import junit as junit_xml
+
+        output.write_file(junit, junit_xml(finished, comparison))
+    if as_json:
+        output.print_json(data.run_document(finished, comparison))
+    else:
+        output.say(summary.of_batch(finished))
+        output.say(summary.of_comparison(comparison, finished) if comparison else ())
+    raise typer.Exit(_status(finished, comparison))
+
+
+def _check(
+    sources: Sequence[Source], workers: int, scheduler: str | None, store: Store, quiet: bool
+) -> list[Finished]:
+    from verifier.batch.plans import Outcome
+    from verifier.batch.runner import run, with_failure
+    from verifier.cli import output
+    from verifier.report import terminal, text
+    from verifier.results import Verdict
+
+    finished = []
+    with terminal.progress_bar("checking", len(sources)) as progress:
+        for event in run(sources, workers, scheduler, progress):
+            if isinstance(event, Outcome):
+                output.raise_usage_error(event, sources[0].settings)
+                if event.result.verdict != Verdict.PROVED:
+                    store.save(event)
+                continue
+            finished.append(source := with_failure(event))
+            shown = (
+                outcome
+                for outcome in source.outcomes
+                if source.fails(outcome) or outcome.error or not outcome.result.function
+            )
+            output.say(text.batch_line(source, outcome) for outcome in shown if not quiet)
+    return finished
+
+
+def _status(sources: Sequence[Finished], comparison: Comparison | None) -> int:
+    from verifier.cli import output
+
+    status = output.run_status(sources)
+    if status == output.UNUSABLE:
+        output.complain("nothing to check: no case folder, and no lit test that changes a function")
+    if status == output.UNUSABLE or comparison is None:
+        return status
+    if comparison.newly_wrong:
+        return output.WRONG
+    return output.UNDECIDED if comparison.newly_broken else output.PROVED

@@ -1,0 +1,163 @@
+"""Options that several commands share."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from verifier.errors import InputError
+
+if TYPE_CHECKING:
+    from verifier.batch.plans import Settings
+
+LLC_ARGUMENTS = "waveproof.llc"
+TIMEOUT = 10.0
+LLC_TIMEOUT = 60.0
+MEMORY_LIMIT = 4096
+
+
+def _seconds(value: float) -> float:
+    if not (value > 0 and math.isfinite(value)):
+        raise typer.BadParameter("it must be a positive number of seconds")
+    return value
+
+
+def _option(*names: str, metavar: str | None = None, help: str) -> object:
+    return typer.Option(*names, metavar=metavar, help=help, show_default=False)
+
+
+Mcpu = Annotated[
+    str | None,
+    _option("--mcpu", "-mcpu", metavar="GFX", help="The processor. Default: what the file says."),
+]
+Mattr = Annotated[
+    str | None,
+    _option("--mattr", "-mattr", metavar="FEATURES", help="Such as +wavefrontsize64."),
+]
+Llvm = Annotated[
+    int | None,
+    _option(
+        "--llvm",
+        metavar="N",
+        help="The major version that printed the MIR. Default: llc's, or the newest supported.",
+    ),
+]
+Tables = Annotated[
+    str | None, _option("--tables", metavar="FILE", help="Tables written by `waveproof tables`.")
+]
+Pass = Annotated[
+    str | None, _option("--pass", metavar="NAME", help="The pass that made the later version.")
+]
+Passes = Annotated[
+    list[str] | None, _option("--pass", metavar="NAME", help="Check only this pass. Repeatable.")
+]
+Llc = Annotated[
+    str | None,
+    _option("--llc", metavar="PATH", help="Default: the newest supported llc or llc-N on PATH."),
+]
+Assume = Annotated[
+    list[str] | None,
+    _option(
+        "--assume",
+        metavar="FACT",
+        help="A premise: exec=full, uniform=$vgpr0, $sgpr4=16. Repeatable.",
+    ),
+]
+Rules = Annotated[
+    list[str] | None, _option("--rules", metavar="FILE", help="More Datalog rules. Repeatable.")
+]
+Abi = Annotated[
+    bool, _option("--abi", help="Hold AFTER to the calling convention, whatever the pass.")
+]
+FunctionName = Annotated[
+    str | None, _option("--function", metavar="NAME", help="Only this function.")
+]
+Timeout = Annotated[
+    float,
+    typer.Option("--timeout", metavar="SECONDS", callback=_seconds, help="For each function pair."),
+]
+LlcTimeout = Annotated[
+    float,
+    typer.Option(
+        "--llc-timeout",
+        metavar="SECONDS",
+        callback=_seconds,
+        help="How long llc may print nothing before it counts as hung.",
+    ),
+]
+MemoryLimit = Annotated[
+    int, typer.Option("--memory-limit", metavar="MB", min=0, help="For each worker; 0 for none.")
+]
+Jobs = Annotated[
+    int | None,
+    typer.Option(
+        "-j",
+        "--jobs",
+        metavar="N",
+        min=0,
+        help="Worker processes; 0 stays in this one, for a profiler. Default: all cores.",
+    ),
+]
+NoCache = Annotated[bool, _option("--no-cache", help="Neither read nor write cached results.")]
+Json = Annotated[bool, _option("--json", help="Print one JSON document and nothing else.")]
+Dump = Annotated[
+    str | None, _option("--dump", metavar="DIR", help="Write each counterexample for `replay`.")
+]
+Keep = Annotated[
+    str | None, _option("--keep", metavar="DIR", help="Save each pair as a case folder.")
+]
+
+
+def llc_arguments(context: typer.Context) -> tuple[str, ...]:
+    """What follows `--`, for a command that is registered with `cls=RunsLlc`."""
+    return tuple(context.meta.get(LLC_ARGUMENTS, ()))
+
+
+def workers(jobs: int | None) -> int:
+    from verifier.batch.pool import all_cores
+
+    return all_cores() if jobs is None else jobs
+
+
+def settings(
+    *,
+    mcpu: str | None = None,
+    mattr: str | None = None,
+    llvm: int | None = None,
+    tables: str | None = None,
+    pass_name: str | None = None,
+    passes: Sequence[str] | None = None,
+    assume: Sequence[str] | None = None,
+    rules: Sequence[str] | None = None,
+    abi: bool = False,
+    function: str | None = None,
+    timeout: float = TIMEOUT,
+    llc_timeout: float = LLC_TIMEOUT,
+    memory_limit: int = MEMORY_LIMIT,
+    no_cache: bool = False,
+) -> Settings:
+    """The options as data, with pass names in one spelling."""
+    from verifier.batch.cache import default_folder
+    from verifier.batch.plans import Settings
+    from verifier.llvm.names import canonical
+    from verifier.results import Options
+
+    for path in filter(None, [*(rules or ()), tables]):
+        if not os.path.isfile(path):
+            raise InputError("no such file", path)
+    options = Options(
+        pass_name=canonical(pass_name) if pass_name else None,
+        assume=tuple(assume or ()),
+        rules=tuple(rules or ()),
+        abi=abi,
+        timeout=timeout,
+    )
+    wanted = tuple(canonical(name) for names in passes or () for name in names.split(",") if name)
+    cache = None if no_cache else default_folder()
+    return Settings(
+        mcpu, mattr, llvm, tables, options, function, wanted, cache, memory_limit, llc_timeout
+    )

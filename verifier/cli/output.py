@@ -1,0 +1,112 @@
+"""What commands do with results: print them, store them, and turn them into an exit status."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from verifier.batch.plans import Finished, Outcome, Settings
+from verifier.errors import InputError
+from verifier.report.terminal import plain
+from verifier.results import Verdict
+
+PROVED, WRONG, UNUSABLE, UNDECIDED = range(4)
+
+
+def say(lines: Iterable[str]) -> None:
+    """If the reader has gone, as `head` does, the run still ends with its true status."""
+    try:
+        for line in lines:
+            print(line)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def complain(message: str) -> None:
+    print(f"waveproof: {plain(message)}", file=sys.stderr)
+
+
+def print_json(data: dict[str, Any]) -> None:
+    say([json.dumps(data, indent=1)])
+
+
+def status_of(verdicts: Iterable[Verdict]) -> int:
+    found = set(verdicts)
+    if not found:
+        return UNUSABLE
+    if any(verdict.wrong for verdict in found):
+        return WRONG
+    return PROVED if found == {Verdict.PROVED} else UNDECIDED
+
+
+def run_status(sources: Sequence[Finished]) -> int:
+    """Expectations count, and a failure of llc is never a success."""
+    if any(source.fails(outcome) for source in sources for outcome in source.outcomes):
+        return WRONG
+    judged = [source for source in sources if not source.plan.accepted]
+    if any(s.plan.failure or s.verdict not in (None, Verdict.PROVED) for s in judged):
+        return UNDECIDED
+    return PROVED if any(source.outcomes for source in sources) else UNUSABLE
+
+
+def raise_usage_error(outcome: Outcome, settings: Settings) -> None:
+    """A bad --rules or --assume fails every pair alike, so it ends the run."""
+    error, options = outcome.error, settings.options
+    if error and (error.file in options.rules or (options.assume and not error.file)):
+        raise error
+
+
+def make_folder(path: str | None) -> Path | None:
+    """Made before the work starts, so that a bad path costs none."""
+    if path is None:
+        return None
+    try:
+        Path(path).mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot make this folder: {error.strerror}", path) from error
+    return Path(path)
+
+
+def write_file(path: str, content: bytes) -> None:
+    try:
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        Path(path).write_bytes(content)
+    except OSError as error:
+        raise InputError(f"cannot write it: {error.strerror}", path) from error
+
+
+@dataclass(frozen=True, slots=True)
+class Store:
+    """The folders of --dump and --keep. Nothing that is already there is overwritten."""
+
+    dump: Path | None = None
+    keep: Path | None = None
+
+    @classmethod
+    def open(cls, dump: str | None, keep: str | None = None) -> Store:
+        return cls(make_folder(dump), make_folder(keep))
+
+    def save(self, outcome: Outcome) -> Path | None:
+        """Call it as the outcome arrives, while llc's log exists. Gives the dump's path."""
+        pair, result = outcome.pair, outcome.result
+        if pair is None or not (self.keep or self.dump):
+            return None
+        from verifier.batch.cases import case_for, fresh_path, write_case
+        from verifier.batch.dumps import write_dump
+
+        stage = f"{outcome.stage:02}" if outcome.stage else None
+        words = (result.function, result.mcpu, stage, result.pass_name)
+        if self.keep and outcome.error is None:
+            case = case_for(result, pair.target.load(), pair.options, outcome.origin.file)
+            write_case(fresh_path(self.keep, *words), *pair.functions(), case)
+        if not self.dump or result.counterexample is None:
+            return None
+        path = fresh_path(self.dump, *words, suffix=".json")
+        write_dump(path, pair, result)
+        return path

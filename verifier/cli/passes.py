@@ -1,0 +1,109 @@
+"""`waveproof passes`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from verifier.cli import options as o
+from verifier.errors import InputError
+
+if TYPE_CHECKING:
+    from verifier.batch.plans import Finished, Source
+    from verifier.cli.output import Store
+
+_INPUT = "IR (.ll, .bc), MIR with --pass, or a -print-changed or -print-after-all log."
+
+
+def passes(
+    context: typer.Context,
+    inputs: Annotated[list[str], typer.Argument(metavar="INPUT...", help=_INPUT)],
+    mcpu: o.Mcpu = None,
+    mattr: o.Mattr = None,
+    llvm: o.Llvm = None,
+    pass_names: o.Passes = None,
+    llc: o.Llc = None,
+    assume: o.Assume = None,
+    abi: o.Abi = False,
+    rules: o.Rules = None,
+    tables: o.Tables = None,
+    function: o.FunctionName = None,
+    timeout: o.Timeout = o.TIMEOUT,
+    llc_timeout: o.LlcTimeout = o.LLC_TIMEOUT,
+    memory_limit: o.MemoryLimit = o.MEMORY_LIMIT,
+    jobs: o.Jobs = None,
+    no_cache: o.NoCache = False,
+    keep: o.Keep = None,
+    dump: o.Dump = None,
+    as_json: o.Json = False,
+) -> None:
+    """Check each machine pass of a compilation; name the faulty one.
+
+    Arguments after -- go to llc. MIR is run through the passes that --pass names, in order.
+    """
+    import tempfile
+    from pathlib import Path
+
+    from verifier.batch.discover import compilations
+    from verifier.cli import output
+    from verifier.report import data, summary
+
+    settings = o.settings(
+        mcpu=mcpu, mattr=mattr, llvm=llvm, tables=tables, passes=pass_names, assume=assume,
+        rules=rules, abi=abi, function=function, timeout=timeout, llc_timeout=llc_timeout,
+        memory_limit=memory_limit, no_cache=no_cache,
+    )  # fmt: skip
+    with tempfile.TemporaryDirectory(prefix="waveproof-") as scratch:
+        sources = compilations(inputs, settings, llc, o.llc_arguments(context), Path(scratch))
+        finished = _check(sources, o.workers(jobs), output.Store.open(dump, keep), as_json)
+    if as_json:
+        output.print_json(data.run_document(finished))
+    elif any(source.outcomes for source in finished):
+        output.say(summary.of_passes(finished))
+    raise typer.Exit(_status(finished))
+
+
+def _check(sources: Sequence[Source], workers: int, store: Store, quiet: bool) -> list[Finished]:
+    from verifier.batch.plans import Outcome
+    from verifier.batch.runner import run
+    from verifier.cli import output
+    from verifier.report import terminal, text
+
+    finished = []
+    current = None
+    say = (lambda lines: None) if quiet else output.say
+    with terminal.progress_bar("checking passes", len(sources)) as progress:
+        for event in run(sources, workers, progress=progress):
+            if isinstance(event, Outcome):
+                output.raise_usage_error(event, sources[0].settings)
+                if current != event.history:
+                    current = event.history
+                    say([text.function_heading(event.result)])
+                say([text.pass_line(event.result), *text.replay_hint(store.save(event))])
+                continue
+            current = None
+            finished.append(event)
+            if event.plan.error and len(sources) == 1:
+                raise event.plan.error
+            say(map(text.skip_line, event.plan.skipped))
+            if event.plan.error or event.plan.failure:
+                output.complain(
+                    str(event.plan.error or f"{event.origin.file}: {event.plan.failure}")
+                )
+    return finished
+
+
+def _status(sources: Sequence[Finished]) -> int:
+    from verifier.cli import output
+
+    status = output.run_status(sources)
+    errors: list[InputError | None] = [source.plan.error for source in sources]
+    errors += [outcome.error for source in sources for outcome in source.outcomes]
+    if status != output.WRONG and any(errors):
+        return output.UNUSABLE
+    if status == output.UNUSABLE:
+        reasons = dict.fromkeys(skip.reason for source in sources for skip in source.plan.skipped)
+        output.complain(f"nothing to check: {'; '.join(reasons) or 'no pass changed a function'}")
+    return status

@@ -1,0 +1,121 @@
+"""The document that `--json` prints. docs/formats.md describes each key."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+from verifier.batch.baseline import SCHEMA, Comparison
+from verifier.batch.plans import Finished, Origin, Outcome, Skip
+from verifier.batch.tally import Tally, causes, tally, tally_by
+from verifier.results import Counterexample, Place, Result, Verdict
+
+Data = dict[str, Any]
+
+
+def document(results: Sequence[Data] = (), skipped: Sequence[Data] = (), **more: Any) -> Data:
+    return {"schema": SCHEMA, "results": list(results), "skipped": list(skipped), **more}
+
+
+def result_data(result: Result) -> Data:
+    rules = [violation.rule for violation in result.violations] + list(result.hazards)
+    example = result.counterexample
+    return {
+        "file": result.file,
+        "function": result.function,
+        "pass": result.pass_name,
+        "llvm": result.llvm,
+        "mcpu": result.mcpu,
+        "changed": result.changed,
+        "vacuous": result.vacuous,
+        "verdict": result.verdict.value,
+        "reason": result.reason,
+        "rules": list(dict.fromkeys(rules)),
+        "violations": [
+            {"rule": item.rule, "reason": item.reason, **asdict(item.place)}
+            for item in result.violations
+        ],
+        "assumptions": list(result.assumptions),
+        "unchecked": list(result.unchecked),
+        "seconds": round(result.seconds, 4),
+        "phases": {name: round(seconds, 4) for name, seconds in result.phases.items()},
+        "counterexample": counterexample_data(example) if example else None,
+    }
+
+
+def counterexample_data(example: Counterexample) -> Data:
+    return {
+        "wave_size": example.wave_size,
+        "exec": hex(example.exec),
+        "lane": example.lane,
+        "what": example.what,
+        "before": example.before,
+        "after": example.after,
+        "inputs": example.inputs,
+        "parted": _places(example.parted),
+        "observed": _places(example.observed),
+        "notes": list(example.notes),
+    }
+
+
+def _places(places: tuple[Place | None, Place | None]) -> Data:
+    return {"before": places[0] and asdict(places[0]), "after": places[1] and asdict(places[1])}
+
+
+def _origin(origin: Origin) -> Data:
+    return {"test": origin.name or origin.file, "run": origin.run}
+
+
+def outcome_data(source: Finished, outcome: Outcome) -> Data:
+    data = {**result_data(outcome.result), **_origin(source.origin)}
+    data["mattr"] = outcome.pair.target.mattr if outcome.pair else ""
+    data |= {"stage": outcome.stage} if outcome.stage else {}
+    data |= {"line": source.origin.line} if source.origin.line else {}
+    data |= {"case": source.origin.file} if source.origin.is_case else {}
+    data |= {"expect": source.plan.accepted[0].value} if source.plan.accepted else {}
+    return {**data, "fails": source.fails(outcome), "cached": outcome.cached}
+
+
+def skip_data(skip: Skip) -> Data:
+    return {key: value for key, value in asdict(skip).items() if value}
+
+
+def _counts(counts: Tally) -> Data:
+    verdicts = {verdict.value: counts.verdicts[verdict] for verdict in Verdict}
+    return {**verdicts, "vacuous": counts.vacuous.total(), "unchanged": counts.unchanged.total()}
+
+
+def run_document(sources: Sequence[Finished], comparison: Comparison | None = None) -> Data:
+    results = [outcome.result for source in sources for outcome in source.outcomes]
+    by_pass = tally_by(results, lambda result: result.pass_name or "")
+    data = document(
+        [outcome_data(source, outcome) for source in sources for outcome in source.outcomes],
+        [skip_data(skip) for source in sources for skip in source.plan.skipped],
+        failures=[
+            {"file": source.origin.file, **_origin(source.origin), "message": message}
+            for source in sources
+            if (message := source.plan.failure or (source.plan.error and source.plan.error.cause))
+        ],
+        notes=list(dict.fromkeys(note for source in sources for note in source.plan.notes)),
+        not_checked=list(dict.fromkeys(w for source in sources for w in source.plan.unchecked)),
+        summary={
+            "verdicts": _counts(tally(results)),
+            "passes": {name: _counts(counts) for name, counts in by_pass.items()},
+            "causes": dict(causes(results)),
+            "llc_seconds": round(sum(source.plan.llc_seconds for source in sources), 4),
+            "reading_seconds": round(sum(source.plan.own_seconds for source in sources), 4),
+        },
+    )
+    if comparison is not None:
+        source_of = {source.origin: source for source in sources}
+        data["baseline"] = {
+            "newly_wrong": [outcome_data(source_of[o.origin], o) for o in comparison.newly_wrong],
+            "no_longer_proved": [
+                outcome_data(source_of[o.origin], o) for o in comparison.no_longer_proved
+            ],
+            "newly_broken": [_origin(origin) for origin in comparison.newly_broken],
+            "known_wrong": comparison.known_wrong,
+            "fixed": comparison.fixed,
+        }
+    return data

@@ -1,0 +1,113 @@
+"""Many results, summed up for a person to read."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+
+from verifier.batch.baseline import Comparison
+from verifier.batch.plans import Finished, Outcome
+from verifier.batch.tally import Tally, causes, tally, tally_by
+from verifier.report import text
+from verifier.report.terminal import counted, paint, plain, table
+from verifier.results import Result, Verdict
+
+_CAUSES_SHOWN = 15
+_ASSUMPTIONS_SHOWN = 8
+
+
+def outcomes_of(sources: Sequence[Finished]) -> list[Outcome]:
+    return [outcome for source in sources for outcome in source.outcomes]
+
+
+def _verdicts(counts: Counter[Verdict]) -> str:
+    return ", ".join(f"{counts[verdict]:,} {verdict}" for verdict in Verdict if counts[verdict])
+
+
+def totals(results: Sequence[Result], noun: str) -> Iterator[str]:
+    counts = tally(results)
+    if counts.verdicts:
+        yield f"{counted(counts.verdicts.total(), noun)}: {_verdicts(counts.verdicts)}"
+    if counts.vacuous:
+        yield f"{counts.vacuous.total():,} vacuous, counted apart: {_verdicts(counts.vacuous)}"
+    if counts.unchanged:
+        number, verdicts = counts.unchanged.total(), _verdicts(counts.unchanged)
+        yield f"{number:,} with no instruction changed, counted apart: {verdicts}"
+
+
+def verdict_table(heading: str, groups: Mapping[str, Tally]) -> Iterator[str]:
+    rows: list[list[object]] = [[heading, *Verdict, "share", "vacuous"]]
+    for name, counts in groups.items():
+        if counts.verdicts or counts.vacuous:
+            share = "" if counts.share is None else f"{counts.share:.1%}"
+            numbers = [counts.verdicts[verdict] or "." for verdict in Verdict]
+            rows.append([name, *numbers, share, counts.vacuous.total() or "."])
+    if len(rows) > 1:
+        yield ""
+        yield from table(rows)
+
+
+def ranked(heading: str, entries: Sequence[tuple[str, int]], limit: int) -> Iterator[str]:
+    if entries:
+        yield ""
+        yield paint(heading, "bold")
+        yield from (f"  {number:6,}  {plain(name)}" for name, number in entries[:limit])
+    if len(entries) > limit:
+        rest = entries[limit:]
+        yield f"  {sum(number for _, number in rest):6,}  {counted(len(rest), 'other')}"
+
+
+def of_passes(sources: Sequence[Finished]) -> Iterator[str]:
+    outcomes = outcomes_of(sources)
+    results = [outcome.result for outcome in outcomes]
+    for source in sources:
+        first: dict[int, Result] = {}
+        for outcome in source.outcomes:
+            if outcome.result.verdict.wrong:
+                first.setdefault(outcome.history, outcome.result)
+        for result in first.values():
+            yield ""
+            yield paint(f"First faulty pass: {result.pass_name}, in {result.file}", "red")
+            yield from text.full(result)
+    assumed = Counter(fact for result in results for fact in result.assumptions)
+    yield from ranked("Assumed, in this many results:", assumed.most_common(), _ASSUMPTIONS_SHOWN)
+    yield ""
+    yield from map(plain, dict.fromkeys(note for source in sources for note in source.plan.notes))
+    yield from totals(results, "pass run")
+    if unchecked := dict.fromkeys(what for source in sources for what in source.plan.unchecked):
+        yield f"Not checked: {', '.join(unchecked)}."
+
+
+def of_batch(sources: Sequence[Finished]) -> Iterator[str]:
+    outcomes = outcomes_of(sources)
+    results = [outcome.result for outcome in outcomes]
+    yield from verdict_table("pass", tally_by(results, lambda result: result.pass_name or "(none)"))
+    heading = "Causes of unknown and bounded:"
+    yield from ranked(heading, causes(r for r in results if not r.vacuous), _CAUSES_SHOWN)
+    yield from ranked("The same, of vacuous results:", causes(r for r in results if r.vacuous), 5)
+    skipped = Counter(skip.reason for source in sources for skip in source.plan.skipped)
+    yield from ranked("Skipped:", skipped.most_common(), len(skipped))
+    yield ""
+    yield from totals(results, "result")
+    if cached := sum(outcome.cached for outcome in outcomes):
+        yield f"{cached:,} from the cache"
+    if failures := sum(source.plan.failure is not None for source in sources):
+        yield f"{counted(failures, 'run')} of llc failed"
+    if cases := [source for source in sources if source.plan.accepted and source.outcomes]:
+        met = sum(source.verdict in source.plan.accepted for source in cases)
+        line = f"{met:,} of {counted(len(cases), 'case')} got the expected verdict"
+        yield paint(line, "green" if met == len(cases) else "red")
+
+
+def of_comparison(comparison: Comparison, sources: Sequence[Finished]) -> Iterator[str]:
+    source_of = {source.origin: source for source in sources}
+    lists = {"newly wrong": comparison.newly_wrong, "no longer proved": comparison.no_longer_proved}
+    yield ""
+    yield paint("Against the baseline:", "bold")
+    for heading, outcomes in lists.items():
+        yield f"  {len(outcomes):,} {heading}"
+        yield from (f"    {text.batch_line(source_of[o.origin], o)}" for o in outcomes)
+    if comparison.newly_broken:
+        yield f"  {len(comparison.newly_broken):,} that llc no longer compiles, or now unreadable"
+        yield from (plain(f"    {o.file} {o.run}".rstrip()) for o in comparison.newly_broken)
+    yield f"  {comparison.known_wrong:,} wrong already, {comparison.fixed:,} no longer wrong"

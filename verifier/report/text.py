@@ -1,0 +1,141 @@
+"""One result, for a person to read."""
+
+from __future__ import annotations
+
+import shlex
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from verifier.batch.plans import Finished, Outcome, Skip
+from verifier.report.terminal import counted, paint, paint_verdict, plain
+from verifier.results import Counterexample, Place, Result, Verdict, Violation
+
+_LABEL_WIDTH = 10
+
+
+def context(result: Result) -> str:
+    """`si-fold-operands, gfx90a, LLVM 22`."""
+    parts = [result.pass_name, result.mcpu, f"LLVM {result.llvm}" if result.llvm else None]
+    return ", ".join(filter(None, parts))
+
+
+def full(result: Result) -> Iterator[str]:
+    remarks = [*["vacuous"] * result.vacuous, context(result)]
+    name = plain(result.function or result.file)
+    yield f"{name}: {paint_verdict(result.verdict)} ({plain('; '.join(filter(None, remarks)))})"
+    yield f"  {plain(result.reason)}"
+    if result.counterexample is not None:
+        yield ""
+        yield from counterexample(result.counterexample)
+    for item in result.violations:
+        yield from _field("rule", [f"{item.rule}: {item.reason}", *_place_lines(item.place)])
+    yield from _field("hazard", list(result.hazards))
+    yield from _field("assumes", list(result.assumptions))
+    yield from _field("unchecked", list(result.unchecked))
+
+
+def counterexample(example: Counterexample) -> Iterator[str]:
+    active = f"{example.exec.bit_count()} of {example.wave_size} lanes: {lanes(example.exec)}"
+    yield from _field("EXEC", [f"{example.exec:#x} ({active})"])
+    yield from _field("inputs", [f"{name} = {value}" for name, value in example.inputs.items()])
+    yield from _field("lane", ["the whole wave" if example.lane is None else str(example.lane)])
+    yield from _field("differs", [example.what])
+    yield from _field("before", [example.before], "green")
+    yield from _field("after", [example.after], "red")
+    yield from _field("parts at", _both(example.parted))
+    if example.observed != example.parted:
+        yield from _field("shows at", _both(example.observed))
+    yield from _field("note", list(example.notes))
+
+
+def lanes(mask: int) -> str:
+    """`0-3, 37`."""
+    runs: list[list[int]] = []
+    for lane in range(mask.bit_length()):
+        if mask >> lane & 1:
+            if runs and runs[-1][1] == lane - 1:
+                runs[-1][1] = lane
+            else:
+                runs.append([lane, lane])
+    return ", ".join(f"{low}-{high}" if high > low else str(low) for low, high in runs) or "none"
+
+
+def _field(label: str, lines: list[str], style: str | None = None) -> Iterator[str]:
+    for line in lines:
+        text = paint(line, style) if style else plain(line)
+        yield f"  {paint(label.ljust(_LABEL_WIDTH), 'bold')} {text}"
+        label = ""
+
+
+def _both(places: tuple[Place | None, Place | None]) -> list[str]:
+    if not any(places):
+        return []
+    lines = []
+    for side, place in zip(("BEFORE", "AFTER"), places, strict=True):
+        lines += _place_lines(place) if place else [f"({side} has no such instruction)"]
+    return lines
+
+
+def _place_lines(place: Place) -> list[str]:
+    return [f"{place.file}:{place.line}", f"    {place.text}"]
+
+
+def violation(item: Violation) -> Iterator[str]:
+    """In the form that editors jump to."""
+    where = plain(f"{item.place.file}:{item.place.line}")
+    yield f"{where}: {paint(item.rule, 'red')}: {plain(item.reason)}"
+    yield f"    {plain(item.place.text)}"
+
+
+def pass_line(result: Result) -> str:
+    if result.verdict != Verdict.PROVED:
+        remark = result.reason
+    elif not result.changed:
+        remark = "no instruction changed"
+    elif result.vacuous:
+        remark = "vacuous"
+    else:
+        remark = f"not checked: {', '.join(result.unchecked)}" if result.unchecked else ""
+    name = plain(result.pass_name or "").ljust(32)
+    line = f"  {name} {paint_verdict(result.verdict, 7)} {result.seconds:6.2f} s  {plain(remark)}"
+    return line.rstrip()
+
+
+def batch_line(source: Finished, outcome: Outcome) -> str:
+    result, origin = outcome.result, source.origin
+    where = f"{origin.file}:{origin.line}" if origin.line else origin.file
+    what = ", ".join(filter(None, [result.function, result.pass_name, result.mcpu]))
+    expected = f"expected {' or '.join(source.plan.accepted)}; " if source.plan.accepted else ""
+    words = f"{where}{f' ({what})' if what else ''}: {expected}{result.reason}"
+    return f"{paint_verdict(result.verdict, 7)} {plain(words)}"
+
+
+def skip_line(skip: Skip) -> str:
+    subject = f"{skip.file}: {skip.function}" if skip.function else skip.file
+    return plain(f"skipped {subject}: {skip.reason}" + (f" ({skip.detail})" if skip.detail else ""))
+
+
+def replay_hint(dump: Path | None) -> Iterator[str]:
+    if dump is not None:
+        yield from _field("replay", [f"waveproof replay {shlex.quote(str(dump))}"])
+
+
+def function_heading(result: Result) -> str:
+    target = f" ({result.mcpu}, LLVM {result.llvm})"
+    return paint(f"{result.file}: {result.function}", "bold") + plain(target)
+
+
+def lint_report(results: Sequence[Result]) -> Iterator[str]:
+    for result in results:
+        for item in result.violations:
+            yield from violation(item)
+        if result.verdict == Verdict.UNKNOWN:
+            where = plain(f"{result.file}: {result.function}")
+            yield f"{where}: {paint_verdict(result.verdict)}: {plain(result.reason)}"
+    yield from map(plain, dict.fromkeys(note for result in results for note in result.assumptions))
+    words = Counter("clean" if r.verdict == Verdict.PROVED else r.verdict.value for r in results)
+    targets = "; ".join(dict.fromkeys(context(result) for result in results))
+    if results:
+        found = ", ".join(f"{number} {word}" for word, number in sorted(words.items()))
+        yield plain(f"{counted(len(results), 'function')}: {found} ({targets})")
