@@ -23,9 +23,13 @@ writes_mask(I) :- vector(I), not cross_lane(I), writes(I, R), bank(R, sgpr).
 varying(I) :- vector(I), loads(I).
 varying(I) :- cross_lane(I).
 varying(I) :- named(I, ("PHI"; "V_MBCNT_LO_U32_B32"; "V_MBCNT_HI_U32_B32")).
-varying(I) :- reads_entry(I, R), vector_register(R), not assumed_uniform(R).
-varying(U) :- def_use(D, U, R), vector_register(R), varying(D).
-varying(U) :- def_use(D, U, R), vector_register(R), not same_exec(D, U).
+varying(I) :- gets_varying(I, _).
+gets_varying(U, R) :- reads_entry(U, R), vector_register(R), not assumed_uniform(R).
+gets_varying(U, R) :- def_use(D, U, R), vector_register(R), varying(D).
+gets_varying(U, R) :- def_use(D, U, R), vector_register(R), not same_exec(D, U), not fills_all(D).
+% Lanes never come back that were off at the entry, unless an instruction sets EXEC outright.
+fills_all(D) :- entry_exec(D), not sets_exec.
+sets_exec :- writes_exec(I), not structured(I), not narrows_exec(I).
 % Some vector instructions take a bit for each lane from a scalar operand.
 varying(I) :- vector(I), named(I, Family), takes_mask(Family).
 takes_mask("V_CNDMASK_B32"; "V_CNDMASK_B16"; "V_CNDMASK_B64_PSEUDO"; "V_ADDC_U32"; "V_SUBB_U32";

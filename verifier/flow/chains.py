@@ -95,6 +95,15 @@ class Reaching:
             found |= self._cell_writers(cell, position)
         return found
 
+    def all_writers(self, register: Reg) -> dict[int, list[int]]:
+        """The indexes, by block and in order, of whatever writes any part of a register."""
+        found: dict[int, set[int]] = {}
+        for cell in self.cells(register):
+            self._add_clobbers(cell)
+            for block, indexes in self._writes.get(cell, {}).items():
+                found.setdefault(block, set()).update(indexes)
+        return {block: sorted(indexes) for block, indexes in found.items()}
+
     def links(self) -> Iterator[tuple[Position, Position, str]]:
         """Each writer, reader and register name, in the order of the readers."""
         for block in self._function.blocks:
@@ -116,8 +125,7 @@ class Reaching:
         self._writes.setdefault(cell, {}).setdefault(position[0], []).append(position[1])
 
     def _cell_writers(self, cell: Cell, position: Position) -> frozenset[Position | None]:
-        if cell[0][0] == "$" and cell not in self._clobbers_added:
-            self._add_clobbers(cell)
+        self._add_clobbers(cell)
         block, index = position
         writes = self._writes.get(cell, {})
         indexes = writes.get(block, [])
@@ -130,9 +138,9 @@ class Reaching:
 
     def _add_clobbers(self, cell: Cell) -> None:
         """A call writes what its mask does not keep. No mask lists EXEC, which calls keep."""
-        self._clobbers_added.add(cell)
-        if cell[0].startswith(("$exec", "$mode")):
+        if cell in self._clobbers_added or cell[0].startswith(("%", "$exec", "$mode")):
             return
+        self._clobbers_added.add(cell)
         for position, kept in self._calls:
             if kept is None or cell[0] not in kept:
                 self._record(cell, position)

@@ -1,4 +1,4 @@
-"""Facts for rules/lint/blocks.lp, given only for the blocks and registers that could break a rule."""
+"""Facts for rules/lint/blocks.lp, given only for blocks and registers that could break a rule."""
 
 from __future__ import annotations
 

@@ -89,5 +89,6 @@ def _flow_facts(function: Function, target: Target) -> Iterator[str]:
         for index in range(len(block.instructions)):
             i = numbers[b, index] = len(numbers)
             yield f"in_block({i},{b})." + (f"next({i - 1},{i})." if index else "")
-    for writer, reader, names in chains.def_use(function, target).edges(data="registers"):
-        yield from (f"def_use({numbers[writer]},{numbers[reader]},{quote(n)})." for n in names)
+    for writer, reader, edge in chains.def_use(function, target).edges(data=True):
+        for name in edge["registers"]:
+            yield f"def_use({numbers[writer]},{numbers[reader]},{quote(name)})."

@@ -39,7 +39,18 @@ ENCODING = frozenset(
 )
 
 # What llc's own verifier lets pass, though it is wrong. docs/rules.md says why for each.
-STRICTER = frozenset(["copy-width", "early-clobber", "literal-too-wide", "constant-bus", "def-does-not-dominate", "dead-register", "tuple-alignment", "vector-to-scalar-copy"])
+STRICTER = frozenset(
+    [
+        "copy-width",
+        "early-clobber",
+        "literal-too-wide",
+        "constant-bus",
+        "def-does-not-dominate",
+        "dead-register",
+        "tuple-alignment",
+        "vector-to-scalar-copy",
+    ]
+)
 
 # Hand-written tests use any opcode on any target. Only a rewrite that brings in the first is wrong.
 _OF_REWRITES = "opcode-unavailable"
@@ -147,7 +158,11 @@ def _findings(
             place = Place(function.file, function.line, function.name)
         else:
             place = Place(function.file, at.line, f"bb.{at.number}{at.label}:")
-        family = operands.family(instruction.opcode) if instruction and alone and rule != _OF_REWRITES else None
+        family = (
+            operands.family(instruction.opcode)
+            if instruction and alone and rule != _OF_REWRITES
+            else None
+        )
         position = at if isinstance(at, int) else -1
         found.append(_Finding(Violation(rule, reason, place), position, family))
     return sorted(found, key=lambda f: (f.violation.place.line, f.position, f.violation.rule))

@@ -56,7 +56,9 @@ class _Judge:
         self._stage = stage
         self._broken: dict[Shape, tuple[str, ...]] = {}
         # A clean instruction's virtual registers, and the classes that they had at the time.
-        self._clean: dict[Instruction, tuple[tuple[str, ...], tuple[str | None, ...]] | tuple[()]] = {}
+        self._clean: dict[
+            Instruction, tuple[tuple[str, ...], tuple[str | None, ...]] | tuple[()]
+        ] = {}
 
     def findings(self, function: Function) -> list[Finding]:
         clean, class_of = self._clean, function.classes.get

@@ -38,8 +38,8 @@ class Survey:
         graph = chains.def_use(self.function, self.target)
         return [
             (writer, reader, name)
-            for writer, reader, names in graph.edges(data="registers")
-            for name in names
+            for writer, reader, edge in graph.edges(data=True)
+            for name in edge["registers"]
             if name not in traits.EXEC and name != "$mode"
         ]
 
@@ -71,7 +71,9 @@ class Survey:
     def restores(self, block: int) -> list[Position]:
         """The pseudos of a block that switch lanes back on at its top, wherever they stand."""
         instructions = self.blocks[block].instructions
-        return [(block, n) for n, i in enumerate(instructions) if i.opcode in ("SI_END_CF", "SI_ELSE")]
+        return [
+            (block, n) for n, i in enumerate(instructions) if i.opcode in ("SI_END_CF", "SI_ELSE")
+        ]
 
     def facts(self, version: str = "") -> Iterator[str]:
         """With `version`, blocks and virtual registers are named apart from another version's."""

@@ -15,7 +15,8 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import NamedTuple
 
-from verifier.mir.model import Block, Function, Imm, Instruction, Reg
+from verifier.mir import mnemonics
+from verifier.mir.model import Block, Function, Imm, Instruction, Reg, Symbol
 from verifier.target import registers
 from verifier.target.subtarget import Target
 
@@ -78,7 +79,7 @@ def _padding(function: Function) -> list[Instruction]:
 
 def _census(instructions: list[Instruction]) -> Counter[tuple[object, ...]]:
     return Counter(
-        (i.opcode, *(operand for operand in i.operands if type(operand) is Imm))
+        (i.opcode, *(operand for operand in i.operands if type(operand) in (Imm, Symbol)))
         for i in instructions
     )
 
@@ -181,6 +182,10 @@ def _counters(instruction: Instruction, generation: int) -> Iterator[tuple[str, 
     name = instruction.opcode
     value = next((o.value for o in instruction.operands if type(o) is Imm), 0)
     fields: tuple[tuple[str, int, int], ...]
+    if spelled := next((o.text for o in instruction.operands if type(o) is Symbol), None):
+        counters = mnemonics.counters(spelled)  # LLVM main names them
+        yield from ((k.lower(), n) for k, n in ({spelled: 0} if counters is None else counters).items())
+        return
     if name == "S_WAITCNT":
         # AMDGPU::decodeWaitcnt. gfx9 and gfx10 keep vmcnt's two high bits at the top.
         if generation >= 11:

@@ -1,0 +1,180 @@
+"""Finds the sites of a rewrite in files and folders, and checks them on many processes.
+
+A worker gets the input's text and a range of site numbers, and finds the same sites again. That
+costs less than sending a rewritten function for each, and lets all sites share BEFORE's analysis.
+"""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+
+from verifier.batch import cases
+from verifier.batch.jobs import TargetName
+from verifier.batch.pairs import Text
+from verifier.batch.plans import Settings, Skip
+from verifier.batch.pool import run_each
+from verifier.batch.worker import describe, memory_limit
+from verifier.errors import InputError
+from verifier.legality.shape import require_operands
+from verifier.legality.survey import Survey
+from verifier.llvm.loader import functions_of
+from verifier.results import Options, Result, Verdict
+from verifier.rewrites.catalogue import Choice
+from verifier.rewrites.guard import Decision, Guard
+from verifier.rewrites.site import Site, apply
+from verifier.target.select import target_for
+
+_SHARE = 16  # sites in one task
+
+
+@dataclass(frozen=True, slots=True)
+class Subject:
+    """One function of one input, as a worker needs it."""
+
+    source: Text
+    index: int
+    target: TargetName
+    choice: Choice
+    options: Options
+
+
+@dataclass(frozen=True, slots=True)
+class Proposal:
+    subject: Subject
+    survey: Survey
+    site: Site
+    number: int  # among the subject's sites
+    decision: Decision | None
+
+
+@dataclass(frozen=True, slots=True)
+class Judged:
+    proposal: Proposal
+    result: Result
+
+    @property
+    def allowed_but_wrong(self) -> bool:
+        decision = self.proposal.decision
+        return decision is not None and decision.allowed and self.result.verdict.wrong
+
+    @property
+    def forbidden_but_safe(self) -> bool:
+        decision = self.proposal.decision
+        is_safe = self.result.verdict == Verdict.PROVED
+        return decision is not None and not decision.allowed and is_safe
+
+
+@dataclass(frozen=True, slots=True)
+class _Share:
+    subject: Subject
+    numbers: tuple[int, ...]
+    memory_limit: int
+
+
+def subjects(
+    paths: Sequence[str], choice: Choice, settings: Settings, skipped: list[Skip]
+) -> Iterator[Subject]:
+    """The functions of the inputs. A file that was found in a folder may be unreadable."""
+    for path in paths:
+        is_folder = path != "-" and Path(path).is_dir()
+        for file in _files(Path(path)) if is_folder else [path]:
+            try:
+                given = _case_settings(Path(file).parent, settings) if is_folder else settings
+                yield from list(_subjects(Text.read(file), choice, given, skipped))
+            except InputError as error:
+                if not is_folder:
+                    raise
+                skipped.append(Skip(file, f"unreadable: {error.cause}"))
+
+
+def _files(folder: Path) -> list[str]:
+    """Of a case folder, only BEFORE."""
+    found = sorted(folder.rglob("*.mir"))
+    return [str(f) for f in found if f.name == cases.BEFORE or not cases.is_case(f.parent)]
+
+
+def _case_settings(folder: Path, given: Settings) -> Settings:
+    case = cases.read_case(folder) if cases.is_case(folder) else cases.Case()
+    options = replace(given.options, assume=case.assume + given.options.assume)
+    mcpu, mattr, llvm = case.mcpu or given.mcpu, case.mattr or given.mattr, case.llvm or given.llvm
+    return replace(given, mcpu=mcpu, mattr=mattr, llvm=llvm, options=options)
+
+
+def _subjects(
+    source: Text, choice: Choice, given: Settings, skipped: list[Skip]
+) -> Iterator[Subject]:
+    for index, function in enumerate(functions_of(source.text, source.file)):
+        if given.function not in (None, function.name):
+            continue
+        if function.generic:
+            skipped.append(Skip(source.file, "GlobalISel", function=function.name))
+            continue
+        target = target_for(function, given.mcpu, given.mattr, given.llvm, given.tables)
+        require_operands(function, target)
+        yield Subject(source, index, TargetName.of(target), choice, given.options)
+
+
+@lru_cache(maxsize=2)
+def _sites(subject: Subject) -> tuple[Survey, list[Site]]:
+    function = functions_of(subject.source.text, subject.source.file)[subject.index]
+    survey = Survey(function, subject.target.load())
+    return survey, subject.choice.sites(survey)
+
+
+def proposals(subject: Subject, guard: Guard | None) -> list[Proposal]:
+    survey, sites = _sites(subject)
+    decisions: Sequence[Decision | None] = [None] * len(sites)
+    if guard is not None and sites:
+        decisions = guard.decide(survey, subject.choice.kind, sites, subject.options.assume)
+    return [
+        Proposal(subject, survey, site, number, decision)
+        for number, (site, decision) in enumerate(zip(sites, decisions, strict=True))
+    ]
+
+
+def judge(groups: Iterable[list[Proposal]], workers: int, settings: Settings) -> Iterator[Judged]:
+    """A verdict for each proposal, in order. Those of one group have one subject."""
+    waiting: deque[list[Proposal]] = deque()
+
+    def shares() -> Iterator[_Share]:
+        for group in groups:
+            for start in range(0, len(group), _SHARE):
+                waiting.append(part := group[start : start + _SHARE])
+                yield _Share(part[0].subject, tuple(p.number for p in part), settings.memory_limit)
+
+    patience = 2 * settings.options.timeout + 60
+    for _, results, ending in run_each(check_share, shares(), workers, patience):
+        part = waiting.popleft()
+        if ending.error:
+            raise ending.error
+        yield from map(Judged, part, results)
+        if rest := part[len(results) :]:  # the worker died on the first of these
+            yield Judged(rest[0], _unknown(rest[0].subject, ending.lost or "no answer"))
+            yield from judge([rest[1:]], min(workers, 1), settings)
+
+
+def check_share(share: _Share) -> Iterator[Result]:
+    from verifier.check import check_pair
+
+    survey, sites = _sites(share.subject)
+    before = survey.function
+    for number in share.numbers:
+        try:
+            with memory_limit(share.memory_limit):
+                after = apply(before, sites[number])
+                result = check_pair(before, after, survey.target, share.subject.options)
+        except (InputError, MemoryError):
+            raise
+        except Exception as error:
+            result = _unknown(share.subject, describe(error))
+        yield replace(result, file=before.file)
+
+
+def _unknown(subject: Subject, cause: str) -> Result:
+    source, target = subject.source, subject.target
+    name = functions_of(source.text, source.file)[subject.index].name
+    return Result(source.file, name, Verdict.UNKNOWN, cause, target.llvm, target.mcpu)

@@ -1,0 +1,1 @@
+"""Rewrites that waveproof proposes itself, and the guards that allow them."""
