@@ -20,6 +20,7 @@ SCRATCH_DESCRIPTOR = "$sgpr0_sgpr1_sgpr2_sgpr3"
 STACK_POINTER = "$sgpr32"
 FRAME_POINTER = "$sgpr33"
 BASE_POINTER = "$sgpr34"
+_STACK_ALIGNMENT = 16
 
 _STAGES = frozenset(f"amdgpu_{stage}" for stage in ("vs", "gs", "ps", "cs", "hs", "ls", "es"))
 _ENTRY_CONVENTIONS = _STAGES | {"amdgpu_kernel", "spir_kernel"}
@@ -32,7 +33,7 @@ _ENDS_THE_WAVE = frozenset({"S_ENDPGM", "S_ENDPGM_SAVED", "SI_RETURN_TO_EPILOG"}
 # SIRegisterInfo::getReservedRegs, without what depends on the function.
 _ALWAYS_RESERVED = re.compile(
     r"\$(exec|flat_scr|xnack_mask|tba|tma)_(lo|hi)$|\$(mode|m0|lds_direct|asynccnt|tensorcnt)$"
-    r"|\$src_|\$sgpr_null"
+    r"|\$src_|\$sgpr_null(64|_hi)?$"
 )
 _TRAP_REGISTERS = frozenset(f"$ttmp{number}" for number in range(16))
 # Keys of `machineFunctionInfo`, each with the register that llc takes when it is left out.
@@ -158,7 +159,7 @@ def reserved(function: Function, target: Target) -> frozenset[str]:
     names = list(_stack_registers(function, target))
     for key in _RESERVING_KEYS:
         names += re.findall(r"\$\w+", str(function.info.get(key, "")))
-    if _has_base_pointer(function):
+    if _has_base_pointer(function, target):
         names.append(BASE_POINTER)
     return _always_reserved(target).union(*map(registers.units, names))
 
@@ -196,12 +197,17 @@ def _scratch_descriptors(instruction: Instruction, target: Target) -> Iterator[s
                     yield operand.name
 
 
-def _has_base_pointer(function: Function) -> bool:
-    """Does the function reach its arguments through s34, having realigned its stack?"""
+def _has_base_pointer(function: Function, target: Target) -> bool:
+    """Does it realign its stack? Before LLVM 20 that takes s34 only if it has stack arguments."""
     objects = function.frame.objects.values()
-    realigned = any(o.align > 16 for o in objects if not o.fixed)
-    anchored = any(o.fixed or o.size is None for o in objects)
-    return realigned and anchored and not is_entry(function)
+    stated = str(function.frame.info.get("maxAlignment", ""))
+    alignments = [o.align for o in objects if not o.fixed] + [
+        int(stated) if stated.isdigit() else 1
+    ]
+    asked = function.ir and {"stackrealign", "alignstack"} & function.ir.attributes.keys()
+    if (max(alignments) <= _STACK_ALIGNMENT and not asked) or is_entry(function):
+        return False
+    return target.llvm >= 20 or any(o.fixed for o in objects)
 
 
 def _truth(value: Any) -> bool:

@@ -13,9 +13,11 @@
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Support/raw_ostream.h"
 #include "llvm/Target/TargetMachine.h"
+#include "llvm/Target/TargetOptions.h"
 #include <csignal>
 #include <sys/wait.h>
 #include <unistd.h>
+#include <utility>
 
 using namespace llvm;
 
@@ -40,7 +42,10 @@ struct List {
   void number(int64_t Number) { next() << Number; }
 };
 
-template <class T> auto keyOf(const T &Entry, int) -> decltype(StringRef(Entry.key())) { return Entry.key(); }
+// A member up to LLVM 22, a method after it.
+template <class T> auto keyOf(const T &Entry, int) -> decltype(StringRef(Entry.key())) {
+  return Entry.key();
+}
 template <class T> StringRef keyOf(const T &Entry, long) { return Entry.Key; }
 
 static void features(List &Row, const MCSubtargetInfo &ST, const FeatureBitset &Bits) {
@@ -183,18 +188,33 @@ static std::string encodings(const TargetInstrInfo &II) {
   return Digits;
 }
 
+// From LLVM 23 the triple names the processor: gfx90a is amdgpu9.0a, gfx10-3-generic amdgpu10.3.
+static bool triplesNameProcessors() { return Triple("amdgpu9.00").getArch() != Triple::UnknownArch; }
+
+static auto tripleFor(StringRef Processor) {
+  std::string Arch = "amdgcn";
+  if (triplesNameProcessors() && Processor.consume_front("gfx")) {
+    auto [Major, Minor] = Processor.consume_back("-generic")
+                              ? Processor.split('-')
+                              : std::pair(Processor.drop_back(2), Processor.take_back(2));
+    std::string Named = ("amdgpu" + Major + (Minor.empty() ? "" : ".") + Minor).str();
+    if (Triple(Named).getSubArch() != Triple::NoSubArch)
+      Arch = Named;
+  }
+#if LLVM_VERSION_MAJOR >= 21
+  return Triple(Arch + "-amd-amdhsa");
+#else
+  return Arch + "-amd-amdhsa";
+#endif
+}
+
 int main() {
   unsigned Names = countNames(), Modes = 1;
   LLVMInitializeAMDGPUTargetInfo();
   LLVMInitializeAMDGPUTarget();
   LLVMInitializeAMDGPUTargetMC();
-#if LLVM_VERSION_MAJOR >= 21
-  Triple TT("amdgcn-amd-amdhsa");
-#else
-  std::string TT = "amdgcn-amd-amdhsa";
-#endif
   std::string Error;
-  const Target *AMDGPU = TargetRegistry::lookupTarget(TT, Error);
+  const Target *AMDGPU = TargetRegistry::lookupTarget(tripleFor("gfx900"), Error);
   if (!AMDGPU)
     return errs() << Error << "\n", 1;
   LLVMContext Context;
@@ -202,7 +222,8 @@ int main() {
   auto *Type = FunctionType::get(Type::getVoidTy(Context), false);
   Function *F = Function::Create(Type, Function::ExternalLinkage, "f", M);
   auto subtarget = [&](StringRef Processor, StringRef Features) -> const TargetSubtargetInfo & {
-    return *AMDGPU->createTargetMachine(TT, Processor, Features, {}, {})->getSubtargetImpl(*F);
+    auto *Machine = AMDGPU->createTargetMachine(tripleFor(Processor), Processor, Features, {}, {});
+    return *Machine->getSubtargetImpl(*F);
   };
 
   const TargetSubtargetInfo &Any = subtarget("gfx900", "");
@@ -218,13 +239,17 @@ int main() {
   }
   for (const auto &Processor : Any.ProcDesc) {
     StringRef Name = keyOf(Processor, 0);
+    if (triplesNameProcessors() && Name.take_front(3) != "gfx")
+      continue;
     const TargetSubtargetInfo &ST = subtarget(Name, "");
     List Row("processor");
     Row.text(Name);
     features(Row, ST, ST.getFeatureBits());
     Row.text(encodings(*ST.getInstrInfo()));
+    bool Only32 = Name.take_front(6) == "gfx125" || Name.take_front(7) == "gfx12-5";
+    bool BothWaves = Name.take_front(4) == "gfx1" && !Only32;
     for (StringRef Wave : {"+wavefrontsize32", "+wavefrontsize64"}) {
-      unsigned Mode = hardwareMode(Name.substr(0, 4) == "gfx1" ? subtarget(Name, Wave) : ST);
+      unsigned Mode = hardwareMode(BothWaves ? subtarget(Name, Wave) : ST);
       Row.number(Mode);
       Modes = std::max(Modes, Mode + 1);
     }

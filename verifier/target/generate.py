@@ -11,7 +11,7 @@ from typing import Any
 from verifier.errors import InputError
 from verifier.target import calibrate, registers
 from verifier.target.calibrate import RawOpcode
-from verifier.target.tables import FORMAT, encode
+from verifier.target.tables import FORMAT, NEWEST, Tables, bundled, encode
 from verifier.target.toolchain import Toolchain
 
 # How many of a mask's registers are kept to recognise it by. The debug form prints 32.
@@ -20,20 +20,26 @@ _MASK_PREFIX = 64
 
 def generate_tables(llvm_dir: str, out: str) -> None:
     """Reads the AMDGPU tables of the LLVM in `llvm_dir` and writes them to the file `out`."""
-    content = encode(build_entries(Toolchain(llvm_dir).dump()))
+    toolchain = Toolchain(llvm_dir)
+    if not Path(out).parent.is_dir():
+        raise InputError("cannot write the tables: no such folder", out)
+    content = encode(build_entries(toolchain.dump(), bundled(min(toolchain.major, NEWEST))))
     try:
         Path(out).write_bytes(content)
     except OSError as error:
         raise InputError(f"cannot write the tables: {error.strerror}", out) from error
 
 
-def build_entries(dump: str) -> dict[str, object]:
-    """The entries of a table file, from the output of dump.cpp."""
-    return _Builder(dump).entries
+def build_entries(dump: str, reference: Tables | None) -> dict[str, object]:
+    """The entries of a table file, from the output of dump.cpp.
+
+    `reference` helps to name its numbers. Without one the result depends on the dump alone.
+    """
+    return _Builder(dump, reference).entries
 
 
 class _Builder:
-    def __init__(self, dump: str) -> None:
+    def __init__(self, dump: str, reference: Tables | None) -> None:
         self.rows: dict[str, list[Any]] = defaultdict(list)
         for line in dump.splitlines():
             kind, *fields = json.loads(line)
@@ -44,13 +50,25 @@ class _Builder:
         self.classes = [row[0].lower() for row in self.rows["class"]]
         self.opcodes = {row[0]: RawOpcode(*row[1:]) for row in self.rows["opcode"]}
         release, first_target = self.rows["llvm"][0]
-        self.names = calibrate.operand_names(self.opcodes)
-        self.types = calibrate.operand_types(self.opcodes, first_target)
-        self.flags = calibrate.target_flags(self.opcodes)
+        self.twins = calibrate.twins(self.opcodes, reference) if reference else {}
+        self.naming = calibrate.overruled(
+            calibrate.by_landmarks(self.opcodes, first_target),
+            calibrate.by_vote(self.opcodes, self.twins),
+        )
+        # What could not be read is taken from the twin, opcode by opcode, and the tables say so.
+        twin_flags = frozenset().union(*(twin.flags for twin in self.twins.values()))
+        self.lost_flags = twin_flags & calibrate.TARGET_FLAGS - set(self.naming.flags.values())
         self._add_registers()
         self._add_masks()
         self._add_opcodes(self._add_processors())
-        self.entries["about"] = {"format": FORMAT, "llvm": release, "notes": []}
+        self.entries["about"] = {"format": FORMAT, "llvm": release, "notes": self._notes()}
+
+    def _notes(self) -> list[str]:
+        lost = [] if self.naming.operands else ["operand names (they need the static libraries)"]
+        lost += [f"the flag {flag}" for flag in sorted(self.lost_flags)]
+        if not lost:
+            return []
+        return [f"not read from this LLVM, so known for older opcodes only: {', '.join(lost)}"]
 
     def _share(self, kind: str, value: object) -> int:
         """The number of an entry that many others refer to."""
@@ -99,29 +117,35 @@ class _Builder:
 
     def _add_opcodes(self, families: list[str]) -> None:
         for number, (name, raw) in enumerate(self.opcodes.items()):
-            flags = raw.flags + [flag for bit, flag in self.flags.items() if raw.target_flags & bit]
+            twin = self.twins.get(name)
+            flags = [flag for bit, flag in self.naming.flags.items() if raw.target_flags & bit]
+            flags += [*raw.flags, *(twin.flags & self.lost_flags if twin else ())]
+            names = [self.naming.operands.get(operand[0]) for operand in raw.operands]
+            if twin and not self.naming.operands:
+                names = [operand.name for operand in twin.operands]
             shape = [
                 raw.defs,
                 self._share("flags", sorted(flags)),
                 [self.registers[register] for register in raw.implicit_defs],
                 [self.registers[register] for register in raw.implicit_uses],
-                [self._share("operand", self._operand(operand)) for operand in raw.operands],
+                list(map(self._operand, names, raw.operands)),
             ]
             self.entries[f"opcode {name}"] = [
                 self._share("shape", shape),
                 self._share("encodings", "".join(digits[number] for digits in families)),
             ]
 
-    def _operand(self, raw: list[int]) -> list[object]:
-        name, kind, tied_to, early_clobber, *numbers = raw
+    def _operand(self, name: str | None, raw: list[int]) -> int:
+        _, kind, tied_to, early_clobber, *numbers = raw
         classes = [self.classes[number] if number >= 0 else None for number in numbers]
-        return [
-            self.names.get(name),
-            self.types.get(kind, "UNKNOWN"),
+        operand = [
+            name,
+            self.naming.types.get(kind, "UNKNOWN"),
             tied_to if tied_to >= 0 else None,
             bool(early_clobber),
             classes if len(set(classes)) > 1 else classes[:1],
         ]
+        return self._share("operand", operand)
 
 
 def _closure(feature: str, implies: Mapping[str, list[str]]) -> set[str]:

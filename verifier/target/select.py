@@ -29,12 +29,12 @@ def target_for(
         stated = ""
     chosen = mcpu or stated or (processor_of_triple(ir.module.triple or "") if ir else None)
     if not chosen:
-        subject = f"the input does not say which processor '{function.name}' is" if function else ""
-        cause = f"{subject} for" if subject else "no processor is named"
         raise InputError(
-            f"{cause}: give --mcpu, as in --mcpu gfx90a", function.file if function else ""
+            "the input names no processor: give --mcpu, as in --mcpu gfx90a",
+            function.file if function else "",
         )
     name, *settings = chosen.strip().lower().split(":")
+    name = processor_of_triple(name) or name
     if not all(re.fullmatch(r"[\w-]+[+-]", setting) for setting in settings):
         raise InputError(f"cannot read '{chosen}': --mcpu takes forms like gfx90a:xnack-")
     switches = _merge(
@@ -51,7 +51,7 @@ def target_for(
 
 
 def processor_of_triple(triple: str) -> str | None:
-    """`amdgpu9.0a-amd-amdhsa` gives gfx90a, and a family such as `amdgpu10.3` its generic target."""
+    """`amdgpu9.0a-amd-amdhsa` gives gfx90a, and the family `amdgpu10.3` its generic target."""
     match = _TRIPLE.match(triple)
     if match is None:
         return None

@@ -12,6 +12,9 @@ from verifier.target import registers
 from verifier.target.tables import NEWEST, VERSIONS, Opcode, RegisterClass, Tables, bundled
 
 _GENERATIONS = {"volcanic-islands": 8} | {f"gfx{number}": number for number in range(9, 16)}
+# For an LLVM whose triples name the processor: its tables hold only the gfx names.
+_ALIASES = {"carrizo": "gfx801", "iceland": "gfx802", "tonga": "gfx802", "tongapro": "gfx805"}
+_ALIASES |= {"fiji": "gfx803", "polaris10": "gfx803", "polaris11": "gfx803", "stoney": "gfx810"}
 _WAVES = {"wavefrontsize32": 32, "wavefrontsize64": 64}
 
 # SIRegisterInfo::getCalleeSavedRegs. Every other convention is an entry point or never returns.
@@ -77,6 +80,8 @@ class Target:
         entry = self.tables.get(f"opcode {name}")
         if entry is None or self._processor["family"] is None:
             return None
+        if name.endswith("_sdwa") and not self.has("sdwa"):
+            return False  # the map has gfx9's encoding for every generation without its own
         digit = self.tables.get(f"encodings {entry[1]}")[self._processor["family"]]
         return {"0": False, "1": True}.get(digit)
 
@@ -146,9 +151,9 @@ class Target:
         return frozenset(unit for unit in kept if registers.family(unit))
 
     def _find_processor(self) -> Any:
-        processor = self.tables.get(f"processor {self.mcpu}")
-        if processor is not None:
-            return processor
+        for name in (self.mcpu, _ALIASES.get(self.mcpu)):
+            if processor := self.tables.get(f"processor {name}"):
+                return processor
         known = [v for v in VERSIONS if bundled(v).get(f"processor {self.mcpu}")]
         if known and not self.tables_file:
             span = f"{known[0]} to {known[-1]}" if len(known) > 1 else f"{known[0]}"

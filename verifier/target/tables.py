@@ -78,18 +78,16 @@ class Tables:
             with open(path, "rb") as file:
                 self._text = gzip.decompress(file.read())
             about = self.get("about")
-            version = about["format"]
+            if about["format"] != FORMAT:
+                cause = f"has table format {about['format']}, not {FORMAT}"
+                raise InputError(f"{cause}: run `waveproof tables` again", path)
+            self.release: str = about["llvm"]
+            self.llvm = int(self.release.partition(".")[0])
+            self.notes: tuple[str, ...] = tuple(about["notes"])
         except (gzip.BadGzipFile, EOFError, zlib.error, ValueError, TypeError, KeyError) as error:
             raise InputError("is not a table file from `waveproof tables`", path) from error
         except OSError as error:
             raise InputError(f"cannot read the tables: {error.strerror}", path) from error
-        if version != FORMAT:
-            raise InputError(
-                f"has table format {version}, not {FORMAT}: run `waveproof tables` again", path
-            )
-        self.release: str = about["llvm"]
-        self.llvm = int(self.release.partition(".")[0])
-        self.notes: tuple[str, ...] = tuple(about["notes"])
 
     def _seek(self, key: bytes) -> int:
         """Where the first line that does not sort before `key` starts."""

@@ -16,8 +16,7 @@ from importlib import resources
 from pathlib import Path
 
 from verifier.errors import InputError
-
-OLDEST = 15
+from verifier.target.tables import VERSIONS
 
 # The macro that dump.cpp expects, and the mangled name up to the parameters, which vary.
 _PRIVATE = {
@@ -58,8 +57,9 @@ class Toolchain:
             )
         self.config = str(found.absolute())
         version = re.match(r"\d+", self.ask("--version"))
-        if version is None or int(version[0]) < OLDEST:
-            raise InputError(f"is not LLVM {OLDEST} or newer", llvm_dir)
+        if version is None or int(version[0]) < VERSIONS[0]:
+            raise InputError(f"is not LLVM {VERSIONS[0]} or newer", llvm_dir)
+        self.major = int(version[0])
         if "AMDGPU" not in self.ask("--targets-built").split():
             raise InputError(
                 "this LLVM lacks the AMDGPU target: add it to LLVM_TARGETS_TO_BUILD", llvm_dir
@@ -71,11 +71,11 @@ class Toolchain:
             raise InputError(f"llvm-config failed: {_complaint(process)}", self.place)
         return process.stdout.strip()
 
-    def dump(self) -> str:
+    def dump(self, linkages: Sequence[str] = ("--link-static", "--link-shared")) -> str:
         """The output of dump.cpp. Static libraries come first: only they export operand names."""
         compiler = _compiler()
         failures = []
-        for linkage in ("--link-static", "--link-shared"):
+        for linkage in linkages:
             try:
                 return self._dump(compiler, linkage)
             except InputError as error:
@@ -128,10 +128,9 @@ def _system_libraries(named: str, compiler: list[str], folder: str) -> list[str]
     options = []
     for option in shlex.split(named):
         file = f"lib{option[2:]}.so" if option.startswith("-l") else option
-        known = _run([*compiler, f"-print-file-name={file}"]).stdout.strip()
-        if option[0] == "-" and option[1] != "l":
-            options.append(option)
-        elif Path(folder, file).exists() or (os.path.isabs(known) and os.path.exists(known)):
+        # The compiler answers with a whole path if it finds the file, and else with the bare name.
+        found = Path(folder, _run([*compiler, f"-print-file-name={file}"]).stdout.strip())
+        if re.match("-[^l]", option) or found.exists():
             options.append(option)
         elif runtime := ctypes.util.find_library(Path(file).name[3:].partition(".")[0]):
             options.append(f"-l:{runtime}")
