@@ -130,7 +130,7 @@ def pair_figures(results: list[dict[str, Any]], timeout: float) -> Iterator[str]
 
 
 def synthetic_kernel(steps: int, branchy: bool) -> str:
-    """A chain of loads, arithmetic and stores. With `branchy`, each store is under a divergent if."""
+    """A chain of loads, arithmetic and stores. With `branchy`, each store is under an if."""
     lines = [
         "declare i32 @llvm.amdgcn.workitem.id.x()",
         "define amdgpu_kernel void @chain(ptr addrspace(1) %in, ptr addrspace(1) %out) {",

@@ -32,6 +32,7 @@ def default_folder() -> str:
 def product_digest() -> str:
     """Our code, rules and tables. A version number would miss an edited checkout."""
     package = Path(__file__).parents[1]
+    # As `legality.engine.rules_folder`, which a run that is all cached should not have to import.
     rules = package / "rules" if (package / "rules").is_dir() else package.parent / "rules"
     digest = hashlib.sha256()
     code = [path for path in package.rglob("*") if rules not in path.parents]
@@ -41,12 +42,17 @@ def product_digest() -> str:
     return digest.hexdigest()
 
 
-@cache
 def _file_digest(path: str) -> str:
     try:
-        return hashlib.sha256(Path(path).read_bytes()).hexdigest()
+        status = os.stat(path)
+        return _content_digest(path, status.st_mtime_ns, status.st_size)
     except OSError as error:
         raise InputError(f"cannot read it: {error.strerror}", path) from error
+
+
+@lru_cache(maxsize=64)
+def _content_digest(path: str, *stamp: int) -> str:
+    return hashlib.sha256(Path(path).read_bytes()).hexdigest()
 
 
 @lru_cache(maxsize=8)

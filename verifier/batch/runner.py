@@ -104,14 +104,15 @@ class _Runner:
         return itertools.chain(self.pool.poll(0.05), self.checkers.poll(pause))
 
     def _start_sources(self) -> bool:
+        """False once all is done. A worker may still be winding up when none is active."""
         while self.pool.hungry and self.checkers.hungry and len(self.active) < _LOOKAHEAD:
             source = next(self.sources, None)
             if source is None:
-                break
+                return bool(self.active)
             self.started += 1
             self.active.append(work := _Work(source, self.scratch / str(self.started)))
             self.pool.submit(Task(plan_source, (source, work.scratch), source.patience(), work))
-        return bool(self.active)
+        return True
 
     def _planned(self, event: Event) -> None:
         work: _Work = event.task.tag

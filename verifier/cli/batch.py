@@ -49,8 +49,8 @@ def batch(
 ) -> None:
     """Check a corpus of case folders and lit tests.
 
-    Folders are searched recursively, and lit tests are read by their RUN lines. A case or a RUN line keeps its own target; --mcpu is for those that name none. Arguments after
-    -- go to llc.
+    Folders are searched recursively, and lit tests are read by their RUN lines. A case or a RUN
+    line keeps its own target; --mcpu is for those that name none. Arguments after -- go to llc.
     """
     from verifier.batch.baseline import compare, read_baseline
     from verifier.batch.discover import corpus

@@ -20,7 +20,8 @@ def replay(
 ) -> None:
     """Run a dumped counterexample on both versions.
 
-    It takes no solver and no other file. Exits with 1 when the difference shows, and with 0 when it does not.
+    It takes no solver and no other file. Exits with 1 when the difference shows, and with 0
+    when it does not.
     """
     import tempfile
     from dataclasses import replace

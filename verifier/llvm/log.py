@@ -9,9 +9,11 @@ from __future__ import annotations
 
 import hashlib
 import mmap
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 
 from verifier.errors import InputError
 from verifier.llvm import names, unnamed
@@ -80,7 +82,7 @@ class _Open:
 class _Indexer:
     def __init__(self, data: mmap.mmap, path: str, shown_as: str) -> None:
         self.data = data
-        self.path = path
+        self.span = partial(Span, path, written=os.stat(path).st_mtime_ns)
         self.shown_as = shown_as
         self.log = Log()
         self.open: dict[str, _Open] = {}
@@ -139,14 +141,14 @@ class _Indexer:
                 self.exact[scope[1].decode(errors="replace")] = self.module
         elif define := _DEFINE.search(opening):
             name = (define[1] or define[2]).decode(errors="replace")
-            self.alone[name] = Span(self.path, start, end)
+            self.alone[name] = self.span(start, end)
 
     def _same_or_new(self, start: int, end: int) -> Span:
         """One span for a module that is printed again for each function, to be parsed once."""
         last = self.module
         if last and self.data[last.start : last.end] == self.data[start:end]:
             return last
-        return Span(self.path, start, end)
+        return self.span(start, end)
 
     def _machine_section(self, heading: re.Match[bytes], start: int, end: int) -> None:
         title = self.data[start + len(_START) - 1 : self.data.find(b"\n", start)]
@@ -176,7 +178,7 @@ class _Indexer:
         generic = history.global_isel and b" Selected" not in text[: text.find(b"\n")]
         selecting = selecting or (generic and not state.selected)
         state.selected = not selecting
-        span = Span(self.path, start, end)
+        span = self.span(start, end)
         line = self._advance(start)
         version = Version(history.name, self.shown_as, line, span, state.facts, "dump")
         changed = _note_text(state, text)

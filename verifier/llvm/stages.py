@@ -21,6 +21,7 @@ class Span:
     path: str
     start: int
     end: int
+    written: int = 0  # the file's time, since spans are keys of caches and files get rewritten
 
     def read(self) -> str:
         try:

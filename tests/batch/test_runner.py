@@ -1,0 +1,65 @@
+import itertools
+import os
+import signal
+
+import psutil
+import pytest
+import verifier.check
+
+from verifier.batch import runner
+from verifier.batch.compilations import SavedLog
+from verifier.batch.plans import Origin, Outcome, Settings
+
+
+def long_log(samples, stages):
+    forms = itertools.cycle([samples.RIGHT, samples.ORIGINAL])
+    text = samples.dump("amdgpu-isel", samples.ORIGINAL)
+    text += "".join(samples.dump(f"pass-{n}", next(forms)) for n in range(stages))
+    path = str(samples.write("x.log", text))
+    return SavedLog(Origin(path), Settings(mcpu="gfx900"), path)
+
+
+def test_a_dead_worker_costs_one_pair(samples):
+    results = []
+    for event in runner.run([long_log(samples, 3000)], 1):
+        if isinstance(event, Outcome):
+            if not results:
+                (worker,) = (p for p in psutil.Process().children() if "serve" in str(p.cmdline()))
+                os.kill(worker.pid, signal.SIGKILL)
+            results.append(event.result)
+    assert [result.pass_name for result in results] == [f"pass-{n}" for n in range(3000)]
+    (lost,) = (result for result in results if result.verdict != "proved")
+    assert (lost.verdict, "killed" in lost.reason) == ("unknown", True)
+
+
+@pytest.mark.parametrize("error", [ZeroDivisionError, RecursionError, MemoryError])
+def test_an_exception_costs_one_pair_and_is_not_cached(samples, monkeypatch, waveproof, error):
+    check_pair = verifier.check.check_pair
+
+    def faulty(before, after, target, options):
+        if options.pass_name == "machine-cse":
+            raise error
+        return check_pair(before, after, target, options)
+
+    command = ["passes", samples.write("x.log", samples.log()), "--mcpu=gfx900", "-j0", "--json"]
+    with monkeypatch.context() as patch:
+        patch.setattr(verifier.check, "check_pair", faulty)
+        ran = waveproof(*command)
+    assert (ran.status, ran.column("verdict")) == (3, ["unknown", "proved"])
+    assert waveproof(*command).column("cached") == [False, True]
+
+
+def test_each_stage_is_parsed_once(samples, monkeypatch):
+    seen, check_pair = [], verifier.check.check_pair
+    monkeypatch.setattr(verifier.check, "check_pair", lambda *a: seen.append(a) or check_pair(*a))
+    runner.run_all([long_log(samples, 3)], 0)
+    assert [first[1] is second[0] for first, second in itertools.pairwise(seen)] == [True, True]
+
+
+def test_only_a_large_function_is_shared_out(samples, tmp_path):
+    small, large = (long_log(samples, n).plan(tmp_path).items for n in (40, 8000))
+    assert [len(list(runner._shares(small, workers))) for workers in (1, 2)] == [1, 1]
+    assert len(list(runner._shares(large, 1))) == 1
+    shares = list(runner._shares(large, 2))
+    assert len(shares) == 4
+    assert [item for share in shares for item in share] == large

@@ -1,0 +1,59 @@
+import pytest
+
+from verifier.llvm.lit import read_runs
+
+TARGET = ("-mtriple=amdgcn", "-mcpu=gfx900")
+LLC = "llc -mtriple=amdgcn -mcpu=gfx900"
+
+
+def test_continuations_and_several_targets():
+    first, second = read_runs(
+        f"# RUN: {LLC} -verify-machineinstrs \\\n"
+        "# RUN:   -run-pass si-fold-operands,dead-mi-elimination -o - %s | FileCheck %s\n"
+        "# CHECK: x\n"
+        "# RUN: llc --mcpu gfx1100 -run-pass=greedy -run-pass=virtregrewriter %s -o - 2>&1 | wc\n"
+    )
+    assert (first.line, first.arguments) == (1, TARGET)
+    assert first.passes == ("si-fold-operands", "dead-mi-elimination")
+    assert (second.line, second.arguments) == (4, ("-mcpu=gfx1100",))
+    assert second.passes == ("greedy", "virtregrewriter")
+
+
+def test_new_pass_manager_lists():
+    (run,) = read_runs(f"# RUN: {LLC} -passes='require<live-vars>,machine-function(a,b<x;y>)' %s")
+    assert (run.passes, run.new_manager) == (("require<live-vars>", "a", "b<x;y>"), True)
+
+
+def test_a_stretch_of_the_pipeline():
+    (run,) = read_runs(f"; RUN: {LLC} -mattr -xnack -start-before=a -stop-after b < %s > %t 2>%t.e")
+    assert run.arguments == (*TARGET, "-mattr=-xnack", "-start-before=a", "-stop-after=b")
+    assert (run.skip, run.passes) == (None, ())
+
+
+def test_nothing_but_llc_s_options_is_kept():
+    line = f"; RUN: {LLC} -o out.s -pass-remarks-output=x -split-dwarf-file y < %s; touch z && ls"
+    assert read_runs(line)[0].arguments == TARGET
+
+
+@pytest.mark.parametrize(
+    ("command", "reason"),
+    [
+        (f"not --crash {LLC} %s", "expected failure"),
+        (f"{LLC} %s\n; XFAIL: *", "expected failure"),
+        (f"{LLC} -global-isel %s", "GlobalISel"),
+        (f"{LLC} -run-pass=legalizer %s", "GlobalISel"),
+        (f"{LLC} -global-isel=0 %s", None),
+        ("opt -S %s", "other tool"),
+        (f"opt -S %s | {LLC}", "llc reads another tool's output"),
+        (f"{LLC} %t.bc", "llc does not read the test itself"),
+        (f"{LLC} @options %s", "llc does not read the test itself"),
+        (f"{LLC} -load=plugin.so %s", "llc loads a plugin or compiles nothing"),
+        (f"{LLC} -mattr=%{{features}} %s", "an argument needs a lit substitution"),
+        ("llc -mtriple=r600 %s", "not an AMDGCN target"),
+        (f"{LLC} -run-pass=none %s", "no machine pass runs"),
+        (f"{LLC} 'unclosed %s", "unreadable RUN line"),
+        (f"{LLC} %s\n; RUN: {LLC} < %s | cat", "same passes and target as an earlier RUN line"),
+    ],
+)
+def test_skips(command, reason):
+    assert read_runs(f"; RUN: {command}")[-1].skip == reason
