@@ -130,8 +130,18 @@ def _bases(ir: IrFunction | None, a: MemOperand, b: MemOperand, same_round: bool
     here, there = pointers.address(first), pointers.address(second)
     if (here.base, here.indexes) == (there.base, there.indexes):
         return _offsets(a, b, here, there, same_round)
+    if here.base == there.base:
+        # LLVM may bound the indexes by ranges and no-wrap flags that the machine code has lost.
+        indexes = here.indexes + there.indexes
+        free = all(pointers.is_unconstrained(i) and not s & (s - 1) for i, s in indexes)
+        return None if free and "@llvm.assume" not in ir.body else _DOUBT
+    return _origins(ir, first, a.address_space, second, b.address_space)
+
+
+def _origins(ir: IrFunction, first: str, a_space: int, second: str, b_space: int) -> str | None:
+    pointers = pointers_of(ir)
     answers = [
-        _objects(ir, x, a.address_space, y, b.address_space)
+        _objects(ir, x, a_space, y, b_space)
         for x in pointers.objects(first)
         for y in pointers.objects(second)
     ]
@@ -180,7 +190,7 @@ def _value_and_pseudo(pointers: Pointers, access: MemOperand, pseudo: MemOperand
 
 def _objects(ir: IrFunction, x: Object, x_space: int, y: Object, y_space: int) -> str | None:
     if x.name == y.name:
-        return None
+        return _DOUBT  # reached in two ways, which LLVM may be able to compare
     if fact := _spaces(x_space or x.space, y_space or y.space):
         return fact
     if x.kind in _IDENTIFIED and y.kind in _IDENTIFIED:
@@ -221,7 +231,9 @@ def _one_sided(ir: IrFunction, x: Object, x_space: int, y: Object, y_space: int)
             return "a kernel argument does not point to the kernel's own objects" if own else _DOUBT
     if x.kind == "global" and re.match(r"[\w\s()]*?\bconstant\b", ir.module.globals[x.name]):
         return _DOUBT
-    return _DOUBT if x.kind == "unknown" and _hides_facts(ir, y) else None
+    # A constant that is no known global may be an alias, or be missing from the IR that we have.
+    hidden = x.kind == "unknown" and (x.name[:1] != "%" or _hides_facts(ir, y))
+    return _DOUBT if hidden else None
 
 
 def _hides_facts(ir: IrFunction, other: Object) -> bool:
@@ -233,7 +245,10 @@ def _metadata(
     ir: IrFunction | None, a: MemOperand, b: MemOperand, same_round: bool
 ) -> Iterator[str | None]:
     first, second = dict(a.metadata), dict(b.metadata)
-    nodes = metadata_of(ir.module) if ir and (first or second) else None
+    if not (first or second):
+        return
+    trusted = ir is not None and _numbered_alike(ir, a.metadata + b.metadata)
+    nodes = metadata_of(ir.module) if ir and trusted else None
     if "tbaa" in first and "tbaa" in second:
         apart = nodes.types_apart(first["tbaa"], second["tbaa"]) if nodes else None
         yield _answer(apart, "accesses of different TBAA types do not overlap")
@@ -247,6 +262,13 @@ def _metadata(
         if "noalias.addrspace" in own and space in (_LDS, _PRIVATE):
             apart = nodes.excludes_space(own["noalias.addrspace"], space) if nodes else None
             yield _answer(apart, "!noalias.addrspace metadata holds")
+
+
+def _numbered_alike(ir: IrFunction, metadata: tuple[tuple[str, str], ...]) -> bool:
+    """False if the IR uses a kind of metadata but never that node: its numbers may be others."""
+    attached = pointers_of(ir).attachments
+    kinds = {kind for kind, _ in attached}.intersection(("tbaa", "alias.scope", "noalias"))
+    return all(item in attached for item in metadata if item[0] in kinds and item[1][:1] == "!")
 
 
 def _answer(apart: bool | None, fact: str) -> str | None:

@@ -27,7 +27,8 @@ _LIVEIN = re.compile(r"(\$\w+)(?:\s*:\s*(0[xX][0-9a-fA-F]{1,16}|[0-9]{1,20}))?")
 # The opcodes with MCID::Barrier. Control never falls through them.
 _BARRIER = re.compile(
     r"S_BRANCH.*|S_ENDPGM(?!_TRAP).*|S_SETPC_B64.*|S_SET_PC_I64.*|SI_RETURN.*|SI_TCRETURN.*"
-    r"|SI_CS_CHAIN_TC.*|SI_WHOLE_WAVE_FUNC_RETURN|G_BR|G_BRINDIRECT|G_BRJT"
+    r"|SI_CS_CHAIN_TC.*|SI_WHOLE_WAVE_FUNC_RETURN|S_CODE_END.*|S_ADD_PC_I64.*"
+    r"|G_BR|G_BRINDIRECT|G_BRJT|G_AMDGPU_WHOLE_WAVE_FUNC_RETURN"
 )
 
 
@@ -164,7 +165,7 @@ class _BodyReader:
         if text.endswith(" {") and shape.startswith("BUNDLE") and "{" not in shape:
             text, shape = text[: len(shape)] + "{", shape + "{"
         start = 0
-        for match in re.finditer(r"(?<!!)\{|\}|$", re.sub(r"!\{.*\}", _blank, shape)):
+        for match in re.finditer(r"(?<!!)\{|\}|$", re.sub(r"!\{[^{}]*\}", _blank, shape)):
             if piece := text[start : match.start()].strip():
                 self._append(block, piece, bool(self.bundle))
             start = match.end()

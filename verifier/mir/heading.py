@@ -74,7 +74,11 @@ def _registers(function: Function, old: dict[str, Any]) -> list[dict[str, Any]]:
         hint = str(more.get("preferred-register", ""))
         if hint.startswith("%") and hint not in function.classes:
             del more["preferred-register"]
-        if name[1:].isdigit() and (name not in used or more.keys() - {"id", "class"}):
+        if (
+            name[1:].isdigit()
+            and len(name) < 11
+            and (name not in used or more.keys() - {"id", "class"})
+        ):
             entries.append({"id": int(name[1:])} | more | {"class": register_class})
     return entries
 

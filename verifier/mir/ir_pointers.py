@@ -17,7 +17,7 @@ from verifier.mir.limits import MAX_NESTING
 
 _LOCAL = re.compile(rf"%{NAME}")
 _STATEMENT = re.compile(rf"\s*(?:(%{NAME})\s*=\s*)?(?:(?:must|no)?tail )?(\w+)\s*(.*)")
-_LABEL = re.compile(r"^\s*(?:; <label>:)?(\d{1,9}):", re.MULTILINE)
+_LABEL = re.compile(r"^[ \t]*(?:; <label>:)?(\d{1,9}):", re.MULTILINE)
 _COMMENT = re.compile(r'("[^"\n]*")|;.*')
 _FLAGS = re.compile(r"(?:(?:inbounds|nuw|nusw|volatile|atomic|weak|inrange\([^()]*\))\s*)*")
 _CONSTANT = re.compile(r"(?<![\w.%@])(getelementptr|bitcast|addrspacecast|inttoptr)\b[a-z ]*\(")
@@ -114,7 +114,8 @@ class Pointers:
             found, seen, pending = [], {value}, [value]
             for current in pending:
                 sources = _sources(self._value(current))
-                if not sources:
+                # No access can go through an undefined pointer, so that arm of a phi is moot.
+                if not sources and current not in ("undef", "poison"):
                     found.append(self._object(current))
                 pending += [source for source in dict.fromkeys(sources) if source not in seen]
                 seen.update(sources)
@@ -175,6 +176,21 @@ class Pointers:
             else:
                 indexes.append((item, layout.size))
         return Address(sources[0], offset, tuple(indexes))
+
+    def is_unconstrained(self, index: str) -> bool:
+        """Is an index of an `Address` an argument or loaded value of which the IR says nothing?"""
+        name = split_typed(index)[1]
+        for _ in range(MAX_NESTING):
+            opcode, rest = self._defined.get(name, ("", self._arguments.get(name, "range")))
+            if opcode not in ("sext", "zext", "trunc", "freeze"):
+                return opcode in ("", "load") and "range" not in rest
+            name = split_typed(rest.partition(" to ")[0])[1]
+        return False
+
+    @cached_property
+    def attachments(self) -> frozenset[tuple[str, str]]:
+        """The metadata on the function's instructions, as a memory operand lists its own."""
+        return frozenset(re.findall(r"!([a-z][\w.]*) (!\d+)", self._function.body))
 
     @cached_property
     def escaped(self) -> frozenset[str]:

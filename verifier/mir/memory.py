@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 from functools import lru_cache
 
 from verifier.errors import InputError
 from verifier.mir.model import MemOperand
 from verifier.mir.scan import NUMBER, outline, shown, split_commas
+
+# Our printer leaves out what llc would refuse, and keeps the whole operand in a comment.
+FULL_FORM = " /* in full: "
 
 _ORDERING = "unordered|monotonic|acquire|release|acq_rel|seq_cst"
 _ACCESS = re.compile(
@@ -34,6 +38,8 @@ def parse_memory(text: str) -> tuple[MemOperand, ...]:
 
 
 def _operand(text: str) -> MemOperand:
+    if text.endswith(") */") and FULL_FORM in text:
+        return replace(_operand(text[:-3].rpartition(FULL_FORM)[2]), text=text)
     inner = text[1:-1] if text[:1] == "(" and text[-1:] == ")" else ""
     first, *rest = split_commas(inner, outline(inner))
     match = _ACCESS.fullmatch(first.strip())

@@ -1,7 +1,7 @@
 """A function made fit for llc to read, whatever form it came from and however it was edited.
 
 llc resolves every name as it parses. A dump names IR blocks in its own way, refers to metadata by
-address, and may come with no IR at all; then a placeholder module declares the names that it uses.
+address, and may come with no IR at all; placeholder IR then declares the names that it uses.
 """
 
 from __future__ import annotations
@@ -11,8 +11,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from verifier.mir.guesses import is_entry
-from verifier.mir.ir import NAME, IrFunction
+from verifier.mir.ir import NAME, IrFunction, IrModule, parse_module
 from verifier.mir.ir_pointers import pointers_of
+from verifier.mir.memory import FULL_FORM, format_memory
 from verifier.mir.model import Block, Function, Instruction, MemOperand, Symbol
 from verifier.mir.scan import quote, unquote
 from verifier.mir.supplement import PLACEHOLDER, UNNAMED
@@ -36,7 +37,8 @@ def portable(function: Function) -> tuple[Function, str]:
     if function.form != "yaml" or not module:
         blocks = [_block(block, function) for block in function.blocks]
         function = replace(function, blocks=blocks)
-    return function, module or _placeholder(function)
+    known = function.ir.module if function.ir else parse_module(module)
+    return function, (module.strip() + "\n" + _placeholder(function, known)).lstrip()
 
 
 def _block(block: Block, function: Function) -> Block:
@@ -68,7 +70,15 @@ def _instruction(instruction: Instruction, ir: IrFunction | None) -> Instruction
 
 
 def _access(access: MemOperand, ir: IrFunction | None) -> MemOperand:
-    """llc refuses a name that the IR lacks. No fact can rest on one, so none is lost with it."""
+    """llc refuses a name that the IR lacks. Our reader still needs it, to know what it lacks."""
+    plain = _readable(access, ir)
+    if plain == access:
+        return access
+    whole = format_memory(replace(access, text=""))
+    return replace(access, text=f"{format_memory(replace(plain, text=''))}{FULL_FORM}{whole} */")
+
+
+def _readable(access: MemOperand, ir: IrFunction | None) -> MemOperand:
     metadata = tuple(
         (kind, node)
         for kind, node in access.metadata
@@ -76,41 +86,48 @@ def _access(access: MemOperand, ir: IrFunction | None) -> MemOperand:
     )
     base = access.base or ""
     missing = ir and base.startswith("%ir.") and pointers_of(ir).value_of(base) is None
-    needs_types = ir is None and base.startswith("`") and "%" in base
-    if missing or needs_types or "<badref>" in base:
-        # `undef` keeps the doubt that the name raised, where no base would rule out any fact.
-        base = f"`{_pointer(access.address_space)} undef`"
-    return replace(access, metadata=metadata, base=base or None)
+    types = re.findall(f"%{NAME}", base) if base.startswith("`") else []
+    if missing or "<badref>" in base or not all(ir and name in ir.module.types for name in types):
+        return replace(access, metadata=metadata, base=None, offset=0)
+    return replace(access, metadata=metadata)
 
 
 def _pointer(space: int) -> str:
     return f"ptr addrspace({space})" if space else "ptr"
 
 
-def _placeholder(function: Function) -> str:
-    accesses = [access for item in function.instructions() for access in item.memory]
-    texts = [access.base or "" for access in accesses] + list(_symbols(function))
+def _placeholder(function: Function, module: IrModule) -> str:
+    """Declarations of the names that the function uses and the module lacks."""
+    instructions = list(function.instructions())
+    accesses = [_readable(access, function.ir) for item in instructions for access in item.memory]
+    lines = list(_globals(function, accesses, module))
     values = {a.base[4:]: a.address_space for a in accesses if a.base and a.base[:4] == "%ir."}
-    spaces = {a.base[1:]: str(a.address_space) for a in accesses if a.base and a.base[0] == "@"}
-    for space, name in (found for text in texts for found in _GLOBAL.findall(text)):
-        spaces[name] = space or spaces.get(name, "")
-    mentions = [node for access in accesses for _, node in access.metadata] + texts
-    mentions += [note for item in function.instructions() for note in item.notes]
+    mentions = [node for access in accesses for _, node in access.metadata]
+    mentions += [*_symbols(function), *(note for item in instructions for note in item.notes)]
     nodes = dict.fromkeys(node for text in mentions for node in _NODE.findall(text))
-    if not (values or spaces or nodes):
-        return ""
-    called = {text[1:] for text in _symbols(function, calls=True)}
-    lines = [PLACEHOLDER]
+    if function.form == "yaml" and module.text:
+        nodes = {}  # the others are the function's own `machineMetadataNodes`
+    missing = [f"{node} = !{{i32 {node[1:]}}}" for node in nodes if node not in module.metadata]
+    if not module.text and (lines or values or missing):
+        lines += _definition(function, values)
+    return "\n".join([PLACEHOLDER, *lines, *missing, ""]) if lines or missing else ""
+
+
+def _globals(function: Function, accesses: list[MemOperand], module: IrModule) -> Iterator[str]:
+    spaces = {a.base[1:]: str(a.address_space) for a in accesses if a.base and a.base[0] == "@"}
+    for text in [*(access.base or "" for access in accesses), *_symbols(function)]:
+        for space, name in _GLOBAL.findall(text):
+            spaces[name] = space or spaces.get(name, "")
     # Unnamed globals must come in order, and before LLVM 18 without gaps.
     numbers = [int(name) for name in spaces if name.isdecimal() and len(name) < 7]
-    spaces = dict.fromkeys(map(str, range(max(numbers, default=-1) + 1)), "") | spaces
+    if not module.text:
+        spaces = dict.fromkeys(map(str, range(max(numbers, default=-1) + 1)), "") | spaces
+    called = {text[1:] for text in _symbols(function, calls=True)}
     for name, space in spaces.items():
-        if unquote(name) != function.name:
+        known = f"@{name}" in module.globals or unquote(name) in module.functions
+        if not known and unquote(name) != function.name:
             variable = f"@{name} = external addrspace({space or 1}) global i8"
-            lines.append(f"declare void @{name}()" if name in called else variable)
-    lines += _definition(function, values)
-    lines += [f"{node} = !{{i32 {node[1:]}}}" for node in nodes]
-    return "\n".join(lines) + "\n"
+            yield f"declare void @{name}()" if name in called else variable
 
 
 def _symbols(function: Function, calls: bool = False) -> Iterator[str]:

@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterator, Mapping
 from textwrap import indent
 
+from verifier.mir.body import inferred_successors
 from verifier.mir.heading import format_heading
 from verifier.mir.memory import format_memory, format_offset
 from verifier.mir.model import (
@@ -115,7 +116,7 @@ def _mask(mask: RegMask) -> str:
 def format_function(function: Function, llvm: int | None = None) -> str:
     """A YAML file. `llvm` is the release that must read it, if that is not a recent one."""
     function, module = portable(function)
-    text = "--- |\n" + indent(module.lstrip(), "  ").rstrip() + "\n...\n" if module else ""
+    text = "--- |\n" + indent(module, "  ").rstrip() + "\n...\n" if module else ""
     body = indent(format_body(function), "  ")
     return f"{text}---\n{format_heading(function, llvm)}body: |\n{body}...\n"
 
@@ -129,7 +130,7 @@ def format_body(function: Function) -> str:
 
 def _block(block: Block, function: Function, bare: frozenset[str]) -> Iterator[str]:
     yield f"bb.{block.number}{block.label}:"
-    if block.successors or len(function.blocks) > 1:
+    if block.successors or len(function.blocks) > 1 or inferred_successors(block, None):
         yield ("  successors: " + ", ".join(f"%bb.{n}" for n in block.successors)).rstrip()
     if block.liveins:
         masks = {name: f":0x{mask:016X}" for name, mask in block.livein_masks.items()}

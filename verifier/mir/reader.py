@@ -23,7 +23,7 @@ from verifier.mir.model import Function
 BODY_NAME = "body"  # a bare body has no name of its own
 
 _DUMP = re.compile(rf"^[ \t]*{debug_form.START}", re.MULTILINE)
-_YAML = re.compile(r"^(?:name|body)[ \t]*:|^[ \t]+body[ \t]*:", re.MULTILINE)
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
 _IR = re.compile(r"^[ \t]*(?:define|declare|target triple) ", re.MULTILINE)
 
 
@@ -39,16 +39,21 @@ class Parser:
             raise _too_large(file)
         if "\0" in text:
             raise InputError("this is binary data or UTF-16, not MIR text in UTF-8", file)
-        text = text.removeprefix("\ufeff")
+        # What a terminal, a web page or Windows adds to text that is copied from it.
+        text = _COLOUR.sub("", text.removeprefix("\ufeff")).replace("\xa0", " ")
         if "\r" in text:
             text = text.replace("\r\n", "\n").replace("\r", "\n")
-        if _YAML.search(text):
+        if yaml_form.FUNCTION_KEY.search(text):
             # A file pasted from a mail or a review is often indented as a whole.
             indented = text.lstrip("\n")[:1] in " \t"
             lines = (dedent(text) if indented else text).split("\n")
             functions = yaml_form.parse_file(self._cache, lines, file)
         elif _DUMP.search(text):
             functions = list(debug_form.parse_dumps(self._cache, text.split("\n"), file))
+        elif debug_form.START[2:] in text:
+            line = text.count("\n", 0, text.index(debug_form.START[2:])) + 1
+            cause = f"a dump's first line must begin with '{debug_form.START}'; remove any prefix"
+            raise InputError(cause, file, line)
         else:
             functions = self._bare_body(text.split("\n"), file)
         if not functions:

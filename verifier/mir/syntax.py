@@ -14,7 +14,7 @@ from verifier.mir.operands import Annotation, parse_def, parse_use
 from verifier.mir.scan import outline, shown, split_commas
 
 # Without these, and with no comma inside parentheses, a line can be cut at every separator.
-_INTRICATE = re.compile(r'["`;<\[/!]|\([^)]*(?:,|$)')
+_INTRICATE = re.compile(r'["`;<\[/!]|\([^()]*(?:[,(]|$)')
 _OPCODE = re.compile(r"\s*((?:[a-z][a-z-]*\s+)*)([A-Z]\w*)(?:\s+|$)", re.ASCII)
 _NOTES = (
     "debug-location ",

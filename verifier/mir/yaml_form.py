@@ -38,7 +38,8 @@ PROPERTY_KEYS = {
     "failsVerification": "FailsVerification",
     "tracksDebugUserValues": "TracksDebugUserValues",
 }
-FUNCTION_KEY = re.compile(r"(\s*)(?:name|body)\s*:(?:\s|$)")
+# An IR block may be called `name` or `body` too, but only a comment can follow its label.
+FUNCTION_KEY = re.compile(r"^(?:name[ \t]*:[ \t]+[^\s;]|[ \t]*body[ \t]*:[ \t]*[|>])", re.MULTILINE)
 
 _MARKER = re.compile(r"(---|\.\.\.+)(?:\s+(.*))?")
 _BODY = re.compile(r"(\s*)body\s*:\s*(?:[|>][-+\d]*\s*)?(?:#.*)?")
@@ -59,8 +60,8 @@ def parse_file(cache: LineCache, lines: list[str], file: str) -> list[Function]:
     for document in _documents(lines):
         if document.is_module:
             ir_lines = [line for line in document.lines if not line.startswith("#")]
-            text = dedent("\n".join(ir_lines)).strip("\n") + "\n"
-            module = None if text.startswith(supplement.PLACEHOLDER) else parse_module(text)
+            text = dedent("\n".join(ir_lines)).partition(supplement.PLACEHOLDER)[0].strip() + "\n"
+            module = parse_module(text) if text.strip() else None
             continue
         function = _function(cache, document, file, module)
         function.module = text if module else ""
@@ -174,6 +175,13 @@ class _Keys:
             raise self.error(key, f"an entry of this list has no '{key}'")
         return value
 
+    def name(self, key: str, pattern: str) -> str:
+        value: str = self.get(key, str, "")
+        if not re.fullmatch(pattern, value, re.ASCII):
+            self.need(key, str)
+            raise self.error(key, f"{shown(value)} is not a valid '{key}'")
+        return value
+
     def entries(self, key: str) -> Iterator[_Keys]:
         for entry in self.get(key, list, []):
             if not isinstance(entry, dict):
@@ -186,14 +194,14 @@ class _Keys:
 
 def _declared(keys: _Keys) -> dict[str, str]:
     return {
-        f"%{entry.need('id', int)}": entry.need("class", str).lower()
+        f"%{entry.need('id', int)}": entry.name("class", r"\w+").lower()
         for entry in keys.entries("registers")
     }
 
 
 def _liveins(keys: _Keys) -> dict[str, str | None]:
     return {
-        entry.need("reg", str).lower(): entry.get("virtual-reg", str, "") or None
+        entry.name("reg", r"\$\w+").lower(): entry.name("virtual-reg", r"(%[-\w$]+)?") or None
         for entry in keys.entries("liveins")
     }
 
