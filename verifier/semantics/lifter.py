@@ -38,6 +38,7 @@ class Context:
 
     target: Target
     mode: FloatMode
+    dynamic: bool = False  # the float mode is not known here, and the `$mode` cell holds it
 
 
 class Span(NamedTuple):
@@ -59,6 +60,7 @@ class Lifter:
         self.classes = classes
         self.target = context.target
         self.mode = context.mode
+        self.dynamic = context.dynamic
         self.wave_size = context.target.wave_size
         self.opcode: Opcode | None = context.target.opcode(instruction.opcode)
         self.reads: dict[tuple[Mode, tuple[str, ...]], Term] = {}

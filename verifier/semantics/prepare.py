@@ -1,0 +1,77 @@
+"""Two versions of a function as the pair of programs that the prover and the interpreter run."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from functools import partial
+
+from verifier import terms as t
+from verifier.mir.model import Function
+from verifier.results import Options
+from verifier.semantics import convention, entry, frames, modes
+from verifier.semantics.build import build
+from verifier.semantics.hardware import MODE
+from verifier.semantics.indirect import INDEX_MODE
+from verifier.semantics.phis import HIDDEN
+from verifier.semantics.program import Pair, Program, Stack
+from verifier.semantics.stage import Stage, stages
+from verifier.target import abi, registers
+from verifier.target.subtarget import Target
+from verifier.terms import Term, node
+from verifier.terms.node import UNDEFINED, VARYING
+
+_programs: dict[Hashable, Program] = node.cache()
+
+
+def prepare(before: Function, after: Function, target: Target, options: Options) -> Pair:
+    """Raises Undecided, naming the line, if an instruction has no meaning."""
+    first, second, unchecked = stages(before, after, options.pass_name, target.generation)
+    stacks = frames.stacks(before, after, target, options)
+    initials = entry.initial_values(before, after, target, options)
+    programs = (
+        _program(before, target, first, stacks[0], initials[0]),
+        _program(after, target, second, stacks[1], initials[1]),
+    )
+    duties, establishes, doubt = convention.duties(before, after, target, options)
+    assumptions = entry.assumptions(before, after, target, options)
+    return Pair(*programs, duties, establishes, doubt, assumptions, unchecked)
+
+
+def _program(
+    function: Function, target: Target, stage: Stage, stack: Stack, given: Callable[[str], Term]
+) -> Program:
+    """The same object for the same settings, since the prover keeps its runs by it."""
+    key = (function, target, stage, stack, given)
+    if key not in _programs:
+        vector = partial(_is_vector, function, target)
+        initial = partial(_initial, function, target, given)
+        blocks = build(function, target, stage)
+        _programs[key] = Program(function, target.wave_size, blocks, vector, initial, stack)
+    return _programs[key]
+
+
+def _register_of(cell: str) -> str:
+    return cell.removeprefix(HIDDEN).rpartition(":")[0]
+
+
+def _is_vector(function: Function, target: Target, cell: str) -> bool:
+    if cell[0] == "$":
+        return registers.bank(cell) != "sgpr"
+    if cell.startswith("wave:"):
+        return False
+    name = function.classes.get(_register_of(cell))
+    if name is None:
+        return not cell.startswith("sslot:")
+    found = target.register_class(name)
+    return found is not None and found.bits > 1 and bool(found.banks - {"sgpr"})
+
+
+def _initial(function: Function, target: Target, given: Callable[[str], Term], cell: str) -> Term:
+    if cell == INDEX_MODE:
+        return t.const(0)
+    if cell == MODE:
+        stated = t.const(modes.encode(abi.float_mode(function, target)), modes.WIDTH)
+        return t.insert(t.var(MODE), 0, stated)
+    if cell.startswith("wave:") or _register_of(cell) in function.classes:
+        return t.var(cell, 32, UNDEFINED | (VARYING if _is_vector(function, target, cell) else 0))
+    return given(cell)

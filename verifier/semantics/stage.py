@@ -1,0 +1,188 @@
+"""Where in the pipeline a pair stands, as far as that changes what its instructions mean.
+
+A setting that a version has no use for keeps its default, so that the version is built once for
+the pair that it ends and for the pair that it begins.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from verifier.mir.model import Block, Function, Instruction, Reg
+from verifier.semantics import calls, hardware, wholewave
+from verifier.semantics.calls import Linkage
+from verifier.semantics.signals import CACHE_CONTROL
+from verifier.semantics.survey import Survey, survey
+from verifier.target import abi
+
+CARRY_PSEUDOS = frozenset({"S_ADD_CO_PSEUDO", "S_SUB_CO_PSEUDO"})
+UNLOWERED = wholewave.MARKERS | wholewave.KILLS | wholewave.QUERIES
+
+_EARLY_PASSES = ("amdgpu-isel", "si-fix-sgpr-copies")
+_ADDING_CACHE_CONTROLS = ("si-memory-legalizer", "si-insert-waitcnts", "post-RA-hazard-rec")
+_JUMPING_RETURNS = frozenset({"S_SETPC_B64_return", "S_SETPC_B64"})
+_CALLS = frozenset(calls.CALLS)
+_DEALLOCATIONS = frozenset({"S_SENDMSG", "S_ALLOC_VGPR"})
+_DEALLOCATE_VGPRS = 3
+
+
+class SccCopy(Enum):
+    """What a virtual register holds that is copied to or from SCC."""
+
+    BIT = auto()  # 1 or 0, as in a physical register
+    MASK = auto()  # a lane mask, as si-fix-sgpr-copies takes it
+    BY_WIDTH = auto()  # no pass is named: a mask if it has a mask's width
+
+
+@dataclass(frozen=True, slots=True)
+class Stage:
+    scc_copy: SccCopy = SccCopy.BIT
+    carries_by_lane: bool = False
+    linkage: Linkage | None = None
+    derivatives: bool = False  # si-wqm has yet to give image samples their helper lanes
+    dropped: frozenset[str] = frozenset()  # opcodes that do nothing here
+    null_exports_dropped: bool = False
+    epilog: Instruction | None = None  # what falling off the end of the function stands for
+
+
+def stages(
+    before: Function, after: Function, pass_name: str | None, generation: int
+) -> tuple[Stage, Stage, tuple[str, ...]]:
+    """The settings of the two versions, and what they leave unchecked."""
+    old, new = survey(before), survey(after)
+    dropped, unchecked = _dropped(old, new, pass_name)
+    ends_early = "SI_EARLY_TERMINATE_SCC0" in old.opcodes
+    if ends_early and _null_exports(new) > _null_exports(old):
+        unchecked.append("the null export before an early end of the program")
+    if generation >= 11 and _deallocations(old) != _deallocations(new):
+        unchecked.append("the release of VGPRs before the end of the program")
+    scc_copy = _scc_copy(new, pass_name)
+    both = zip(
+        (old, new), _linkages(old, new, pass_name), _derivatives(old, new, pass_name), strict=True
+    )
+    first, second = (
+        Stage(
+            scc_copy if scc_copy is not SccCopy.BIT and own.scc_copies else SccCopy.BIT,
+            pass_name in _EARLY_PASSES and own.has(CARRY_PSEUDOS),
+            linkage,
+            derivatives,
+            frozenset(dropped & own.opcodes.keys()),
+            ends_early and _null_exports(own) > 0,
+            _epilog(old) if own is new and _falls_off(after) else None,
+        )
+        for own, linkage, derivatives in both
+    )
+    return first, second, tuple(unchecked)
+
+
+def _scc_copy(new: Survey, pass_name: str | None) -> SccCopy:
+    if pass_name in _EARLY_PASSES:
+        return SccCopy.MASK
+    allocated = not new.function.classes or "NoVRegs" in new.function.properties
+    return SccCopy.BY_WIDTH if pass_name is None and not allocated else SccCopy.BIT
+
+
+def _dropped(old: Survey, new: Survey, pass_name: str | None) -> tuple[set[str], list[str]]:
+    """The events that this pass is there to add or to replace."""
+    dropped: set[str] = set()
+    unchecked = []
+    gained = [name for name, count in new.opcodes.items() if count > old.opcodes[name]]
+    gains_controls = any(CACHE_CONTROL.fullmatch(name) for name in gained)
+    legalizes = pass_name == "si-memory-legalizer"
+    if pass_name is None and "ATOMIC_FENCE" not in new.opcodes:
+        legalizes = gains_controls or any(name.startswith("S_WAIT") for name in gained)
+    if legalizes and "ATOMIC_FENCE" in old.opcodes:
+        dropped.add("ATOMIC_FENCE")
+        unchecked.append("fences, which became waits and cache controls")
+    if gains_controls:
+        known = any(CACHE_CONTROL.fullmatch(name) for name in old.opcodes)
+        if not known or legalizes or pass_name in _ADDING_CACHE_CONTROLS:
+            dropped.update(filter(CACHE_CONTROL.fullmatch, new.opcodes.keys() | old.opcodes))
+            unchecked.append("added cache invalidations and write-backs")
+    if "S_SETPRIO" in gained and pass_name in (None, "amdgpu-set-wave-priority"):
+        dropped.add("S_SETPRIO")
+        unchecked.append("added wave priorities")
+    return dropped, unchecked
+
+
+def _linkages(old: Survey, new: Survey, pass_name: str | None) -> list[Linkage]:
+    linked = old.each(calls.LINKED) if old.function.classes else ()
+    by_position = any(reg.virtual and reg.implicit for x in linked for reg in x.registers())
+    jumps = old.has(_JUMPING_RETURNS) or new.has(_JUMPING_RETURNS)
+    # AFTER may show more than BEFORE does, but never less.
+    framed = [_framed(old), _framed(old) or _framed(new)]
+    sets_mode = [_sets_mode(old), _sets_mode(old) or _sets_mode(new)]
+    return [
+        Linkage(
+            by_position,
+            jumps and "SI_RETURN" in own.opcodes,
+            framed[index] and own.has(_CALLS),
+            sets_mode[index] and pass_name != "si-mode-register",
+            own.physical_cells if own.has(_CALLS) else frozenset(),
+        )
+        for index, own in enumerate((old, new))
+    ]
+
+
+def _framed(own: Survey) -> bool:
+    """Has the prologue set the stack pointer for the calls?"""
+    if not own.has(_CALLS) or "ADJCALLSTACKUP" in own.opcodes or own.function.classes:
+        return False
+    return abi.STACK_POINTER in own.writers
+
+
+def _sets_mode(own: Survey) -> bool:
+    return any(map(hardware.sets_mode, own.each(hardware.SETTERS)))
+
+
+def _derivatives(old: Survey, new: Survey, pass_name: str | None) -> tuple[bool, bool]:
+    """Without a marker or a kill, a shader shows that si-wqm lies ahead only in that pass's pair."""
+    if old.function.ir is None or old.function.ir.calling_convention != "amdgpu_ps":
+        return False, False
+    quads = frozenset({"S_WQM_B32", "S_WQM_B64"})
+    if pass_name == "si-wqm" or (new.has(quads) and not old.has(quads)):
+        return True, False
+    ahead = old.has(UNLOWERED) and new.has(UNLOWERED)
+    return ahead, ahead
+
+
+def _epilog(old: Survey) -> Instruction | None:
+    """si-late-branch-lowering turns a return to the epilog into a jump to the function's end."""
+    returns = list(old.each(frozenset({"SI_RETURN_TO_EPILOG"})))
+    named = {tuple(reg.name for reg in x.registers() if not reg.undef) for x in returns}
+    return returns[0] if len(named) == 1 else None
+
+
+def _falls_off(function: Function) -> bool:
+    return any(not x.instructions and not x.successors for x in function.blocks[-1:])
+
+
+def null_export(block: Block) -> Instruction | None:
+    """The export of nothing that a pixel shader owes before it ends with no lane left."""
+    code = block.instructions
+    if len(code) == 3 and code[1].opcode == "EXP_DONE" and code[2].opcode == "S_ENDPGM":
+        enabled = [x for x in code[1].operands if not isinstance(x, Reg)][-1]
+        return code[1] if getattr(enabled, "value", None) == 0 else None
+    return None
+
+
+def _null_exports(own: Survey) -> int:
+    if "EXP_DONE" not in own.opcodes:
+        return 0
+    return sum(null_export(block) is not None for block in own.function.blocks)
+
+
+def deallocation(block: Block) -> int | None:
+    """Where a block gives up its VGPRs, right before it ends the program (gfx11 and later)."""
+    code = block.instructions
+    if len(code) < 2 or code[-1].opcode != "S_ENDPGM" or code[-2].opcode not in _DEALLOCATIONS:
+        return None
+    expected = _DEALLOCATE_VGPRS if code[-2].opcode == "S_SENDMSG" else 0
+    return len(code) - 2 if getattr(code[-2].operands[0], "value", None) == expected else None
+
+
+def _deallocations(own: Survey) -> int:
+    if not own.has(_DEALLOCATIONS):
+        return 0
+    return sum(deallocation(block) is not None for block in own.function.blocks)
