@@ -1,0 +1,185 @@
+"""Values for inputs, invented as a run first asks for them."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Callable
+from dataclasses import dataclass
+from random import Random
+
+from verifier.refute.inputs import Request
+from verifier.refute.memory import never_changes
+from verifier.refute.roles import Role, Roles
+from verifier.refute.wave import Entry, Word
+from verifier.terms.concrete import WORD
+
+_EDGES = (
+    0, 1, 2, 31, 32, 33, 63, 64, 0x7F, 0x80, 0xFF, 0x100, 0x7FFF, 0x8000, 0xFFFF, 0x10000,
+    0x7FFFFF, 0x800000, 0xFFFFFF, 0x1000000, 0x7FFFFFFF, 0x80000000, 0x80000001, 0x80008000,
+    0xFFFF0000, 0xFFFF8000, 0xFFFFFFFE, WORD,
+)  # fmt: skip
+_SPECIAL_FLOATS = (
+    0, 0x80000000, 1, 0x807FFFFF, 0x00800000, 0x3F800000, 0xBF800000, 0x3F000000, 0x7F7FFFFF,
+    0x7F800000, 0xFF800000, 0x7FC00000, 0x7FF00000, 0x3FF00000, 0x7FF80000, 0x7C007E00, 0x80010001,
+)  # fmt: skip
+
+
+@dataclass(frozen=True, slots=True)
+class Theme:
+    """How one wave's inputs are drawn."""
+
+    data: str  # a key of `Draws.kinds`, or `typed` to go by how the input is used
+    control: str  # for inputs that decide branches
+    index: str = "tiny"
+    aliased: bool = False  # pointers may meet
+    changes: bool = False  # the environment changes memory at events
+    uniform: bool = False  # all lanes get the same data
+
+
+class Draws:
+    """A `Chooser`."""
+
+    def __init__(self, roles: Roles, theme: Theme, random: Random, size: int) -> None:
+        self.roles, self.theme, self.random, self.size = roles, theme, random, size
+        self._constants = roles.constants or [0]
+        self._pointers = 0
+        self._known: dict[object, Role] = {}
+        self.kinds: dict[str, Callable[[], int]] = {
+            "random": lambda: random.getrandbits(32),
+            "tiny": lambda: random.choice((0, 0, 0, 1, 1, 2, 3)),
+            "small": lambda: random.randrange(1, 9),
+            "medium": lambda: random.choice((random.randrange(80), 4 << random.randrange(7))),
+            "signed": lambda: random.randrange(-9, 10) & WORD,
+            "edge": lambda: random.choice(_EDGES),
+            "constant": self._constant,
+            "large": self._large,
+            "float": self._float,
+            "half": lambda: self._half() | self._half() << 16,
+            "special": lambda: random.choice(_SPECIAL_FLOATS),
+            "magnitude": lambda: random.getrandbits(random.randrange(1, 33)),
+        }
+        self._mixture = [kind for kind in self.kinds if kind != "large"]
+        self.kinds["mixed"] = lambda: self.kinds[random.choice(self._mixture)]()
+
+    def __call__(self, request: Request) -> Entry | None:
+        key, load = request.key, request.load
+        stays = not self.theme.changes or load is None
+        if type(key) is Word and key.event and (stays or (load and never_changes(load))):
+            return None
+        if request.reader not in self._known:
+            self._known[request.reader] = self.roles.of(request.reader)
+        role = self._known[request.reader]
+        if request.width == 0:
+            return self._each(request, lambda: self.random.getrandbits(1))
+        if role & (Role.BASE | Role.UPPER) and not (role & Role.CONTROL and self._chance(0.3)):
+            return self._pointer(request, role)
+        if request.width > 32:
+            return self._each(request, lambda: self.random.getrandbits(44) << 4)
+        if role & (Role.INDEX | Role.CONTROL) and not role & (Role.FLOAT | Role.HALF):
+            return self._count(request, role)
+        return self._each(request, self._kind(self.theme.data, role))
+
+    def _chance(self, share: float) -> bool:
+        return self.random.random() < share
+
+    def _each(self, request: Request, draw: Callable[[], int]) -> Entry:
+        if request.varying and not self.theme.uniform:
+            return {lane: draw() for lane in range(self.size)}
+        return draw()
+
+    def _kind(self, kind: str, role: Role) -> Callable[[], int]:
+        if kind == "typed":
+            kind = "half" if role & Role.HALF else "float" if role & Role.FLOAT else "random"
+        elif kind == "mixed" and self._chance(0.5):
+            kind = self.random.choice(self._mixture)
+        return self.kinds[kind]
+
+    def _pointer(self, request: Request, role: Role) -> Entry:
+        self._pointers += 1
+        number = 1 if self.theme.aliased else self._pointers
+        if not role & Role.BASE:
+            return number
+        start = number << 14
+        if self.theme.aliased:
+            start += self.random.choice((0, 0, 0, 0, 4, 8, 16))
+        elif self.theme.index != "tiny" and self._chance(0.3):
+            start = -self.random.choice((16, 32, 256, number << 14)) & WORD
+        if not request.varying:
+            return start
+        stride = 256 if self.theme.aliased else self.random.choice((64, 256))
+        return {lane: start + stride * lane & WORD for lane in range(self.size)}
+
+    def _count(self, request: Request, role: Role) -> Entry:
+        """An index, a bound or a flag."""
+        kind = self.theme.index if role & Role.INDEX else self.theme.control
+        if role & Role.WIDE and kind not in ("mixed", "random") and self._chance(0.9):
+            return 0
+        if role & Role.INDEX and request.varying and self._chance(0.8):
+            return {lane: lane for lane in range(self.size)}
+        if role & Role.INDEX and role & Role.CONTROL and self._chance(0.4):
+            kind = self.theme.control
+        return self._each(request, self._kind(kind, role))
+
+    def _constant(self) -> int:
+        constant = self.random.choice(self._constants)
+        constant >>= 32 * self.random.getrandbits(1) if constant > WORD else 0
+        return constant + self.random.choice((0, 0, 0, 1, -1)) & WORD
+
+    def _large(self) -> int:
+        """A bound that takes a loop just past a round that the code singles out."""
+        counts = [constant for constant in self._constants if 8 < constant <= 5000] or [40]
+        return max(self.random.choices(counts, k=2)) + self.random.randrange(1, 4)
+
+    def _real(self) -> float:
+        random = self.random
+        return random.choice(
+            (random.uniform(-1, 1), random.uniform(-8, 8), random.randrange(-16, 17) / 4)
+        )
+
+    def _float(self) -> int:
+        scale = 2.0 ** self.random.randrange(-30, 31) if self._chance(0.15) else 1.0
+        return int.from_bytes(struct.pack("<f", self._real() * scale), "little")
+
+    def _half(self) -> int:
+        return int.from_bytes(struct.pack("<e", self._real()), "little")
+
+
+_FIRST_THEMES = (
+    Theme("typed", "small"),
+    Theme("random", "medium", changes=True),
+    Theme("typed", "small", aliased=True),
+    Theme("mixed", "mixed", "mixed"),
+    Theme("small", "tiny", changes=True),
+    Theme("constant", "constant"),
+    Theme("typed", "large", uniform=True),
+    Theme("edge", "signed", "edge"),
+)
+
+
+def theme_for(number: int, random: Random) -> Theme:
+    if number < len(_FIRST_THEMES):
+        return _FIRST_THEMES[number]
+    data = ("typed", "typed", "mixed", "mixed", "constant", "edge", "special", "small", "random")
+    control = ("tiny", "small", "small", "medium", "medium", "constant", "mixed", "signed")
+    return Theme(
+        random.choice(data),
+        "large" if number % 16 == 14 else random.choice(control),
+        random.choice(("tiny", "tiny", "tiny", "small", "medium", "mixed")),
+        aliased=random.random() < 0.15,
+        changes=random.random() < 0.4,
+        uniform=random.random() < 0.1,
+    )
+
+
+def mask_for(number: int, random: Random, size: int) -> int:
+    """Few lanes make a cheap run with few races, so most masks are sparse."""
+    full, half = (1 << size) - 1, size // 2
+    sparse = sum({1 << random.randrange(size) for _ in range(3)})
+    first = (0b1011 | 1 << half + 2, full, 1, sparse | 0b110, 1 << size - 1, 0xF, 0b11, sparse)
+    if number < len(first):
+        return first[number]
+    halves = ((1 << half) - 1, full >> half << half, full // 3, full ^ 1 << random.randrange(size))
+    dense = random.choice((full, full, random.getrandbits(size) | sparse, random.choice(halves)))
+    single = 1 << random.choice((0, 0, size - 1, random.randrange(size)))
+    low = random.randrange(1, 256)
+    return random.choice((dense, dense, single, single, sparse, sparse | 1, low, low))

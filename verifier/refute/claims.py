@@ -1,0 +1,95 @@
+"""BEFORE's promises about memory, held against a run in which the versions differ."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from itertools import combinations, product
+
+from verifier.mir.alias import could_be_apart, no_alias
+from verifier.refute.machine import Run
+from verifier.refute.memory import Site, Touch, never_changes
+from verifier.refute.wave import SCRATCH, Word
+
+_MOST_TOUCHES = 24  # of one word by one access; the others repeat them
+
+
+def broken(before: Run) -> str | None:
+    """The promise that a run of BEFORE breaks, which makes it no run at all."""
+    ir, memory = before.program.function.ir, before.memory
+    changed = {key[:2] for key in memory.inputs.wave.entries if type(key) is Word and key.event}
+    for touch in memory.touches:
+        if changed and touch.site[:2] in changed and never_changes(touch.access):
+            return "memory changes under an invariant load"
+        if touch.site[0] == SCRATCH and not memory.frame.allows(touch.site[1], touch.access):
+            return "an access leaves its stack object"
+    for first, second in _conflicts(before):
+        claims = first.access.claims + second.access.claims
+        if any("invariant" in claim.flags and not claim.store for claim in claims):
+            return "a store writes what an invariant load reads"
+        rounds = [bisect_right(before.rounds, touch.time) for touch in (first, second)]
+        same = rounds[0] == rounds[1] and bool(first.lanes & second.lanes)
+        for a, b in product(first.access.claims, second.access.claims):
+            if fact := no_alias(ir, a, b, ordered=True, same_round=same):
+                return f"it contradicts that {fact}"
+    return None
+
+
+def reordering_doubt(before: Run, after: Run) -> str | None:
+    """Were two accesses to one byte reordered that facts which we lack might keep apart?"""
+    ir = before.program.function.ir
+    old, new = _by_site(before), _by_site(after)
+    kept: dict[Site, bool] = {}
+    for first, second in _conflicts(before):
+        pairs = product(first.access.claims, second.access.claims)
+        if not any(could_be_apart(ir, *pair, ordered=True) for pair in pairs):
+            continue
+        site = first.site
+        if site not in kept:
+            kept[site] = _order(old[site]) == _order(new.get(site, []))
+        if not kept[site]:
+            a, b = [before.accesses[touch.time].instruction.opcode for touch in (first, second)]
+            return (
+                f"the only difference found needs a reordered {a} and {b} to overlap,"
+                " which alias facts that the input lacks may rule out"
+            )
+    return None
+
+
+def _by_site(run: Run) -> dict[Site, list[Touch]]:
+    sites: dict[Site, list[Touch]] = {}
+    for touch in run.memory.touches:
+        sites.setdefault(touch.site, []).append(touch)
+    return sites
+
+
+def _conflicts(run: Run) -> Iterator[tuple[Touch, Touch]]:
+    """Pairs of accesses to one byte, the earlier first, of which at least one is a store."""
+    for touches in _by_site(run).values():
+        if len(touches) > 1 and any(touch.store for touch in touches):
+            for first, second in combinations(_thinned(touches), 2):
+                overlap = first.mask & second.mask and first.time != second.time
+                if overlap and (first.store or second.store):
+                    yield first, second
+
+
+def _thinned(touches: list[Touch]) -> list[Touch]:
+    groups: dict[tuple[int, int], list[Touch]] = {}
+    for touch in touches:
+        groups.setdefault((id(touch.access), touch.mask), []).append(touch)
+    kept = [group[:_MOST_TOUCHES] + group[_MOST_TOUCHES:][-1:] for group in groups.values()]
+    return sorted((touch for group in kept for touch in group), key=lambda touch: touch.time)
+
+
+def _order(touches: list[Touch]) -> list[object]:
+    """The stores to a word in order, and between them the loads in any order."""
+    order: list[object] = []
+    loads: set[object] = set()
+    for touch in touches:
+        name = (touch.mask, touch.lanes, *((x.base, x.offset) for x in touch.access.claims))
+        if touch.store:
+            order += [loads, name]
+            loads = set()
+        else:
+            loads.add(name)
+    return [*order, loads]

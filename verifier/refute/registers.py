@@ -1,0 +1,66 @@
+"""The cells of a concrete wave."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from verifier.terms.concrete import Lanes, Vague, Value, tidy, vague
+
+
+class _Layer(NamedTuple):
+    """A masked write that has not been merged, since most reads stay within its lanes."""
+
+    lanes: int
+    top: Value
+    under: Value | None  # None for the value at entry
+
+
+class Registers:
+    def __init__(self, lanes: Lanes, initial: Callable[[str], Value]) -> None:
+        self.lanes = lanes
+        self.initial = initial
+        self.cells: dict[str, Value] = {}  # those that were written
+
+    def whole(self, cell: str) -> Value:
+        value = self.cells.get(cell)
+        if value is None:
+            return self.initial(cell)
+        if type(value) is _Layer:
+            under = self.initial(cell) if value.under is None else value.under
+            return self.lanes.merge(value.lanes, value.top, under)
+        return value
+
+    def active(self, cell: str, lanes: int) -> Value:
+        """A value that is right in these lanes."""
+        value = self.cells.get(cell)
+        if type(value) is _Layer and not lanes & ~value.lanes:
+            return value.top
+        value = self.whole(cell)
+        if type(value) is Vague and type(value.undefined) is np.ndarray:
+            undefined = self.lanes.pick(lanes, value.undefined, 0)
+            return tidy(value.bits, undefined, value.opaque, value.cause)
+        return value
+
+    def write(self, cell: str, value: Value, lanes: int) -> None:
+        if lanes == self.lanes.full:
+            self.cells[cell] = value
+        elif lanes:
+            under = self.cells.get(cell)
+            if type(under) is _Layer:
+                under = self.whole(cell) if under.lanes & ~lanes else under.under
+            self.cells[cell] = _Layer(lanes, value, under)
+
+    def snapshot(self) -> dict[str, Value]:
+        return {cell: self.whole(cell) for cell in self.cells}
+
+    def differs(self, cell: str, old: Value | None) -> bool:
+        if old is None:
+            return True
+        now = self.whole(cell)
+        if type(now) is int and type(old) is int:
+            return now != old
+        pairs = zip(vague(now)[:3], vague(old)[:3], strict=True)
+        return any(self.lanes.where(a != b) for a, b in pairs)

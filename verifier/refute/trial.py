@@ -1,0 +1,95 @@
+"""One wave through both versions."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, replace
+
+from verifier.refute import claims
+from verifier.refute.compare import Difference, first_difference
+from verifier.refute.frame import frame_of
+from verifier.refute.inputs import Chooser, Inputs
+from verifier.refute.machine import End, Limits, Machine, Run
+from verifier.refute.wave import Wave
+from verifier.semantics.effect import Effect
+from verifier.semantics.program import Pair, Program, Step
+
+_FUSED = ("FMA", "MAD", "MAC")
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    inputs: Inputs
+    before: Run
+    after: Run | None = None  # not run if BEFORE gave nothing to compare with
+    difference: Difference | None = None
+
+    @property
+    def wave(self) -> Wave:
+        return self.inputs.wave
+
+    @property
+    def refutes(self) -> bool:
+        return self.difference is not None and self.difference.doubt is None
+
+    @property
+    def steps(self) -> int:
+        return self.before.steps + (self.after.steps if self.after else 0)
+
+
+class Bench:
+    def __init__(self, pair: Pair) -> None:
+        self.pair = pair
+        self.size = pair.before.wave_size
+        self.length = max(len(_steps(pair.before)), len(_steps(pair.after)))
+        self._loose = _licensed(pair)
+
+    def run(
+        self, wave: Wave, limits: Limits, chooser: Chooser | None = None, trace: bool = False
+    ) -> Trial:
+        """With a chooser the wave gains the inputs that it lacks, and must be run again without."""
+        pair, inputs = self.pair, Inputs(wave, chooser)
+        frame = frame_of(pair, inputs)
+        before = Machine(pair.before, inputs, frame, True, self._loose).execute(limits, trace)
+        if before.end not in (End.FINISHED, End.REPEATS):
+            return Trial(inputs, before)
+        limits = limits._replace(steps=4 * before.steps + 80 * self.length + 1000)
+        after = Machine(pair.after, inputs, frame, False, {}).execute(limits, trace)
+        difference = first_difference(pair, before, after)
+        if difference is None or claims.broken(before):
+            return Trial(inputs, before, after)
+        if difference.doubt is None:
+            difference = replace(difference, doubt=claims.reordering_doubt(before, after))
+        return Trial(inputs, before, after, difference)
+
+
+def _steps(program: Program) -> list[Step]:
+    return [step for steps in program.blocks.values() for step in steps]
+
+
+def _licensed(pair: Pair) -> dict[Effect, str]:
+    """BEFORE's instructions that have a fast-math licence which the rewrite may have used.
+
+    `contract` is used by fusing, and the others by removing an operation or giving it new operands.
+    """
+    old = _steps(pair.before)
+    licensed = [
+        (step, claim.flag) for step in old for claim in step.effect.claims if claim.violated is None
+    ]
+    if not licensed:
+        return {}
+    new = _steps(pair.after)
+    fused = [
+        Counter(step.instruction.opcode for step in steps if _is_fused(step)).total()
+        for steps in (old, new)
+    ]
+    texts = {step.instruction.text for step in new}
+    return {
+        step.effect: f"what the flag `{flag}` allows"
+        for step, flag in licensed
+        if (fused[0] != fused[1] if flag == "contract" else step.instruction.text not in texts)
+    }
+
+
+def _is_fused(step: Step) -> bool:
+    return any(word in step.instruction.opcode for word in _FUSED)
