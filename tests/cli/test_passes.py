@@ -127,3 +127,16 @@ def test_one_bad_input_does_not_cost_the_others(samples, waveproof):
     inputs = samples.write("notes.txt", "hello"), samples.write("x.log", samples.log())
     ran = waveproof("passes", *inputs, *GFX, "--json")
     assert (ran.status, ran.column("verdict")) == (2, ["proved", "proved"])
+
+
+def test_wave64_is_recovered_from_a_log_without_ir(samples, waveproof):
+    text = samples.log().replace("  S_ENDPGM", "  $exec = S_MOV_B64 -1\n  S_ENDPGM")
+    for log, mattr in ((text, "+wavefrontsize64"), (samples.log(), "")):
+        ran = waveproof("passes", samples.write("x.log", log), "--mcpu=gfx1030", "-j0", "--json")
+        assert set(ran.column("mattr")) == {mattr}
+
+
+def test_unnamed_functions_are_told_apart(samples, waveproof, llc22):
+    source = samples.write("k.ll", "".join(IR.replace("@scale", f"@{n}") for n in range(2)))
+    ran = waveproof("passes", source, *GFX, "--pass=si-fold-operands", "--json")
+    assert sorted(set(ran.column("function"))) == ["__unnamed.0", "__unnamed.1"]

@@ -16,11 +16,16 @@ from verifier.llvm import names, pipeline
 from verifier.llvm.llc import Llc
 from verifier.llvm.loader import ir_of
 from verifier.llvm.log import index_log
-from verifier.llvm.stages import History, Version
+from verifier.llvm.stages import History, Version, text_of
 from verifier.mir.model import Function
 from verifier.target.select import target_for
 
 _UNCHECKED = ["IR passes", "instruction selection", "waits and hazards"]
+_WAVE64 = "+wavefrontsize64"
+_WIDE_MASK = re.compile(
+    r"(?::sreg_64\w*|\$sgpr\d+_sgpr\d+) = (?:[a-z]+ )*(?:V_CMP|SI_IF|SI_ELSE)"
+    r"|SAVEEXEC_B64|\$exec = (?:[a-z-]+ )*S_\w+_B64"
+)
 _DUMP_NOTE = (
     "Dumps omit machineFunctionInfo, so the stack registers and the float mode are taken to be "
     "those of the calling convention and the IR attributes. Cut call masks are recovered by name."
@@ -62,7 +67,7 @@ class LlcRun:
         compilation = self._compile(given, scratch)
         failure = compilation.failure
         if failure and failure.rejected and not compilation.histories:
-            raise InputError(failure.message.replace(self.path, self.origin.file), self.origin.file)
+            raise InputError(failure.message, self.origin.file)
         given = replace(given, mcpu=asked or given.mcpu)
         try:
             plan = _plan(compilation.histories, self.origin, given, compiled=True)
@@ -143,6 +148,9 @@ def _plan(
             skip("GlobalISel", history.name, "checking starts after instruction selection")
         first = history.stages[0].version
         target = _target(first, origin.file, given, compiled, hint)
+        if _is_wave64_unsaid(history, target):
+            target = replace(target, mattr=",".join(filter(None, [target.mattr, _WAVE64])))
+            plan.notes.append(f"Where lane masks have 64 bits, {_WAVE64} is assumed (--mattr).")
         plan.items += _items(history, number, target, given)
         if first.form == "dump" and not first.facts.info:
             missing = _STALE_NOTE if first.facts.module else _NO_IR_NOTE
@@ -165,6 +173,14 @@ def _target(
     mattr = None if compiled and "target-features" in attributes else given.mattr
     function = Function(version.name, [], ir=ir, file=file)
     return TargetName.of(target_for(function, mcpu, mattr, given.llvm, given.tables))
+
+
+def _is_wave64_unsaid(history: History, target: TargetName) -> bool:
+    """Without IR, only the code shows that a wave32 processor was run in wave64."""
+    first, last = history.stages[0].version, history.stages[-1].version
+    if ir_of(first) or "wavefrontsize" in target.mattr or target.load().wave_size == 64:
+        return False
+    return any(_WIDE_MASK.search(text_of(version.text)) for version in (first, last))
 
 
 def _items(history: History, number: int, target: TargetName, given: Settings) -> Iterator[Item]:

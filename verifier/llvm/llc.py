@@ -152,4 +152,4 @@ def _complaint(log: Path) -> str:
         _, end, rest = tail.rpartition("# End machine code for function")
         lines = rest.splitlines()[1 if end else 0 :]
         lines = [] if "*** " in rest else [line for line in lines if line.strip()][-3:]
-    return "; ".join(" ".join(line.split())[:300] for line in lines[:4])
+    return "; ".join(" ".join(line.split())[:300] for line in list(dict.fromkeys(lines))[:4])

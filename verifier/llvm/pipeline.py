@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from verifier.llvm import names
+from verifier.llvm import names, unnamed
 from verifier.llvm.llc import PATIENCE, Failure, Llc, run_llc
 from verifier.llvm.loader import Loader, split_functions
 from verifier.llvm.log import index_log
@@ -43,7 +43,10 @@ class Request:
         # llc would take a leading `-` for an option, and `@` for a file of options.
         path = f"./{self.path}" if self.path.startswith(("-", "@")) else self.path
         arguments = [*arguments, "-o", str(self.scratch / output), path]
-        return run_llc(self.llc, arguments, self.scratch / log, self.patience)
+        failure = run_llc(self.llc, arguments, self.scratch / log, self.patience)
+        if failure is None or not self.shown_as:
+            return failure
+        return replace(failure, message=failure.message.replace(path, self.shown_as))
 
     def stage_file(self, pass_name: str | None) -> str:
         return f"{self.shown_as or self.path}@{pass_name or 'input'}"
@@ -91,6 +94,9 @@ def compile_pipeline(request: Request, arguments: Sequence[str]) -> Compilation:
     """One run of llc over IR, or over MIR with `-start-before` or `-start-after`."""
     from_mir = request.path.endswith(".mir") or option(arguments, "x") == "mir"
     first = option(arguments, "start-before")
+    if request.path.endswith(".ll") and (renamed := unnamed.named(read_text(request.path))):
+        (copy := request.scratch / "named.ll").write_text(renamed, encoding="utf-8")
+        request = replace(request, path=str(copy), shown_as=request.shown_as or request.path)
     if enabled(arguments, "enable-new-pm"):  # it has no -print-changed for machine passes
         printing = ["-print-after-all", *(["-print-before-all"] if from_mir else [])]
     elif not from_mir:
@@ -120,6 +126,8 @@ def run_passes(
     since llc renumbers registers and adds operands as it parses.
     """
     histories: dict[str, History] = {}
+    # `-passes` implies this flag, and beside `-run-pass` it would run the whole pipeline.
+    arguments = [word for word in arguments if not word.lstrip("-").startswith("enable-new-pm")]
     for count in range(len(passes) + 1):
         pass_name = names.canonical(passes[count - 1]) if count else None
         chosen = ",".join(passes[:count])

@@ -1,4 +1,4 @@
-"""Which unnamed function (`define @2`) a dump is of. Dumps give them all the empty name."""
+"""Unnamed functions (`define @2`), whose dumps all have the empty name."""
 
 from __future__ import annotations
 
@@ -11,8 +11,17 @@ from verifier.mir.ir import IrFunction, parse_module
 UNNAMED = "(unnamed)"
 
 _NUMBERED_BLOCK = re.compile(r"^bb\.\d+ \(%ir-block\.(\d+)", re.MULTILINE)
+_DEFINITION = re.compile(r"^\s*define [^@\n]*@\d+\s*\(", re.MULTILINE)
+_GLOBAL = re.compile(r'"[^"]*"|;.*|@(\d+)\b')
 _VALUE = re.compile(r"%ir\.(\d+)")
 _LABEL = re.compile(r"^(\d+):", re.MULTILINE)
+
+
+def named(ir: str) -> str | None:
+    """The IR with a name for each unnamed global, or None if no function lacks one."""
+    if not _DEFINITION.search(ir):
+        return None
+    return _GLOBAL.sub(lambda found: f"@__unnamed.{found[1]}" if found[1] else found[0], ir)
 
 
 def identify(dump: str, facts: Facts) -> tuple[str, Facts]:
