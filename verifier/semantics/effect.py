@@ -110,6 +110,7 @@ class Event:
     when: Term = TRUE
     ends: bool = False  # the run is over: a return, a tail call or the end of the program
     returns: bool = False  # it ends by going back to a caller, who is owed the convention
+    opaque: bool = False  # its opcode has no semantics, so a difference in it refutes nothing
 
 
 class Claim(NamedTuple):

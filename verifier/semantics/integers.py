@@ -258,3 +258,31 @@ _CONDITIONS: dict[str, Callable[[Term, Term, bool], Term]] = {
 def compare(condition_name: str, a: Term, b: Term, signed: bool) -> Term:
     """The condition as the ISA names it: EQ, NE or LG, LT, LE, GT, GE, F or T."""
     return _CONDITIONS[condition_name.upper()](a, b, signed)
+
+
+def shift_count(amount: Term, x: Term) -> Term:
+    """A shift count wraps at the width of what is shifted."""
+    return t.extract(amount, 0, x.width.bit_length() - 1)
+
+
+def _shifts_out(there: Callable[..., Term], back: Callable[..., Term]) -> Callable[..., Term]:
+    def violated(x: Term, amount: Term) -> Term:
+        count = shift_count(amount, x)
+        return t.ne(back(there(x, count), count), x)
+
+    return violated
+
+
+# For each operation, when each of its value flags is violated.
+VIOLATIONS: dict[str, dict[str, Callable[..., Term]]] = {
+    "add": {"nuw": t.carry, "nsw": add_overflows},
+    "sub": {"nuw": t.ult, "nsw": sub_overflows},
+    "mul": {
+        "nuw": lambda a, b: t.ne(mul_hi_u(a, b), 0),
+        "nsw": lambda a, b: t.ne(mul_hi_i(a, b), t.ashr(t.mul(a, b), a.width - 1)),
+    },
+    "or": {"disjoint": lambda a, b: t.ne(t.and_(a, b), 0)},
+    "shl": {"nuw": _shifts_out(t.shl, t.lshr), "nsw": _shifts_out(t.shl, t.ashr)},
+    "lshr": {"exact": _shifts_out(t.lshr, t.shl)},
+    "ashr": {"exact": _shifts_out(t.ashr, t.shl)},
+}

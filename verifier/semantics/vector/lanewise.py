@@ -1,0 +1,137 @@
+"""From a rule and an instruction to an effect."""
+
+from __future__ import annotations
+
+import re
+
+from verifier import terms as t
+from verifier.errors import Undecided
+from verifier.mir.model import Reg
+from verifier.semantics import floats
+from verifier.semantics.effect import Claim
+from verifier.semantics.float_formats import sign_bit
+from verifier.semantics.floats import Floats
+from verifier.semantics.lifter import Lifter
+from verifier.semantics.vector import dpp, results
+from verifier.semantics.vector.layout import Layout
+from verifier.semantics.vector.rules import Rule, width_of
+from verifier.semantics.vector.sources import DESTINATION_HIGH, Sources, implicit_vcc
+from verifier.target.tables import Opcode
+from verifier.terms import TRUE, Term
+
+VALUE_FLAGS = (
+    "nsw", "nuw", "exact", "disjoint", "nneg", "samesign", "nusw", "inbounds",
+    "nnan", "ninf", "nsz", "arcp", "contract", "afn", "reassoc",
+)  # fmt: skip
+_FLOAT_FLAGS = {"nnan": floats.is_nan, "ninf": floats.is_infinite}
+_PLAIN_FLOAT = re.compile(r"(ADD|SUB|SUBREV|MUL|MIN|MAX|FMA(C|AK|MK)?|MAC|MAD(AK|MK)?)_F\d\d")
+_OMOD_LIKE = re.compile(r"(ADD|SUB|SUBREV|MUL)_F\d\d")
+
+
+def lift(lifter: Lifter, opcode: Opcode, layout: Layout, rule: Rule) -> None:
+    shuffle = dpp.decode(lifter)
+    reader = Sources(lifter, opcode, whole=layout.name.startswith("S_"))
+    to_half = width_of(rule.results[0]) == 16 and "op_sel" in opcode.index
+    high_bit = DESTINATION_HIGH if to_half and "VOP3P" not in opcode.flags else 0
+    sources = _sources(reader, layout, rule, shuffle, high_bit)
+    values = _compute(lifter, layout, rule, sources, reader.strange)
+    written = TRUE if shuffle is None else shuffle.written
+    if not lifter.instruction.flags.isdisjoint(VALUE_FLAGS):
+        values[0] = _claim(lifter, layout.name, rule, sources, values[0], written)
+    for type_, value in zip(rule.results, values, strict=True):
+        if type_ == "m":
+            results.write_mask(lifter, opcode, t.both(written, value))
+        else:
+            high = bool(high_bit & lifter.immediate("src0_modifiers", 0))
+            value = _output_modifiers(lifter, type_, value)
+            results.write_value(lifter, opcode, layout, value, high, written)
+    if "$vcc" in opcode.implicit_defs and "m" not in rule.results:
+        lifter.clobbers += [(cell, False) for cell in _vcc_cells(lifter)]
+
+
+def _vcc_cells(lifter: Lifter) -> tuple[str, ...]:
+    return lifter.span(Reg("$vcc")).cells[: lifter.wave_size // 32]
+
+
+def _sources(
+    reader: Sources, layout: Layout, rule: Rule, shuffle: dpp.Shuffle | None, high_bit: int
+) -> list[Term]:
+    lifter = reader.lifter
+    shuffled = int(_shuffles_second(layout.name, lifter.target.generation))
+    values = [
+        reader.read(source, type_, shuffle if index == shuffled else None, 0 if index else high_bit)
+        for index, (source, type_) in enumerate(zip(layout.sources, rule.sources, strict=False))
+    ]
+    if rule.sources[len(values) :] == ("m",):
+        values.append(lifter.mask(implicit_vcc(lifter)))
+    if len(values) != len(rule.sources) or len(layout.sources) > len(values):
+        raise Undecided(f"{reader.opcode.name} has other sources than expected")
+    for index in layout.others:
+        if value := lifter.immediate(index):
+            reader.strange.append(f"{reader.opcode.operands[index].name} {value}")
+    return values
+
+
+def _shuffles_second(name: str, generation: int) -> bool:
+    """The hardware reverses some operations before DPP applies (LLVM pull request 216835)."""
+    if name.startswith(("LSHLREV", "LSHRREV", "ASHRREV")):
+        return generation < 11
+    return name.startswith(("SUBREV_U", "SUBREV_CO", "SUBBREV"))
+
+
+def _is_float(type_: str) -> bool:
+    return "f" in type_
+
+
+def _compute(
+    lifter: Lifter, layout: Layout, rule: Rule, sources: list[Term], strange: list[str]
+) -> list[Term]:
+    compute, first = rule.compute, rule.results[0]
+    # On a compare the clamp bit only asks for an exception.
+    if not _is_float(first) and first != "m" and lifter.immediate("clamp", 0):
+        compute = rule.clamped
+        if compute is None:
+            strange.append("clamp")
+    elif "FP8" in layout.name and lifter.immediate("clamp", 0):
+        strange.append("clamp")  # here it picks another format
+    if first[0] != "f" and (omod := lifter.immediate("omod", 0)):
+        strange.append(f"omod {omod}")
+    if compute is None or strange:
+        name = f"V_{layout.name}{' with ' * bool(strange)}{', '.join(strange)}"
+        commutes = rule.commutes and not strange
+        return [
+            Floats(lifter).uninterpreted(name, width_of(type_), *sources, commutes=commutes)
+            for type_ in rule.results
+        ]
+    made = compute(Floats(lifter), *sources) if rule.floating else compute(*sources)
+    return [made] if isinstance(made, Term) else list(made)
+
+
+def _output_modifiers(lifter: Lifter, type_: str, value: Term) -> Term:
+    if type_[0] == "f" and (omod := lifter.immediate("omod", 0) & 3):
+        value = Floats(lifter).omod(value, omod)
+    if _is_float(type_) and lifter.immediate("clamp", 0):
+        elements = t.halves(value) if type_[0] == "2" else (value,)
+        value = t.concat(*map(Floats(lifter).clamp, elements))
+    return value
+
+
+def _claim(
+    lifter: Lifter, name: str, rule: Rule, sources: list[Term], value: Term, written: Term
+) -> Term:
+    """Record the value flags, and give the result as they allow it to be."""
+    result = value
+    for flag in VALUE_FLAGS:
+        if flag not in lifter.instruction.flags:
+            continue
+        violated = None
+        if rule.violations and flag in rule.violations and not lifter.immediate("clamp", 0):
+            violated = rule.violations[flag](*sources)
+        elif flag in _FLOAT_FLAGS and _PLAIN_FLOAT.fullmatch(name):
+            violated = t.some(map(_FLOAT_FLAGS[flag], (*sources, value)))
+        elif flag == "nsz" and _OMOD_LIKE.fullmatch(name) and Floats(lifter).has_omod(value.width):
+            # Take the zero that omod would give. The claim says that the other is as good.
+            result = floats.as_omod(value)
+            violated = t.both(t.ne(result, value), t.eq(value, sign_bit(value.width)))
+        lifter.claims.append(Claim(flag, violated and t.both(written, violated)))
+    return result
