@@ -29,6 +29,9 @@ from verifier.terms.arithmetic import signed as as_signed
 from verifier.terms.logic import holds
 from verifier.terms.node import HOLE, VARYING
 
+# The placeholder for the scratch descriptor, which stands for four registers.
+DESCRIPTOR_CELLS = tuple(f"$private_rsrc_reg:{index}" for index in range(4))
+
 _NULL = ("$sgpr_null", "$sgpr_null64", "$sgpr_null_hi", "$noreg")
 
 
@@ -39,6 +42,7 @@ class Context:
     target: Target
     mode: FloatMode
     dynamic: bool = False  # the float mode is not known here, and the `$mode` cell holds it
+    scratch: str = ""  # the registers that hold the function's scratch descriptor, if any do
 
 
 class Span(NamedTuple):
@@ -61,6 +65,7 @@ class Lifter:
         self.target = context.target
         self.mode = context.mode
         self.dynamic = context.dynamic
+        self.scratch = context.scratch
         self.wave_size = context.target.wave_size
         self.opcode: Opcode | None = context.target.opcode(instruction.opcode)
         self.reads: dict[tuple[Mode, tuple[str, ...]], Term] = {}
@@ -120,6 +125,8 @@ class Lifter:
         """A `vreg_1` is laid out as a lane mask, with `bits` of 1."""
         if not reg.virtual:
             cells, half = registers.units(reg.name), registers.half(reg.name)
+            if reg.name == "$private_rsrc_reg":
+                cells = DESCRIPTOR_CELLS
             vector = registers.bank(reg.name) != "sgpr"
             whole = Span(cells, 16 * (half or 0), 32 * len(cells) if half is None else 16, vector)
         else:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
 
 from verifier.mir.model import Function, Instruction
 from verifier.results import Place
@@ -20,17 +20,36 @@ class Step(NamedTuple):
     line: int
 
 
+class Slots(Protocol):
+    def __call__(self, base: Term, offset: int, size: int = 4) -> str | None:
+        """The cell that stands for the bytes at `base + offset`, if they lie in a spill slot.
+
+        The cell of a two-byte slot holds its value zero-extended.
+        """
+
+
+class Extent(NamedTuple):
+    address: Term
+    size: int
+
+
 @dataclass(frozen=True, slots=True)
 class Stack:
     """One version's view of its frame, in per-lane private addresses."""
 
     address: Callable[[str], Term]  # of a stack object
-    # The cell that stands for the four bytes at `base + offset`, if they lie in a spill slot.
-    slot: Callable[[Term, int], str | None]
+    slot: Slots
     # Do the bytes at `base + offset` lie in the function's own frame, which is dead at its exit?
     owns: Callable[[Term, int], bool]
-    # The stack object that an address is derived from, if the term shows it.
+    # The stack object that a whole address, with its constant part, lies in, if the term shows it.
     object_of: Callable[[Term], str | None]
+    # What `Access.descriptor` must be, by its length. A length that is missing is not checked.
+    descriptors: Mapping[int, tuple[Term, ...]] = field(default_factory=dict)
+    # The rest is for concrete runs, which keep all scratch in memory.
+    floor: Term | None = None  # the function owns everything from here up
+    objects: tuple[Extent, ...] = ()  # what a callee may be given a pointer to
+    spills: tuple[Extent, ...] = ()  # what no access of the source program may reach
+    placement: Mapping[str, int] = field(default_factory=dict)  # input values that keep them apart
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -1,0 +1,110 @@
+"""What a function owes its caller, from `prologepilog` on.
+
+EXEC is not among the duties: a return shows it, so AFTER must leave it as BEFORE does.
+"""
+
+from __future__ import annotations
+
+import re
+
+from verifier.mir.model import Function, Imm, Reg
+from verifier.results import Options
+from verifier.semantics.program import Duty
+from verifier.semantics.stack.stage import Stage, stage_of
+from verifier.semantics.stack.survey import descriptor, survey
+from verifier.target import abi, registers
+from verifier.target.subtarget import Target
+
+_RETURN_ADDRESS = frozenset({"$sgpr30", "$sgpr31"})
+_LEAVES = re.compile(r"SI_RETURN$|S_SETPC_B64|SI_TCRETURN|SI_WHOLE_WAVE_FUNC_RETURN|SI_CS_CHAIN_TC")
+_HELPER_LANES = frozenset({"S_WQM_B32", "S_WQM_B64", "ENTER_STRICT_WQM"})
+# A chain function may clobber these in every lane.
+_CHAIN_SCRATCH = frozenset(f"$vgpr{number}" for number in range(8))
+
+
+def applies(before: Function, after: Function, target: Target, options: Options) -> bool:
+    if abi.is_entry(before):
+        return False
+    return options.abi or stage_of(before, after, target, options) in (Stage.LAYING, Stage.LAID)
+
+
+def duties(
+    before: Function, after: Function, target: Target, options: Options
+) -> tuple[tuple[Duty, ...], bool, str | None]:
+    """The duties, whether AFTER must establish them, and why a broken one would not refute it."""
+    if not applies(before, after, target, options):
+        return (), False, None
+    establishes = options.abi or stage_of(before, after, target, options) is Stage.LAYING
+    convention = abi.calling_convention(before) or "ccc"
+    found = survey(after, target)
+    written = found.units_written()
+    kept = _kept(before, target, convention)
+    lost: set[str] = set()
+    for mask in found.masks:
+        preserved = target.preserved(mask)
+        lost |= set() if preserved is None else _lost(kept, preserved)
+    whole = (written | lost) & kept - _returned(before)
+    if "cs_chain" not in convention:
+        stack = {abi.STACK_POINTER, *registers.units(descriptor(after, target))}
+        whole |= written & stack
+    lanes = {cell for cell in written | lost if registers.bank(cell) != "sgpr"} - whole
+    lanes -= _exempt_lanes(before, target, convention, lanes, establishes)
+    owed = [Duty(cell, False) for cell in whole] + [Duty(cell, True) for cell in lanes]
+    owed.sort(key=lambda duty: (duty.inactive_only, len(duty.cell), duty.cell))
+    return tuple(owed), establishes, _doubt(before, target) if establishes else None
+
+
+def _kept(function: Function, target: Target, convention: str) -> frozenset[str]:
+    """Under interprocedural allocation the callers of a local function save for themselves."""
+    ir = function.ir
+    if ir and ir.linkage in ("internal", "private") and "norecurse" in ir.attributes:
+        return _RETURN_ADDRESS & target.callee_saved(convention)
+    return target.callee_saved(convention)
+
+
+def _lost(kept: frozenset[str], preserved: frozenset[str]) -> frozenset[str]:
+    """What a callee may clobber and this function owes. A callee keeps the stack's registers."""
+    return kept - preserved - {abi.STACK_POINTER, abi.FRAME_POINTER}
+
+
+def _returned(function: Function) -> set[str]:
+    """The registers that carry results, or the arguments of a tail call."""
+    return {
+        unit
+        for block in function.blocks
+        for instruction in block.instructions[-1:]
+        if _LEAVES.match(instruction.opcode)
+        for reg in instruction.registers()
+        if reg.implicit and not reg.is_def
+        for unit in registers.units(reg.name)
+    }
+
+
+def _exempt_lanes(
+    function: Function, target: Target, convention: str, cells: set[str], establishes: bool
+) -> set[str]:
+    """The registers whose inactive lanes the program itself asked to change."""
+    if "cs_chain" in convention:
+        stated = str(function.info.get("hasInitWholeWave")).lower() == "true"
+        takes_over = stated or bool(function.ir and "init.whole.wave" in function.ir.body)
+        return cells if takes_over else set(_CHAIN_SCRATCH)
+    if not establishes or "V_WRITELANE_B32" not in survey(function, target).opcodes:
+        return set()
+    writes, reads = set(), set()
+    for instruction in function.instructions():
+        operands = instruction.operands
+        if instruction.opcode == "V_WRITELANE_B32" and isinstance(operands[0], Reg):
+            writes.add((operands[0].name, operands[2]))
+        elif instruction.opcode == "V_READLANE_B32" and isinstance(operands[1], Reg):
+            reads.add((operands[1].name, operands[2]))
+    # Up to LLVM 17 an SGPR spill is a plain lane write too, but one that is read back.
+    spilling = {name for name, lane in writes & reads if isinstance(lane, Imm) and target.llvm < 18}
+    return {name for name, _ in writes} - spilling
+
+
+def _doubt(function: Function, target: Target) -> str | None:
+    if function.ir is None and function.form == "debug":
+        return "the log does not show the function's linkage and calling convention"
+    if not _HELPER_LANES.isdisjoint(survey(function, target).opcodes):
+        return "the function turns on helper lanes, whose registers its caller may not need"
+    return None
