@@ -8,7 +8,7 @@ every way to reach a slot comes to one base and constant.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Hashable
 
 from verifier import terms as t
 from verifier.errors import Undecided
@@ -38,6 +38,7 @@ _UNCHECKED_SET_UP = "the entry point's prologue sets up its scratch rightly"
 _LOCAL_BLOCK = "local objects lie side by side in the order of their numbers"
 
 _known: dict[tuple[Function, Function, Target, Options], Frames] = node.cache()
+_stacks: dict[Hashable, Stack] = node.cache()
 
 
 def stacks(
@@ -108,17 +109,30 @@ class Frames:
         return self._variable("the stack pointer for one lane", _ALIGNMENT, _START)[0]
 
     def _stack(self, layout: Layout, descriptors: dict[int, tuple[Term, ...]]) -> Stack:
-        return Stack(
-            layout.address,
-            layout.slot,
-            layout.owns,
-            layout.object_of,
+        """The same object for the same frame, since a version's runs are kept by it."""
+        floor = t.add(self.incoming, self.arguments)
+        tables = (
+            layout.objects,
+            layout.slots,
+            layout.own,
+            layout.roots,
             descriptors,
-            t.add(self.incoming, self.arguments),
-            tuple(at.extent for at in layout.objects.values()),
-            tuple(at.extent for at in layout.slots.values()),
             self.placement,
         )
+        key = (floor, layout.owns_all, *(tuple(table.items()) for table in tables))
+        if key not in _stacks:
+            _stacks[key] = Stack(
+                layout.address,
+                layout.slot,
+                layout.owns,
+                layout.object_of,
+                descriptors,
+                floor,
+                tuple(at.extent for at in layout.objects.values()),
+                tuple(at.extent for at in layout.slots.values()),
+                self.placement,
+            )
+        return _stacks[key]
 
     def _new_layout(self, function: Function) -> Layout:
         layout = Layout(owns_all=self.entry)
@@ -201,7 +215,7 @@ class Frames:
         return prologue.read(function, self.stack_pointer, self.frame_pointer, self.fresh)
 
     def _base(self, function: Function) -> tuple[Term, int]:
-        """What a laid-out frame's offsets count from, and how far it may lie past the arguments'."""
+        """What a laid-out frame's offsets count from, and how far realigning may move that."""
         alignment = self._prologue(function).alignment
         if self.fresh or alignment.bit_count() != 1 or alignment <= _ALIGNMENT << self.shift:
             return self.incoming, 0
@@ -301,12 +315,11 @@ class Frames:
     def _set_up(
         self, function: Function, cells: tuple[str, ...], trusted: bool
     ) -> tuple[Term, ...]:
-        """What an entry point's own prologue makes. Where that is not known, it must at least last."""
-        initial: Callable[[str], Term] = self.scalar
-        words = prologue.set_up(function, self.target, cells, initial)
+        """What an entry point's prologue makes. If that is not known, it must at least last."""
+        words = prologue.set_up(function, self.target, cells, self.scalar)
         if words is None:
             objects.require_lasting(self.after, cells)
-        changed = words != tuple(map(initial, cells))
+        changed = words != tuple(map(self.scalar, cells))
         if (words is None or (trusted and changed)) and _UNCHECKED_SET_UP not in self.assumptions:
             self.assumptions.append(_UNCHECKED_SET_UP)
         return words or ()

@@ -33,7 +33,7 @@ class Extent(NamedTuple):
     size: int
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Stack:
     """One version's view of its frame, in per-lane private addresses."""
 

@@ -80,7 +80,7 @@ class Layout:
         return name if 0 <= offset < self.objects[name].size else None
 
     def require_apart(self) -> None:
-        """Slots may overlap each other: they then share cells, and the proof shows if that hurts."""
+        """Slots may overlap each other: they then share cells, and the proof decides."""
         spans = sorted(
             (at.base.id, at.offset, at.offset + at.size, name)
             for name, at in (self.objects | self.slots).items()

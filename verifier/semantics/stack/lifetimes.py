@@ -51,10 +51,11 @@ def _clashes(function: Function) -> list[tuple[str, str]]:
             for name in (x.name for x in instruction.operands if isinstance(x, FrameIndex)):
                 if instruction.opcode == "LIFETIME_END":
                     live.discard(name)
+                elif instruction.opcode.startswith("DBG_"):
+                    continue
                 elif instruction.opcode != "LIFETIME_START" or name in starts:
-                    if not instruction.opcode.startswith("DBG_"):
-                        clashes.update((name, other) for other in live - {name})
-                        live.add(name)
+                    clashes.update((name, other) for other in live - {name})
+                    live.add(name)
         for successor in block.successors:
             if successor not in entering or not live <= entering[successor]:
                 entering[successor] = entering.get(successor, set()) | live

@@ -121,10 +121,10 @@ def laid_slots(before: Function, function: Function, target: Target) -> tuple[se
     for name, item in function.frame.objects.items():
         if not occupies_memory(item) or (item.fixed and not entry):
             continue
+        direct = not found.untraced or (item.size or 0) <= _SURELY_NOT_INDEXED
         if item.spill or name == function.info.get("scavengeFI"):
             slots.add(name)
-        elif item.spill is None and name in found.stored and name in found.loaded:
-            if not found.untraced or (item.size or 0) <= _SURELY_NOT_INDEXED:
-                slots.add(name)
-                guessed = True
+        elif item.spill is None and name in found.stored and name in found.loaded and direct:
+            slots.add(name)
+            guessed = True
     return slots, guessed

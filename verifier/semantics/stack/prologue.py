@@ -1,4 +1,4 @@
-"""What a prologue sets up: the frame and stack pointers, and an entry point's way to its scratch."""
+"""What a prologue sets up: the frame and stack pointers, and an entry point's scratch."""
 
 from __future__ import annotations
 
