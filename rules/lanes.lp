@@ -58,6 +58,7 @@ gets_divergent_mask(U, R) :- reads_entry(U, R), not exec(R).
 exec("$exec"; "$exec_lo").
 
 % stray_bits(I): bits of inactive lanes may be set while those of the active lanes are all 0.
-stray_bits(I) :- inverting(I).
+stray_bits(I) :- inverting(I), not all_active(I).
+all_active(I) :- assumed_full_exec, entry_exec(I).
 stray_bits(U) :- monotone(U), def_use(D, U, _), stray_bits(D), not ands_with_exec(U).
 ands_with_exec(I) :- named(I, ("S_AND_B32"; "S_AND_B64")), reads_exec(I).

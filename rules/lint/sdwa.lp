@@ -11,6 +11,10 @@ violation("sdwa-operand", I) :- old_sdwa(I), source(I, N), operand(I, N, immedia
 violation("sdwa-operand", I) :- old_sdwa(I), set(I, "omod", Value), Value != 0.
 violation("sdwa-operand", I) :- old_sdwa(I), takes(I, N, "sdst", _), not special(I, N, "$vcc").
 
+reason("sdwa-constant", "LLVM allows only registers as the sources of an SDWA instruction").
+violation("sdwa-constant", I) :- is(I, "SDWA"), source(I, N), operand(I, N, immediate),
+    not literal(I, N), not old_sdwa(I).
+
 reason("sdwa-select", "an SDWA select or dst_unused has a value that means nothing").
 violation("sdwa-select", I) :- set(I, ("dst_sel"; "src0_sel"; "src1_sel"), Value),
     Value > 6.

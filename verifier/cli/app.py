@@ -14,6 +14,7 @@ from verifier.cli.batch import batch
 from verifier.cli.lint import lint
 from verifier.cli.options import LLC_ARGUMENTS
 from verifier.cli.passes import passes
+from verifier.cli.propose import propose
 from verifier.cli.replay import replay
 from verifier.cli.tables import tables
 from verifier.cli.verify import verify
@@ -39,6 +40,7 @@ app = typer.Typer(
 )
 app.command()(verify)
 app.command(cls=RunsLlc)(passes)
+app.command()(propose)
 app.command()(lint)
 app.command(cls=RunsLlc)(batch)
 app.command()(replay)

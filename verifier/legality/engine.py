@@ -74,12 +74,7 @@ def derive(program: Program, facts: Sequence[str], wanted: Iterable[tuple[str, i
     import clingo
 
     control = clingo.Control(["--warn=none"])
-    if program.file:
-        limit = _SPARE_FACTS + _DERIVED_PER_FACT * len(facts)
-        control.register_observer(_Budget(program.file, limit), replace=True)  # type: ignore[arg-type]
-    control.add("base", [], program.text)
-    control.add("base", [], "".join(facts))
-    control.ground([("base", [])])
+    _ground(control, program, facts)
     found: Relations = {}
     for name, arity in wanted:
         atoms = list(control.symbolic_atoms.by_signature(name, arity))
@@ -123,19 +118,29 @@ def _value(symbol: clingo.Symbol) -> Value:
     return symbol.string if symbol.type == SymbolType.String else str(symbol)
 
 
+def _ground(control: clingo.Control, program: Program, facts: Sequence[str]) -> None:
+    limit = _SPARE_FACTS + _DERIVED_PER_FACT * len(facts)
+    if program.file:
+        control.register_observer(_Budget(limit), replace=True)  # type: ignore[arg-type]
+    control.add("base", [], program.text)
+    control.add("base", [], "".join(facts))
+    try:
+        control.ground([("base", [])])
+    except OverflowError:
+        cause = f"the rules derive more than {limit:,} facts; is a recursion unbounded?"
+        raise InputError(cause, program.file) from None
+
+
 class _Budget:
     """A clingo observer that stops a program which derives too much."""
 
-    def __init__(self, file: str, limit: int) -> None:
-        self._file = file
-        self._limit = limit
-        self._count = 0
+    def __init__(self, limit: int) -> None:
+        self._left = limit
 
     def rule(self, choice: bool, head: Sequence[int], body: Sequence[int]) -> None:
-        self._count += 1
-        if self._count > self._limit:
-            cause = f"the rules derive more than {self._limit:,} facts; is a recursion unbounded?"
-            raise InputError(cause, self._file)
+        self._left -= 1
+        if self._left < 0:
+            raise OverflowError
 
 
 @lru_cache(maxsize=32)
@@ -152,11 +157,11 @@ def _checked(text: str, path: str, vocabulary: Program) -> Program:
 
     program = Program(f"{text}\n#program base.\n{vocabulary.text}", path)
     try:
-        clingo.ast.parse_string(text, lambda node: _require_datalog(node, path), logger=log)
-        control = clingo.Control(logger=log)
-        control.register_observer(_Budget(path, _SPARE_FACTS), replace=True)  # type: ignore[arg-type]
-        control.add("base", [], program.text)
-        control.ground([("base", [])])
+        statements: list[clingo.ast.AST] = []
+        clingo.ast.parse_string(text, statements.append, logger=log)
+        for statement in statements:
+            _require_datalog(statement, path)
+        _ground(clingo.Control(logger=log), program, [])
     except RuntimeError as error:
         messages.append(str(error))
     if messages:

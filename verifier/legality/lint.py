@@ -44,9 +44,11 @@ STRICTER = frozenset(
         "copy-width",
         "early-clobber",
         "literal-too-wide",
+        "opcode-unavailable",
         "constant-bus",
         "def-does-not-dominate",
         "dead-register",
+        "register-expected",
         "tuple-alignment",
         "vector-to-scalar-copy",
     ]

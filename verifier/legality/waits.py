@@ -184,7 +184,9 @@ def _counters(instruction: Instruction, generation: int) -> Iterator[tuple[str, 
     fields: tuple[tuple[str, int, int], ...]
     if spelled := next((o.text for o in instruction.operands if type(o) is Symbol), None):
         counters = mnemonics.counters(spelled)  # LLVM main names them
-        yield from ((k.lower(), n) for k, n in ({spelled: 0} if counters is None else counters).items())
+        yield from (
+            (k.lower(), n) for k, n in ({spelled: 0} if counters is None else counters).items()
+        )
         return
     if name == "S_WAITCNT":
         # AMDGPU::decodeWaitcnt. gfx9 and gfx10 keep vmcnt's two high bits at the top.
