@@ -9,6 +9,7 @@ phi-node-elimination and si-lower-control-flow put their parts:
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from itertools import repeat
 
@@ -29,6 +30,8 @@ from verifier.target.subtarget import Target
 from verifier.terms import TRUE, node
 
 Blocks = dict[int, list[Step]]
+
+_SAVING_EXEC = frozenset({"S_OR_SAVEEXEC_B32", "S_OR_SAVEEXEC_B64"})
 
 _built: dict[tuple[Function, Target, Stage], Blocks] = node.cache()
 _made_up: dict[tuple[str, int | None], Instruction] = node.cache()
@@ -92,6 +95,8 @@ class _Builder:
         handlers |= dict.fromkeys(self.stage.dropped, partial(self._add, pseudo.nothing))
         if self.stage.scc_copy is not SccCopy.BIT:
             handlers["COPY"] = self._copy
+        if self.facts.has(_SAVING_EXEC):
+            handlers |= dict.fromkeys(("V_CNDMASK_B32_e64", "V_CNDMASK_B32_e32"), self._select)
         if self.stage.carries_by_lane:
             handlers |= dict.fromkeys(
                 CARRY_PSEUDOS, partial(self._add, scalar.carry_pseudo_by_lane)
@@ -237,6 +242,21 @@ class _Builder:
         """At the very end it becomes S_ENDPGM; elsewhere a wave with no lane passes it."""
         last = instruction is self.block.instructions[-1] and not self.block.successors
         self._add(calls.end_program if last else None, instruction, line)
+
+    def _select(self, instruction: Instruction, line: int) -> None:
+        """V_SET_INACTIVE_B32 hands on the `undef` flag of its mask, which is a saved EXEC."""
+        plain = instruction
+        if any(reg.undef and not reg.virtual for reg in instruction.registers()):
+            saves = [x for x in self.block.instructions if x.opcode in _SAVING_EXEC]
+            saved = {_register(x, 0).name.removesuffix("_lo") for x in saves}
+            operands = (
+                x._replace(undef=False)
+                if isinstance(x, Reg) and x.name.removesuffix("_lo") in saved
+                else x
+                for x in instruction.operands
+            )
+            plain = replace(instruction, operands=tuple(operands))
+        self.steps.append(self._step(None, plain, line)._replace(instruction=instruction))
 
     def _copy(self, instruction: Instruction, line: int) -> None:
         as_mask = instruction in self.facts.scc_copies and (

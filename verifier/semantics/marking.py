@@ -154,11 +154,11 @@ class Marking:
             stores = "MayStore" in flags and not flags.isdisjoint(
                 {"MUBUF", "MTBUF", "FLAT", "MIMG"}
             )
+            steers = stores or "Terminator" in flags
             if Need.QUADS in self.needs[number, index]:
                 later = True
-            elif later and Need.QUADS not in self.refused[number, index]:
-                if stores or "Terminator" in flags:
-                    yield number, index
+            elif later and steers and Need.QUADS not in self.refused[number, index]:
+                yield number, index
 
 
 def _read(step: Step) -> list[str]:

@@ -6,12 +6,16 @@ from collections.abc import Iterable
 
 from verifier import terms as t
 from verifier.mir.model import Operand, Reg
-from verifier.semantics.effect import EXEC_CELLS, SCC, Observed
+from verifier.semantics.effect import EXEC_CELLS, SCC, Claim, Observed
 from verifier.semantics.lifter import Lifter
 from verifier.terms import Term
 
 # Implicit operands that only order instructions.
 _NOT_VALUES = frozenset({"$mode", "$noreg", "$asynccnt", "$tensorcnt"})
+_VALUE_FLAGS = frozenset(
+    {"nsw", "nuw", "nusw", "exact", "disjoint", "nneg", "samesign", "inbounds"}
+    | {"nnan", "ninf", "nsz", "arcp", "contract", "afn", "reassoc"}
+)
 
 
 def for_this_wave(lifter: Lifter, reg: Reg) -> Reg:
@@ -116,3 +120,9 @@ def clobber_implicit(lifter: Lifter) -> None:
             span = lifter.span(reg)
             if not span.vector:
                 clobber(lifter, *(cell for cell in span.cells if cell not in EXEC_CELLS))
+
+
+def claim_other_flags(lifter: Lifter) -> None:
+    """Value flags with no condition here are licences, which the VALU form may go on to use."""
+    rest = lifter.instruction.flags & _VALUE_FLAGS - {claim.flag for claim in lifter.claims}
+    lifter.claims += [Claim(flag, None) for flag in sorted(rest)]

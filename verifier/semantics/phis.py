@@ -1,4 +1,4 @@
-"""A PHI as two copies: into a hidden register in each predecessor, and from that into its result."""
+"""A PHI as two copies: into a hidden register in each predecessor, then into its result."""
 
 from __future__ import annotations
 

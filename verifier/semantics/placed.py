@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from verifier.errors import Undecided
-from verifier.mir.model import Block, Instruction, Reg, Symbol
+from verifier.mir.model import Block, Instruction, Operand, Reg, Symbol
 from verifier.semantics import hardware, stage
 from verifier.semantics.lifter import Meaning
 from verifier.semantics.pseudo import nothing
@@ -35,9 +35,8 @@ def _relative_addresses(code: list[Instruction], target: Target) -> dict[int, Me
     for index, instruction in enumerate(code):
         if instruction.opcode == "S_GETPC_B64":
             found |= _relative_address(code, index, target)
-        elif index not in found and instruction.opcode.startswith("S_ADD"):
-            if any(map(hardware.is_relative, instruction.operands)):
-                raise Undecided(f"`{instruction.text}` is apart from its S_GETPC_B64")
+        elif index not in found and any(map(hardware.is_relative, instruction.operands)):
+            raise Undecided(f"`{instruction.text}` is apart from its S_GETPC_B64")
     return found
 
 
@@ -47,7 +46,9 @@ def _relative_address(code: list[Instruction], start: int, target: Target) -> di
     if not isinstance(pair, Reg) or len(halves := registers.units(pair.name)) != 2:
         return {}
     wanted = [("S_ADD_U32", halves[0]), ("S_ADDC_U32", halves[1])]
-    parts, symbols, distances = [start], [], []
+    parts = [start]
+    symbols: list[Operand] = []
+    distances: list[int] = []
     extended, size = not hardware.zero_extends_pc(target), 0
     for index in range(start + 1, len(code)):
         opcode, operands = code[index].opcode, code[index].operands

@@ -123,7 +123,7 @@ def _copy_to_physical_scalar(lifter: Lifter, to: Reg, source: Reg) -> None:
 
 
 def _source_words(lifter: Lifter, source: Operand, to: Span, whole: bool = False) -> list[Term]:
-    """What a copy puts into `to`. True16 code copies between 16 and 32 bits through the low half."""
+    """What a copy puts into `to`. True16 code copies between 16 and 32 bits by the low half."""
     if not isinstance(source, Reg):
         if to.bits > 64:
             raise Undecided(f"{lifter.instruction.opcode} copies a constant to {to.bits} bits")
@@ -133,13 +133,15 @@ def _source_words(lifter: Lifter, source: Operand, to: Span, whole: bool = False
     bits = sum(word.width for word in words)
     if bits == to.bits:
         return words
-    if (bits, to.bits) == (32, 16):
+    if {bits, to.bits} != {16, 32} and source.name not in ("$vcc", "$exec"):
+        # LLVM's tests hold such copies, which its verifier lets pass. A rule reports a new one.
+        lifter.assumptions.append("a copy between registers of different widths moves the low bits")
+    if to.bits == 16:
         return [t.extract(words[0], 0, 16)]
-    if (bits, to.bits) == (16, 32):
-        return [t.concat(words[0], t.extract(lifter.undefined(to.cells[0], to.vector), 16, 16))]
-    if to.bits == lifter.wave_size == 32 and source.name in ("$vcc", "$exec"):
-        return words[:1]
-    raise Undecided(f"{lifter.instruction.opcode} puts {bits} bits into {to.bits}")
+    if bits == 16:
+        words = [t.insert(lifter.undefined(to.cells[0], to.vector), 0, words[0])]
+    rest = [lifter.undefined(cell, to.vector) for cell in to.cells[len(words) :]]
+    return [*words[: len(to.cells)], *rest]
 
 
 def _copy_all_lanes(lifter: Lifter) -> None:

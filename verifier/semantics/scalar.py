@@ -61,6 +61,7 @@ def meaning(name: str, target: Target) -> Meaning | None:
 
 def _with_groups(function: Callable[..., None], groups: tuple[str, ...], lifter: Lifter) -> None:
     function(lifter, *groups)
+    observe.claim_other_flags(lifter)
 
 
 def _source(lifter: Lifter, index: int, bits: int | str = 32, signed: bool = False) -> Term:
@@ -83,9 +84,10 @@ def _result(lifter: Lifter, value: Term) -> None:
     lifter.set_scc(t.ne(value, 0))
 
 
-def _claim(lifter: Lifter, **violated: Callable[[], Term]) -> None:
-    flags = lifter.instruction.flags
-    lifter.claims += [Claim(flag, when()) for flag, when in violated.items() if flag in flags]
+def _claim(lifter: Lifter, operation: str, a: Term, b: Term) -> None:
+    for flag, violated in integers.VIOLATIONS[operation].items():
+        if flag in lifter.instruction.flags:
+            lifter.claims.append(Claim(flag, violated(a, b)))
 
 
 def _move(lifter: Lifter, bits: str) -> None:
@@ -122,7 +124,7 @@ def _logic(lifter: Lifter, name: str, bits: str) -> None:
     a, b = _source(lifter, 1, bits), _source(lifter, 2, bits)
     _result(lifter, _by_word(_LOGIC[name], a, b))
     if name == "OR":
-        _claim(lifter, disjoint=lambda: t.ne(t.and_(a, b), 0))
+        _claim(lifter, "or", a, b)
 
 
 def _not(lifter: Lifter, bits: str) -> None:
@@ -145,16 +147,8 @@ def _amount(lifter: Lifter, index: int, bits: int | str) -> Term:
 
 def _shift(lifter: Lifter, name: str, bits: str) -> None:
     x, amount = _source(lifter, 1, bits, name == "ASHR"), _amount(lifter, 2, bits)
-    moved = _SHIFTS[name](x, amount)
-    _result(lifter, moved)
-    if name == "LSHL":
-        _claim(
-            lifter,
-            nuw=lambda: t.ne(t.lshr(moved, amount), x),
-            nsw=lambda: t.ne(t.ashr(moved, amount), x),
-        )
-    else:
-        _claim(lifter, exact=lambda: t.ne(t.shl(moved, amount), x))
+    _result(lifter, _SHIFTS[name](x, amount))
+    _claim(lifter, name.lower().replace("lshl", "shl"), x, amount)
 
 
 def _sum(lifter: Lifter, name: str, a: Term, b: Term, signed: bool) -> None:
@@ -162,8 +156,7 @@ def _sum(lifter: Lifter, name: str, a: Term, b: Term, signed: bool) -> None:
     overflows = partial(integers.add_overflows if name == "ADD" else integers.sub_overflows, a, b)
     lifter.write(0, value)
     lifter.set_scc(overflows() if signed else carry)
-    if signed:  # on the unsigned opcodes the flags may speak of a whole 64-bit sum
-        _claim(lifter, nuw=lambda: carry, nsw=overflows)
+    _claim(lifter, name.lower(), a, b)
 
 
 def _add(lifter: Lifter, name: str, kind: str) -> None:
@@ -237,11 +230,16 @@ def _extreme(lifter: Lifter, name: str, kind: str) -> None:
 
 
 def _multiply(lifter: Lifter, name: str) -> None:
-    lifter.write(0, _PRODUCTS[name](_source(lifter, 1), _source(lifter, 2)))
+    a, b = _source(lifter, 1), _source(lifter, 2)
+    lifter.write(0, _PRODUCTS[name](a, b))
+    if name == "I32":
+        _claim(lifter, "mul", a, b)
 
 
 def _multiply_short(lifter: Lifter) -> None:
-    lifter.write(0, t.mul(_source(lifter, 1), _short(lifter, 2)))
+    a, b = _source(lifter, 1), _short(lifter, 2)
+    lifter.write(0, t.mul(a, b))
+    _claim(lifter, "mul", a, b)
 
 
 def _multiply_wide(lifter: Lifter, kind: str | None) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from functools import partial
 
 from verifier import terms as t
+from verifier.semantics import observe
 from verifier.semantics.floats import Floats
 from verifier.semantics.lifter import Lifter, Meaning
 from verifier.target.subtarget import Target
@@ -35,11 +36,13 @@ def _compute(compute: _Compute, count: int, bits: int, lifter: Lifter) -> None:
     """A 16-bit result clears the high half of its SGPR."""
     sources = [lifter.read(1 + index, bits, whole=True) for index in range(count)]
     lifter.write(0, t.zext(compute(Floats(lifter), *sources), 32))
+    observe.claim_other_flags(lifter)
 
 
 def _compare(condition: str, bits: int, lifter: Lifter) -> None:
     a, b = (lifter.read(index, bits, whole=True) for index in (0, 1))
     lifter.set_scc(Floats(lifter).compare(condition, a, b))
+    observe.claim_other_flags(lifter)
 
 
 _CONVERSIONS: dict[str, tuple[_Compute, int, int]] = {

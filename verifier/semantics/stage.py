@@ -137,7 +137,7 @@ def _sets_mode(own: Survey) -> bool:
 
 
 def _derivatives(old: Survey, new: Survey, pass_name: str | None) -> tuple[bool, bool]:
-    """Without a marker or a kill, a shader shows that si-wqm lies ahead only in that pass's pair."""
+    """With no marker or kill, a shader shows that si-wqm lies ahead only in that pass's pair."""
     if old.function.ir is None or old.function.ir.calling_convention != "amdgpu_ps":
         return False, False
     quads = frozenset({"S_WQM_B32", "S_WQM_B64"})
