@@ -99,6 +99,8 @@ class Draws:
         number = 1 if self.theme.aliased else self._pointers
         if not role & Role.BASE:
             return number
+        if role & Role.PRIVATE:
+            return 64 * (number % 32)
         start = number << 14
         if self.theme.aliased:
             start += self.random.choice((0, 0, 0, 0, 4, 8, 16))

@@ -10,6 +10,7 @@ from verifier.mir.alias import could_be_apart, no_alias
 from verifier.refute.machine import Run
 from verifier.refute.memory import Site, Touch, never_changes
 from verifier.refute.wave import SCRATCH, Word
+from verifier.terms.concrete import lowest
 
 _MOST_TOUCHES = 24  # of one word by one access; the others repeat them
 
@@ -21,7 +22,8 @@ def broken(before: Run) -> str | None:
     for touch in memory.touches:
         if changed and touch.site[:2] in changed and never_changes(touch.access):
             return "memory changes under an invariant load"
-        if touch.site[0] == SCRATCH and not memory.frame.allows(touch.site[1], touch.access):
+        first_byte = touch.site[1] + lowest(touch.mask) // 8
+        if touch.site[0] == SCRATCH and not memory.frame.allows(first_byte, touch.access):
             return "an access leaves its stack object"
     for first, second in _conflicts(before):
         claims = first.access.claims + second.access.claims

@@ -138,7 +138,7 @@ def _memory(
     before: Run, after: Run, old: Occurrence, new: Occurrence, number: int
 ) -> Iterator[Difference]:
     for site in dict.fromkeys([*old.stored, *new.stored]):
-        if site[0] == SCRATCH and not _scratch_is_seen(before, after, old, site):
+        if site[0] == SCRATCH and not _scratch_is_seen(before, old, site):
             continue
         a, b = before.memory.at_event(site, number), after.memory.at_event(site, number)
         changed = (a.bits ^ b.bits) & ~a.undefined
@@ -174,14 +174,12 @@ def _against_free_bits(before: Run, site: Site, a: Content, b: Content, changed:
     return unread and not before.blind and bool(changed & (a.written ^ b.written))
 
 
-def _scratch_is_seen(before: Run, after: Run, old: Occurrence, site: Site) -> bool:
-    """The caller's stack is seen. Of the own frame, only objects are, and only before the exit."""
+def _scratch_is_seen(before: Run, old: Occurrence, site: Site) -> bool:
+    """The caller's stack is seen. So is the own frame before the exit, but for its spill slots."""
     if Space.SCRATCH not in old.event.memory:
         return False
     frame, address = before.memory.frame, site[1]
-    if address < min(frame.base, after.memory.frame.base):
-        return True
-    return not old.event.ends and any(address in extent for extent in frame.shared)
+    return address < frame.floor or not (old.event.ends or frame.is_spill(address))
 
 
 def _termination(before: Run, after: Run) -> Iterator[Difference]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -34,11 +34,15 @@ _names: dict[Term, Variable] = cache()
 
 
 class Inputs:
-    def __init__(self, wave: Wave, chooser: Chooser | None = None) -> None:
+    """`placement` holds the inputs that keep stack objects apart, which no wave overrides."""
+
+    def __init__(self, wave: Wave, chooser: Chooser | None, placement: Mapping[str, int]) -> None:
+        self.placement = placement
         self.wave = wave
         self.lanes = lanes_of(wave.size)
         self.chooser = chooser
         self.used: dict[Key, Request] = {}  # in the order of first use
+        self.placed: dict[str, int] = {}  # those of `placement` that were used
         self.reader: object = None  # the effect that is loading
         self._values: dict[Term, Value] = {}
 
@@ -89,6 +93,8 @@ class Inputs:
             return self.wave.exec
         key = _names.get(term) or _names.setdefault(term, Variable(str(term.attr[0])))
         request = Request(key, term.width, bool(term.flags & VARYING), key.name)
+        if key.name in self.placement:
+            return self._placed(request, self.placement[key.name])
         if not term.flags & UNDEFINED:
             return self.value(request)
         top = ones(term.width) or self.lanes.full
@@ -97,6 +103,12 @@ class Inputs:
         if term.width:
             return self.junk(key.name, request.varying, term.width)
         return Vague(self.lanes.where(self.junk(key.name, request.varying, 1).bits), top)
+
+    def _placed(self, request: Request, value: int) -> int:
+        """A lone base has nothing to collide with, so its alignment may vary with the seed."""
+        value += self.wave.seed % 16 if len(self.placement) == 1 else 0
+        self.placed[str(request.reader)] = value
+        return value & ones(request.width)
 
     def _bits(self, entry: Entry, width: int, varying: bool) -> Bits:
         if isinstance(entry, int):

@@ -301,6 +301,8 @@ class Machine:
                 junk = self.inputs.junk("no event", varying, hole.width or self.lanes.size)
                 slots[slot] = junk if hole.width else Vague(0, junk.undefined)
             return False
+        if event.opaque:
+            self._steer(step.instruction.opcode)
         earlier = self.run.events.setdefault(event.channel, [])
         stored = []
         if event.channel is Channel.SYNC:

@@ -1,7 +1,8 @@
 """The memory of a concrete wave.
 
 Between synchronising events each lane sees the memory that it started with and its own stores. At
-an event the stores become everyone's, and then the environment may change any word.
+an event the stores become everyone's, and then the environment may change any word. A flat
+pointer points to global memory, which is one of the things that it may do.
 """
 
 from __future__ import annotations
@@ -149,7 +150,7 @@ class Memory:
                 asker = None
         if content is not None:
             return content
-        if memory == SCRATCH and address >= self.frame.base:
+        if memory == SCRATCH and address >= self.frame.floor:
             return Content(self.inputs.junk(f"scratch {address} {lane}", False).bits, WORD)
         return Content(self.inputs.word(Word(memory, address, 0), lane, load) or 0)
 
@@ -171,10 +172,10 @@ class Memory:
     def _groups(self, access: Access, address: Bits, lanes: int) -> list[tuple[int, int]]:
         """Each address, with the lanes that use it. Lanes share no scratch."""
         private = access.space is Space.SCRATCH
-        if type(address) is int and not private and access.space is not Space.FLAT:
+        if type(address) is int and not private:
             return [(address, lanes)]
         addresses = self.lanes.spread(address).tolist()
-        if private or access.space is Space.FLAT:
+        if private:
             return [(addresses[lane], 1 << lane) for lane in members(lanes)]
         groups: dict[int, int] = {}
         for lane in members(lanes):
@@ -186,8 +187,6 @@ class Memory:
     ) -> list[tuple[Site, int, int]]:
         """The words under an access, its bits in each, and 32 plus the place of its bit 0."""
         memory = MEMORY_OF[access.space]
-        if access.space is Space.FLAT:
-            memory = self.frame.apertures.get(start >> 32, GLOBAL)
         top = ALL if memory == GLOBAL else WORD
         start = start + access.offset & top
         if (start - access.position) % alignment(access):

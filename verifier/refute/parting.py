@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from typing import NamedTuple
 
+from verifier.mir.model import Imm
 from verifier.refute.compare import Difference, Times
 from verifier.refute.machine import Record
 from verifier.semantics.effect import EXEC_CELLS, Mode
@@ -20,6 +22,7 @@ class _Operand(NamedTuple):
 class _Walk:
     def __init__(self, traces: tuple[list[Record], list[Record]], lane: int) -> None:
         self.traces, self.lane = traces, lane
+        self.rounds = [_rounds(trace) for trace in traces]
 
     def operands(self, side: int, time: int) -> list[_Operand]:
         found = []
@@ -62,6 +65,8 @@ class _Walk:
                     if source is None:
                         break
                     times[side] = source
+            if self.other_round(*times):
+                break
             shown = (times[0], times[1])
             causes = self.causes(*times)
             if causes is None:
@@ -76,6 +81,13 @@ class _Walk:
             times, values = [earlier[0], earlier[1]], [cause.value for cause in causes]
         return shown
 
+    def other_round(self, old: int, new: int) -> bool:
+        """Are these different runs of one instruction? Then its reader was moved, and is at fault."""
+        key = self.traces[0][old].step.instruction.text
+        if key != self.traces[1][new].step.instruction.text:
+            return False
+        return self.rounds[0][old] != self.rounds[1][new]
+
     def causes(self, old: int, new: int) -> tuple[_Operand, _Operand] | None:
         """A pair of operands that differ, if the two steps are otherwise the same operation."""
         a, b = self.traces[0][old], self.traces[1][new]
@@ -83,7 +95,11 @@ class _Walk:
             cell = EXEC_CELLS[self.lane // 32]
             return _Operand(cell, -1), _Operand(cell, -1)
         first, second = self.operands(0, old), self.operands(1, new)
-        if _family(a) != _family(b) or len(first) != len(second):
+        if (
+            _family(a) != _family(b)
+            or _immediates(a) != _immediates(b)
+            or len(first) != len(second)
+        ):
             return None
         if sorted(x.value for x in first) == sorted(x.value for x in second):
             return self.elsewhere(a, b)
@@ -101,6 +117,21 @@ class _Walk:
                     self.lane = next((n for n in lanes if in_lane(x, n) in results), lanes[0])
                     return _Operand(cells[0], self.number(x)), _Operand(others[0], self.number(y))
         return None
+
+
+def _rounds(trace: list[Record]) -> list[int]:
+    """For each step, how often its place in the function has been passed."""
+    counts: Counter[int] = Counter()
+    rounds = []
+    for record in trace:
+        counts[id(record.step)] += 1
+        rounds.append(counts[id(record.step)])
+    return rounds
+
+
+def _immediates(record: Record) -> list[int]:
+    """With the zeros left out, which the longer encodings are full of."""
+    return [x.value for x in record.step.instruction.operands if isinstance(x, Imm) and x.value]
 
 
 def _either(time: int | None, otherwise: int) -> int:

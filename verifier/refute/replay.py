@@ -65,6 +65,8 @@ def _describe(trial: Trial) -> tuple[Counterexample | None, Times]:
     parted = parting(before.trace, after.trace, difference)
     wave, used = trial.wave, trial.inputs.used
     entries = {key: wave.entries[key] for key in used if key in wave.entries}
+    inputs = {_label(key, before): _text(entry) for key, entry in entries.items()}
+    placed = trial.inputs.placed
     counterexample = Counterexample(
         wave.size,
         before.entry_exec,
@@ -72,7 +74,7 @@ def _describe(trial: Trial) -> tuple[Counterexample | None, Times]:
         difference.what,
         difference.before,
         difference.after,
-        {_label(key, before): _text(entry) for key, entry in entries.items()},
+        inputs | {name: hex(value) for name, value in placed.items()},
         (_place(before, difference.times[0]), _place(after, difference.times[1])),
         (_place(before, parted[0]), _place(after, parted[1])),
         to_json(replace(wave, exec=before.entry_exec or wave.exec)),

@@ -10,7 +10,7 @@ from enum import IntFlag, auto
 from typing import NamedTuple
 
 from verifier.refute.memory import alignment
-from verifier.semantics.effect import EXEC_CELLS, Access, Effect, Mode
+from verifier.semantics.effect import EXEC_CELLS, Access, Effect, Mode, Space
 from verifier.semantics.program import Program
 from verifier.terms import Term
 from verifier.terms.node import HOLE, cache, reachable
@@ -19,6 +19,7 @@ from verifier.terms.node import HOLE, cache, reachable
 class Role(IntFlag):
     BASE = auto()  # reaches the low bits of an address that must be aligned
     UPPER = auto()  # the high word of a pointer
+    PRIVATE = auto()  # a pointer into the caller's stack
     INDEX = auto()  # reaches an address in some other way
     CONTROL = auto()  # decides a branch or EXEC
     WIDE = auto()  # the high word of a 64-bit number
@@ -93,6 +94,8 @@ class Roles:
         self._holders[Role.INDEX] |= every
         if alignment(access) > 1:
             self._holders[Role.BASE] |= low
+        if access.space is Space.SCRATCH:
+            self._holders[Role.PRIVATE] |= low
         if base.op == "concat" and base.args[-1].width == 32 < base.width:
             self._holders[Role.UPPER] |= self._flow(base.args[-1], holes)[1]
 

@@ -70,6 +70,13 @@ class _Shrinker:
             ),
         )
 
+        packed = self.best.wave
+        for place, lane in enumerate(members(packed.exec)):
+            packed = _moved(packed, lane, place)
+        low = (1 << packed.exec.bit_count()) - 1
+        if low != packed.exec:
+            self.keeps(replace(packed, exec=low))
+
     def inputs(self) -> None:
         wave, used = self.best.wave, self.best.inputs.used
         needed = [key for key, entry in wave.entries.items() if key in used and entry]
@@ -96,7 +103,8 @@ class _Shrinker:
     def _lanes_of(self, key: Key, entry: dict[int, int]) -> None:
         difference, active = self.best.difference, self.best.wave.exec
         lane = difference.lane if difference and difference.lane is not None else lowest(active)
-        if not self._set(key, entry.get(lane, 0)):
+        shared = dict.fromkeys((entry.get(lane, 0), max(entry.values(), default=0)))
+        if not any(self._set(key, value) for value in shared):
             inside = {lane: value for lane, value in entry.items() if active >> lane & 1}
             start = inside if len(inside) < len(entry) and self._set(key, inside) else entry
             self._fewest(list(start), lambda kept: self._set(key, {n: entry[n] for n in kept}))
@@ -139,7 +147,7 @@ class _Shrinker:
 
 def _simple_values(value: int) -> Iterator[int]:
     top = 1 << max(value.bit_length() - 1, 0)
-    for simple in dict.fromkeys((1, 2, 0x100, 0x10000, _HALF_ONE, _FLOAT_ONE, top)):
+    for simple in dict.fromkeys((1, 2, 8, 0x100, 0x10000, _HALF_ONE, _FLOAT_ONE, top)):
         if simple == value:
             return
         if simple < value and (value >> 13 or simple < 3):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from verifier.refute import claims
 from verifier.refute.compare import Difference, first_difference
-from verifier.refute.frame import frame_of
+from verifier.refute.frame import Frame
 from verifier.refute.inputs import Chooser, Inputs
 from verifier.refute.machine import End, Limits, Machine, Run
 from verifier.refute.wave import Wave
@@ -48,8 +48,8 @@ class Bench:
         self, wave: Wave, limits: Limits, chooser: Chooser | None = None, trace: bool = False
     ) -> Trial:
         """With a chooser the wave gains the inputs that it lacks, and must be run again without."""
-        pair, inputs = self.pair, Inputs(wave, chooser)
-        frame = frame_of(pair, inputs)
+        pair, inputs = self.pair, Inputs(wave, chooser, self.pair.before.stack.placement)
+        frame = Frame(pair, inputs)
         before = Machine(pair.before, inputs, frame, True, self._loose).execute(limits, trace)
         if before.end not in (End.FINISHED, End.REPEATS):
             return Trial(inputs, before)
@@ -70,7 +70,8 @@ def _steps(program: Program) -> list[Step]:
 def _licensed(pair: Pair) -> dict[Effect, str]:
     """BEFORE's instructions that have a fast-math licence which the rewrite may have used.
 
-    `contract` is used by fusing, and the others by removing an operation or giving it new operands.
+    `contract` is used by fusing, `reassoc` by giving an operation other operands, and the rest by
+    replacing the operation.
     """
     old = _steps(pair.before)
     licensed = [
@@ -79,17 +80,24 @@ def _licensed(pair: Pair) -> dict[Effect, str]:
     if not licensed:
         return {}
     new = _steps(pair.after)
-    fused = [
-        Counter(step.instruction.opcode for step in steps if _is_fused(step)).total()
-        for steps in (old, new)
-    ]
+    lost = Counter(map(_operation, old))
+    lost.subtract(map(_operation, new))
+    fused = lost[_FUSED[0]] != 0
     texts = {step.instruction.text for step in new}
+
+    def used(step: Step, flag: str) -> bool:
+        if step.instruction.text in texts and flag != "contract":
+            return False
+        return fused if flag == "contract" else flag == "reassoc" or lost[_operation(step)] > 0
+
     return {
-        step.effect: f"what the flag `{flag}` allows"
-        for step, flag in licensed
-        if (fused[0] != fused[1] if flag == "contract" else step.instruction.text not in texts)
+        step.effect: f"what the flag `{flag}` allows" for step, flag in licensed if used(step, flag)
     }
 
 
-def _is_fused(step: Step) -> bool:
-    return any(word in step.instruction.opcode for word in _FUSED)
+def _operation(step: Step) -> str:
+    """The opcode without its encoding, and without the form of a multiply-add."""
+    name = step.instruction.opcode
+    if any(word in name for word in _FUSED):
+        return _FUSED[0]
+    return name.removesuffix("_e32").removesuffix("_e64").removesuffix("_sdwa")
