@@ -15,7 +15,7 @@ from itertools import repeat
 
 from verifier.errors import Undecided
 from verifier.mir.model import Block, BlockRef, Function, Instruction, Reg
-from verifier.semantics import calls, control, modes, placed, pseudo, scalar, wholewave
+from verifier.semantics import calls, control, frames, modes, placed, pseudo, scalar, wholewave
 from verifier.semantics.effect import EXEC_CELLS, Effect
 from verifier.semantics.hardware import SETTERS
 from verifier.semantics.lift import NOTHING, effects_for
@@ -55,9 +55,10 @@ class _Builder:
         self.target = target
         self.stage = stage
         self.facts = survey(function)
-        mode = abi.float_mode(function, target)
-        self.effects = effects_for(Context(target, mode))
-        self.contexts = modes.contexts(function, target, mode) if self.facts.has(SETTERS) else None
+        mode, scratch = abi.float_mode(function, target), frames.descriptor(function, target)
+        context = Context(target, mode, scratch=scratch)
+        self.effects = effects_for(context)
+        self.contexts = modes.contexts(function, context) if self.facts.has(SETTERS) else None
         self.phis = Phis(function, self.effects)
         self.handlers = self._handlers()
         # Of the block at hand:

@@ -105,7 +105,8 @@ class Linkage:
         if kept is None:
             lifter.assumptions.append(_UNKNOWN_MASK)
             return
-        for cell in sorted((self.cells | _VOLATILE) - kept - _KEPT):
+        reserved = _KEPT.union(registers.units(lifter.scratch))
+        for cell in sorted((self.cells | _VOLATILE) - kept - reserved):
             if cell in _VOLATILE or (registers.family(cell) and not cell.startswith("$ttmp")):
                 lifter.clobbers.append((cell, registers.bank(cell) != "sgpr"))
 

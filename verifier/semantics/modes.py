@@ -6,13 +6,14 @@ CFG bit by bit. Where a bit is not known, or rounding is not to nearest, the con
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from verifier.mir.model import Block, Function, Imm, Instruction, Operand, Reg
 from verifier.semantics import hardware
 from verifier.semantics.lifter import Context
 from verifier.semantics.survey import survey
 from verifier.target import registers
 from verifier.target.abi import FloatMode
-from verifier.target.subtarget import Target
 
 # From bit 0: two rounding fields, two denormal fields, DX10_CLAMP and IEEE.
 WIDTH = 10
@@ -38,11 +39,11 @@ def encode(mode: FloatMode) -> int:
     return sum(on << bit for bit, on in enumerate(fields, 4))
 
 
-def contexts(function: Function, target: Target, mode: FloatMode) -> dict[int, list[Context]]:
+def contexts(function: Function, start: Context) -> dict[int, list[Context]]:
     """For each reachable block, the context of each of its instructions."""
     blocks = {block.number: block for block in function.blocks}
     entry = function.blocks[0].number
-    arriving = {entry: (encode(mode), _FOLLOWED)}
+    arriving = {entry: (encode(start.mode), _FOLLOWED)}
     states: dict[int, list[_Bits]] = {}
     pending = [entry]
     while pending:
@@ -55,7 +56,7 @@ def contexts(function: Function, target: Target, mode: FloatMode) -> dict[int, l
             if arriving.get(to) != (value & agreed, agreed):
                 arriving[to] = (value & agreed, agreed)
                 pending.append(to)
-    made = {bits: _context(bits, target, mode) for seen in states.values() for bits in set(seen)}
+    made = {bits: _context(bits, start) for seen in states.values() for bits in set(seen)}
     return {number: [made[bits] for bits in seen] for number, seen in states.items()}
 
 
@@ -90,13 +91,13 @@ def _constant(function: Function, operand: Operand, earlier: list[Instruction]) 
     return source.value if same and isinstance(source, Imm) else None
 
 
-def _context(bits: _Bits, target: Target, entry: FloatMode) -> Context:
+def _context(bits: _Bits, start: Context) -> Context:
     value, known = bits
     if known != _FOLLOWED or value & (_ROUNDING | _FP16_OVERFLOW):
-        return Context(target, entry, dynamic=True)
+        return replace(start, dynamic=True)
     f32_in, f32_out, wide_in, wide_out, dx10_clamp, ieee = (
         bool(value >> bit & 1) for bit in range(4, WIDTH)
     )
-    if target.generation >= 12:  # those two bits mean something else there
-        ieee, dx10_clamp = entry.ieee, entry.dx10_clamp
-    return Context(target, FloatMode(ieee, dx10_clamp, f32_in, f32_out, wide_in, wide_out))
+    if start.target.generation >= 12:  # those two bits mean something else there
+        ieee, dx10_clamp = start.mode.ieee, start.mode.dx10_clamp
+    return replace(start, mode=FloatMode(ieee, dx10_clamp, f32_in, f32_out, wide_in, wide_out))

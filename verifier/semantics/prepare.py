@@ -25,7 +25,7 @@ _programs: dict[Hashable, Program] = node.cache()
 
 def prepare(before: Function, after: Function, target: Target, options: Options) -> Pair:
     """Raises Undecided, naming the line, if an instruction has no meaning."""
-    first, second, unchecked = stages(before, after, options.pass_name, target.generation)
+    first, second, unchecked = stages(before, after, target, options)
     stacks = frames.stacks(before, after, target, options)
     initials = entry.initial_values(before, after, target, options)
     programs = (

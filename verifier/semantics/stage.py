@@ -10,11 +10,12 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from verifier.mir.model import Block, Function, Instruction, Reg
-from verifier.semantics import calls, hardware, wholewave
+from verifier.results import Options
+from verifier.semantics import calls, frames, hardware, wholewave
 from verifier.semantics.calls import Linkage
 from verifier.semantics.signals import CACHE_CONTROL
 from verifier.semantics.survey import Survey, survey
-from verifier.target import abi
+from verifier.target.subtarget import Target
 
 CARRY_PSEUDOS = frozenset({"S_ADD_CO_PSEUDO", "S_SUB_CO_PSEUDO"})
 UNLOWERED = wholewave.MARKERS | wholewave.KILLS | wholewave.QUERIES
@@ -47,19 +48,24 @@ class Stage:
 
 
 def stages(
-    before: Function, after: Function, pass_name: str | None, generation: int
+    before: Function, after: Function, target: Target, options: Options
 ) -> tuple[Stage, Stage, tuple[str, ...]]:
     """The settings of the two versions, and what they leave unchecked."""
-    old, new = survey(before), survey(after)
+    old, new, pass_name = survey(before), survey(after), options.pass_name
+    frame = frames.stage_of(before, after, target, options)
+    framed = frame in (frames.Stage.LAYING, frames.Stage.LAID)
     dropped, unchecked = _dropped(old, new, pass_name)
     ends_early = "SI_EARLY_TERMINATE_SCC0" in old.opcodes
     if ends_early and _null_exports(new) > _null_exports(old):
         unchecked.append("the null export before an early end of the program")
-    if generation >= 11 and _deallocations(old) != _deallocations(new):
+    if target.generation >= 11 and _deallocations(old) != _deallocations(new):
         unchecked.append("the release of VGPRs before the end of the program")
     scc_copy = _scc_copy(new, pass_name)
     both = zip(
-        (old, new), _linkages(old, new, pass_name), _derivatives(old, new, pass_name), strict=True
+        (old, new),
+        _linkages(old, new, pass_name, framed),
+        _derivatives(old, new, pass_name),
+        strict=True,
     )
     first, second = (
         Stage(
@@ -106,30 +112,22 @@ def _dropped(old: Survey, new: Survey, pass_name: str | None) -> tuple[set[str],
     return dropped, unchecked
 
 
-def _linkages(old: Survey, new: Survey, pass_name: str | None) -> list[Linkage]:
+def _linkages(old: Survey, new: Survey, pass_name: str | None, framed: bool) -> list[Linkage]:
     linked = old.each(calls.LINKED) if old.function.classes else ()
     by_position = any(reg.virtual and reg.implicit for x in linked for reg in x.registers())
     jumps = old.has(_JUMPING_RETURNS) or new.has(_JUMPING_RETURNS)
     # AFTER may show more than BEFORE does, but never less.
-    framed = [_framed(old), _framed(old) or _framed(new)]
     sets_mode = [_sets_mode(old), _sets_mode(old) or _sets_mode(new)]
     return [
         Linkage(
             by_position,
             jumps and "SI_RETURN" in own.opcodes,
-            framed[index] and own.has(_CALLS),
+            framed and own.has(_CALLS),
             sets_mode[index] and pass_name != "si-mode-register",
             own.physical_cells if own.has(_CALLS) else frozenset(),
         )
         for index, own in enumerate((old, new))
     ]
-
-
-def _framed(own: Survey) -> bool:
-    """Has the prologue set the stack pointer for the calls?"""
-    if not own.has(_CALLS) or "ADJCALLSTACKUP" in own.opcodes or own.function.classes:
-        return False
-    return abi.STACK_POINTER in own.writers
 
 
 def _sets_mode(own: Survey) -> bool:
