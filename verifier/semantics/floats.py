@@ -100,7 +100,7 @@ _CHOOSE_ZERO = Operation("choose_zero", define=lambda x: x, simplify=_choose_zer
 
 
 def as_omod(x: Term) -> Term:
-    """`x`, but +0 for -0 if it is a product that omod could compute. Only for a result with `nsz`."""
+    """`x`, but +0 for -0 if it is a product that omod could compute. For a result with `nsz`."""
     return t.apply(_CHOOSE_ZERO, x.width, x)
 
 

@@ -158,12 +158,11 @@ def _event(lifter: Lifter) -> None:
 
 def _read_operands(lifter: Lifter) -> list[Operand]:
     """Of the implicit ones, those that allocation adds for a register's tuple do not count."""
-    found: list[Operand] = []
-    for operand in lifter.instruction.operands:
-        if not isinstance(operand, Reg):
-            found.append(operand)
-        elif not operand.is_def and not operand.implicit:
-            found.append(operand)
+    found = [
+        operand
+        for operand in lifter.instruction.operands
+        if not (isinstance(operand, Reg) and (operand.is_def or operand.implicit))
+    ]
     implicit = observe.implicit_uses(lifter)
     if lifter.opcode is not None:
         implicit = [_fixed(lifter, name) for name in lifter.opcode.implicit_uses]

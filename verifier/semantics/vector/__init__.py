@@ -62,7 +62,7 @@ def _parts(opcode: Opcode) -> list[tuple[str, Layout, Rule]]:
 
 
 def _lift(opcode: Opcode, parts: list[tuple[str, Layout, Rule]], lifter: Lifter) -> None:
-    """An effect reads the old state throughout, so neither half of a VOPD sees the other's result."""
+    """An effect reads the old state, so neither half of a VOPD sees the other's result."""
     for _, layout, rule in parts:
         lanewise.lift(lifter, opcode, layout, rule)
 

@@ -54,7 +54,16 @@ def layouts(opcode: Opcode) -> tuple[Layout, ...]:
             sources.append(Source(position, *extras))
         elif not _UNDERSTOOD.fullmatch(operand.name or ""):
             others.append(position)
-    return (Layout(name, index.get("vdst"), tuple(sources), tuple(others)),)
+    return (_accumulating(Layout(name, index.get("vdst"), tuple(sources), tuple(others))),)
+
+
+def _accumulating(layout: Layout) -> Layout:
+    """Some opcodes that add to their destination do not list it as a source."""
+    if layout.destination is None or len(layout.sources) != 2:
+        return layout
+    if not re.search(r"(MAC|DOT\dC)_", layout.name):
+        return layout
+    return layout._replace(sources=(*layout.sources, Source(layout.destination)))
 
 
 def _dual(opcode: Opcode) -> tuple[Layout, ...]:
@@ -69,7 +78,8 @@ def _dual(opcode: Opcode) -> tuple[Layout, ...]:
             modifiers = position
     x, y = operation_name(opcode.name).removeprefix("DUAL_").split("_X_")
     count = [source.value for source in sources].index(opcode.index["src0Y"])
-    return Layout(x, 0, tuple(sources[:count])), Layout(y, 1, tuple(sources[count:]))
+    halves = Layout(x, 0, tuple(sources[:count])), Layout(y, 1, tuple(sources[count:]))
+    return tuple(map(_accumulating, halves))
 
 
 def tied_use(opcode: Opcode, destination: int) -> int | None:

@@ -35,7 +35,7 @@ def implicit_vcc(lifter: Lifter) -> Reg:
 
 
 class Sources:
-    """Reads one operation's sources. `strange` collects the modifiers that have no known meaning."""
+    """Reads one operation's sources. `strange` collects the modifiers of no known meaning."""
 
     def __init__(self, lifter: Lifter, opcode: Opcode, whole: bool) -> None:
         self.lifter = lifter
@@ -75,6 +75,8 @@ class Sources:
 
     def _constant(self, index: int, value: int, type_: str) -> Term:
         width, inline = width_of(type_), -16 <= value <= 64
+        if self.opcode.operands[index].type.endswith("SPLAT"):
+            raise Undecided(f"what a constant means to {self.opcode.name} differs by generation")
         if inline or type_ in ("2b16", "2f16") or "PSEUDO" in self.opcode.name:
             return t.const(value, max(width, 32))
         if type_ == "f64":
@@ -99,7 +101,7 @@ class Sources:
         return constant
 
     def _sdwa(self, value: Term, source: Source, type_: str, bits: int) -> tuple[Term, int]:
-        """The encoder keeps SEXT on an integer source, NEG and ABS on a float, and drops the rest."""
+        """The encoder keeps SEXT on an integer source, NEG and ABS on a float, and no more."""
         assert source.select is not None
         real = type_[0] == "f" or (
             type_[0] == "s" and "FP" in self.opcode.operands[source.value].type
