@@ -219,8 +219,14 @@ class _Builder:
         self._add(None, instruction, line)
 
     def _start(self, instruction: Instruction, line: int) -> None:
-        """SI_INIT_EXEC and its kin go to the top of the block, with the copy of their input."""
+        """SI_INIT_EXEC and its kin go to the top of the block, with the copy of their input.
+
+        Code that has already taken a copy of EXEC depends on their place, so there they stay.
+        """
         step = self._step(None, instruction, line)
+        if any(EXEC_CELLS[0] in read.cells for x in self.steps for read in x.effect.reads):
+            self.steps.append(step)
+            return
         needed = {cell for read in step.effect.reads for cell in read.cells} - set(EXEC_CELLS)
         inputs = [earlier for earlier in self.steps if _writes(earlier.effect, needed)]
         if any(x.instruction.opcode != "COPY" for x in inputs):

@@ -25,7 +25,7 @@ _ELSE_LANES = "wave:then"
 _BEYOND = re.compile(
     r"INLINEASM_BR|SIMULATED_TRAP|GET_SHADERCYCLESHILO|SI_ILLEGAL_COPY|SI_CS_CHAIN_TC_\w+"
     r"|S_CBRANCH_\w+|S_SUBVECTOR_LOOP_\w+|S_RFE_\w+|S_CALL_B64|S_ADD_PC_I64|S_SETVSKIP"
-    r"|SI_NON_UNIFORM_BRCOND_PSEUDO|SI_BR_UNDEF"
+    r"|SI_NON_UNIFORM_BRCOND_PSEUDO"
 )
 
 
@@ -66,6 +66,7 @@ _CONDITIONS: dict[str, Callable[[Lifter], Term]] = {
     "S_CBRANCH_VCCZ": lambda lifter: t.negate(_vcc_set(lifter)),
     "S_CBRANCH_EXECNZ": Lifter.some_active,
     "S_CBRANCH_EXECZ": lambda lifter: t.negate(lifter.some_active()),
+    "SI_BR_UNDEF": lambda lifter: t.eq(t.extract(lifter.undefined(SCC, False), 0, 1), 1),
     "SI_WATERFALL_LOOP": Lifter.some_active,
 }
 skip_if_empty = partial(_branch, _CONDITIONS["S_CBRANCH_EXECZ"])
