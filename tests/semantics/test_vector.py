@@ -1,5 +1,6 @@
 """Vector opcodes on a concrete wave, against values worked out by hand from the ISA."""
 
+import numpy as np
 import pytest
 
 from tests.semantics.vector_wave import NUMBERS, OLD, by_lane, lift, run, term, v0
@@ -215,9 +216,9 @@ def test_dpp8_and_wide_dpp():
     assert [x[:2].tolist() for x in written.values()] == [[OLD, 100], [OLD, 200]]
 
 
-def test_a_dpp_control_of_another_generation_is_undecided():
-    with pytest.raises(Undecided, match="no DPP control 0x130"):
-        lift("v0 = V_MOV_B32_dpp v0, v1, 304, 15, 15, 0", mcpu="gfx1030")
+def test_a_dpp_control_of_another_generation_decides_nothing():
+    value = run("v0 = V_MOV_B32_dpp v0, v1, 304, 15, 15, 0", NUMBERS, mcpu="gfx1030")["$vgpr0"]
+    assert np.all(value.opaque == 0xFFFFFFFF)
 
 
 def test_both_halves_of_vopd_read_first():

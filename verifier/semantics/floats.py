@@ -123,7 +123,8 @@ def _without_quieting(kind: str, type_: Type, x: Term) -> Term | None:
 def _never_denormal(x: Term) -> bool:
     if _kind(x) in ("plus_zero", "clamp", "clamp_dx10"):
         return _never_denormal(x.args[0])
-    return x.op == "apply" and x.attr.name.endswith(".ftz")
+    name = x.attr.name if x.op == "apply" else ""
+    return name.endswith(".ftz") or name.startswith(("convert i", "convert u"))
 
 
 def _name(kind: str, inputs: tuple[Type, ...], output: Type) -> str:
@@ -283,7 +284,7 @@ class Floats:
         return self._apply("convert", (Type("f", x.width),), Type("ui"[signed], width), x)
 
     def from_int(self, x: Term, width: int, signed: bool) -> Term:
-        return self._apply("convert", (Type("ui"[signed], x.width),), self._out(width), x)
+        return self._apply("convert", (Type("ui"[signed], x.width),), Type("f", width), x)
 
     def pack_rtz(self, a: Term, b: Term) -> Term:
         inputs = (self._in(32),)

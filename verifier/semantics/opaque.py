@@ -74,12 +74,18 @@ def _fixed(lifter: Lifter, name: str) -> Reg:
 
 
 def _uses(lifter: Lifter, opcode: Opcode) -> list[tuple[int, Operand]]:
+    """The explicit ones, but for the counts that an instruction waits for."""
     explicit = enumerate(lifter.instruction.operands)
+    waits = [index for name, index in opcode.index.items() if name.startswith("wait")]
     return [
         (index, operand)
         for index, operand in explicit
-        if index >= opcode.defs and not (isinstance(operand, Reg) and operand.implicit)
+        if index >= opcode.defs and index not in waits and not _is_implicit(operand)
     ]
+
+
+def _is_implicit(operand: Operand) -> bool:
+    return isinstance(operand, Reg) and operand.implicit
 
 
 def _is_setting(opcode: Opcode, index: int, operand: Operand) -> bool:
@@ -157,13 +163,16 @@ def _event(lifter: Lifter) -> None:
 
 
 def _read_operands(lifter: Lifter) -> list[Operand]:
-    """Of the implicit ones, those that allocation adds for a register's tuple do not count."""
-    found = [
-        operand
-        for operand in lifter.instruction.operands
-        if not (isinstance(operand, Reg) and (operand.is_def or operand.implicit))
-    ]
-    implicit = observe.implicit_uses(lifter)
-    if lifter.opcode is not None:
-        implicit = [_fixed(lifter, name) for name in lifter.opcode.implicit_uses]
-    return found + [reg for reg in implicit if not reg.name.startswith(_ORDERING)]
+    """Where the tables say which implicit ones count, those that allocation adds do not."""
+    opcode = lifter.opcode
+    if opcode is None:
+        explicit = [
+            operand
+            for operand in lifter.instruction.operands
+            if not (isinstance(operand, Reg) and (operand.is_def or operand.implicit))
+        ]
+        implicit = observe.implicit_uses(lifter)
+    else:
+        explicit = [operand for _, operand in _uses(lifter, opcode)]
+        implicit = [_fixed(lifter, name) for name in opcode.implicit_uses]
+    return explicit + [reg for reg in implicit if not reg.name.startswith(_ORDERING)]

@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from verifier import terms as t
-from verifier.errors import Undecided
 from verifier.semantics.lifter import Lifter
 from verifier.terms import FALSE, LANE, TRUE, Operation, Term
 
@@ -56,10 +55,7 @@ def decode(lifter: Lifter) -> Shuffle | None:
     if not lifter.has("dpp_ctrl"):
         return None
     lane, exists = _pattern(lifter.immediate("dpp_ctrl"), lifter)
-    inactive = bool(lifter.immediate("fi", 0))
-    if inactive and exists is not TRUE:
-        raise Undecided("the manuals disagree on DPP from beyond the row with FI set")
-    found = shuffle(lifter, lane, inactive, bool(lifter.immediate("bound_ctrl")), exists)
+    found = shuffle(lifter, lane, False, bool(lifter.immediate("bound_ctrl")), exists)
     rows = _enabled(lifter.immediate("row_mask"), 4, lifter.wave_size // 16)
     banks = _enabled(lifter.immediate("bank_mask"), 2, 4)
     return found._replace(written=t.every((rows, banks, found.written)))
@@ -98,13 +94,17 @@ def _pattern(control: int, lifter: Lifter) -> tuple[Term, Term]:
         number = t.extract(LANE, 0, 6)
         return t.zext(t.add(number, step), 32), TRUE if control & 4 else t.ne(number, edge)
     if generation < 10 and control in (0x142, 0x143):
-        return _broadcast(control)
-    raise Undecided(f"{lifter.target.mcpu} has no DPP control {control:#x}")
+        return _broadcast(control, lifter.immediate("row_mask"))
+    # Library code holds the controls of every generation, in branches that are never taken.
+    guess = t.apply(Operation(f"DPP control {control:#x}, which this processor lacks"), 32, LANE)
+    return t.and_(guess, lifter.wave_size - 1), t.eq(t.extract(guess, 31, 1), 1)
 
 
-def _broadcast(control: int) -> tuple[Term, Term]:
+def _broadcast(control: int, rows: int) -> tuple[Term, Term]:
     """Sources disagree on whether the first rows have no source or read themselves."""
     first = t.ult(LANE, 16 if control == 0x142 else 32)
     last_before = t.sub(t.and_(LANE, 48), 1) if control == 0x142 else t.const(31)
+    if not rows & (1 if control == 0x142 else 3):
+        return t.and_(last_before, 63), TRUE
     disputed = t.apply(Operation("row_bcast in the rows without a source"), 0, t.const(control))
     return t.select(first, LANE, last_before), t.either(t.negate(first), disputed)

@@ -95,6 +95,21 @@ def _sixteenths(f: Floats, x: Term) -> Term:
     return f.mul(whole, t.const(power_of_two(-4, 32)))
 
 
+def _each_half(name: str, f: Floats, *sources: Term) -> Term:
+    """What the conversion gives is left open, but an undefined source spoils only its own half."""
+    return t.concat(*(f.uninterpreted(f"V_{name}", 16, x) for x in sources))
+
+
+def _mixed(compute: Compute, f: Floats, *sources: Term) -> Term:
+    return f.convert(compute(f, *sources), 16)
+
+
+def _mixes(name: str, compute: Compute) -> dict[str, Rule]:
+    narrow = float_rule("f16 = mix mix mix", partial(_mixed, compute))
+    rules = {f"{name}_MIX{half}_F16": narrow for half in ("", "LO", "HI")}
+    return rules | {f"{name}_MIX_F32": float_rule("f32 = mix mix mix", compute)}
+
+
 RULES = _of_width(16) | _of_width(32) | _of_width(64) | _conversions()
 RULES |= {
     "CVT_PKRTZ_F16_F32": float_rule("2f16 = f32 f32", Floats.pack_rtz),
@@ -106,12 +121,14 @@ RULES |= {
     "CVT_OFF_F32_I4": float_rule("f32 = b32", _sixteenths),
     "CVT_F32_BF16": rule("f32 = f16", lambda x: t.concat(t.const(0, 16), x)),
 }
-for _name, _compute in (("FMA", Floats.fma), ("MAD", Floats.mad)):
-    RULES[f"{_name}_MIX_F32"] = float_rule("f32 = mix mix mix", _compute)
-    RULES |= dict.fromkeys(
-        (f"{_name}_MIX{half}_F16" for half in ("", "LO", "HI")),
-        float_rule("f16 = mix mix mix", lambda f, *x, op=_compute: f.convert(op(f, *x), 16)),
+RULES |= _mixes("FMA", Floats.fma) | _mixes("MAD", Floats.mad)
+RULES |= {
+    name: float_rule(f"b32 = f{name[-2:]} f{name[-2:]}", partial(_each_half, name), exact=False)
+    for name in (
+        *(f"CVT_PKNORM_{sign}16_F{width}" for sign in "IU" for width in (16, 32)),
+        *(f"CVT_PK_{to}16_F32" for to in ("I", "U", "BF")),
     )
+}
 
 # Uninterpreted functions whose operands are decoded like any others.
 RULES |= {
@@ -123,9 +140,6 @@ RULES |= {
         "f64 = f64 b32": "TRIG_PREOP_F64",
         "b32 = f32": "CVT_RPI_I32_F32",
         "b16 = f16": "CVT_NORM_I16_F16 CVT_NORM_U16_F16",
-        "b32 = f16 f16": "CVT_PKNORM_I16_F16 CVT_PKNORM_U16_F16",
-        "b32 = f32 f32": "CVT_PKNORM_I16_F32 CVT_PKNORM_U16_F32 CVT_PK_I16_F32 CVT_PK_U16_F32"
-        " CVT_PK_BF16_F32",
         "b32 = f32 b32 b32": "CVT_PK_U8_F32",
         "f32 = b32": "CVT_F32_FP8 CVT_F32_BF8",
         "b32 = b32": "PRNG_B32",

@@ -15,7 +15,7 @@ _SOURCES = ("src0", "src1", "src2", "imm", "bitop3")
 # Controls that are decoded, and the copies of modifier bits that LLVM keeps and never encodes.
 _UNDERSTOOD = re.compile(
     r"vdst(_in)?|sdst|old|src\d_(modifiers|sel)|clamp|omod|dst_(sel|unused)|op_sel(_hi)?"
-    r"|neg_(lo|hi)|dpp_ctrl|dpp8|(row|bank)_mask|bound_ctrl|fi"
+    r"|neg_(lo|hi)|dpp_ctrl|(row|bank)_mask|bound_ctrl"
 )
 
 
@@ -52,7 +52,7 @@ def layouts(opcode: Opcode) -> tuple[Layout, ...]:
         if operand.name in _SOURCES:
             extras = (index.get(f"{operand.name}_{part}") for part in ("modifiers", "sel"))
             sources.append(Source(position, *extras))
-        elif not _UNDERSTOOD.fullmatch(operand.name or ""):
+        elif not _UNDERSTOOD.fullmatch(operand.name or "") and "dpp8" not in index:
             others.append(position)
     return (_accumulating(Layout(name, index.get("vdst"), tuple(sources), tuple(others))),)
 

@@ -118,8 +118,8 @@ class Sources:
             high = bool(bits & OP_SEL_0) and "op_sel" in self.opcode.index
             if value.width == 32:
                 value = t.halves(value)[high]
-            elif high and registers.half(self.lifter.register(index).name) != 1:
-                raise Undecided(f"{self.opcode.name} has op_sel on a register that is a low half")
+            else:  # the register names the half, and op_sel can only repeat that
+                high = high and registers.half(self.lifter.register(index).name) == 1
             bits &= ~(OP_SEL_0 * high)
         if type_[0] in "fs":
             return _with_sign(value, bits), bits & ~(NEG | ABS)
