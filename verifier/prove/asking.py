@@ -1,0 +1,83 @@
+"""The questions that the prover puts to the solver."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Container
+
+from verifier.prove.cone import Cone, between
+from verifier.terms import TRUE, Term, logic
+from verifier.terms.node import reachable
+from verifier.terms.smtlib import Abstraction, Query
+from verifier.terms.solver import QUICK, THOROUGH, Answer, Solver
+
+_LOCAL_TERMS = 160
+_DEEP_TERMS = 4000
+_SMALL = 300
+
+Twin = Callable[[Term], Term | None]
+
+
+class Asker:
+    def __init__(self, solver: Solver, wave_size: int) -> None:
+        self.solver = solver
+        self.wave_size = wave_size
+
+    def _never(
+        self, abstraction: Abstraction, effort: int, facts: tuple[Term, ...], a: Term, b: Term
+    ) -> tuple[Answer, Query]:
+        query = Query(self.wave_size, abstraction)
+        query.require(*facts, unequal=(a, b))
+        return self.solver.check(query.text(), effort), query
+
+    def nearby(self, a: Term, b: Term, care: Term, twin: Twin, sure_twin: Twin) -> Term | None:
+        """Try to prove two terms equal from where they differ. Gives the condition that it took.
+
+        `twin` may rest on the care set, which speaks of this lane alone; `sure_twin` does not.
+        """
+        cone = between(a, b, twin, _LOCAL_TERMS, 1)
+        if cone is not None and cone.across:
+            cone = between(a, b, sure_twin, _LOCAL_TERMS, 1)
+        if cone is None:
+            return None
+        abstraction = Abstraction(cone, cone.same)
+        if self._never(abstraction, QUICK, (), a, b)[0] is Answer.IMPOSSIBLE:
+            return TRUE if all(sure_twin(term) for term in cone.same) else care
+        terms = cone.rim | cone.shown
+        atoms = logic.atoms(care)
+        if not cone.across and not any(x in terms for atom in atoms for x in (atom, *atom.args)):
+            return None
+        cone.open(care, 1)
+        cone.shown.update(atom for atom in atoms if atom.op == "any" and not cone.same)
+        answer, _ = self._never(abstraction, QUICK, (care,), a, b)
+        return care if answer is Answer.IMPOSSIBLE else None
+
+    def thoroughly(
+        self, a: Term, b: Term, care: Term, sure_twin: Twin, facts: tuple[Term, ...] = ()
+    ) -> bool:
+        """With ever more of the terms in view, and at last with IEEE floats and every lane."""
+        cone = between(a, b, sure_twin, _DEEP_TERMS, 3)
+        if cone is None:
+            return False
+        for fact in (care, *facts):
+            cone.open(fact, 3)
+        size = sum(1 for _ in reachable([a, b, care]))
+        views: list[Container[Term]] = [cone, frozenset()] if size < _DEEP_TERMS else [cone]
+        for opaque in views:
+            answer, query = self._never(
+                Abstraction(opaque, cone.same), THOROUGH, (care, *facts), a, b
+            )
+            if answer is Answer.IMPOSSIBLE:
+                return True
+        ballots = size < _SMALL and any(term.op == "ballot" for term in cone.shown | cone.rim)
+        if not (query.has_floats or ballots) or len(cone.shown) > _SMALL:
+            return False
+        exact = Abstraction(frozenset() if size < _SMALL else cone, cone.same, True, ballots)
+        return self._never(exact, THOROUGH, (care, *facts), a, b)[0] is Answer.IMPOSSIBLE
+
+    def impossible(self, condition: Term, depth: int) -> bool:
+        """Is a condition false, with `depth` levels of operations in view?"""
+        cone = Cone()
+        cone.open(condition, depth)
+        query = Query(self.wave_size, Abstraction(cone))
+        query.require(condition)
+        return self.solver.check(query.text(), QUICK) is Answer.IMPOSSIBLE

@@ -1,0 +1,400 @@
+"""One round of a loop, from an arbitrary state that meets the guessed invariant.
+
+After the loop its variables stand for the last round, in which both versions leave together. A lane
+that left earlier holds what it computed in a last round of its own, and `last` marks such values.
+It distributes over lane-wise operations, so moving one out of a loop needs no invariant.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from verifier.prove.equality import plainly_undefined
+from verifier.prove.guesses import (
+    Kind,
+    Motion,
+    Piece,
+    PieceGuess,
+    PieceKey,
+    Region,
+    Round,
+    Slot,
+    own_flag,
+)
+from verifier.prove.liveness import LoopCells
+from verifier.prove.memory import locate
+from verifier.prove.trace import Trace
+from verifier.prove.state import State, lanes_on
+from verifier.semantics.effect import EXEC_CELLS
+from verifier.semantics.program import Program
+from verifier.terms import (
+    FALSE,
+    Term,
+    any_lane,
+    at,
+    ballot,
+    both,
+    concat,
+    const,
+    differ,
+    extract,
+    ite,
+    logic,
+    set_lane,
+    var,
+    without,
+)
+from verifier.terms.arithmetic import low_half
+from verifier.terms.context import implies, possible, simplify, under
+from verifier.terms.lanes import settle
+from verifier.terms.node import LANES, MASK_HIGH, MASK_LOW, MEMORY, VARYING, make
+from verifier.terms.rebuild import rebuild
+from verifier.terms.words import HIGH_HALF, lane_bit
+
+# Gives the variable of the other version that a new piece should share, or None.
+Adopt = Callable[[Round, Piece], Term | None]
+
+_LANE_WISE = frozenset(
+    "extract concat repeat not and or xor ite select sum mul shl lshr ashr eq ult slt carry "
+    "apply bdd bit store".split()
+)
+
+
+def view(x: Term, care: Term) -> Term:
+    return simplify(x, care) if x.width == 0 else under(x, care)
+
+
+def last(x: Term, loop: Round, done: dict[Term, Term]) -> Term:
+    """A term's value in the round in which this lane left the loop."""
+    own = own_flag(loop)
+    result = done.get(x)
+    if result is None:
+        if not x.flags & own:
+            return logic.holds(x) if x.width == 0 and x.op not in ("bdd", "const") else x
+        fixed = x.op in ("load", "fetch") and not any(
+            arg.width == MEMORY and arg.flags & own for arg in x.args
+        )
+        if x.op in _LANE_WISE or fixed:
+            result = rebuild(x, [last(arg, loop, done) for arg in x.args])
+        else:
+            result = make("last", x.width, (x,), loop.index, VARYING)
+            result = result if x.width else logic.holds(result)
+        done[x] = result
+    return result
+
+
+def written_lanes(x: Term) -> set[int]:
+    lanes, seen, pending = set(), set(), [x]
+    while pending:
+        x = pending.pop()
+        if x.flags & LANES and x not in seen:
+            seen.add(x)
+            if x.op != "setlane":
+                pending += x.args[1:]
+            elif x.args[1].op == "const":
+                lanes.add(x.args[1].attr)
+                pending.append(x.args[0])
+    return lanes
+
+
+class Induction:
+    """`open` sets the state at the header; `close` reads it at the back edge; `leave` at the exits."""
+
+    def __init__(
+        self, loop: Round, state: State, program: Program, cells: LoopCells, owner: object
+    ) -> None:
+        self.loop = loop
+        self.guess = loop.guess
+        self.state = state
+        self.program = program
+        self.cells = cells
+        self.owner = owner
+        self.all_live = False
+        self.halves = False
+        self.adopt: Adopt | None = None
+        self.before: dict[str, Term] = {}
+        self.kinds: dict[Slot, Kind] = {}
+        self.kept: list[tuple[Slot, Region, Term]] = []
+        self.regions: dict[Region, Term] = {}
+
+    def _live(self, cell: str, live: frozenset[str]) -> bool:
+        hidden = cell[0] == "@" or cell in EXEC_CELLS or cell in self.guess.slots_written
+        return self.all_live or hidden or cell in live or cell.startswith(("slot:", "sslot:"))
+
+    def _regions(self, path: Term, lanes: Term) -> dict[Region, Term]:
+        entered = lanes if self.guess.motion is Motion.FREE else self.loop.entry_lanes
+        return {
+            Region.ACTIVE: lanes_on(path, lanes),
+            Region.LEFT: lanes_on(path, without(entered, lanes)),
+            Region.OUTSIDE: without(path, entered),
+        }
+
+    def open(self) -> Term:
+        """Returns the path condition of the body."""
+        loop, state, motion = self.loop, self.state, self.guess.motion
+        loop.lanes, loop.path = loop.entry_lanes, loop.entered
+        if motion is not Motion.STEADY:
+            staying = logic.flag(("exec", loop.index), VARYING | loop.flags)
+            loop.lanes = staying if motion is Motion.FREE else both(loop.entry_lanes, staying)
+            if self.guess.inhabited and implies(loop.entered, any_lane(loop.entry_lanes)):
+                loop.path = both(loop.entered, any_lane(loop.lanes))
+        self.at_entry = self._regions(loop.entered, loop.entry_lanes)
+        self.regions = self._regions(loop.entered, loop.lanes)
+        self.inside = lanes_on(loop.entered, loop.entry_lanes)
+        for cell in dict.fromkeys([*self.cells.written, *self.guess.slots_written]):
+            old = self.before[cell] = state.get(cell)
+            if cell not in EXEC_CELLS:
+                state.cells[cell] = self._open_cell(cell, old)
+        for half, cell in enumerate(state.exec_cells):
+            self.before[cell] = state.get(cell)
+            state.write(cell, ballot(loop.lanes, half), loop.entered)
+        return loop.path
+
+    def _unknown(self, slot: Slot, what: Any, width: int = 32, varies: bool = True) -> Term:
+        name = (self.owner, self.loop.header, slot, what)
+        made = var(name, width, self.loop.flags | (VARYING if varies else 0))
+        return made if width else logic.holds(made)
+
+    def _open_cell(self, cell: str, old: Term) -> Term:
+        live = self._live(cell, self.cells.live_in)
+        value = self._open_slot(Slot(cell), old, live)
+        lanes = self.guess.lanes.get(cell, ())
+        if not lanes:
+            return value
+        for lane in lanes:
+            held = self._open_slot(Slot(cell, lane), at(old, const(lane)), True)
+            value = set_lane(value, const(lane), under(held, self.loop.entered))
+        return ite(self.loop.entered, value, old)
+
+    def _kind(self, slot: Slot, old: Term) -> Kind:
+        if slot.cell[0] == "@":
+            return Kind.VECTOR if self.loop.alone and old.width == MEMORY else Kind.SCALAR
+        if slot.lane < 0 and self.program.vector(slot.cell):
+            return Kind.VECTOR
+        return self.guess.kinds.get(slot) or _kind_of(under(old, self.loop.entered))
+
+    def _open_slot(self, slot: Slot, old: Term, live: bool) -> Term:
+        loop = self.loop
+        kind = self.kinds[slot] = self._kind(slot, old)
+        if kind is Kind.SCALAR:
+            if not live:
+                return ite(loop.entered, self._unknown(slot, None, varies=False), old)
+            return ite(loop.entered, self._carried(slot, Region.ACTIVE, old, kind), old)
+        entry = _as_kind(old, kind)
+        width = entry.width
+        value = entry
+        if self.guess.motion is Motion.FREE or (slot, Region.OUTSIDE) in self.guess.disturbed:
+            outside = self._region(slot, Region.OUTSIDE, entry, kind, live)
+            value = ite(loop.entered, outside, entry)
+        else:
+            self.kept.append((slot, Region.OUTSIDE, entry))
+        if self.guess.motion is Motion.SHRINKING:
+            if (slot, Region.LEFT) in self.guess.disturbed:
+                left = self._region(slot, Region.LEFT, entry, kind, live)
+            else:
+                left = self._unknown(slot, Region.LEFT, width)
+                self.kept.append((slot, Region.LEFT, left))
+            value = ite(self.inside, left, value)
+        active = self._region(slot, Region.ACTIVE, entry, kind, live)
+        value = ite(self.regions[Region.ACTIVE], active, value)
+        if kind is Kind.VECTOR:
+            return value
+        return ite(loop.entered, ballot(simplify(value, loop.entered), kind - Kind.MASK_LOW), old)
+
+    def _region(self, slot: Slot, region: Region, entry: Term, kind: Kind, live: bool) -> Term:
+        if live:
+            return self._carried(slot, region, entry, kind)
+        return self._unknown(slot, (region, "dead"), entry.width)
+
+    def _carried(self, slot: Slot, region: Region, old: Term, kind: Kind) -> Term:
+        wide = kind is Kind.SCALAR
+        care = self.loop.entered if wide else _in_half(self.at_entry[region], kind)
+        entry = view(old, care)
+        if region is Region.LEFT:
+            entry = var("left", old.width, VARYING) if old.width else FALSE
+        if not self.halves or entry.width != 32:
+            return self._piece(PieceKey(slot, region, 0), kind, entry, care)
+        keys = [PieceKey(slot, region, low) for low in (0, 16)]
+        return concat(*[self._piece(key, kind, extract(entry, key.low, 16), care) for key in keys])
+
+    def _piece(self, key: PieceKey, kind: Kind, entry: Term, care: Term) -> Term:
+        guess = self.guess.pieces.get(key)
+        if guess is None:
+            guess = self.guess.pieces[key] = PieceGuess(None if self.adopt else 0)
+        piece = Piece(key, guess, kind, kind is Kind.SCALAR, entry, care, entry)
+        if not guess.invariant:
+            adopted = self.adopt(self.loop, piece) if self.adopt else None
+            piece.value = adopted or self._variable(piece)
+        self.loop.pieces.append(piece)
+        self.loop.by_key[key] = piece
+        return piece.value
+
+    def _variable(self, piece: Piece) -> Term:
+        entry, guess = piece.entry, piece.guess
+        guess.tag = guess.tag or 0
+        atom = entry.args[0] if entry.op == "bdd" and len(logic.support(entry)) == 1 else entry
+        start = None if plainly_undefined(atom) else entry
+        varies = (
+            entry.width <= 0 or not guess.uniform or (start is not None and entry.flags & VARYING)
+        )
+        half = piece.kind if entry.width == 0 else None
+        name = (self.loop.index, piece.key.region, half, guess.tag, start and start.id)
+        made = var(name, entry.width, self.loop.flags | (VARYING if varies else 0))
+        return made if entry.width else logic.holds(made)
+
+    def _now(self, slot: Slot) -> Term:
+        value = self.state.get(slot.cell)
+        if slot.lane >= 0:
+            value = at(value, const(slot.lane))
+        return _as_kind(value, self.kinds[slot])
+
+    def close(self, repeats: Term, slots_written: list[str]) -> None:
+        loop, guess, state = self.loop, self.guess, self.state
+        loop.repeats = repeats
+        loop.next_lanes = state.mask(state.exec_cells, repeats)
+        for cell in slots_written:
+            if cell not in self.before:
+                loop.upgrades.append(partial(guess.slots_written.setdefault, cell))
+        self._check_motion()
+        following = self._regions(repeats, loop.next_lanes)
+        for piece in loop.pieces:
+            slot, region, low = piece.key
+            piece.next_care = repeats if piece.wide else _in_half(following[region], piece.kind)
+            piece.next = view(self._now(slot), piece.next_care)
+            if piece.next.width > piece.value.width:
+                piece.next = extract(piece.next, low, 16)
+        self._check_kinds(repeats)
+        stayed = self._regions(repeats, loop.lanes)
+        self.leaving = lanes_on(repeats, without(loop.lanes, loop.next_lanes))
+        for slot, region, value in self.kept:
+            now, care = self._now(slot), _in_half(stayed[region], self.kinds[slot])
+            if not _same(now, value, care):
+                loop.downgrades.append(partial(guess.disturbed.add, (slot, region)))
+            elif region is Region.LEFT:
+                loop.departed[value] = view(now, _in_half(self.leaving, self.kinds[slot]))
+
+    def _check_motion(self) -> None:
+        loop, guess = self.loop, self.guess
+        gains = possible(both(loop.repeats, without(loop.next_lanes, loop.lanes)))
+        loses = possible(both(loop.repeats, without(loop.lanes, loop.next_lanes)))
+        if guess.motion is not Motion.FREE and (gains or (loses and guess.motion is Motion.STEADY)):
+            motion = Motion(guess.motion + 1)
+            loop.downgrades.append(partial(setattr, guess, "motion", motion))
+        if loop.path is not loop.entered and not implies(loop.repeats, any_lane(loop.next_lanes)):
+            loop.downgrades.append(partial(setattr, guess, "inhabited", False))
+
+    def _check_kinds(self, repeats: Term) -> None:
+        loop, guess = self.loop, self.guess
+        for piece in loop.pieces:
+            slot = piece.key.slot
+            if slot.cell[0] == "@":
+                continue
+            if piece.wide:
+                kind = _kind_of(under(self._now(slot), repeats))
+                if kind is not Kind.SCALAR:
+                    loop.upgrades.append(partial(guess.kinds.__setitem__, slot, kind))
+            elif slot.lane < 0 and piece.key.region is Region.ACTIVE and piece.kind is Kind.VECTOR:
+                lanes = written_lanes(self.before[slot.cell]) | written_lanes(self._now(slot))
+                if not lanes <= set(guess.lanes.get(slot.cell, ())):
+                    every = tuple(sorted(lanes.union(guess.lanes.get(slot.cell, ()))))
+                    loop.upgrades.append(partial(guess.lanes.__setitem__, slot.cell, every))
+
+    def leave(self, exits: Term, rewrite: Callable[[Term], Term] | None = None) -> None:
+        """Restate the cells that are read later without the conditions of the last round."""
+        loop, state = self.loop, self.state
+        regions = self._regions(exits, loop.lanes)
+        done: dict[Term, Term] = {}
+
+        def final(x: Term) -> Term:
+            return last(x if rewrite is None else rewrite(x), loop, done)
+
+        for cell, old in self.before.items():
+            if not self._live(cell, self.cells.live_out):
+                continue
+            slots = [Slot(cell, lane) for lane in self.guess.lanes.get(cell, ())]
+            now = state.get(cell)
+            value = self._leave(now, self.kinds.get(Slot(cell)), old, exits, regions, final)
+            for slot in slots:
+                lane = const(slot.lane)
+                held = self._leave(at(now, lane), Kind.SCALAR, at(old, lane), exits, regions, final)
+                value = set_lane(value, lane, under(held, loop.entered))
+            state.cells[cell] = ite(loop.entered, value, old) if slots else value
+
+    def restate_reads(
+        self, trace: Trace, start: int, rewrite: Callable[[Term], Term] | None
+    ) -> None:
+        """A load that runs in every round, from one address, is as good as one before the loop."""
+        loop = self.loop
+        own = own_flag(loop)
+        always = {loop.path: loop.entered, lanes_on(loop.path, loop.lanes): self.inside}
+        for index in range(start, len(trace.reads)):
+            touch = trace.reads[index]
+            place, care = touch.place, always.get(touch.care)
+            if rewrite is not None and implies(touch.care, without(loop.lanes, loop.next_lanes)):
+                address = rewrite(place.base)
+                place, care = locate(place.space, address, place.offset, place.size), self.inside
+            if care is not None and not place.base.flags & own:
+                trace.reads[index] = touch._replace(place=place, care=care)
+
+    def _leave(
+        self,
+        now: Term,
+        kind: Kind | None,
+        old: Term,
+        exits: Term,
+        regions: dict[Region, Term],
+        final: Callable[[Term], Term],
+    ) -> Term:
+        loop = self.loop
+        if kind is not Kind.VECTOR:
+            now = under(now, exits)
+            kind = Kind.SCALAR if now.width == MEMORY else _kind_of(now)
+            if kind is Kind.SCALAR:
+                return ite(loop.entered, now, old)
+        now, entry = _as_kind(now, kind), _as_kind(old, kind)
+        cares = {region: _in_half(care, kind) for region, care in regions.items()}
+        value = entry
+        if self.guess.motion is Motion.FREE or not _same(now, entry, cares[Region.OUTSIDE]):
+            value = ite(loop.entered, view(now, cares[Region.OUTSIDE]), entry)
+        inside, active = self.inside, view(now, cares[Region.ACTIVE])
+        if self.guess.motion is Motion.FREE:
+            inside = self.regions[Region.ACTIVE]
+        elif self.guess.motion is Motion.SHRINKING:
+            left = view(now, cares[Region.LEFT])
+            kept = loop.departed.get(left)
+            if kept is not None and _same(kept, active, cares[Region.ACTIVE]):
+                active = final(kept)
+            elif kept is not None:
+                active = ite(loop.lanes, final(active), final(kept))
+            else:
+                active = ite(loop.lanes, active, left)
+        value = ite(inside, active, value)
+        if kind is Kind.VECTOR:
+            return value
+        return ite(loop.entered, ballot(simplify(value, loop.entered), kind - Kind.MASK_LOW), old)
+
+
+def _kind_of(x: Term) -> Kind:
+    if x.flags & VARYING:
+        return Kind.VECTOR
+    if x.flags & (MASK_LOW | MASK_HIGH) == MASK_HIGH:
+        return Kind.MASK_HIGH
+    return Kind.MASK_LOW if x.flags & MASK_LOW else Kind.SCALAR
+
+
+def _as_kind(x: Term, kind: Kind) -> Term:
+    return settle(lane_bit(x, kind - Kind.MASK_LOW)) if kind >= Kind.MASK_LOW else x
+
+
+def _in_half(care: Term, kind: Kind) -> Term:
+    if kind < Kind.MASK_LOW:
+        return care
+    return both(care, HIGH_HALF if kind is Kind.MASK_HIGH else low_half())
+
+
+def _same(a: Term, b: Term, care: Term) -> bool:
+    if a.width == 0:
+        return not possible(both(care, differ(a, b)))
+    return care is FALSE or under(a, care) is under(b, care)

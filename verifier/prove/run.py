@@ -1,0 +1,169 @@
+"""A symbolic run of a whole function: blocks in order, and each loop once or unrolled."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from verifier.errors import Undecided
+from verifier.flow.cfg import structure
+from verifier.prove.guesses import LoopGuess, Motion, Round, own_flag
+from verifier.prove.induction import Adopt, Induction
+from verifier.prove.liveness import loop_cells
+from verifier.prove.steps import Align, Stepper
+from verifier.prove.trace import Trace
+from verifier.prove.waterfall import own_values
+from verifier.semantics.program import Program
+from verifier.terms import FALSE, TRUE, Term, both, either, some
+from verifier.terms.context import possible, simplify
+
+_LANE_BRANCHES = ("SI_LOOP", "SI_WATERFALL_LOOP", "S_CBRANCH_EXECNZ", "S_CBRANCH_EXECZ")
+
+
+@dataclass(frozen=True)
+class Manner:
+    """How one attempt at a proof runs both versions."""
+
+    unroll: int = 0  # run loops this many rounds, in place of induction
+    shared_undefined: bool = True
+    all_live: bool = False
+    halves: bool = False  # carry the two halves of each word round loops apart
+    waterfalls: bool = False  # summarise them, and pair only the other loops
+    keep_values: bool = False
+
+
+@dataclass
+class Guide:
+    """What BEFORE's run tells AFTER's."""
+
+    align: Align
+    partner: Callable[[Round], Round | None]
+    adopt: Adopt
+
+
+@dataclass(eq=False)
+class Outcome:
+    trace: Trace
+    rounds: list[Round] = field(default_factory=list)
+
+
+def looks_like_waterfall(program: Program, blocks: frozenset[int]) -> bool:
+    opcodes = [step.instruction.opcode for block in blocks for step in program.blocks[block]]
+    reads_lane = any(opcode.startswith("V_READFIRSTLANE") for opcode in opcodes)
+    return len(blocks) <= 3 and reads_lane and any("SAVEEXEC" in opcode for opcode in opcodes)
+
+
+class Runner:
+    def __init__(
+        self,
+        program: Program,
+        manner: Manner,
+        guesses: dict[int, LoopGuess],
+        guide: Guide | None,
+        check_time: Callable[[], None],
+    ) -> None:
+        self.program = program
+        self.manner = manner
+        self.guesses = guesses
+        self.guide = guide
+        self.check_time = check_time
+        self.shape = structure(program.function)
+        if not self.shape.reducible:
+            raise Undecided("the control flow is irreducible")
+        owner = "" if manner.shared_undefined or guide is None else "after"
+        self.stepper = Stepper(program, owner, guide and guide.align)
+        self.stepper.trace.computed = [] if manner.keep_values else None
+        self.outcome = Outcome(self.stepper.trace)
+        self.edges: dict[int, Term] = {}
+
+    def run(self) -> Outcome:
+        self.edges[self.shape.order[0]] = TRUE
+        self._blocks(self.shape.order, None, None)
+        if any(path is not FALSE for path in self.edges.values()):
+            raise Undecided("a branch goes to a block that is not among the listed successors")
+        return self.outcome
+
+    def _blocks(self, order: Sequence[int], header: int | None, loop: Round | None) -> None:
+        index = 0
+        while index < len(order):
+            block = order[index]
+            path = self.edges.pop(block, FALSE)
+            inner = self.shape.loops.get(block) if block != header else None
+            size = 1 if inner is None else len(inner.blocks)
+            if possible(path):
+                self.check_time()
+                if inner is None:
+                    self.stepper.block(self.program.blocks[block], path, self.edges)
+                elif self.manner.unroll:
+                    self._unroll(order[index : index + size], path)
+                else:
+                    self._loop(order[index : index + size], path, loop)
+            index += size
+
+    def _unroll(self, body: Sequence[int], path: Term) -> None:
+        for _ in range(self.manner.unroll):
+            self.edges[body[0]] = path
+            self._blocks(body, body[0], None)
+            path = self.edges.pop(body[0], FALSE)
+        trace = self.outcome.trace
+        trace.unfinished = either(trace.unfinished, path)
+
+    def _first_guess(self, body: Sequence[int]) -> LoopGuess:
+        """Lanes probably leave one by one if a branch on EXEC decides whether to go on."""
+        for block in body:
+            if set(self.shape.successors[block]).difference(body):
+                opcodes = (step.instruction.opcode for step in self.program.blocks[block])
+                if any(opcode in _LANE_BRANCHES for opcode in opcodes):
+                    return LoopGuess(Motion.SHRINKING)
+        return LoopGuess(Motion.STEADY)
+
+    def _begin(self, body: Sequence[int], path: Term, parent: Round | None) -> Round:
+        header, state = body[0], self.stepper.state
+        state.enter(path)
+        guess = self.guesses.get(header) or self._first_guess(body)
+        loop = Round(header, 0, parent, 0, guess, path, state.active)
+        loop.alone = self.manner.waterfalls and looks_like_waterfall(self.program, frozenset(body))
+        if self.guide is not None and not loop.alone:
+            loop.partner = self.guide.partner(loop)
+        if loop.partner is not None:
+            loop.index = loop.partner.index
+            if header not in self.guesses and not self.manner.all_live:
+                loop.guess = loop.partner.guess.copy()
+            loop.guess.motion = max(loop.guess.motion, loop.partner.guess.motion)
+            loop.guess.inhabited &= loop.partner.guess.inhabited
+        else:
+            # Three series: BEFORE's loops, its waterfalls, and AFTER's loops without a partner.
+            series = 2 if self.guide is not None else int(loop.alone)
+            loop.index = (
+                3 * sum(other.index % 3 == series for other in self.outcome.rounds) + series
+            )
+        self.guesses[header] = loop.guess
+        loop.flags = own_flag(loop) | (parent.flags if parent else 0)
+        self.outcome.rounds.append(loop)
+        return loop
+
+    def _loop(self, body: Sequence[int], path: Term, parent: Round | None) -> None:
+        stepper, header = self.stepper, body[0]
+        loop = self._begin(body, path, parent)
+        cells = loop_cells(self.program, self.shape)[header]
+        induction = Induction(loop, stepper.state, self.program, cells, stepper.trace)
+        induction.all_live, induction.halves = self.manner.all_live, self.manner.halves
+        if self.guide is not None and loop.partner is not None:
+            induction.adopt = self.guide.adopt
+        waiting, self.edges = self.edges, {header: induction.open()}
+        slots, reads = len(stepper.slots_written), len(stepper.trace.reads)
+        events = len(stepper.trace.happenings)
+        self._blocks(body, header, loop)
+        induction.close(self.edges.pop(header, FALSE), stepper.slots_written[slots:])
+        exits, self.edges = self.edges, waiting
+        leaves = some(exits.values())
+        rewrite = None
+        if loop.alone and not (loop.upgrades or loop.downgrades):
+            if len(stepper.trace.happenings) > events:
+                raise Undecided("a waterfall loop with a call or an atomic is new or gone")
+            rewrite = own_values(loop)
+        induction.leave(leaves, rewrite)
+        induction.restate_reads(stepper.trace, reads, rewrite)
+        for block, condition in exits.items():
+            taken = both(path, simplify(condition, leaves))
+            self.edges[block] = either(self.edges.get(block, FALSE), taken)

@@ -1,0 +1,136 @@
+"""What a term comes to where a condition, the `care` set, is known to hold.
+
+Reading a register under a mask that lies within the mask it was written under gives the bare value.
+Beyond plain logic, only the meaning of emptiness tests is used: a set that holds this lane is not
+empty, and a set that is not empty holds some lane. Whatever else atoms mean is left to the solver.
+"""
+
+from __future__ import annotations
+
+from verifier.terms import logic
+from verifier.terms.lanes import ENTRY_EXEC
+from verifier.terms.logic import FALSE, TRUE, both, either, exists, holds, negate, without
+from verifier.terms.node import ANY, VARYING, Term, cache
+from verifier.terms.words import ite
+
+# Choices that stay open are followed this deep, which keeps a long run of branches linear.
+_DEPTH = 5
+_MOST_TESTS = 24
+
+_possible: dict[Term, bool] = cache()
+_simplified: dict[tuple[Term, Term], Term] = cache()
+_views: dict[tuple[Term, Term, int], Term] = cache()
+
+
+def _tests(condition: Term) -> list[Term]:
+    """The emptiness tests in a condition and in their lane sets. Leaving some out is sound."""
+    found: dict[Term, None] = {}
+    pending = [condition]
+    while pending and len(found) < _MOST_TESTS:
+        for atom in reversed(logic.atoms(pending.pop(0))):
+            if atom.op == "any" and atom not in found:
+                found[atom] = None
+                if atom.args[0].flags & ANY:
+                    pending.append(atom.args[0])
+    return list(found)[:_MOST_TESTS]
+
+
+def possible(condition: Term) -> bool:
+    """False only if no lane of any wave meets the condition."""
+    if not condition.flags & ANY:
+        return condition is not FALSE
+    result = _possible.get(condition)
+    if result is None:
+        result = _possible[condition] = _possible_with(condition, _tests(condition))
+    return result
+
+
+def _possible_with(condition: Term, tests: list[Term]) -> bool:
+    # Take the tests one at a time, as each gives the others a definite value to work with.
+    def search(rest: Term, index: int, outside: Term, inhabited: list[Term]) -> bool:
+        if both(rest, outside) is FALSE:
+            return False
+        if any(both(lanes, outside) is FALSE for lanes in inhabited):
+            return False
+        if index == len(tests):
+            uniform = logic.every(exists(both(lanes, outside), VARYING) for lanes in inhabited)
+            return both(both(rest, outside), uniform) is not FALSE
+        budget[0] -= 1
+        if budget[0] < 0:
+            return True
+        test = tests[index]
+        lanes, yes = test.args[0], holds(test)
+        return search(rest, index + 1, both(outside, yes), [*inhabited, lanes]) or search(
+            rest, index + 1, without(without(outside, yes), lanes), inhabited
+        )
+
+    budget = [400]
+    return search(condition, 0, TRUE, [ENTRY_EXEC])
+
+
+def implies(care: Term, condition: Term) -> bool:
+    return care is condition or condition is TRUE or not possible(without(care, condition))
+
+
+def uniform_part(care: Term) -> Term:
+    """What the care set says of the whole wave, and so of every other lane."""
+    return exists(care, VARYING)
+
+
+def simplify(condition: Term, care: Term) -> Term:
+    """A simpler condition that agrees with this one where `care` holds."""
+    if not (condition.flags | care.flags) & ANY:
+        return logic.restrict(condition, care)
+    key = (condition, care)
+    result = _simplified.get(key)
+    if result is None:
+        result = _simplified[key] = _simplify(logic.restrict(condition, care), care)
+    return result
+
+
+def _simplify(condition: Term, care: Term) -> Term:
+    if not condition.args:
+        return condition
+    if condition.flags & ANY:
+        for atom in logic.atoms(condition):
+            if atom.op == "any":
+                if logic.subset(care, atom.args[0]) or implies(care, holds(atom)):
+                    condition = logic.cofactor(condition, atom, True)
+                elif not possible(both(care, holds(atom))):
+                    condition = logic.cofactor(condition, atom, False)
+    if not possible(both(care, condition)):
+        return FALSE
+    if implies(care, condition):
+        return TRUE
+    return logic.restrict(condition, _with_empty_sets(care))
+
+
+def _with_empty_sets(care: Term) -> Term:
+    """The care set, less the lanes of each set that it says is empty."""
+    if care.flags & ANY:
+        for atom in logic.atoms(care):
+            if atom.op == "any" and logic.cofactor(care, atom, True) is FALSE:
+                care = both(care, either(holds(atom), negate(atom.args[0])))
+    return care
+
+
+def under(x: Term, care: Term, depth: int = _DEPTH) -> Term:
+    """A word or memory with the writes removed that cannot be the last one where `care` holds."""
+    while x.op == "ite":
+        condition = x.args[0]
+        condition = TRUE if condition is care else simplify(condition, care)
+        if condition is TRUE:
+            x = x.args[1]
+        elif condition is FALSE:
+            x = x.args[2]
+        elif not depth:
+            return x
+        else:
+            key = (x, care, depth)
+            result = _views.get(key)
+            if result is None:
+                written = under(x.args[1], both(care, condition), depth - 1)
+                earlier = under(x.args[2], without(care, condition), depth - 1)
+                result = _views[key] = ite(condition, written, earlier)
+            return result
+    return x

@@ -1,0 +1,232 @@
+"""Conditions on terms as SMT-LIB text.
+
+A lane-varying term is translated once for each lane that the query speaks of: the symbolic lane,
+lanes that are read across, and one witness for each set that may be non-empty. Facts about all
+lanes are stated for just those. That, and leaving terms opaque, only ever allows more models, so
+`unsat` holds for the real wave; a model is no more than a hint until it has been replayed.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Container, Mapping
+from dataclasses import dataclass, field
+from itertools import combinations
+
+from verifier.terms.lanes import ENTRY_EXEC
+from verifier.terms.node import VARYING, Term
+
+LANE = "lane"
+_MOST_LANES = 10
+_PLAIN = {
+    "not": "bvnot", "and": "bvand", "or": "bvor", "xor": "bvxor", "mul": "bvmul", "shl": "bvshl",
+    "lshr": "bvlshr", "ashr": "bvashr", "eq": "=", "ult": "bvult", "slt": "bvslt", "ite": "ite",
+    "select": "ite", "bdd": "ite",
+}  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Abstraction:
+    """How much of the terms the solver sees."""
+
+    opaque: Container[Term] = frozenset()  # terms that stand as free variables
+    same: Mapping[Term, Term] = field(default_factory=dict)  # terms known to equal others
+    ieee: bool = False  # give floats their real meaning
+    every_lane: bool = False  # spell ballots out lane by lane
+
+
+def _sort(width: int) -> str:
+    return f"(_ BitVec {width})" if width else "Bool"
+
+
+def _number(value: int, width: int = 32) -> str:
+    return f"(_ bv{value} {width})"
+
+
+class Query:
+    """Names depend only on the order of the walk, so equal questions give equal text."""
+
+    def __init__(self, wave_size: int, abstraction: Abstraction) -> None:
+        self.wave_size = wave_size
+        self.abstraction = abstraction
+        self.lines: list[str] = []
+        self.names: dict[tuple[Term, str], str] = {}
+        self.free: dict[Term, dict[str, str]] = {}  # a free term's name in each lane
+        self.loads: list[tuple[Term, str, str]] = []  # with the text of its address and value
+        self.lanes: list[str] = []
+        self.has_floats = False
+        self._functions: dict[object, str] = {}
+        self._sets: list[tuple[Term, str]] = []
+        self._new_lane(LANE)
+
+    def require(self, *facts: Term, unequal: tuple[Term, Term] | None = None) -> None:
+        asserted = [self.name(fact, LANE) for fact in facts]
+        if unequal is not None:
+            asserted.append(f"(distinct {' '.join(self.name(x, LANE) for x in unequal)})")
+        if self._sets:
+            self._assert(self.name(ENTRY_EXEC, self._new_lane()))
+        self._close()
+        for fact in asserted:
+            self._assert(fact)
+
+    def text(self) -> str:
+        return "\n".join(self.lines)
+
+    def pin(self, text: str, width: int) -> str:
+        """A constant that holds the value of an expression, so that a model shows it."""
+        name = self._declare(width)
+        self._assert(f"(= {name} {text})")
+        return name
+
+    def _assert(self, fact: str) -> None:
+        self.lines.append(f"(assert {fact})")
+
+    def _declare(self, width: int, name: str = "") -> str:
+        name = name or f"v{len(self.lines)}"
+        self.lines.append(f"(declare-const {name} {_sort(width)})")
+        return name
+
+    def _new_lane(self, name: str = "") -> str:
+        name = self._declare(32, name)
+        self._assert(f"(bvult {name} {_number(self.wave_size)})")
+        self.lanes.append(name)
+        return name
+
+    def _close(self) -> None:
+        """State what lane sets mean in each lane so far, and that one lane has one value."""
+        lanes = self.lanes[:_MOST_LANES]
+        for term, name in self._sets[: 4 * _MOST_LANES]:
+            for lane in lanes:
+                member = self.name(term.args[0], lane)
+                if term.op == "any":
+                    self._assert(f"(=> {member} {name})")
+                elif term.op == "first":
+                    self._assert(
+                        f"(=> {member} (and (bvule {name} {lane}) {self.name(term.args[0], name)}))"
+                    )
+                else:
+                    inside = f"(= ((_ extract 5 5) {lane}) #b{term.attr})"
+                    self._assert(f"(=> {inside} (= {self._bit(name, lane)} {member}))")
+        for instances in self.free.values():
+            for (one, x), (other, y) in combinations(instances.items(), 2):
+                if not (one.startswith("(_") and other.startswith("(_")):
+                    self._assert(f"(=> (= {one} {other}) (= {x} {y}))")
+
+    @staticmethod
+    def _bit(word: str, lane: str) -> str:
+        return f"(= ((_ extract 0 0) (bvlshr {word} (bvand {lane} {_number(31)}))) #b1)"
+
+    def name(self, term: Term, lane: str) -> str:
+        term = self.abstraction.same.get(term, term)
+        if term.op == "const":
+            return _number(term.attr, term.width) if term.width else str(bool(term.attr)).lower()
+        if term.op == "lane":
+            return lane
+        if not term.flags & VARYING:
+            lane = LANE
+        name = self.names.get((term, lane))
+        if name is None:
+            text = None if term in self.abstraction.opaque else self._define(term, lane)
+            if text is None:
+                name = self.free.setdefault(term, {})[lane] = self._declare(term.width)
+            elif text.startswith("("):
+                name = f"t{len(self.lines)}"
+                self.lines.append(f"(define-fun {name} () {_sort(term.width)} {text})")
+            else:
+                name = text
+            self.names[term, lane] = name
+        return name
+
+    def _define(self, term: Term, lane: str) -> str | None:
+        op = term.op
+        if op in ("any", "first", "ballot"):
+            return self._lane_set(term)
+        if op == "at":
+            other = self.name(term.args[1], lane)
+            if other not in self.lanes:
+                self.lanes.append(other)
+            return self.name(term.args[0], other)
+        if op == "apply":
+            return self._apply(term, lane)
+        if op == "load":
+            return self._load(term, lane)
+        if op == "high":
+            return f"(bvuge {lane} {_number(32)})"
+        if op not in _PLAIN and op not in (
+            "extract", "concat", "repeat", "sum", "carry", "bit", "setlane",
+        ):  # fmt: skip
+            return None
+        return self._word(term, [self.name(arg, lane) for arg in term.args], lane)
+
+    def _word(self, term: Term, args: list[str], lane: str) -> str:
+        op, width = term.op, term.width
+        if op == "extract":
+            return f"((_ extract {term.attr + width - 1} {term.attr}) {args[0]})"
+        if op == "concat":
+            return f"(concat {' '.join(reversed(args))})"
+        if op == "repeat":
+            return f"((_ repeat {width}) {args[0]})"
+        if op == "sum":
+            summands = [
+                arg if factor == 1 else f"(bvmul {_number(factor, width)} {arg})"
+                for arg, factor in zip(args, term.attr[0], strict=True)
+            ]
+            return f"(bvadd {' '.join(summands)} {_number(term.attr[1], width)})"
+        if op == "carry":
+            return f"(bvult (bvadd {args[0]} {args[1]}) {args[0]})"
+        if op == "bit":
+            return self._bit(args[0], lane)
+        if op == "setlane":
+            return f"(ite (= {lane} {args[1]}) {args[2]} {args[0]})"
+        return f"({_PLAIN[op]} {' '.join(args)})"
+
+    def _lane_set(self, term: Term) -> str:
+        members = term.args[0]
+        if term.op == "ballot" and self.abstraction.every_lane:
+            lanes = [_number(32 * term.attr + bit) for bit in reversed(range(32))]
+            return f"(concat {' '.join(f'(ite {self.name(members, i)} #b1 #b0)' for i in lanes)})"
+        name = self._new_lane() if term.op == "first" else self._declare(term.width)
+        if term.op == "any":
+            self._assert(f"(=> {name} {self.name(members, self._new_lane())})")
+        elif term.op == "ballot":
+            witness = self._new_lane()
+            inside = f"(= ((_ extract 5 5) {witness}) #b{term.attr})"
+            self._assert(f"(or (= {name} {_number(0)}) (and {inside} {self._bit(name, witness)}))")
+        self._sets.append((term, name))
+        return name
+
+    def _call(self, key: object, width: int, args: list[tuple[str, int]]) -> str:
+        widths = tuple(arg_width for _, arg_width in args)
+        function = self._functions.get((key, width, widths))
+        if function is None:
+            function = self._functions[key, width, widths] = f"f{len(self.lines)}"
+            sorts = " ".join(_sort(arg_width) for arg_width in widths)
+            self.lines.append(f"(declare-fun {function} ({sorts}) {_sort(width)})")
+        return f"({function} {' '.join(arg for arg, _ in args)})" if args else function
+
+    def _apply(self, term: Term, lane: str) -> str:
+        operation = term.attr
+        if operation.define is not None:
+            return self.name(operation.define(*term.args), lane)
+        args = [(self.name(arg, lane), arg.width) for arg in term.args]
+        if operation.ieee is not None:
+            self.has_floats = True
+            if self.abstraction.ieee:
+                return str(operation.ieee(*(arg for arg, _ in args)))
+        call = self._call(operation.name, term.width, args)
+        if operation.commutes:
+            swapped = self._call(operation.name, term.width, [args[1], args[0], *args[2:]])
+            self._assert(f"(= {call} {swapped})")
+        return call
+
+    def _load(self, term: Term, lane: str) -> str:
+        """A function of the address, a different one for each state of memory."""
+        *memories, base = term.args
+        space, offset = term.attr
+        offset &= (1 << base.width) - 1
+        address = f"(bvadd {self.name(base, lane)} {_number(offset, base.width)})"
+        args = [(address, base.width)]
+        if any(memory.flags & VARYING for memory in memories):
+            args.append((lane, 32))
+        call = self._call((space, *memories), term.width, args)
+        self.loads.append((term, address, call))
+        return call
