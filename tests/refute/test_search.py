@@ -95,18 +95,20 @@ def test_a_violated_flag_undefines_only_the_version_that_has_it():
     assert look(plain, flagged).counterexample
 
 
-def rcp(source):
-    return f"$vgpr6 = V_RCP_F32_e32 {source}, implicit $mode, implicit $exec"
+def cube(source):
+    return (
+        f"$vgpr6 = V_CUBEID_F32_e64 0, {source}, 0, 0, 0, 0, 0, 0, implicit $mode, implicit $exec"
+    )
 
 
 def test_a_difference_through_an_uninterpreted_opcode_is_only_named():
-    outcome = look([rcp("$vgpr4"), KEEP], [rcp("$vgpr5"), KEEP])
+    outcome = look([cube("$vgpr4"), KEEP], [cube("$vgpr5"), KEEP])
     assert outcome.counterexample is None
-    assert "RCP" in outcome.doubt.upper()
+    assert "CUBEID" in outcome.doubt.upper()
 
 
 def test_an_uninterpreted_value_stored_elsewhere_still_refutes():
-    before, after = ([rcp("$vgpr4"), STORE.format("$vgpr6", n), END] for n in (0, 4))
+    before, after = ([cube("$vgpr4"), STORE.format("$vgpr6", n), END] for n in (0, 4))
     assert look(before, after).counterexample.what.startswith("the word at global")
 
 

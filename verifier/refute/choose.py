@@ -43,10 +43,11 @@ class Draws:
         self.roles, self.theme, self.random, self.size = roles, theme, random, size
         self._constants = roles.constants or [0]
         self._pointers = 0
-        self._known: dict[object, Role] = {}
+        self._known: dict[object, int] = {}
         self.kinds: dict[str, Callable[[], int]] = {
             "random": lambda: random.getrandbits(32),
             "tiny": lambda: random.choice((0, 0, 0, 1, 1, 2, 3)),
+            "few": lambda: random.choice((1, 1, 2, 2, 3, 4)),
             "small": lambda: random.randrange(1, 9),
             "medium": lambda: random.choice((random.randrange(80), 4 << random.randrange(7))),
             "signed": lambda: random.randrange(-9, 10) & WORD,
@@ -71,7 +72,8 @@ class Draws:
         role = self._known[request.reader]
         if request.width == 0:
             return self._each(request, lambda: self.random.getrandbits(1))
-        if role & (Role.BASE | Role.UPPER) and not (role & Role.CONTROL and self._chance(0.3)):
+        counts = role & Role.CONTROL and not role & Role.READ_ONLY and self._chance(0.25)
+        if role & (Role.BASE | Role.UPPER) and not counts:
             return self._pointer(request, role)
         if request.width > 32:
             return self._each(request, lambda: self.random.getrandbits(44) << 4)
@@ -87,49 +89,55 @@ class Draws:
             return {lane: draw() for lane in range(self.size)}
         return draw()
 
-    def _kind(self, kind: str, role: Role) -> Callable[[], int]:
+    def _kind(self, kind: str, role: int) -> Callable[[], int]:
         if kind == "typed":
             kind = "half" if role & Role.HALF else "float" if role & Role.FLOAT else "random"
         elif kind == "mixed" and self._chance(0.5):
             kind = self.random.choice(self._mixture)
         return self.kinds[kind]
 
-    def _pointer(self, request: Request, role: Role) -> Entry:
+    def _pointer(self, request: Request, role: int) -> Entry:
         self._pointers += 1
-        number = 1 if self.theme.aliased else self._pointers
+        meets = self.theme.aliased and not role & Role.READ_ONLY
+        number = 1 if meets else self._pointers + 1
         if not role & Role.BASE:
             return number
         if role & Role.PRIVATE:
             return 64 * (number % 32)
         start = number << 14
-        if self.theme.aliased:
+        if meets:
             start += self.random.choice((0, 0, 0, 0, 4, 8, 16))
         elif self.theme.index != "tiny" and self._chance(0.3):
-            start = -self.random.choice((16, 32, 256, number << 14)) & WORD
+            start = -self.random.choice((16, 32, 64, 256, 256, number << 14)) & WORD
         if not request.varying:
             return start
         stride = 256 if self.theme.aliased else self.random.choice((64, 256))
         return {lane: start + stride * lane & WORD for lane in range(self.size)}
 
-    def _count(self, request: Request, role: Role) -> Entry:
+    def _count(self, request: Request, role: int) -> Entry:
         """An index, a bound or a flag."""
         kind = self.theme.index if role & Role.INDEX else self.theme.control
         if role & Role.WIDE and kind not in ("mixed", "random") and self._chance(0.9):
             return 0
         if role & Role.INDEX and request.varying and self._chance(0.8):
             return {lane: lane for lane in range(self.size)}
-        if role & Role.INDEX and role & Role.CONTROL and self._chance(0.4):
-            kind = self.theme.control
+        if role & Role.INDEX and role & Role.CONTROL and kind == "tiny":
+            # In a register it is likely a group's number, and in memory a stride or a bound.
+            if request.load is not None and self._chance(0.7):
+                kind = self.random.choice(("few", "few", "small"))
+            elif request.load is None and self._chance(0.6):
+                return 0
         return self._each(request, self._kind(kind, role))
 
     def _constant(self) -> int:
-        constant = self.random.choice(self._constants)
+        novel = self.roles.novel and self._chance(0.5)
+        constant = self.random.choice(self.roles.novel if novel else self._constants)
         constant >>= 32 * self.random.getrandbits(1) if constant > WORD else 0
         return constant + self.random.choice((0, 0, 0, 1, -1)) & WORD
 
     def _large(self) -> int:
         """A bound that takes a loop just past a round that the code singles out."""
-        counts = [constant for constant in self._constants if 8 < constant <= 5000] or [40]
+        counts = round_numbers(self.roles.novel) or round_numbers(self._constants) or [40]
         return max(self.random.choices(counts, k=2)) + self.random.randrange(1, 4)
 
     def _real(self) -> float:
@@ -146,14 +154,19 @@ class Draws:
         return int.from_bytes(struct.pack("<e", self._real()), "little")
 
 
+def round_numbers(constants: list[int]) -> list[int]:
+    """The constants that could count the rounds of a loop that ends in time."""
+    return [constant for constant in constants if 8 < constant <= 5000]
+
+
 _FIRST_THEMES = (
     Theme("typed", "small"),
     Theme("random", "medium", changes=True),
-    Theme("typed", "small", aliased=True),
+    Theme("typed", "few", aliased=True),
     Theme("mixed", "mixed", "mixed"),
-    Theme("small", "tiny", changes=True),
+    Theme("small", "few", changes=True),
     Theme("constant", "constant"),
-    Theme("typed", "large", uniform=True),
+    Theme("special", "medium"),
     Theme("edge", "signed", "edge"),
 )
 
@@ -162,10 +175,10 @@ def theme_for(number: int, random: Random) -> Theme:
     if number < len(_FIRST_THEMES):
         return _FIRST_THEMES[number]
     data = ("typed", "typed", "mixed", "mixed", "constant", "edge", "special", "small", "random")
-    control = ("tiny", "small", "small", "medium", "medium", "constant", "mixed", "signed")
+    control = ("tiny", "few", "few", "small", "medium", "medium", "constant", "mixed", "signed")
     return Theme(
         random.choice(data),
-        "large" if number % 16 == 14 else random.choice(control),
+        "large" if number % 64 in (10, 42) else random.choice(control),
         random.choice(("tiny", "tiny", "tiny", "small", "medium", "mixed")),
         aliased=random.random() < 0.15,
         changes=random.random() < 0.4,

@@ -9,7 +9,7 @@ from itertools import combinations, product
 from verifier.mir.alias import could_be_apart, no_alias
 from verifier.refute.machine import Run
 from verifier.refute.memory import Site, Touch, never_changes
-from verifier.refute.wave import SCRATCH, Word
+from verifier.refute.wave import SCRATCH
 from verifier.terms.concrete import lowest
 
 _MOST_TOUCHES = 24  # of one word by one access; the others repeat them
@@ -18,9 +18,8 @@ _MOST_TOUCHES = 24  # of one word by one access; the others repeat them
 def broken(before: Run) -> str | None:
     """The promise that a run of BEFORE breaks, which makes it no run at all."""
     ir, memory = before.program.function.ir, before.memory
-    changed = {key[:2] for key in memory.inputs.wave.entries if type(key) is Word and key.event}
     for touch in memory.touches:
-        if changed and touch.site[:2] in changed and never_changes(touch.access):
+        if touch.site[:2] in memory.inputs.changes and never_changes(touch.access):
             return "memory changes under an invariant load"
         first_byte = touch.site[1] + lowest(touch.mask) // 8
         if touch.site[0] == SCRATCH and not memory.frame.allows(first_byte, touch.access):

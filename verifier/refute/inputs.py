@@ -43,6 +43,9 @@ class Inputs:
         self.chooser = chooser
         self.used: dict[Key, Request] = {}  # in the order of first use
         self.placed: dict[str, int] = {}  # those of `placement` that were used
+        self.changes: dict[tuple[str, int], list[int]] = {}  # the events that change each word
+        for key in wave.entries:
+            self._index(key)
         self.reader: object = None  # the effect that is loading
         self._values: dict[Term, Value] = {}
 
@@ -54,7 +57,12 @@ class Inputs:
                 chosen = self.chooser(request)
                 if chosen is not None:
                     entries[key] = chosen
+                    self._index(key)
         return entries.get(key)
+
+    def _index(self, key: Key) -> None:
+        if type(key) is Word and key.event:
+            self.changes.setdefault((key.memory, key.address), []).append(key.event)
 
     def word(self, key: Word, lane: int, load: Access | None) -> int | None:
         """Only a load makes a word an input that was used; a comparison just looks."""

@@ -75,7 +75,8 @@ class Memory:
         self.stores = 0
         # For each word, its content as each event saw it, where the function had changed it.
         self.history: dict[Site, list[tuple[int, Content]]] = {}
-        self._changes: dict[str, list[int]] = {GLOBAL: [], LDS: [], SCRATCH: []}
+        # The events at which the environment may change each memory.
+        self._chances: dict[str, list[int]] = {GLOBAL: [], LDS: [], SCRATCH: []}
         self._pending: dict[Site, dict[int, Content]] = {}
 
     def load(self, access: Access, address: Bits, lanes: int, time: int) -> Value:
@@ -121,7 +122,7 @@ class Memory:
             self.history.setdefault(site, []).append((self.events + 1, content))
         self.events += 1
         for memory in seen - {SCRATCH}:
-            self._changes[memory].append(self.events)
+            self._chances[memory].append(self.events)
         return sites
 
     def at_event(self, site: Site, event: int) -> Content:
@@ -138,16 +139,12 @@ class Memory:
         if site in self.history:
             earlier = (entry for entry in reversed(self.history[site]) if entry[0] <= events)
             stored, content = next(earlier, (0, None))
-        asker = load
-        for event in reversed(self._changes[memory]):
-            if event < stored:
-                break
-            if event <= events:
-                changed = self.inputs.word(Word(memory, address, event), lane, asker)
-                if changed is not None:
-                    self.inputs.word(Word(memory, address, event), lane, load)
-                    return Content(changed)
-                asker = None
+        chances = self._chances[memory]
+        if load and chances and chances[-1] >= stored:
+            self.inputs.word(Word(memory, address, chances[-1]), lane, load)
+        changes = self.inputs.changes.get((memory, address), ())
+        if event := max((n for n in changes if stored <= n <= events and n in chances), default=0):
+            return Content(self.inputs.word(Word(memory, address, event), lane, load) or 0)
         if content is not None:
             return content
         if memory == SCRATCH and address >= self.frame.floor:

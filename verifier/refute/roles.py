@@ -6,7 +6,7 @@ One pass in layout order, with no joins. A wrong role costs a wasted wave and no
 from __future__ import annotations
 
 from collections.abc import Iterable
-from enum import IntFlag, auto
+from enum import IntEnum
 from typing import NamedTuple
 
 from verifier.refute.memory import alignment
@@ -16,15 +16,18 @@ from verifier.terms import Term
 from verifier.terms.node import HOLE, cache, reachable
 
 
-class Role(IntFlag):
-    BASE = auto()  # reaches the low bits of an address that must be aligned
-    UPPER = auto()  # the high word of a pointer
-    PRIVATE = auto()  # a pointer into the caller's stack
-    INDEX = auto()  # reaches an address in some other way
-    CONTROL = auto()  # decides a branch or EXEC
-    WIDE = auto()  # the high word of a 64-bit number
-    FLOAT = auto()
-    HALF = auto()
+class Role(IntEnum):
+    """A set of roles is a plain `int`, which is much the faster to test."""
+
+    BASE = 1  # reaches the low bits of an address that must be aligned
+    UPPER = 2  # the high word of a pointer
+    PRIVATE = 4  # a pointer into the caller's stack
+    READ_ONLY = 8  # a pointer to what nothing stores to
+    INDEX = 16  # reaches an address in some other way
+    CONTROL = 32  # decides a branch or EXEC
+    WIDE = 64  # the high word of a 64-bit number
+    FLOAT = 128
+    HALF = 256
 
 
 class _Parts(NamedTuple):
@@ -46,20 +49,21 @@ class Roles:
     def __init__(self, programs: Iterable[Program]) -> None:
         self._numbers: dict[object, int] = {}
         self._holders = dict.fromkeys(Role, 0)
-        self._constants: dict[int, None] = {}
+        harvests = []
         for program in programs:
             cells: dict[str, _Flow] = {}
+            self._constants: dict[int, None] = {}
+            harvests.append(self._constants)
             for steps in program.blocks.values():
                 for step in steps:
                     self._step(step.effect, program, cells)
+        self.constants = list({constant: None for found in harvests for constant in found})
+        # Those that the rewrite brought in or took out.
+        self.novel = [c for c in self.constants if not all(c in found for found in harvests)]
 
-    @property
-    def constants(self) -> list[int]:
-        return list(self._constants)
-
-    def of(self, reader: object) -> Role:
+    def of(self, reader: object) -> int:
         bit = self._numbers.get(reader, 0)
-        return Role(sum(role for role, holders in self._holders.items() if holders & bit))
+        return sum(role for role, holders in self._holders.items() if holders & bit)
 
     def _source(self, reader: object) -> _Flow:
         bit = self._numbers.setdefault(reader, 1 << len(self._numbers))
@@ -98,6 +102,8 @@ class Roles:
             self._holders[Role.PRIVATE] |= low
         if base.op == "concat" and base.args[-1].width == 32 < base.width:
             self._holders[Role.UPPER] |= self._flow(base.args[-1], holes)[1]
+        if any("invariant" in claim.flags for claim in access.claims):
+            self._holders[Role.READ_ONLY] |= low
 
     def _flow(self, term: Term, holes: dict[Term, _Flow]) -> _Flow:
         parts = _parts.get(term) or _parts.setdefault(term, _take_apart(term))
@@ -133,8 +139,15 @@ def _take_apart(term: Term) -> _Parts:
         elif part.op == "apply" and (part.attr.makes_nan or part.attr.ignores_payload):
             for arg in part.args:
                 role = Role.HALF if arg.width == 16 else Role.FLOAT
-                marks += [(leaf, role) for leaf in reachable([arg]) if leaf.op == "var"]
+                marks += [(leaf, role) for leaf in _floats(arg)]
     return _Parts(tuple(every), tuple(_low(term, 12)), tuple(marks), tuple(constants))
+
+
+def _floats(term: Term) -> list[Term]:
+    """The variables that a float is made of, through modifiers and selects of halves."""
+    if term.op in ("concat", "extract", "not"):
+        return [leaf for arg in term.args for leaf in _floats(arg)]
+    return [term] if term.op == "var" else []
 
 
 def _low(term: Term, depth: int) -> list[Term]:

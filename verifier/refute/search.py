@@ -14,7 +14,7 @@ from random import Random
 from typing import Any
 
 from verifier.errors import OutOfTime
-from verifier.refute.choose import Draws, Theme, mask_for, theme_for
+from verifier.refute.choose import Draws, Theme, mask_for, round_numbers, theme_for
 from verifier.refute.hints import waves_from
 from verifier.refute.machine import End, Limits
 from verifier.refute.replay import MOST_STEPS, confirm
@@ -69,8 +69,8 @@ class _Search:
         self.bench = Bench(pair)
         self.doubt: str | None = None
         self.waves = self.compared = 0
-        self.limit = 1000 + 6 * self.bench.length
-        self.reached: dict[_Edge, dict[Key, tuple[Entry, Role]]] = {}
+        self.limit = 600 + 6 * self.bench.length
+        self.reached: dict[_Edge, dict[Key, tuple[Entry, int]]] = {}
         self.masks: dict[_Edge, int] = {}
 
     @cached_property
@@ -106,11 +106,13 @@ class _Search:
             wave = Wave(size, mask_for(number, random, size), {}, number, fill)
             if number >= _FRESH_ROUNDS and number % 2 and self.reached:
                 wave = self._vary(wave, random)
-            limit = max(self.limit, _LONG_RUN) if theme.control == "large" else self.limit
+            limit = self.limit
+            if theme.control == "large" and (number > 64 or round_numbers(self.roles.novel)):
+                limit = max(limit, _LONG_RUN)
             trial = self._try(wave, Draws(self.roles, theme, random, size), limit)
             if trial.refutes:
                 return trial
-            if trial.before.end is End.STOPPED and self.compared * 4 <= number:
+            if trial.before.end is End.STOPPED and self.compared * 6 + 2 <= number:
                 self.limit = min(2 * self.limit, MOST_STEPS // 4)
         return None
 

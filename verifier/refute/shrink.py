@@ -16,7 +16,7 @@ from verifier.terms.concrete import lowest, members
 _Item = TypeVar("_Item")
 
 _MOST_RUNS = 250
-_MOST_STEPS = 60_000
+_MOST_STEPS = 100_000
 _FLOAT_ONE, _HALF_ONE = 0x3F800000, 0x3C00
 
 
@@ -116,11 +116,12 @@ class _Shrinker:
 
         if any(put(simple) for simple in _simple_values(value)):
             return
-        if value < 1 << 13:  # perhaps a count of rounds
-            low = 2
+        if value < 1 << 13:  # perhaps a count of rounds, and then likely near the least
+            low, stride = 2, 1
             while value - low > 1 and not self.spent:
-                middle = (low + value) // 2
+                middle = max(value - stride, (low + value) // 2)
                 low, value = (low, middle) if put(middle) else (middle, value)
+                stride *= 4
             return
         for shift in (0, 8, 16, 24):
             cleared = value & ~(0xFF << shift)
