@@ -21,9 +21,9 @@ from verifier.terms import TRUE, Term
 
 _ELSE_LANES = "wave:then"
 
-# Pseudos that expand to loops or to events of their own, and jumps that MIR does not show.
+# Jumps that MIR does not show, and other things after which nothing can be said.
 _BEYOND = re.compile(
-    r"INLINEASM_BR|SIMULATED_TRAP|GET_SHADERCYCLESHILO|SI_ILLEGAL_COPY|SI_CS_CHAIN_TC_\w+"
+    r"INLINEASM_BR|SI_ILLEGAL_COPY|SI_CS_CHAIN_TC_\w+"
     r"|S_CBRANCH_\w+|S_SUBVECTOR_LOOP_\w+|S_RFE_\w+|S_CALL_B64|S_ADD_PC_I64|S_SETVSKIP"
     r"|SI_NON_UNIFORM_BRCOND_PSEUDO"
 )

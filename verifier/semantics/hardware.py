@@ -139,7 +139,8 @@ def _relative_pseudo(lifter: Lifter) -> None:
 
 
 def _group_size(lifter: Lifter) -> None:
-    raise Undecided("GET_GROUPSTATICSIZE depends on the layout of LDS, which MIR does not show")
+    """It depends on the layout of LDS, which MIR does not show."""
+    lifter.write(0, t.apply(t.Operation("GET_GROUPSTATICSIZE"), 32, t.const(0)))
 
 
 _MEANINGS: dict[str, Meaning] = {

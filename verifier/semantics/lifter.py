@@ -32,6 +32,10 @@ from verifier.terms.node import HOLE, VARYING
 # The placeholder for the scratch descriptor, which stands for four registers.
 DESCRIPTOR_CELLS = tuple(f"$private_rsrc_reg:{index}" for index in range(4))
 
+# Addresses of 64 bits. The cell of that name is the high word.
+_APERTURES = frozenset(f"$src_{x}_{y}" for x in ("shared", "private") for y in ("base", "limit"))
+_ZERO_CELLS = ("$src_shared_base_lo", "$src_private_base_lo")
+
 _NULL = ("$sgpr_null", "$sgpr_null64", "$sgpr_null_hi", "$noreg")
 
 
@@ -127,6 +131,8 @@ class Lifter:
             cells, half = registers.units(reg.name), registers.half(reg.name)
             if reg.name == "$private_rsrc_reg":
                 cells = DESCRIPTOR_CELLS
+            elif reg.name in _APERTURES and self.target.llvm >= 16:
+                cells = (f"{reg.name}_lo", reg.name)
             vector = registers.bank(reg.name) != "sgpr"
             whole = Span(cells, 16 * (half or 0), 32 * len(cells) if half is None else 16, vector)
         else:
@@ -160,6 +166,8 @@ class Lifter:
         return self.reads[key]
 
     def cell(self, name: str, whole: bool = False) -> Term:
+        if name in _ZERO_CELLS:
+            return t.const(0)
         return self.fetch(Mode.WHOLE if whole else Mode.ACTIVE, name)
 
     def undefined(self, label: str, vector: bool) -> Term:
