@@ -17,6 +17,7 @@ from verifier.target.subtarget import Target
 
 _RETURN_ADDRESS = frozenset({"$sgpr30", "$sgpr31"})
 _LEAVES = re.compile(r"SI_RETURN$|S_SETPC_B64|SI_TCRETURN|SI_WHOLE_WAVE_FUNC_RETURN|SI_CS_CHAIN_TC")
+_WHOLE_WAVE = "SI_WHOLE_WAVE_FUNC_SETUP"
 _HELPER_LANES = frozenset({"S_WQM_B32", "S_WQM_B64", "ENTER_STRICT_WQM"})
 # A chain function may clobber these in every lane.
 _CHAIN_SCRATCH = frozenset(f"$vgpr{number}" for number in range(8))
@@ -43,7 +44,7 @@ def duties(
     for mask in found.masks:
         preserved = target.preserved(mask)
         lost |= set() if preserved is None else _lost(kept, preserved)
-    whole = (written | lost) & kept - _returned(before)
+    whole = (written | lost) & kept - _returned(before) - _handed_over(before, target)
     if "cs_chain" not in convention:
         stack = {abi.STACK_POINTER, *registers.units(descriptor(after, target))}
         whole |= written & stack
@@ -78,6 +79,18 @@ def _returned(function: Function) -> set[str]:
         if reg.implicit and not reg.is_def
         for unit in registers.units(reg.name)
     }
+
+
+def _handed_over(function: Function, target: Target) -> set[str]:
+    """Where a whole-wave function keeps its caller's EXEC, if no SGPR has been saved at all.
+
+    si-lower-sgpr-spills saves that register, so in an input that skipped it no pass is to blame.
+    """
+    opcodes = survey(function, target).opcodes
+    if _WHOLE_WAVE not in opcodes or function.form == "debug" or "SI_SPILL_S32_TO_VGPR" in opcodes:
+        return set()
+    setups = (x.operands[0] for x in function.instructions() if x.opcode == _WHOLE_WAVE)
+    return {unit for reg in setups if isinstance(reg, Reg) for unit in registers.units(reg.name)}
 
 
 def _exempt_lanes(
