@@ -1,7 +1,7 @@
 """Set the lint rules against LLVM's machine verifier, and against real compilations.
 
     python bench/verifier_agreement.py tests DIR --llc llc-21    # LLVM's .mir tests
-    python bench/verifier_agreement.py pipelines DIR             # every stage of compiling .ll files
+    python bench/verifier_agreement.py pipelines DIR             # every stage of compiling IR
 
 Exits 1 if a rule alarms on code that llc accepts, unless the rule is one of the stricter ones, or
 if any rule alarms on any stage of a compilation.

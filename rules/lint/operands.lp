@@ -36,5 +36,6 @@ reason("subregister-range", "a subregister index lies outside its register").
 violation("subregister-range", I) :- virtual(I, N, Class), span(I, N, Offset, Width),
     class(Class, Bits), Offset + Width > Bits.
 
+% Before allocation llc uses such opcodes as stand-ins, which a later pass may replace.
 reason("opcode-unavailable", "the opcode has no encoding on this target").
-violation("opcode-unavailable", I) :- instruction(I, Op), no_encoding(Op), not stage(selected).
+violation("opcode-unavailable", I) :- instruction(I, Op), no_encoding(Op), stage(allocated).

@@ -132,6 +132,7 @@ def _stage(function: Function, target: Target, pass_name: str | None) -> tuple[s
     holds = {
         "selected": pass_name in _SELECTORS,
         "two_address": "TiedOpsRewritten" in function.properties,
+        "allocated": "NoVRegs" in function.properties,
         "newer_than_tables": target.llvm > target.tables.llvm,
     }
     return tuple(name for name, value in holds.items() if value)

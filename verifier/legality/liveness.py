@@ -170,8 +170,9 @@ class Screen:
         self._missed: set[int] = set()
         self.redefined: set[str] = set()  # virtual registers that are not in SSA form
         self.virtuals: set[str] = set()
-        summaries = {number: self._walk(block) for number, block in self._blocks.items()}
-        self._across_blocks(summaries)
+        self._summaries = {number: self._walk(block) for number, block in self._blocks.items()}
+        self._across_blocks(self._summaries)
+        self._unscreened = False
         self.units = 0
         for mask in self._missed:
             self.units |= 0 if mask & ~self._tracked else mask
@@ -180,6 +181,7 @@ class Screen:
         """Switch the screen off, so that a test can show that it hides nothing."""
         self.virtuals.update(self._function.classes)
         self.units = self._tracked
+        self._unscreened = True
 
     def _live_in(self, block: Block) -> int:
         return self._table.union(block.liveins) | self._pristine
@@ -249,11 +251,32 @@ class Screen:
         yield from (f"virtual_register({quote(name)})." for name in virtuals)
         yield from (f"has_def({quote(name)})." for name in virtuals if name in self._defined)
         yield from (f"unit({quote(name)})." for name in units)
-        start = 0
+        start, ranges = 0, self._live_ranges()
         for block in self._function.blocks:
             if block.number in self._blocks:
-                yield from self._block_facts(block, start, virtuals + units)
+                passing = virtuals if self._unscreened else sorted(ranges[block.number])
+                yield from self._block_facts(block, start, passing + ["$scc"] * ("$scc" in units))
             start += len(block.instructions)
+
+    def _live_ranges(self) -> dict[int, set[str]]:
+        """The suspects that each block hands to a read. Only there need they be followed."""
+        ranges: dict[int, set[str]] = {number: set() for number in self._blocks}
+        pending = []
+        for number, summary in self._summaries.items():
+            pending += [(name, number) for name in summary.exposed & self.virtuals]
+            for _, _, name, source in _phi_reads(self._blocks[number]):
+                if name in self.virtuals and source in ranges:
+                    ranges[source].add(name)
+        seen = set(pending)
+        while pending:
+            name, number = pending.pop()
+            ranges[number].add(name)
+            for source in self._flow.predecessors[number]:
+                ranges[source].add(name)
+                if name not in self._summaries[source].live and (name, source) not in seen:
+                    seen.add((name, source))
+                    pending.append((name, source))
+        return ranges
 
     def _block_facts(self, block: Block, start: int, suspects: list[str]) -> Iterator[str]:
         b = block.number
@@ -263,11 +286,12 @@ class Screen:
         for index, n, name, source in _phi_reads(block):
             if name in self.virtuals and source in self._blocks:
                 yield f"reads({start + index},{n},{quote(name)},end({source}))."
-        last = dict.fromkeys(suspects, f"begin({b})")
+        begin = f"begin({b})"
+        last = dict.fromkeys(suspects, begin)
         for i, access in enumerate(self._accesses[b], start):
             for template, name in self._events(access) if access else ():
                 yield template.format(i=i, r=quote(name))
-                if last[name] != str(i):
+                if last.setdefault(name, begin) != str(i):
                     yield f"step({quote(name)},{last[name]},{i})."
                     last[name] = str(i)
         yield from (f"step({quote(name)},{point},end({b}))." for name, point in last.items())
