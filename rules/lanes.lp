@@ -9,11 +9,12 @@
 #defined reads_exec/1. #defined writes_exec/1. #defined narrows_exec/1. #defined structured/1.
 #defined reads_scc/1. #defined writes_scc/1.
 #defined exec_region/2. #defined entry_exec/1. #defined in_loop/2. #defined divergent_loop/1.
-#defined assumed_full_exec/0. #defined assumed_uniform/1.
+#defined full_exec/1. #defined assumed_full_exec/0. #defined assumed_uniform/1.
 
 named(I, Family) :- instruction(I, Op), family(Op, Family).
 vector_register(R) :- bank(R, (vgpr; agpr)).
 inside(I, Loop) :- in_block(I, B), in_loop(B, Loop).
+full_exec(I) :- assumed_full_exec, entry_exec(I).
 same_exec(D, U) :- def_use(D, U, _), exec_region(D, Region), exec_region(U, Region).
 
 % A vector instruction that writes a scalar register gathers one bit from each active lane.
@@ -58,7 +59,6 @@ gets_divergent_mask(U, R) :- reads_entry(U, R), not exec(R).
 exec("$exec"; "$exec_lo").
 
 % stray_bits(I): bits of inactive lanes may be set while those of the active lanes are all 0.
-stray_bits(I) :- inverting(I), not all_active(I).
-all_active(I) :- assumed_full_exec, entry_exec(I).
+stray_bits(I) :- inverting(I), not full_exec(I).
 stray_bits(U) :- monotone(U), def_use(D, U, _), stray_bits(D), not ands_with_exec(U).
 ands_with_exec(I) :- named(I, ("S_AND_B32"; "S_AND_B64")), reads_exec(I).

@@ -18,7 +18,8 @@ exec_same(S) :- site(S, _), not exec_write_between(S, _).
 % back only lanes that it switched off itself, and in SSA form the old place dominates the new one.
 harmless_exec_write(I) :- narrows_exec(I).
 harmless_exec_write(I) :- structured(I), property("IsSSA").
-may_widen_exec(S) :- exec_write_between(S, I), not harmless_exec_write(I).
+may_widen_exec(S) :- exec_write_between(S, I), not harmless_exec_write(I), moved(S, D),
+    not full_exec(D).
 exec_subset(S) :- site(S, _), not may_widen_exec(S).
 
 % The move leaves a loop that lanes leave at different times, and takes along a read of a scalar

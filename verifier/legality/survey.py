@@ -131,18 +131,26 @@ class Survey:
         leaving: dict[int, str] = {}
         for block in self.flow.order:
             sources = self.flow.predecessors[block]
-            continues = len(sources) == 1 and sources[0] in leaving and not self.restores(block)
+            restores = self.restores(block)
+            continues = len(sources) == 1 and sources[0] in leaving and not restores
             region = leaving[sources[0]] if continues else None
             for index in range(len(self.blocks[block].instructions)):
                 i = self.number[block, index]
                 region = region or str(i)
                 yield f"exec_region({i},{region})."
-                if self.exec_writers((block, index)) == {None} and not self.restores(block):
+                writers = self.exec_writers((block, index))
+                if writers == {None} and not restores:
                     yield f"entry_exec({i})."
+                if all(writer and self._sets_all_lanes(self.at[writer]) for writer in writers):
+                    yield f"full_exec({i})."
                 if "writes_exec" in self.traits[block, index]:
                     region = None
             if region:
                 leaving[block] = region
+
+    def _sets_all_lanes(self, writer: Instruction) -> bool:
+        setting = writer.opcode.removesuffix("_term").removesuffix(f"_B{self.target.wave_size}")
+        return setting in ("S_MOV", "S_OR_SAVEEXEC") and writer.operands[1:2] == (Imm(-1),)
 
 
 def _name(register: str, version: str) -> str:
