@@ -174,6 +174,12 @@ def _nested(outer: Binary, inner: Binary) -> Compute:
     return lambda a, b, c: outer(inner(a, b), c)
 
 
+def _then_or(inner: Binary) -> Rule:
+    """A fused opcode has the flags of its last operation."""
+    overlap = _nested(n.VIOLATIONS["or"]["disjoint"], inner)
+    return rule(_THREE, _nested(t.or_, inner), violations={"disjoint": overlap})
+
+
 def _median(low: Binary, high: Binary, a: Term, b: Term, c: Term) -> Term:
     return high(low(a, b), low(high(a, b), c))
 
@@ -267,9 +273,9 @@ RULES |= {
     "ADD3_U32": rule(_THREE, t.add),
     "ADD_LSHL_U32": rule(_THREE, _nested(_shl, t.add)),
     "LSHL_ADD_U32": rule(_THREE, _nested(t.add, _shl)),
-    "LSHL_OR_B32": rule(_THREE, _nested(t.or_, _shl)),
-    "AND_OR_B32": rule(_THREE, _nested(t.or_, t.and_)),
-    "OR3_B32": rule(_THREE, _nested(t.or_, t.or_)),
+    "LSHL_OR_B32": _then_or(_shl),
+    "AND_OR_B32": _then_or(t.and_),
+    "OR3_B32": _then_or(t.or_),
     "XOR3_B32": rule(_THREE, _nested(t.xor, t.xor)),
     "XAD_U32": rule(_THREE, _nested(t.add, t.xor)),
     "XNOR_B32": rule(_TWO, lambda a, b: t.not_(t.xor(a, b))),

@@ -36,7 +36,8 @@ def lift(lifter: Lifter, opcode: Opcode, layout: Layout, rule: Rule) -> None:
     sources = _sources(reader, layout, rule, shuffle, high_bit)
     values = _compute(lifter, layout, rule, sources, reader.strange)
     written = TRUE if shuffle is None else shuffle.written
-    if not lifter.instruction.flags.isdisjoint(VALUE_FLAGS):
+    # A VOPD carries the flags of both its halves, so they say nothing of either.
+    if not lifter.instruction.flags.isdisjoint(VALUE_FLAGS) and "_DUAL_" not in opcode.name:
         values[0] = _claim(lifter, layout.name, rule, sources, values[0], written)
     for type_, value in zip(rule.results, values, strict=True):
         if type_ == "m":
