@@ -119,7 +119,7 @@ class Frames:
             descriptors,
             self.placement,
         )
-        key = (floor, layout.owns_all, *(tuple(table.items()) for table in tables))
+        key = (floor, layout.owns_all, *layout.areas, *(tuple(table.items()) for table in tables))
         if key not in _stacks:
             _stacks[key] = Stack(
                 layout.address,
@@ -177,10 +177,12 @@ class Frames:
         return layouts
 
     def _set_unplaced_pointers(self, layouts: tuple[Layout, Layout], sample: int) -> None:
-        top = self._variable("the end of the frame", _ALIGNMENT, sample)[0]
+        top, end = self._variable("the end of the frame", _ALIGNMENT, sample)
         base = self._variable("the frame pointer for one lane", _ALIGNMENT, _START)[0]
         for layout, function, values in zip(layouts, self.functions, self.registers, strict=True):
             layout.own[top] = 0
+            layout.areas[end] = "the arguments of calls"
+            layout.areas |= {x: "the arguments" for x in self.incoming.args if x.op == "var"}
             for names, value in ((self.stack_pointer, "$sp_reg"), top), (
                 (self.frame_pointer, "$fp_reg"), base
             ):  # fmt: skip

@@ -36,8 +36,12 @@ def largest(x: Term) -> int:
     if x.op == "concat":
         bound = 0
         for part in reversed(x.args):
-            bound = bound << part.width | (part.attr if part.op == "const" else ones(part.width))
+            bound = bound << part.width | largest(part)
         return bound
+    if x.op == "extract" and x.args[0].op == "sum":
+        return min(ones(x.width), largest(x.args[0]) >> int(x.attr))
+    if x.op == "sum" and x.attr[0] == (1,):
+        return min(ones(x.width), largest(x.args[0]) + int(x.attr[1]))
     if x.op == "lane":
         return 63
     return ones(x.width)

@@ -158,18 +158,14 @@ def _opaque(lifter: Lifter, kind: str) -> None:
     if lifter.has("vdata_in"):
         arguments += lifter.words("vdata_in")
     count = len(lifter.span(lifter.register("vdata")).cells)
-    before: list[tuple[Term, ...]] = [()] * count
-    if _has_status(lifter):
-        kind, before = f"{kind} with status", transfer.preset(lifter, count)
+    status = _has_status(lifter)
+    kind += " with status" if status else ""
     if transfer.is_ordered(lifter):
-        old = [word for words in before for word in words]
-        transfer.event(lifter, kind, {"address": arguments, "preset": old}, Space.BUFFER)
+        values = {"address": arguments, "preset": transfer.preset(lifter)}
+        transfer.event(lifter, kind, values, Space.BUFFER)
         return
-    words = [
-        transfer.opaque_load(lifter, f"word {i} of a {kind}", [*arguments, *before[i]])
-        for i in range(count)
-    ]
-    lifter.write("vdata", words)
+    parts = [f"word {index}" for index in range(count)]
+    lifter.write("vdata", transfer.opaque_words(lifter, f"a {kind}", parts, arguments, status))
 
 
 def _typed_kind(lifter: Lifter, action: str, name: Sequence[str]) -> str:
@@ -204,7 +200,7 @@ def _typed_store(name: Sequence[str], lifter: Lifter) -> None:
     found, place = _componentwise(lifter, name), _place(lifter)
     if found is None:
         values = {"address": [place.address()], "data": lifter.words("vdata")}
-        transfer.event(lifter, _typed_kind(lifter, "store", name), dict(values), place.space)
+        transfer.event(lifter, _typed_kind(lifter, "store", name), values, place.space)
         return
     convert = Operation(f"{found.bits}-bit {found.number} for a buffer")
     for index, word in enumerate(transfer.data(lifter, "vdata", Shape(4 * found.components))):

@@ -67,11 +67,15 @@ def _write(operation: str, lifter: Lifter) -> None:
     transfer.event(lifter, kind, values, Space.GLOBAL)
 
 
+def _has_status(lifter: Lifter) -> bool:
+    return bool(lifter.immediate("tfe", 0) or lifter.immediate("lwe", 0))
+
+
 def _channels(lifter: Lifter, operation: str, count: int) -> list[str]:
     """A name for each of `count` result words."""
     mask = lifter.immediate("dmask", 0)
     channels = [f"channel {bit}" for bit in range(4) if mask >> bit & 1]
-    if lifter.immediate("tfe", 0) or lifter.immediate("lwe", 0):
+    if _has_status(lifter):
         channels.append(f"the status for dmask {mask}")
     packed = lifter.immediate("d16", 0) or re.search("GATHER|MSAA|BVH|PCK", operation)
     if packed or len(channels) != count:
@@ -92,17 +96,11 @@ def _read(operation: str, lifter: Lifter) -> None:
         quad = [t.insert(t.LANE, 0, t.const(lane, 2)) for lane in range(4)]
         arguments += [t.at(x, lane) for x in _address(lifter, operation, True) for lane in quad]
     arguments += _descriptors(lifter)
-    before = transfer.preset(lifter, count)
+    parts = _channels(lifter, operation, count)
     if transfer.is_ordered(lifter):
-        values = {"operand": [*arguments, *(word for words in before for word in words)]}
-        kind = f"{kind} dmask {lifter.immediate('dmask', 0)}"
-        transfer.event(lifter, kind, dict(values), Space.GLOBAL)
-        return
-    words = []
-    for channel, old in zip(_channels(lifter, operation, count), before, strict=True):
-        name = f"{channel} of {kind}"
-        if operation in ("IMAGE_GET_RESINFO", "IMAGE_GET_LOD"):
-            words.append(t.apply(t.Operation(name), 32, *arguments, *old))
-        else:
-            words.append(transfer.opaque_load(lifter, name, [*arguments, *old]))
-    lifter.write(0, words)
+        values = {"operand": arguments, "preset": transfer.preset(lifter)}
+        transfer.event(lifter, f"{kind}: {', '.join(parts)}", values, Space.GLOBAL)
+    elif operation in ("IMAGE_GET_RESINFO", "IMAGE_GET_LOD"):
+        lifter.write(0, [t.apply(t.Operation(f"{x} of {kind}"), 32, *arguments) for x in parts])
+    else:
+        lifter.write(0, transfer.opaque_words(lifter, kind, parts, arguments, _has_status(lifter)))

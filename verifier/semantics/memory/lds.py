@@ -70,7 +70,7 @@ def fill(lifter: Lifter, source: Place, shape: Shape) -> None:
     if any("volatile" in claim.flags for claim in memory):
         kind = f"{source.space.value} load to LDS of {shape.size} bytes, signed {shape.signed}"
         values = {x.label: [x.value] for x in source.observed()} | {"LDS address": [start]}
-        transfer.event(lifter, kind, dict(values), Space.FLAT)
+        transfer.event(lifter, kind, values, Space.FLAT)
         return
     target = Place(Space.LDS, t.apply(_FILLED, 32, start), 0)
     reads = tuple(claim for claim in memory if claim.load and claim.address_space != 3)

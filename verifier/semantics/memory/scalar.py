@@ -37,7 +37,21 @@ def _place(lifter: Lifter, buffered: bool, size: int) -> Place:
 
 
 def _load(buffered: bool, shape: Shape, lifter: Lifter) -> None:
-    transfer.load_register(lifter, _place(lifter, buffered, shape.size), shape, "sdst")
+    place = _place(lifter, buffered, shape.size)
+    if lifter.register("sdst").name == lifter.scratch and _is_unwritable(lifter):
+        address = t.halves(place.address())
+        words = (
+            t.Operation(f"word {index} of the driver's scratch descriptor") for index in range(4)
+        )
+        lifter.write("sdst", [t.apply(word, 32, *address) for word in words])
+    else:
+        transfer.load_register(lifter, place, shape, "sdst")
+
+
+def _is_unwritable(lifter: Lifter) -> bool:
+    """A PAL prologue fetches its descriptor from the driver's table, which is always there."""
+    claims = lifter.instruction.memory
+    return len(claims) == 1 and claims[0].flags >= {"dereferenceable", "invariant"}
 
 
 def _store(buffered: bool, shape: Shape, lifter: Lifter) -> None:

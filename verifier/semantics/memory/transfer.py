@@ -6,7 +6,7 @@ give the same pieces. Volatile and atomic accesses are events.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -206,7 +206,7 @@ def _results(lifter: Lifter) -> list[Term]:
     return holes
 
 
-def event(lifter: Lifter, kind: str, values: dict[str, Sequence[Term]], space: Space) -> None:
+def event(lifter: Lifter, kind: str, values: Mapping[str, Sequence[Term]], space: Space) -> None:
     """A vector access whose bytes are not modelled: the versions must agree on all it is given."""
     lifter.event = Event(
         kind,
@@ -246,7 +246,7 @@ def transposed(lifter: Lifter, kind: str, place: Place) -> None:
     lifter.write("vdst", words)
 
 
-def opaque_load(lifter: Lifter, name: str, arguments: Sequence[Term]) -> Term:
+def _opaque_load(lifter: Lifter, name: str, arguments: Sequence[Term]) -> Term:
     """A word that depends on global memory and the arguments, in a way that is not modelled."""
     hole = lifter.hole()
     lifter.loads.append(
@@ -258,18 +258,28 @@ def opaque_load(lifter: Lifter, name: str, arguments: Sequence[Term]) -> Term:
     return hole
 
 
-def preset(lifter: Lifter, count: int) -> list[tuple[Term, ...]]:
-    """For each result word of a TFE load, what a failed fetch leaves there, where that is set.
-
-    SITargetLowering::AddMemOpInit ties a zeroed register to the result: all of it with
-    `enable-prt-strict-null`, and otherwise the status word alone.
-    """
+def preset(lifter: Lifter) -> list[Term]:
+    """The words that an implicit operand ties to the result."""
     tied = [reg for reg in lifter.instruction.registers() if reg.implicit and reg.tied == 0]
-    words = lifter.words(tied[0]) if tied else []
-    if len(words) < count:
-        return [()] * count
-    strict = "-enable-prt-strict-null" not in lifter.target.mattr.split(",")
-    return [(words[i],) if strict or i == count - 1 else () for i in range(count)]
+    return lifter.words(tied[0]) if tied else []
+
+
+def opaque_words(
+    lifter: Lifter, kind: str, parts: Sequence[str], arguments: Sequence[Term], status: bool
+) -> list[Term]:
+    """An opaque word for each part of a result. With `status`, the last one tells of a failure.
+
+    A fetch need not write such a result at all, so LLVM ties a zeroed register to it.
+    """
+    words = [_opaque_load(lifter, f"{part} of {kind}", arguments) for part in parts]
+    if not status:
+        return words
+    old = preset(lifter)
+    old += [lifter.undefined(f"unfetched word {i}", True) for i in range(len(old), len(words))]
+    return [
+        t.ite(t.eq(_opaque_load(lifter, f"the fate of {part} of {kind}", arguments), 0), new, kept)
+        for part, new, kept in zip(parts, words, old, strict=False)
+    ]
 
 
 def scaled(lifter: Lifter, offset: Term, size: int) -> Term:

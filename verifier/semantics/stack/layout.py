@@ -32,6 +32,7 @@ class Layout:
     slots: dict[str, Placed] = field(default_factory=dict)  # in cells
     own: dict[Term, int] = field(default_factory=dict)
     roots: dict[Term, str] = field(default_factory=dict)  # the variable that places each object
+    areas: dict[Term, str] = field(default_factory=dict)  # the same, for the arguments of calls
     owns_all: bool = False
     _cells: dict[tuple[Term, int], tuple[str, int, int]] | None = None
 
@@ -73,10 +74,12 @@ class Layout:
     def object_of(self, address: Term) -> str | None:
         """localstackalloc reaches one object from another's address, so the offset counts too."""
         base, offset = split_offset(address)
-        names = {self.roots[root] for root in _origins(base) if root in self.roots}
-        if len(names) != 1:
+        known = [root for root in _origins(base) if root in self.roots or root in self.areas]
+        if len(known) != 1:
             return None
-        name = names.pop()
+        if known[0] in self.areas:
+            return self.areas[known[0]]
+        name = self.roots[known[0]]
         return name if 0 <= offset < self.objects[name].size else None
 
     def require_apart(self) -> None:

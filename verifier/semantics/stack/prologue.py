@@ -11,7 +11,7 @@ from verifier.mir.model import Function, Imm, Instruction, Reg
 from verifier.semantics.effect import Effect, Mode
 from verifier.semantics.lift import lift
 from verifier.semantics.lifter import Context
-from verifier.semantics.stack.survey import live_in
+from verifier.semantics.stack.survey import descriptor, live_in
 from verifier.target import abi, registers
 from verifier.target.subtarget import Target
 from verifier.terms import Term
@@ -36,8 +36,8 @@ def read(function: Function, stack_pointer: str, frame_pointer: str, fresh: bool
         written, amount = _sets(instruction)
         marked = fresh or "frame-setup" in instruction.flags
         if written == frame_pointer and marked:
-            rounds = instruction.opcode == "S_AND_B32" and not found.alignment
-            alignment = -amount & 0xFFFFFFFF if rounds else found.alignment
+            rounding = {"S_AND_B32": -amount & 0xFFFFFFFF, "S_ANDN2_B32": amount + 1}
+            alignment = found.alignment or rounding.get(instruction.opcode, 0)
             found = found._replace(frame_pointer=True, alignment=alignment)
         elif written == stack_pointer and instruction.opcode in (
             ("S_MOV_B32",) if fresh else _ADDS
@@ -59,7 +59,9 @@ def set_up(
     """What the entry block leaves in reserved cells. None if that depends on more than scalars."""
     instructions = function.blocks[0].instructions
     sets = [i for i, x in enumerate(instructions) if _may_set(x, cells)]
-    context = Context(target, abi.float_mode(function, target))
+    context = Context(
+        target, abi.float_mode(function, target), scratch=descriptor(function, target)
+    )
     values: dict[str, Term | None] = {}
     for instruction in instructions[: sets[-1] + 1] if sets else ():
         try:

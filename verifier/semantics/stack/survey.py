@@ -129,7 +129,12 @@ def descriptor(function: Function, target: Target) -> str:
         return abi.SCRATCH_DESCRIPTOR
     if not found.calls:
         return ""
-    # All that an entry point without stack accesses does with its descriptor is to pass it on.
+    # All that an entry point without stack accesses does with its descriptor is to pass it on,
+    # once the prologue has added the wave's offset.
+    for instruction in function.blocks[0].instructions:
+        last = instruction.operands[-1] if instruction.opcode == "S_ADDC_U32" else None
+        if isinstance(last, Reg) and last.is_def and len(registers.units(last.name)) == 4:
+            return last.name
     given = live_in(function) | found.units_written()
     quads = (name for name in sorted(found.read) if (registers.family(name) or "-")[0] == "sgpr*4")
     return next((x for x in quads if given.isdisjoint(registers.units(x))), abi.SCRATCH_DESCRIPTOR)
