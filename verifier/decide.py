@@ -14,6 +14,7 @@ from verifier.prove.prover import Proof, Prover
 from verifier.results import Counterexample, Options, Verdict
 from verifier.semantics.prepare import prepare
 from verifier.semantics.program import Pair
+from verifier.semantics.stale import without_stale_values
 from verifier.target.subtarget import Target
 from verifier.terms.node import reachable
 from verifier.terms.solver import Solver
@@ -46,7 +47,11 @@ def decide(
         pair = prepare(before, after, target, options)
     except Undecided as cause:
         return Decision(Verdict.UNKNOWN, str(cause))
+    deadline = solver.deadline
     decision = _Inquiry(pair, target, options, solver).run(only_refute)
+    if decision.verdict is Verdict.REFUTED and (vaguer := without_stale_values(pair, target)):
+        solver.deadline = deadline
+        pair, decision = vaguer, _Inquiry(vaguer, target, options, solver).run(only_refute)
     stated = (*pair.assumptions, *pair.before.assumptions, *pair.after.assumptions)
     return replace(decision, assumptions=(*stated, *decision.assumptions), unchecked=pair.unchecked)
 

@@ -323,3 +323,28 @@ def test_an_aperture_is_the_high_word_of_its_register():
         S_ENDPGM 0, implicit $sgpr8, implicit $sgpr9
     """
     twins(before, after, "shared", "private")
+
+
+def test_assembly_without_effects_is_no_barrier():
+    asm = 'INLINEASM &"", {}, 12, implicit-def dead early-clobber $vgpr8'
+    for effects, verdict in ((0, "proved"), (1, "refuted")):
+        lines = [asm.format(effects), STORE.format("$vgpr0")]
+        before, after = ("\n".join([*x, "S_ENDPGM 0"]) for x in (lines, lines[::-1]))
+        assert check(before, after).verdict == verdict
+
+
+@pytest.mark.parametrize(("flag", "verdict"), [("killed ", "proved"), ("", "refuted")])
+def test_a_dead_half_of_a_tuple_holds_nothing(flag, verdict):
+    text = """
+        ${0} = V_MOV_B32_e32 7, implicit $exec
+        $vgpr9 = V_ADD_U32_e32 $vgpr0, {1}${0}, implicit $exec
+        GLOBAL_STORE_DWORDX2 $vgpr2_vgpr3, $vgpr8_vgpr9, 0, 0, implicit $exec
+        S_ENDPGM 0
+    """
+    tracked = frozenset({"TracksLiveness"})
+    before, after = (
+        replace(function(text.format(name, flag)), properties=tracked)
+        for name in ("vgpr8", "vgpr10")
+    )
+    target = target_for(None, "gfx900", None, 22)
+    assert check_pair(before, after, target, Options()).verdict == verdict

@@ -13,7 +13,7 @@ from verifier import terms as t
 from verifier.errors import Undecided
 from verifier.mir.model import Imm, Operand, Reg, Symbol
 from verifier.semantics import observe
-from verifier.semantics.effect import EXEC_CELLS, SCC, Event, Space
+from verifier.semantics.effect import EXEC_CELLS, SCC, Channel, Event, Space
 from verifier.semantics.lifter import Lifter
 from verifier.terms import Term
 
@@ -33,10 +33,14 @@ def inline_asm(lifter: Lifter) -> None:
         span = lifter.span(observe.for_this_wave(lifter, reg))
         lifter.clobbers += [(c, span.vector) for c in span.cells if c not in (*EXEC_CELLS, "$mode")]
     name = f"asm {text.text.removeprefix('&')}"
-    if outputs and not effects & (_SIDE_EFFECTS | _MAY_LOAD | _MAY_STORE):
+    pure = not effects & (_SIDE_EFFECTS | _MAY_LOAD | _MAY_STORE)
+    if pure and (outputs or not inputs):
         _compute(lifter, name, inputs, outputs, bool(effects & _CONVERGENT))
         return
     operands = tuple(observe.by_position(lifter, inputs))
+    if pure:
+        lifter.event = Event(name, operands, channel=Channel.KEEP, needs_lanes=True)
+        return
     private = (Space.SCRATCH,) if effects & (_MAY_LOAD | _MAY_STORE) else ()
     results = observe.results(lifter, outputs)
     memory = (Space.GLOBAL, Space.LDS, *private)
