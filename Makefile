@@ -25,10 +25,12 @@ $(BIN)/python:
 
 $(VENV)/.installed: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable .
+	$(BIN)/python -m compileall -q verifier
 	touch $@
 
 $(VENV)/.installed-dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	$(BIN)/python -m compileall -q verifier
 	touch $@ $(VENV)/.installed
 
 # Compiles corpus/kernels/*.cl again. A kernel's `// features:` line unlocks the builtins it uses;

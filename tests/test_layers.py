@@ -3,18 +3,24 @@
 import ast
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 import pytest
 
 PACKAGE = Path(__file__).parents[1] / "verifier"
-ORDER = """errors results mir target flow terms semantics legality prove refute check rewrites llvm
-batch reduce hunt report cli""".split()  # noqa: SIM905
+ORDER = """errors results mir target flow terms semantics legality prove refute decide check rewrites
+llvm batch reduce hunt report cli""".split()  # noqa: SIM905
 MODULES = sorted(path for path in PACKAGE.rglob("*.py") if not path.name.startswith("__"))
 MODULES += sorted(PACKAGE.glob("*/__init__.py"))
 
 
+@cache
 def imports(path):
+    return list(_imports(path))
+
+
+def _imports(path):
     """Every import, those inside functions and for type checking too."""
     package = ["verifier", *path.relative_to(PACKAGE).parts[:-1]]
     for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):

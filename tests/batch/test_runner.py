@@ -20,14 +20,15 @@ def long_log(samples, stages):
 
 
 def test_a_dead_worker_costs_one_pair(samples):
+    """More answers than a socket holds, so the worker cannot finish before it is killed."""
     results = []
-    for event in runner.run([long_log(samples, 3000)], 1):
+    for event in runner.run([long_log(samples, 400)], 1):
         if isinstance(event, Outcome):
             if not results:
                 (worker,) = (p for p in psutil.Process().children() if "serve" in str(p.cmdline()))
                 os.kill(worker.pid, signal.SIGKILL)
             results.append(event.result)
-    assert [result.pass_name for result in results] == [f"pass-{n}" for n in range(3000)]
+    assert [result.pass_name for result in results] == [f"pass-{n}" for n in range(400)]
     (lost,) = (result for result in results if result.verdict != "proved")
     assert (lost.verdict, "killed" in lost.reason) == ("unknown", True)
 

@@ -81,12 +81,12 @@ def test_options_rules_and_damage_all_miss_the_cache(samples, batch, private_cac
 
 def test_lit_tests(samples, batch, llc22):
     functions = samples.yaml(wide="V_AND_B32_e64 %0, %1", narrow="V_AND_B32_e32 %0, %1")
-    runs = "".join(RUN.format(mcpu) for mcpu in ("gfx900", "gfx1100", "tahiti"))
+    runs = "".join(RUN.format(mcpu) for mcpu in ("gfx900", "gfx90a", "tahiti"))
     runs += f"# RUN: not llc %s\n# RUN: touch {samples.folder}/touched\n"
     samples.write("shrink.mir", runs + functions)
     ran = batch("--json")
     assert (ran.status, ran.column("function")) == (0, ["wide", "wide"])
-    assert ran.column("mcpu") == ["gfx900", "gfx1100"]
+    assert ran.column("mcpu") == ["gfx900", "gfx90a"]
     reasons = [skip["reason"] for skip in ran.data["skipped"]]
     assert reasons == ["no supported processor is named", "expected failure", "other tool"]
     assert not (samples.folder / "touched").exists()

@@ -61,7 +61,7 @@ def test_kept_pairs_are_cases_that_get_the_same_verdicts(samples, waveproof):
 
 
 def test_a_function_s_name_cannot_leave_the_folder(samples, waveproof):
-    text = samples.log().replace(" f", " ../../\x1b[2Jf")
+    text = samples.log().replace("function f", "function ../../\x1b[2Jf")
     ran = waveproof("passes", samples.write("x.log", text), *GFX, "--keep", samples.folder / "a/b")
     assert len(list(samples.folder.glob("a/b/*/case.toml"))) == 2
     assert "\x1b" not in ran.out
@@ -140,3 +140,13 @@ def test_unnamed_functions_are_told_apart(samples, waveproof, llc22):
     source = samples.write("k.ll", "".join(IR.replace("@scale", f"@{n}") for n in range(2)))
     ran = waveproof("passes", source, *GFX, "--pass=si-fold-operands", "--json")
     assert sorted(set(ran.column("function"))) == ["__unnamed.0", "__unnamed.1"]
+
+
+def test_a_change_of_ir_facts_alone_misses_the_cache(samples, waveproof):
+    def cached(parameter):
+        module = "*** Final LLVM Code input to ISel ***\n (function: f)\n; ModuleID = 'k'\n"
+        module += f"define void @f({parameter} %0) {{\n  ret void\n}}\n"
+        log = samples.write("x.log", module + samples.log())
+        return waveproof("passes", log, *GFX, "--json").column("cached")[0]
+
+    assert [cached("ptr noalias"), cached("ptr"), cached("ptr noalias")] == [False, False, True]

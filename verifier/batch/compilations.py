@@ -66,7 +66,8 @@ class LlcRun:
             return self._unsupported(error)
         compilation = self._compile(given, scratch)
         failure = compilation.failure
-        if failure and failure.rejected and not compilation.histories:
+        printed = any(len(history.stages) > 1 for history in compilation.histories)
+        if failure and failure.rejected and not printed:
             raise InputError(failure.message, self.origin.file)
         given = replace(given, mcpu=asked or given.mcpu)
         try:

@@ -6,6 +6,7 @@ A task here is a generator, so that the pool knows how far it got and can time e
 
 from __future__ import annotations
 
+import atexit
 import contextlib
 import os
 import signal
@@ -49,13 +50,13 @@ def all_cores() -> int:
 class _Worker:
     """A fresh interpreter, since a fork would inherit the threads of Dask or of a progress bar."""
 
-    def __init__(self) -> None:
+    def __init__(self, preload: str = "") -> None:
         ours, theirs = socket.socketpair()
         root = str(Path(__file__).parents[2])
         settings = {"PYTHONHASHSEED": "0", "OPENBLAS_NUM_THREADS": "1"}
         with theirs:
             self.process = subprocess.Popen(
-                [sys.executable, "-P", "-c", _SERVE, root, str(theirs.fileno())],
+                [sys.executable, "-P", "-c", _SERVE, root, str(theirs.fileno()), preload],
                 stdin=subprocess.DEVNULL,
                 stdout=2,  # nothing but the report may reach standard output
                 pass_fds=[theirs.fileno()],
@@ -75,9 +76,18 @@ class _Worker:
 
 
 _SERVE = (
-    "import sys; sys.argv[1] in sys.path or sys.path.insert(0, sys.argv[1]); "
-    "from verifier.batch.worker import serve; serve(int(sys.argv[2]))"
+    "import gc, sys; gc.set_threshold(100_000); "
+    "sys.argv[1] in sys.path or sys.path.insert(0, sys.argv[1]); "
+    "from verifier.batch.worker import serve; serve(int(sys.argv[2]), sys.argv[3])"
 )
+
+_SPARES: list[_Worker] = []
+
+
+def start_spare() -> None:
+    """Start a worker ahead of the first pool, which takes it over."""
+    _SPARES.append(_Worker(preload="verifier.check"))
+    atexit.register(lambda: [spare.stop() for spare in _SPARES])
 
 
 class Pool:
@@ -138,7 +148,7 @@ class Pool:
             if worker is None:
                 if len(self._workers) >= self.size:
                     return
-                self._workers.append(worker := _Worker())
+                self._workers.append(worker := _SPARES.pop() if _SPARES else _Worker())
             worker.task = task = self._queue.popleft()
             worker.deadline = time.monotonic() + task.patience
             with contextlib.suppress(OSError):  # its death shows when we read

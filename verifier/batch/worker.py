@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import importlib
 import os
 import resource
 import sys
@@ -26,8 +27,10 @@ class Ending:
     retire: bool = False
 
 
-def serve(descriptor: int) -> None:
+def serve(descriptor: int, preload: str) -> None:
     connection = Connection(descriptor)
+    with contextlib.suppress(Exception):  # there is none, or the task that needs it will say why
+        importlib.import_module(preload)
     initial = peak_memory()
     with contextlib.suppress(EOFError, ConnectionError):
         while True:
@@ -51,7 +54,7 @@ def perform(function: Callable[[Any], Iterable[Any]], argument: Any) -> Iterator
 
 def describe(error: Exception) -> str:
     """One line on an exception that should not have happened. WAVEPROOF_DEBUG=1 shows it all."""
-    if isinstance(error, MemoryError):
+    if isinstance(error, MemoryError) or str(error) == "can't start new thread":
         return "out of memory (--memory-limit)"
     if os.environ.get("WAVEPROOF_DEBUG"):
         traceback.print_exception(error)

@@ -97,11 +97,11 @@ def _fail(message: str, status: int, arguments: Sequence[str]) -> int:
     return status
 
 
-def main() -> None:
+def run_process(arguments: Sequence[str]) -> None:
     # Leaving by an exception lets workers be stopped and scratch files removed.
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, lambda received, _: sys.exit(128 + received))
     for stream in (sys.stdout, sys.stderr):
         getattr(stream, "reconfigure", lambda **_: None)(errors="backslashreplace")
-    sys.exit(run(sys.argv[1:]))
+    sys.exit(run(arguments))

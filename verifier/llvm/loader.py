@@ -8,13 +8,14 @@ from textwrap import dedent
 
 from verifier.llvm.stages import Facts, Span, Version, text_of
 from verifier.mir import yaml_data
-from verifier.mir.ir import IrFunction, IrModule, parse_module
+from verifier.mir.ir import NAME, IrFunction, IrModule, parse_module
 from verifier.mir.model import Function
 from verifier.mir.reader import Parser, parse_text
+from verifier.mir.scan import unquote
 
 _BODY = re.compile(r"^(define [^\n]*\{)\n.*?^\}$", re.MULTILINE | re.DOTALL)
 _METADATA = re.compile(r"^!\d+ = .*\n?", re.MULTILINE)
-_ORIGIN = re.compile(r"^(?:; ModuleID|source_filename) = .*\n?", re.MULTILINE)
+_NOT_CONTEXT = re.compile(r"^(?:(?:;|source_filename|declare ).*)?\n", re.MULTILINE)
 _LONE = re.compile(r"(?:^; Function Attrs: (.*)\n)?^(define .*?)(?: #\d+)?( [^#\n)]*)?\{$", re.M)
 _DOCUMENT = re.compile(r"^---( \|)?\n.*?^\.\.\.\n", re.MULTILINE | re.DOTALL)
 _NAME = re.compile(r"^name: *(.*)", re.MULTILINE)
@@ -70,22 +71,29 @@ def _module(source: str | Span, stale: bool) -> IrModule:
     if stale and "; ModuleID" not in text and (lone := _LONE.search(text)):
         # The attribute groups are missing, but a comment gives the keywords among them.
         text = f"{lone[2]} {lone[1] or ''} {{\n}}\n"
-    return parse_module(_METADATA.sub("", _outline(text)) if stale else text)
-
-
-def _outline(text: str) -> str:
-    return _BODY.sub(r"\1\n  unreachable\n}", text)
+    if stale:
+        text = _METADATA.sub("", _BODY.sub(r"\1\n  unreachable\n}", text))
+    return parse_module(text)
 
 
 def relevant_ir(version: Version) -> tuple[str, str]:
-    """The IR that a check can depend on: all but other functions' bodies and the file's name."""
+    """The IR that a check can depend on: the module less its functions and its file's name, then
+    this function with the signatures of those that it names."""
     ir = ir_of(version) if version.form != "file" else None
-    return (_context(ir.module), ir.body) if ir else ("", "")
+    return (_context(ir.module), _own(ir)) if ir else ("", "")
 
 
 @lru_cache(maxsize=4)
 def _context(module: IrModule) -> str:
-    return _ORIGIN.sub("", _outline(module.text))
+    return _NOT_CONTEXT.sub("", _BODY.sub("", module.text))
+
+
+@lru_cache(maxsize=4)
+def _own(ir: IrFunction) -> str:
+    functions = ir.module.functions
+    named = dict.fromkeys([ir.name, *map(unquote, re.findall(f"@({NAME})", ir.body))])
+    used = [functions[name] for name in named if name in functions]
+    return repr([ir.body, *((f.name, f.prefix, f.parameters, f.attributes) for f in used)])
 
 
 def split_functions(printed: str, file: str) -> list[Version]:
