@@ -203,6 +203,20 @@ def test_dpp_of_a_reversed_integer_subtraction_shuffles_the_second_source():
     assert by_lane("v0 = V_SUB_U32_dpp v0, v2, v1, 27, 15, 15, 1", *sources)[0] == 10300 - 100
 
 
+@pytest.mark.parametrize(
+    ("name", "identity", "fill"), [("MAX_U32", 0, 0), ("OR_B32", 0, 1), ("MIN_I32", 2**31 - 1, 0)]
+)
+def test_a_dpp_move_and_its_user_are_the_combined_instruction(name, identity, fill):
+    apart = term(
+        f"v3 = V_MOV_B32_e32 {identity}",
+        f"v3 = V_MOV_B32_dpp v3, v1, 273, 13, 7, {fill}",
+        f"v0 = V_{name}_e32 v2, v3",
+    )
+    assert apart is term(f"v0 = V_{name}_dpp v2, v1, v2, 273, 13, 7, 0")
+    assert apart is not term(f"v0 = V_{name}_dpp v4, v1, v2, 273, 13, 7, 0")
+    assert by_lane(f"v0 = V_{name}_dpp v0, v1, v2, 273, 13, 7, 0", NUMBERS, 100)[:2] == [OLD, 100]
+
+
 def test_a_skipped_dpp_compare_gives_zero():
     text = "s0 = V_CMP_NE_U32_e64_dpp v1, v2, 273, 15, 15, 0"
     assert run(text, NUMBERS, 7, mcpu="gfx1100")["$sgpr0"] == 0xFFFEFFFE

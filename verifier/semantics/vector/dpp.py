@@ -18,14 +18,20 @@ class Shuffle(NamedTuple):
     valid: Term
     written: Term
     active: Term | None  # None if inactive lanes are read too
+    skipped: Term | None = None  # if given, what the lanes that are not written take
 
     def fetch(self, x: Term) -> Term:
         """`x` must have been read whole if `active` is None."""
         if x.width == 64:
-            return t.concat(*map(self.fetch, t.halves(x)))
+            others = (None, None) if self.skipped is None else t.halves(self.skipped)
+            pairs = zip(t.halves(x), others, strict=True)
+            return t.concat(*(self._replace(skipped=other).fetch(half) for half, other in pairs))
         zero = t.const(0, x.width)
         value = t.at(x if self.active is None else t.ite(self.active, x, zero), self.lane)
-        return t.select(self.valid, value, zero)
+        if self.skipped is None:
+            return t.select(self.valid, value, zero)
+        rest = self.skipped if self.valid is TRUE else t.select(self.written, zero, self.skipped)
+        return t.select(t.both(self.written, self.valid), value, rest)
 
 
 def shuffle(

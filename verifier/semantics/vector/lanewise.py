@@ -25,6 +25,8 @@ VALUE_FLAGS = (
 )  # fmt: skip
 _FLOAT_FLAGS = {"nnan": floats.is_nan, "ninf": floats.is_infinite}
 _PLAIN_FLOAT = re.compile(r"(ADD|SUB|SUBREV|MUL|MIN|MAX|FMA(C|AK|MK)?|MAC|MAD(AK|MK)?)_F\d\d")
+_IDENTITIES = dict.fromkeys(("ADD_U32", "ADD_CO_U32", "OR_B32", "XOR_B32", "MAX_U32"), 0)
+_IDENTITIES |= {"AND_B32": -1, "MIN_U32": -1, "MIN_I32": 0x7FFFFFFF, "MAX_I32": 0x80000000}
 _OMOD_LIKE = re.compile(r"(ADD|SUB|SUBREV|MUL)_F\d\d")
 
 
@@ -33,9 +35,14 @@ def lift(lifter: Lifter, opcode: Opcode, layout: Layout, rule: Rule) -> None:
     reader = Sources(lifter, opcode, whole=layout.name.startswith("S_"))
     to_half = width_of(rule.results[0]) == 16 and "op_sel" in opcode.index
     high_bit = DESTINATION_HIGH if to_half and "VOP3P" not in opcode.flags else 0
-    sources = _sources(reader, layout, rule, shuffle, high_bit)
-    values = _compute(lifter, layout, rule, sources, reader.strange)
     written = TRUE if shuffle is None else shuffle.written
+    idle = None if written is TRUE else _idle_source(lifter, layout.name)
+    if shuffle is not None:
+        shuffle = shuffle._replace(skipped=idle)
+    sources = _sources(reader, layout, rule, shuffle, high_bit)
+    if idle is not None and len(sources) == 2:
+        sources[1] = t.select(written, sources[1], lifter.read("old"))
+    values = _compute(lifter, layout, rule, sources, reader.strange)
     # A VOPD carries the flags of both its halves, so they say nothing of either.
     if not lifter.instruction.flags.isdisjoint(VALUE_FLAGS) and "_DUAL_" not in opcode.name:
         values[0] = _claim(lifter, layout.name, rule, sources, values[0], written)
@@ -45,9 +52,21 @@ def lift(lifter: Lifter, opcode: Opcode, layout: Layout, rule: Rule) -> None:
         else:
             high = bool(high_bit & lifter.immediate("src0_modifiers", 0))
             value = _output_modifiers(lifter, type_, value)
-            results.write_value(lifter, opcode, layout, value, high, written)
+            results.write_value(lifter, opcode, layout, value, high, TRUE if idle else written)
     if "$vcc" in opcode.implicit_defs and "m" not in rule.results:
         lifter.clobbers += [(cell, False) for cell in _vcc_cells(lifter)]
+
+
+def _idle_source(lifter: Lifter, name: str) -> Term | None:
+    """The shuffled value with which a lane that DPP skips would compute what it keeps.
+
+    Writing it so makes a DPP move and its user the same term as the instruction that joins them.
+    """
+    if any(lifter.immediate(extra, 0) for extra in ("clamp", "src0_modifiers", "src1_modifiers")):
+        return None
+    if name in ("MOV_B32", "MOV_B64"):
+        return lifter.read("old", int(name[-2:]))
+    return t.const(_IDENTITIES[name]) if name in _IDENTITIES else None
 
 
 def _vcc_cells(lifter: Lifter) -> tuple[str, ...]:
