@@ -117,7 +117,12 @@ class Draws:
     def _count(self, request: Request, role: int) -> Entry:
         """An index, a bound or a flag."""
         kind = self.theme.index if role & Role.INDEX else self.theme.control
-        if role & Role.WIDE and kind not in ("mixed", "random") and self._chance(0.9):
+        if (
+            role & Role.WIDE
+            and not role & Role.PACKED
+            and kind not in ("mixed", "random")
+            and self._chance(0.9)
+        ):
             return 0
         if role & Role.INDEX and request.varying and self._chance(0.8):
             return {lane: lane for lane in range(self.size)}
@@ -127,7 +132,11 @@ class Draws:
                 kind = self.random.choice(("few", "few", "small"))
             elif request.load is None and self._chance(0.6):
                 return 0
-        return self._each(request, self._kind(kind, role))
+        draw = self._kind(kind, role)
+        width = 16 if role & Role.PACKED else request.load.value.width if request.load else 32
+        if width < 32 and kind not in ("mixed", "edge"):
+            return self._each(request, lambda: _packed(draw, width))
+        return self._each(request, draw)
 
     def _constant(self) -> int:
         novel = self.roles.novel and self._chance(0.5)
@@ -152,6 +161,10 @@ class Draws:
 
     def _half(self) -> int:
         return int.from_bytes(struct.pack("<e", self._real()), "little")
+
+
+def _packed(draw: Callable[[], int], width: int) -> int:
+    return sum(draw() % (1 << width) << start for start in range(0, 32, width))
 
 
 def round_numbers(constants: list[int]) -> list[int]:

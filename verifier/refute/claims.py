@@ -10,6 +10,8 @@ from verifier.mir.alias import could_be_apart, no_alias
 from verifier.refute.machine import Run
 from verifier.refute.memory import Site, Touch, never_changes
 from verifier.refute.wave import SCRATCH
+from verifier.semantics.effect import Channel
+from verifier.semantics.program import Program
 from verifier.terms.concrete import lowest
 
 _MOST_TOUCHES = 24  # of one word by one access; the others repeat them
@@ -38,12 +40,16 @@ def broken(before: Run) -> str | None:
 
 def reordering_doubt(before: Run, after: Run) -> str | None:
     """Were two accesses to one byte reordered that facts which we lack might keep apart?"""
+    if _accesses(before.program) == _accesses(after.program):
+        return None
     ir = before.program.function.ir
+    fences = [x.time for x in before.events.get(Channel.SYNC, ()) if len(x.event.memory) > 1]
     old, new = _by_site(before), _by_site(after)
     kept: dict[Site, bool] = {}
     for first, second in _conflicts(before):
         pairs = product(first.access.claims, second.access.claims)
-        if not any(could_be_apart(ir, *pair, ordered=True) for pair in pairs):
+        fenced = _fenced(first, second, fences)
+        if fenced or not any(could_be_apart(ir, *pair, ordered=True) for pair in pairs):
             continue
         site = first.site
         if site not in kept:
@@ -55,6 +61,23 @@ def reordering_doubt(before: Run, after: Run) -> str | None:
                 " which alias facts that the input lacks may rule out"
             )
     return None
+
+
+def _accesses(program: Program) -> dict[int, list[object]]:
+    """What each block's accesses say that they touch, in order."""
+    return {
+        block: [
+            access.claims for step in steps for access in step.effect.loads + step.effect.stores
+        ]
+        for block, steps in program.blocks.items()
+    }
+
+
+def _fenced(first: Touch, second: Touch, fences: list[int]) -> bool:
+    """Does an event lie between the two that neither could pass on the strength of any fact?"""
+    if first.site[0] == SCRATCH or never_changes(first.access) or never_changes(second.access):
+        return False
+    return bisect_right(fences, first.time) != bisect_right(fences, second.time)
 
 
 def _by_site(run: Run) -> dict[Site, list[Touch]]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from verifier import terms as t
-from verifier.semantics.effect import Access, Effect, Mode
+from verifier.semantics.effect import SCC, Access, Effect, Mode
 from verifier.terms import Term
 from verifier.terms.evaluate import Compiler, Node
 from verifier.terms.node import HOLE, cache
@@ -37,6 +37,9 @@ class Code:
         self.results = [slot(hole) for hole, _ in event.results] if event else []
         self.before_event = compiler.cut()
         self.writes = [slot(write.value) for write in effect.writes]
+        self.tests = [
+            slot(x.value) for x in effect.writes if x.value.op == "ballot" or x.cell == SCC
+        ]
         self.claims = [slot(c.violated) for c in effect.claims if c.violated is not None]
         self.jump = slot(effect.jump[0]) if effect.jump else None
         self.nodes = compiler.cut()

@@ -76,6 +76,8 @@ class Run:
     last: Step | None = None
     events: dict[Channel, list[Occurrence]] = field(default_factory=dict)
     edges: set[tuple[int, int, bool]] = field(default_factory=set)  # and whether a lane was on
+    # How each comparison and mask operation came out, with its block. A dict, to keep the order.
+    outcomes: dict[tuple[int, Effect, bool], None] = field(default_factory=dict)
     rounds: list[int] = field(default_factory=list)  # the times at which a block was re-entered
     accesses: dict[int, Step] = field(default_factory=dict)  # by time
     # From this time on the run followed a stand-in value, and may be one that cannot happen.
@@ -186,6 +188,9 @@ class Machine:
         for transfer in code.stores:
             self._store(step, transfer, slots)
         self._write(effect, code, slots)
+        if code.tests:
+            outcome = any(self.lanes.where(bits_of(slots[slot])) for slot in code.tests)
+            self.run.outcomes[block, effect, outcome] = None
         if self.run.trace is not None:
             self.run.trace.append(self._record(step, code, slots, block, active))
         if ended:

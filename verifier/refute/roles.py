@@ -28,6 +28,7 @@ class Role(IntEnum):
     WIDE = 64  # the high word of a 64-bit number
     FLOAT = 128
     HALF = 256
+    PACKED = 512  # two numbers of 16 bits
 
 
 class _Parts(NamedTuple):
@@ -136,6 +137,8 @@ def _take_apart(term: Term) -> _Parts:
                 marks += [(arg, Role.WIDE) for arg in part.args if arg.op == "var"]
         elif part.op == "concat" and part.width == 64 and part.args[-1].op == "var":
             marks.append((part.args[-1], Role.WIDE))
+        elif part.op == "extract" and part.attr == 16 == part.width and part.args[0].op == "var":
+            marks.append((part.args[0], Role.PACKED))
         elif part.op == "apply" and (part.attr.makes_nan or part.attr.ignores_payload):
             for arg in part.args:
                 role = Role.HALF if arg.width == 16 else Role.FLOAT

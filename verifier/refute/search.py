@@ -1,7 +1,8 @@
 """Look for a wave on which two versions differ.
 
-Fresh waves alternate with variations of those that first took some edge, above all an edge into a
-block that the rewrite changed or one with a successor not yet reached. The order is fixed.
+Fresh waves alternate with variations of those that first took some edge or gave some comparison a
+new outcome, above all in a block that the rewrite changed or one with a successor not yet reached.
+The order is fixed.
 """
 
 from __future__ import annotations
@@ -11,7 +12,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from random import Random
-from typing import Any
+from typing import Any, NamedTuple
 
 from verifier.errors import OutOfTime
 from verifier.refute.choose import Draws, Theme, mask_for, round_numbers, theme_for
@@ -31,7 +32,13 @@ _FRESH_ROUNDS = 8
 _LONG_RUN = 60_000  # steps
 _STEERING = Role.CONTROL | Role.INDEX | Role.BASE | Role.UPPER
 
-_Edge = tuple[int, int, bool]
+
+class _Seed(NamedTuple):
+    """A wave that was the first to do something, and the blocks in which it did."""
+
+    exec: int
+    steering: dict[Key, tuple[Entry, int]]  # the inputs of its addresses and branches, with roles
+    blocks: frozenset[int]
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,8 +77,9 @@ class _Search:
         self.doubt: str | None = None
         self.waves = self.compared = 0
         self.limit = 600 + 6 * self.bench.length
-        self.reached: dict[_Edge, dict[Key, tuple[Entry, int]]] = {}
-        self.masks: dict[_Edge, int] = {}
+        self.edges: set[tuple[int, int, bool]] = set()
+        self.outcomes: set[object] = set()
+        self.seeds: list[_Seed] = []
 
     @cached_property
     def roles(self) -> Roles:
@@ -104,7 +112,7 @@ class _Search:
             theme = theme_for(number, random)
             fill = (0, 0xFFFFFFFF)[number >> 4 & 1] if number % 16 == 12 else None
             wave = Wave(size, mask_for(number, random, size), {}, number, fill)
-            if number >= _FRESH_ROUNDS and number % 2 and self.reached:
+            if number >= _FRESH_ROUNDS and number % 2 and self.seeds:
                 wave = self._vary(wave, random)
             limit = self.limit
             if theme.control == "large" and (number > 64 or round_numbers(self.roles.novel)):
@@ -132,34 +140,38 @@ class _Search:
         return trial
 
     def _learn(self, trial: Trial) -> None:
-        new = sorted(trial.before.edges - self.reached.keys())
-        if new:
-            entries = trial.wave.entries
+        run, entries = trial.before, trial.wave.entries
+        blocks = [block for _, block, on in sorted(run.edges - self.edges) if on]
+        blocks += [outcome[0] for outcome in run.outcomes if outcome not in self.outcomes]
+        self.edges |= run.edges
+        self.outcomes.update(run.outcomes)
+        if blocks:
             steering = {
                 key: (entries[key], role)
                 for key, request in trial.inputs.used.items()
                 if key in entries and not (type(key) is Word and key.event)
                 if (role := self.roles.of(request.reader)) & _STEERING
             }
-            for edge in new:
-                self.reached[edge], self.masks[edge] = steering, trial.wave.exec
+            self.seeds.append(_Seed(trial.wave.exec, steering, frozenset(blocks)))
 
     def _vary(self, fresh: Wave, random: Random) -> Wave:
-        """Keep most of what steered an earlier wave to a promising edge, and draw the rest anew."""
-        edges = list(self.reached)
-        edge = random.choices(edges, [self._promise(edge) for edge in edges])[0]
-        steering = self.reached[edge]
-        entries = {key: entry for key, (entry, _) in steering.items()}
-        deciding = [key for key, (_, role) in steering.items() if role & Role.CONTROL]
-        count = random.choice((0, 1, 1, 1, 2, 3, len(deciding) // 2))
+        """Keep most of what steered an earlier wave somewhere promising, and draw the rest anew."""
+        weights = [
+            age * max(map(self._promise, seed.blocks)) for age, seed in enumerate(self.seeds, 1)
+        ]
+        seed = random.choices(self.seeds, weights)[0]
+        entries = {key: entry for key, (entry, _) in seed.steering.items()}
+        deciding = [key for key, (_, role) in seed.steering.items() if role & Role.CONTROL]
+        count = random.choice((0, 1, 1, 2, 2, 3, len(deciding) // 2))
         for key in random.sample(deciding, min(count, len(deciding))):
             del entries[key]
-        mask = self.masks[edge] if random.random() < 0.6 else fresh.exec
+        mask = (
+            seed.exec if random.random() < 0.6 else fresh.exec | seed.exec * random.getrandbits(1)
+        )
         return replace(fresh, exec=mask, entries=entries)
 
-    def _promise(self, edge: _Edge) -> int:
-        _, block, active = edge
+    def _promise(self, block: int) -> int:
         jumps = (step.effect.jump for step in self.pair.before.blocks.get(block, ()))
-        unreached = [x[1] for x in jumps if x and (block, x[1], True) not in self.reached]
-        worth = 1 + 4 * bool(unreached) + 16 * any(x in self.changed for x in unreached)
-        return worth + 8 * (block in self.changed) if active else 1
+        unreached = [x[1] for x in jumps if x and (block, x[1], True) not in self.edges]
+        near = any(number in self.changed for number in unreached)
+        return 1 + 4 * bool(unreached) + 8 * (block in self.changed) + 16 * near

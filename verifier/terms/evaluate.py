@@ -185,6 +185,8 @@ def _computed(term: Term, lanes: Lanes) -> Plain:
 
 def _uninterpreted(term: Term, lanes: Lanes) -> Plain:
     operation, top = term.attr, ones(term.width)
+    name = digest(operation.name)
+    keys = [mix(index) for index in range(len(term.args))]
 
     def plain(*args: Bits) -> Vague:
         words = [
@@ -192,7 +194,9 @@ def _uninterpreted(term: Term, lanes: Lanes) -> Plain:
         ]
         if operation.commutes:
             words[:2] = [mix(words[0]) ^ mix(words[1]), words[0] & words[1]]
-        bits = reduce(lambda state, x: mix(state ^ x), words, digest(operation.name))
+        # Uniform words first, which keeps most of the work away from arrays.
+        keyed = [mix(x ^ key) for x, key in zip(words, keys, strict=True)]
+        bits = mix(reduce(operator.xor, sorted(keyed, key=lambda x: type(x) is not int), name))
         if term.width:
             return Vague(bits & top, 0, top, operation.name)
         return Vague(lanes.where(bits & 1), 0, lanes.full, operation.name)
