@@ -129,7 +129,8 @@ def check_promises(before: Trace, after: Trace, comparison: Comparison) -> None:
         if (promise.flag, value) not in made:
             value = comparison.equality.twin_of(value, promise.care) or value
         # A flagged instruction must not take over the users of an equal one without the flag.
-        spread = value in before.unflagged and promise.value not in after.unflagged
+        plain = (promise.value, promise.shape)
+        spread = plain in before.unflagged and plain not in after.unflagged
         if (promise.flag, value) in made and not spread:
             continue
         if not _justified(promise, [] if spread else unmatched, comparison):

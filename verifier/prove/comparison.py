@@ -52,9 +52,13 @@ class Comparison:
             by_value.setdefault(promise.value, []).append(promise)
         return by_value
 
+    @cached_property
+    def _unflagged(self) -> set[Term]:
+        return {value for value, _ in self.before.unflagged}
+
     def _violated(self, value: Term) -> Term | None:
         promises = self.promises.get(value, [])
-        if not promises or value in self.before.unflagged:
+        if not promises or value in self._unflagged:
             return None
         if any(promise.step is not promises[0].step for promise in promises):
             return None

@@ -66,8 +66,8 @@ def view(x: Term, care: Term) -> Term:
     return simplify(x, care) if x.width == 0 else under(x, care)
 
 
-def last(x: Term, loop: Round, done: dict[Term, Term]) -> Term:
-    """A term's value in the round in which this lane left the loop."""
+def last(x: Term, loop: Round, care: Term, done: dict[Term, Term]) -> Term:
+    """A term's value in the round in which this lane left the loop, where `care` held of it."""
     own = own_flag(loop)
     result = done.get(x)
     if result is None:
@@ -76,13 +76,21 @@ def last(x: Term, loop: Round, done: dict[Term, Term]) -> Term:
         fixed = x.op in ("load", "fetch") and not any(
             arg.width == MEMORY and arg.flags & own for arg in x.args
         )
-        if x.op in _LANE_WISE or fixed:
-            result = rebuild(x, [last(arg, loop, done) for arg in x.args])
+        if x.op == "ite" and (seen := _narrowed(x, care)) is not x:
+            result = last(seen, loop, care, done)
+        elif x.op in _LANE_WISE or fixed:
+            result = rebuild(x, [last(arg, loop, care, done) for arg in x.args])
         else:
             result = make("last", x.width, (x,), loop.index, VARYING)
             result = result if x.width else logic.holds(result)
         done[x] = result
     return result
+
+
+def _narrowed(x: Term, care: Term) -> Term:
+    condition = simplify(x.args[0], care)
+    smaller = len(logic.support(condition)) < len(logic.support(x.args[0]))
+    return ite(condition, *x.args[1:]) if smaller else x
 
 
 def written_lanes(x: Term) -> set[int]:
@@ -307,8 +315,13 @@ class Induction:
         regions = self._regions(exits, loop.lanes)
         done: dict[Term, Term] = {}
 
+        care = lanes_on(loop.path, loop.lanes)
+        leaving = without(care, loop.next_lanes)
+        if rewrite is None and implies(regions[Region.ACTIVE], leaving):
+            care = leaving
+
         def final(x: Term) -> Term:
-            return last(x if rewrite is None else rewrite(x), loop, done)
+            return last(x if rewrite is None else rewrite(x), loop, care, done)
 
         for cell, old in self.before.items():
             if not self._live(cell, self.cells.live_out):

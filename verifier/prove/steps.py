@@ -69,7 +69,7 @@ class Stepper:
             if effect.claims:
                 self._promise(step, plan, values, outputs)
             elif plan.computes:
-                unflagged.add(outputs[0])
+                unflagged.add((outputs[0], plan.outputs[0]))
             if effect.assumptions:
                 self.trace.assumptions.update(dict.fromkeys(effect.assumptions))
             for cell, masked in effect.clobbers:
@@ -126,7 +126,7 @@ class Stepper:
         known = dict(zip(plan.holes, values, strict=True))
         care = self.state.guard if plan.writes[0][1] else self.state.path
         for flag, violated in step.effect.claims:
-            self.trace.promises.append(Promise(flag, outputs[0], violated, known, care, step))
+            self.trace.promises.append(Promise(flag, outputs[0], plan.outputs[0], violated, known, care, step))
 
     def _reach_outside(self, step: Step, plan: Plan, values: list[Term]) -> list[Term]:
         effect = step.effect

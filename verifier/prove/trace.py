@@ -41,6 +41,7 @@ class Promise(NamedTuple):
 
     flag: str
     value: Term
+    shape: Term  # the same over the holes
     violated: Term | None  # over the holes, which `known` fills
     known: dict[Term, Term]
     care: Term
@@ -55,7 +56,8 @@ class Trace:
     writes: list[Touch] = field(default_factory=list)
     loads: dict[Place, dict[Term, None]] = field(default_factory=dict)  # the values, by place
     promises: list[Promise] = field(default_factory=list)
-    unflagged: set[Term] = field(default_factory=set)  # results computed with no value flag
+    # Results computed with no value flag, each with its shape.
+    unflagged: set[tuple[Term, Term]] = field(default_factory=set)
     descriptors: dict[tuple[Term, ...], tuple[Term, Step]] = field(default_factory=dict)
     undefined: dict[str, int] = field(default_factory=dict)  # how many were made, by label
     assumptions: dict[str, None] = field(default_factory=dict)

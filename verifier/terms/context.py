@@ -8,7 +8,7 @@ empty, and a set that is not empty holds some lane. Whatever else atoms mean is 
 from __future__ import annotations
 
 from verifier.terms import logic
-from verifier.terms.lanes import ENTRY_EXEC
+from verifier.terms.lanes import ENTRY_EXEC, settle
 from verifier.terms.logic import FALSE, TRUE, both, either, exists, holds, negate, without
 from verifier.terms.node import ANY, VARYING, Term, cache
 from verifier.terms.words import ite
@@ -102,7 +102,7 @@ def _simplify(condition: Term, care: Term) -> Term:
         return FALSE
     if implies(care, condition):
         return TRUE
-    return logic.restrict(condition, _with_empty_sets(care))
+    return settle(logic.restrict(condition, _with_empty_sets(care)), care)
 
 
 def _with_empty_sets(care: Term) -> Term:

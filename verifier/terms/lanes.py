@@ -15,7 +15,7 @@ ENTRY_EXEC = permanent(logic.flag("exec", VARYING))
 _MOST_UNIFORM_ATOMS = 5
 
 _tests: dict[Term, Term] = cache()
-_settled: dict[Term, Term] = cache()
+_settled: dict[tuple[Term, Term], Term] = cache()
 _reads: dict[tuple[Term, Term], Term] = cache()
 
 
@@ -43,23 +43,23 @@ def any_lane(condition: Term) -> Term:
     return result
 
 
-def settle(condition: Term) -> Term:
+def settle(condition: Term, care: Term = TRUE) -> Term:
     """Drop the emptiness tests that make no difference, such as those of skip branches.
 
     Where a set is empty this lane is not in it. So if, outside the set, the condition is the same
     whether or not the set is empty, it may as well be taken as non-empty.
     """
-    if not condition.flags & ANY:
+    if not condition.flags & ANY or not condition.flags & VARYING:
         return condition
-    result = _settled.get(condition)
+    result = _settled.get((condition, care))
     if result is None:
         result = condition
         for atom in reversed(logic.atoms(condition)):
             if atom.op == "any":
                 high, low = (logic.cofactor(result, atom, value) for value in (True, False))
-                if logic.subset(logic.differ(high, low), atom.args[0]):
+                if logic.subset(logic.both(logic.differ(high, low), care), atom.args[0]):
                     result = high
-        _settled[condition] = result
+        _settled[condition, care] = result
     return result
 
 

@@ -53,8 +53,9 @@ class Solver:
         import z3
 
         model = solver.model()
-        values = ((name.name(), model[name]) for name in model.decls() if name.arity() == 0)
-        return {name: x.as_long() if z3.is_bv(x) else int(z3.is_true(x)) for name, x in values}
+        names = (name for name in model.decls() if name.arity() == 0)
+        values = ((name.name(), model.eval(name(), model_completion=True)) for name in names)
+        return {name: x.as_long() if z3.is_bv_value(x) else int(z3.is_true(x)) for name, x in values}
 
     def _solve(self, text: str, effort: int, fresh: bool) -> tuple[Answer, Any]:
         """A fresh context costs more, but keeps a model independent of earlier queries."""
