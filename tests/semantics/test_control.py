@@ -348,3 +348,11 @@ def test_a_dead_half_of_a_tuple_holds_nothing(flag, verdict):
     )
     target = target_for(None, "gfx900", None, 22)
     assert check_pair(before, after, target, Options()).verdict == verdict
+
+
+def test_a_call_that_a_waterfall_splits_is_not_refuted(llc22, waveproof, tmp_path):
+    source = tmp_path / "indirect.ll"
+    source.write_text("define void @f(ptr %callee) {\n  call void %callee()\n  ret void\n}\n")
+    options = ["--mcpu", "gfx900", "--llc", llc22, "--pass", "si-fix-sgpr-copies", "-j", "0"]
+    ran = waveproof("passes", source, *options, "--timeout", "2", "--json")
+    assert ran.column("verdict") in (["unknown"], ["bounded"], ["proved"])

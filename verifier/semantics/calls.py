@@ -44,6 +44,8 @@ class Linkage:
     stack_pointer: bool = False  # the frame is laid out, so a callee's begins where this says
     mode: bool = False  # the function writes MODE, which callee and caller rely on
     cells: frozenset[str] = _VOLATILE  # the physical ones that the function names
+    # A waterfall loop is new, and may split a call into one for each callee. That is not modelled.
+    may_split: bool = False
 
     def __call__(self, lifter: Lifter) -> None:
         name = lifter.instruction.opcode
@@ -92,7 +94,14 @@ class Linkage:
         observe.clobber(lifter, *(c for x in defs if not x.implicit for c in lifter.span(x).cells))
         given = [reg for reg in defs if reg.implicit and reg.name not in (SCC, *_KEPT, "$exec")]
         results = observe.results(lifter, given)
-        lifter.event = Event("call", tuple(operands), results, memory=ALL_MEMORY, sees_exec=True)
+        lifter.event = Event(
+            "call",
+            tuple(operands),
+            results,
+            memory=ALL_MEMORY,
+            sees_exec=True,
+            opaque=self.may_split,
+        )
 
     def _clobber(self, lifter: Lifter) -> None:
         observe.clobber(lifter, SCC)

@@ -10,6 +10,7 @@ from verifier.mir.model import Function
 from verifier.results import Options
 from verifier.semantics import convention, entry, frames, modes
 from verifier.semantics.build import build
+from verifier.semantics.exits import with_exit_blocks
 from verifier.semantics.hardware import MODE
 from verifier.semantics.indirect import INDEX_MODE
 from verifier.semantics.phis import HIDDEN
@@ -45,8 +46,8 @@ def _program(
     if key not in _programs:
         vector = partial(_is_vector, function, target)
         initial = partial(_initial, function, target, given)
-        blocks = build(function, target, stage)
-        _programs[key] = Program(function, target.wave_size, blocks, vector, initial, stack)
+        whole, blocks = with_exit_blocks(function, build(function, target, stage))
+        _programs[key] = Program(whole, target.wave_size, blocks, vector, initial, stack)
     return _programs[key]
 
 

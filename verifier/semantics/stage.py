@@ -125,9 +125,18 @@ def _linkages(old: Survey, new: Survey, pass_name: str | None, framed: bool) -> 
             framed and own.has(_CALLS),
             sets_mode[index] and pass_name != "si-mode-register",
             own.physical_cells if own.has(_CALLS) else frozenset(),
+            own.has(_CALLS) and _waterfall_calls(new) > _waterfall_calls(old),
         )
         for index, own in enumerate((old, new))
     ]
+
+
+def _waterfall_calls(own: Survey) -> int:
+    """How many blocks make a call and then go round a waterfall loop."""
+    if "SI_WATERFALL_LOOP" not in own.opcodes:
+        return 0
+    opcodes = ({x.opcode for x in block.instructions} for block in own.function.blocks)
+    return sum("SI_WATERFALL_LOOP" in held and bool(held & _CALLS) for held in opcodes)
 
 
 def _sets_mode(own: Survey) -> bool:
