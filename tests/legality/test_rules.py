@@ -62,6 +62,12 @@ CASES = [
         "gfx900",
         "early-clobber $sgpr4_sgpr5 = S_LOAD_DWORDX2_IMM_ec {$sgpr4_sgpr5|$sgpr6_sgpr7}, 0, 0",
     ),
+    (
+        "early-clobber",
+        "gfx1100",
+        "early-clobber $vgpr4_vgpr5, $sgpr_null = V_MAD_U64_U32_gfx11_e64 $vgpr0, $vgpr1, "
+        f"{{$vgpr4_vgpr5|$vgpr3_vgpr4}}, 0, {E}, implicit $vgpr3_vgpr4_vgpr5",
+    ),
     ("literal-not-allowed", "gfx900", f"$vgpr0 = V_BFE_U32_e64 $vgpr1, {{65|64}}, 1, {E}"),
     (
         "literal-not-allowed",

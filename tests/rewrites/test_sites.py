@@ -64,6 +64,10 @@ CASES = [
      f"%x:sreg_32 = S_ADD_U32 %a, 1, implicit-def dead $scc; {CMP}; "
      "%r:sreg_32 = S_CSELECT_B32 %x, 7, implicit $scc",
      f"S_ADD_U32 %a, 1, {SCC}", "refuted", "clobbers-live-register"),
+    ("keep", "%x",
+     f"%x:sreg_32 = S_NOT_B32 %a, implicit-def dead $scc; {CMP}; "
+     f"%r:sreg_32 = S_ADDC_U32 %x, 7, {SCC}, implicit $scc",
+     "S_ADDC_U32 %remat", "refuted", "clobbers-live-register"),
     ("source", "%x", f"{X}V_LSHRREV_B32_e64 24, %v, {E}{TO_DWORD}",
      "V_XOR_B32_sdwa 0, %w, 0, %v, 0, 6, 0, 6, 3", "proved", None),
     ("source", "%x", f"%k:sreg_32 = S_MOV_B32 65535; {X}V_AND_B32_e64 %k, %v, {E}{TO_DWORD}",

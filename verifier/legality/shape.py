@@ -70,7 +70,7 @@ class Shape(NamedTuple):
     opcode: str
     operands: tuple[Register | Constant | Other, ...]
     explicit: int
-    clobbered: tuple[int, ...]  # the reads that overlap an early-clobber def
+    clobbered: tuple[int, ...]  # the reads that lie within an early-clobber def
 
 
 _FREE = Slot(None, "any", None, "", True)
@@ -179,6 +179,7 @@ def _non_register(
 
 
 def _clobbered(instruction: Instruction) -> tuple[int, ...]:
+    """A part of a source may be undefined, and the allocator then rightly reuses that part."""
     written = {
         unit
         for register in instruction.registers()
@@ -190,5 +191,5 @@ def _clobbered(instruction: Instruction) -> tuple[int, ...]:
         for n, operand in enumerate(instruction.operands)
         if isinstance(operand, Reg)
         and not (operand.is_def or operand.implicit or operand.virtual)
-        and not written.isdisjoint(registers.units(operand.name))
+        and written.issuperset(registers.units(operand.name))
     )

@@ -122,9 +122,12 @@ def _move_facts(survey: Survey, paths: Paths, s: int, move: Move) -> Iterator[st
 def _clobbered(survey: Survey, paths: Paths, site: Site) -> Iterator[str]:
     """The physical registers, besides its result, that a site writes while they hold a value."""
     for position, instructions in site.inserted.items():
+        # The last instruction stands in for one that is removed, and may write what that did.
         replaced = survey.at[position].registers() if position in site.removed else ()
-        own = {site.register, *(register.name for register in replaced if register.is_def)}
-        for register in (r for instruction in instructions for r in instruction.registers()):
-            is_extra = register.is_def and not register.virtual and register.name not in own
-            if is_extra and paths.is_live(register, position):
-                yield register.name
+        inherited = {register.name for register in replaced if register.is_def}
+        for instruction in instructions:
+            own = {site.register, *(inherited if instruction is instructions[-1] else ())}
+            for register in instruction.registers():
+                is_extra = register.is_def and not register.virtual and register.name not in own
+                if is_extra and paths.is_live(register, position):
+                    yield register.name
