@@ -9,8 +9,9 @@ from pathlib import Path
 import pytest
 
 PACKAGE = Path(__file__).parents[1] / "verifier"
-ORDER = """errors results mir target flow terms semantics legality prove refute decide check rewrites
-llvm batch reduce hunt report cli""".split()  # noqa: SIM905
+ORDER = ["errors", "results", "mir", "target", "flow", "terms", "semantics", "legality", "prove"]
+ORDER += ["refute", "decide", "check", "rewrites", "llvm", "batch", "reduce", "hunt"]
+ORDER += ["report", "cli"]
 MODULES = sorted(path for path in PACKAGE.rglob("*.py") if not path.name.startswith("__"))
 MODULES += sorted(PACKAGE.glob("*/__init__.py"))
 

@@ -4,8 +4,8 @@ import signal
 
 import psutil
 import pytest
-import verifier.check
 
+import verifier.check
 from verifier.batch import runner
 from verifier.batch.compilations import SavedLog
 from verifier.batch.plans import Origin, Outcome, Settings

@@ -234,7 +234,7 @@ def _note_text(state: _Open, text: bytes) -> bool:
 def _pass_name(heading: str) -> str:
     """From `SI Fold Operands (si-fold-operands) on f` or `SIFoldOperandsPass on f`."""
     if legacy := _LEGACY_PASS.fullmatch(heading):
-        return legacy[2] or legacy[1]
+        return names.canonical(legacy[2]) or legacy[1]
     return names.canonical(re.sub(r"^\d+-", "", heading).partition(" on ")[0])
 
 
