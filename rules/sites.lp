@@ -8,7 +8,8 @@
 #defined side_effect_between/2. #defined input_overwritten/3. #defined clobbers_live/2.
 #defined leaves_loop/2. #defined enters_loop/2.
 #defined sign_extends/1. #defined float_operand/1. #defined narrow_field/1.
-#defined narrow_operand/1. #defined written_byte/2. #defined other_byte/2.
+#defined narrow_operand/1. #defined narrow_result/1.
+#defined written_byte/2. #defined other_byte/2.
 #defined mask/2. #defined first_lane/2.
 
 % EXEC is the same at both ends if nothing between them writes it.

@@ -21,6 +21,10 @@ fills_lanes(S) :- moved(S, I), vector(I).
 forbid(S, "exec-may-widen") :- fills_lanes(S), not exec_subset(S).
 forbid(S, "cross-lane-user") :- fills_lanes(S), user(S, U), cross_lane(U), not exec_same(S).
 
+% Outside SSA form, a later def under another EXEC lets the removed one's other lanes show through.
+redefined(R) :- vector_register(R), result(_, R), #count { I : writes(I, R) } > 1.
+forbid(S, "lanes-show-through") :- form(S, "move"), result(S, R), redefined(R), writes_exec(_).
+
 % In a loop, an inactive lane holds what an earlier round left, and a new register does not.
 in_a_loop(S) :- moved(S, I), inside(I, _).
 forbid(S, "cross-lane-user") :- fills_lanes(S), user(S, U), cross_lane(U), in_a_loop(S),

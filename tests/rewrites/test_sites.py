@@ -151,6 +151,27 @@ def test_llc_accepts_every_site(llc22):
     assert (done.returncode, done.stderr) == (0, "")
 
 
+@pytest.mark.parametrize(
+    ("between", "offered"),
+    [("S_NOP 0", True), ("$sgpr30_sgpr31 = SI_CALL %m, 0, csr_amdgpu", False)],
+)
+def test_a_physical_input_is_not_carried_through_a_call(between, offered):
+    survey = Survey(function_of(f"{INPUTS}{between}; {R}COPY %v{END}"), TARGET)
+    assert bool(Choice("remat", "%v").sites(survey)) == offered
+
+
+def test_a_def_whose_inactive_lanes_show_through_a_later_one_must_stay():
+    code = (
+        f"{X}COPY %v; %s:sreg_64 = COPY $exec; {NARROW}; S_NOP 0, implicit %x; {X}COPY %w; "
+        f"$exec = S_MOV_B64 %s; {R}COPY %x"
+    )
+    survey = Survey(function_of(INPUTS + code + END), TARGET)
+    site = Choice("remat", "%x", form="move").sites(survey)[0]
+    assert guard.load("remat").decide(survey, "remat", [site])[0].reasons == ("lanes-show-through",)
+    after = apply(survey.function, site)
+    assert check_pair(survey.function, after, TARGET, Options()).verdict == "refuted"
+
+
 def test_after_allocation_a_value_is_recomputed_into_its_own_register():
     code = f"$vgpr4 = V_NOT_B32_e32 killed $vgpr0, {E}; bb.1:; liveins: $vgpr4; "
     survey = Survey(function_of(code + "S_ENDPGM 0, implicit $vgpr4"), TARGET)

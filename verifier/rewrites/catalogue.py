@@ -50,7 +50,7 @@ class Choice:
 
     def sites(self, survey: Survey) -> list[Site]:
         found = REWRITES[self.kind].sites(survey)
-        return [s for s in found if self._takes(survey, s) and can_be_written(survey.function, s)]
+        return [s for s in found if self._takes(survey, s) and can_be_written(survey, s)]
 
     def _takes(self, survey: Survey, site: Site) -> bool:
         if self.form not in (None, site.form):

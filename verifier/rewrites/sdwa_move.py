@@ -55,6 +55,7 @@ def _source(survey: Survey, user: Position, source: str) -> Site:
     holds = {
         "sign_extends": signed,
         "narrow_field": field.narrow,
+        "narrow_result": "16" in name,
         "float_operand": "FP" in operand_type or "BF16" in operand_type or "CNDMASK" in name,
         "narrow_operand": operand_type.endswith("16") or outer != DWORD,
     }

@@ -11,8 +11,9 @@ from dataclasses import dataclass, field, replace
 
 from verifier.flow import cfg, chains
 from verifier.flow.chains import Position
+from verifier.legality.survey import Survey
 from verifier.legality.traits import EXEC
-from verifier.mir.model import Block, Function, Instruction, Reg
+from verifier.mir.model import Block, Function, Instruction, Reg, RegMask
 from verifier.mir.printer import format_instruction
 from verifier.target import registers
 
@@ -42,14 +43,24 @@ class Site:
     facts: tuple[str, ...] = ()  # for guards; each lacks its first argument, the site
 
 
-def can_be_written(function: Function, site: Site) -> bool:
-    """While there are PHIs, LLVM lets no allocatable physical register be live into a block."""
-    return "NoPHIs" in function.properties or not any(
-        registers.family(register.name) or register.name.startswith("$vcc")
-        for move in site.moves
-        if move.source[0] != move.destination[0]
-        for register in move.inputs
-    )
+def can_be_written(survey: Survey, site: Site) -> bool:
+    """Can the physical registers that the site carries along be kept live, as far as LLVM goes?
+
+    Not through a call that clobbers them and, while there are PHIs, no allocatable one into
+    another block.
+    """
+    has_phis = "NoPHIs" not in survey.function.properties
+    for move in site.moves:
+        carried = [*move.inputs, *[Reg("$scc")] * site.form.startswith("share")]
+        for register in (r for r in carried if not r.virtual and r.name not in _UNTRACKED):
+            allocatable = registers.family(register.name) or register.name.startswith("$vcc")
+            if has_phis and allocatable and move.source[0] != move.destination[0]:
+                return False
+            for writer in survey.reaching.writers(register, move.destination):
+                is_call = writer and any(type(o) is RegMask for o in survey.at[writer].operands)
+                if is_call and writer not in survey.reaching.writers(register, move.source):
+                    return False
+    return True
 
 
 def apply(function: Function, site: Site) -> Function:
