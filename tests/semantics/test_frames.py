@@ -6,7 +6,7 @@ from verifier.check import check_pair
 from verifier.errors import InputError
 from verifier.mir.reader import parse_text
 from verifier.results import Options
-from verifier.semantics import premises
+from verifier.semantics import frames, premises
 from verifier.target.select import target_for
 
 FILE = """\
@@ -66,10 +66,11 @@ def function(code, *objects, kind="", attributes=""):
 
 def check(before, after, pass_name="prologepilog", mcpu="gfx900", llvm=22, **options):
     target = target_for(None, mcpu, None, llvm)
-    return check_pair(before, after, target, Options(pass_name, **options))
+    return check_pair(before, after, target, Options(pass_name, timeout=60, **options))
 
 
-SPILLED = f"""SI_SPILL_V32_SAVE $vgpr0, %stack.0, $sgpr32, 0!x; SI_SPILL_V32_SAVE $vgpr1, %stack.1, $sgpr32, 0!x;
+SPILLED = f"""SI_SPILL_V32_SAVE $vgpr0, %stack.0, $sgpr32, 0!x;
+    SI_SPILL_V32_SAVE $vgpr1, %stack.1, $sgpr32, 0!x;
     $vgpr0 = SI_SPILL_V32_RESTORE %stack.0, $sgpr32, 0!x; {RETURN}"""
 LOWERED = f"""BUFFER_STORE_DWORD_OFFSET $vgpr0, RSRC, $sgpr32, 0, 0, 0!x!store;
     BUFFER_STORE_DWORD_OFFSET $vgpr1, RSRC, $sgpr32, 4, 0, 0!x!store;
@@ -106,6 +107,21 @@ def test_spills_become_flat_scratch_accesses(offset, expected):
         $vgpr0 = SCRATCH_LOAD_DWORD_SADDR $sgpr32, {offset}, 0!x, implicit $flat_scr; {RETURN}"""
     before, after = function(SPILLED, slot(0), slot(1)), function(code, slot(0), slot(1, 4))
     assert check(before, after, mcpu="gfx942").verdict == expected
+
+
+def test_a_slot_set_aside_earlier_is_a_slot():
+    code = LOWERED.replace(
+        "4, 0, 0!x!store", "4, 0, 0!x :: (store (s32) into %stack.1, addrspace 5)"
+    )
+    unused = SPILLED.replace("SI_SPILL_V32_SAVE $vgpr1, %stack.1, $sgpr32, 0!x;", "")
+    before, after = (
+        function(unused, slot(0), local(1, size=4)),
+        function(code, slot(0), local(1, 4, 4)),
+    )
+    stack = frames.stacks(
+        before, after, target_for(None, "gfx900", None, 22), Options("prologepilog")
+    )[1]
+    assert len(stack.spills) == 2
 
 
 def test_a_clobbered_descriptor_is_not_proved():
@@ -180,6 +196,20 @@ def test_a_callee_starts_past_the_frame(size, expected):
         $sgpr1 = S_ADDC_U32 $sgpr1, 0!s, implicit $scc; {before.replace("%stack.0", "0")}"""
     pair = (function(code, local(0, size=32), kind="amdgpu_kernel") for code in (before, after))
     assert check(*pair).verdict == expected
+
+
+def test_a_register_saved_across_a_call_must_lie_below_the_stack_pointer():
+    save = """BUFFER_STORE_DWORD_OFFSET $vgpr1, RSRC, 0, 0, 0, 0!x!store; {};
+        $vgpr0 = BUFFER_LOAD_DWORD_OFFSET RSRC, 0, 0, 0, 0!x!load; S_ENDPGM 0, implicit $vgpr0"""
+    set_up = "$sgpr0 = S_ADD_U32 $sgpr0, $sgpr7!s; $sgpr1 = S_ADDC_U32 $sgpr1, 0!s, implicit $scc;"
+    spill = f"""SI_SPILL_V32_SAVE $vgpr1, %stack.0, $sgpr32, 0!x; {CALL};
+        $vgpr0 = SI_SPILL_V32_RESTORE %stack.0, $sgpr32, 0!x; S_ENDPGM 0, implicit $vgpr0"""
+    before = function(spill, slot(0), kind="amdgpu_kernel")
+    verdicts = []
+    for size in (1024, 0):
+        code = f"$sgpr32 = S_MOV_B32 {size}; {set_up} {save.format(CALL)}"
+        verdicts.append(check(before, function(code, slot(0), kind="amdgpu_kernel")).verdict)
+    assert verdicts[0] == "proved" != verdicts[1]
 
 
 @pytest.mark.parametrize(("delta", "expected"), [(16, "proved"), (20, "refuted")])

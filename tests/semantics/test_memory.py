@@ -34,7 +34,7 @@ def verdict(mcpu, before, after):
             code = code.replace(short, full)
         lines = "".join(f"  {line.strip()}\n" for line in code.split(";"))
         functions += parse_text(INPUTS + lines)
-    return check_pair(*functions, target_for(None, mcpu, None, 22), Options()).verdict
+    return check_pair(*functions, target_for(None, mcpu, None, 22), Options(timeout=60)).verdict
 
 
 # The target, BEFORE, a safe AFTER, and the edit that breaks it.
@@ -54,7 +54,8 @@ REWRITES = {
     "a scalar base with no vector offset": (
         "gfx900",
         f"PTR = COPY $sgpr4_sgpr5; $vgpr4 = GLOBAL_LOAD_DWORD PTR, 16, 0!x; {ONE}",
-        f"$vgpr2 = V_MOV_B32_e32 0!x; $vgpr4 = GLOBAL_LOAD_DWORD_SADDR $sgpr4_sgpr5, $vgpr2, 16, 0!x; {ONE}",
+        "$vgpr2 = V_MOV_B32_e32 0!x;"
+        f"$vgpr4 = GLOBAL_LOAD_DWORD_SADDR $sgpr4_sgpr5, $vgpr2, 16, 0!x; {ONE}",
         ("e32 0", "e32 4"),
     ),
     "a signed byte": (
@@ -85,13 +86,16 @@ REWRITES = {
     "scalar loads merge": (
         "gfx900",
         "$sgpr20 = S_LOAD_DWORD_SGPR_IMM $sgpr4_sgpr5, $sgpr6, 4, 0;"
-        f"$sgpr21 = S_LOAD_DWORD_SGPR_IMM $sgpr4_sgpr5, $sgpr6, 8, 0; {END}, implicit $sgpr20_sgpr21",
-        f"$sgpr20_sgpr21 = S_LOAD_DWORDX2_SGPR_IMM $sgpr4_sgpr5, $sgpr6, 4, 0; {END}, implicit $sgpr20_sgpr21",
+        "$sgpr21 = S_LOAD_DWORD_SGPR_IMM $sgpr4_sgpr5, $sgpr6, 8, 0;"
+        f"{END}, implicit $sgpr20_sgpr21",
+        "$sgpr20_sgpr21 = S_LOAD_DWORDX2_SGPR_IMM $sgpr4_sgpr5, $sgpr6, 4, 0;"
+        f"{END}, implicit $sgpr20_sgpr21",
         ("SGPR_IMM $sgpr4_sgpr5, $sgpr6", "IMM $sgpr4_sgpr5"),
     ),
     "scalar buffer loads merge": (
         "gfx900",
-        "$sgpr20 = S_BUFFER_LOAD_DWORD_IMM RSRC, 0, 0; $sgpr21 = S_BUFFER_LOAD_DWORD_IMM RSRC, 4, 0;"
+        "$sgpr20 = S_BUFFER_LOAD_DWORD_IMM RSRC, 0, 0;"
+        "$sgpr21 = S_BUFFER_LOAD_DWORD_IMM RSRC, 4, 0;"
         f"{END}, implicit $sgpr20_sgpr21",
         f"$sgpr20_sgpr21 = S_BUFFER_LOAD_DWORDX2_IMM RSRC, 0, 0; {END}, implicit $sgpr20_sgpr21",
         ("RSRC, 0", "RSRC, 4"),
@@ -112,20 +116,22 @@ REWRITES = {
     ),
     "paired LDS offsets count elements": (
         "gfx900",
-        f"$vgpr4 = DS_READ_B32_gfx9 $vgpr2, 8, 0!x; $vgpr5 = DS_READ_B32_gfx9 $vgpr2, 40, 0!x; {TWO}",
+        "$vgpr4 = DS_READ_B32_gfx9 $vgpr2, 8, 0!x; $vgpr5 = DS_READ_B32_gfx9 $vgpr2, 40, 0!x;"
+        f"{TWO}",
         f"$vgpr4_vgpr5 = DS_READ2_B32_gfx9 $vgpr2, 2, 10, 0!x; {TWO}",
         ("2, 10", "8, 40"),
     ),
     "ST64 offsets count 64 elements": (
         "gfx900",
-        f"DS_WRITE_B32_gfx9 $vgpr2, $vgpr0, 256, 0!x; DS_WRITE_B32_gfx9 $vgpr2, $vgpr1, 768, 0!x; {END}",
+        "DS_WRITE_B32_gfx9 $vgpr2, $vgpr0, 256, 0!x; DS_WRITE_B32_gfx9 $vgpr2, $vgpr1, 768, 0!x;"
+        f"{END}",
         f"DS_WRITE2ST64_B32_gfx9 $vgpr2, $vgpr0, $vgpr1, 1, 3, 0!x; {END}",
         ("ST64", ""),
     ),
     "M0 bounds LDS on gfx8": (
         "gfx803",
         f"$m0 = S_MOV_B32 -1; DS_WRITE_B32 $vgpr2, $vgpr3, 16, 0!m!x; {END}",
-        f"$sgpr20 = S_MOV_B32 -1; $m0 = COPY $sgpr20; DS_WRITE_B32 $vgpr2, $vgpr3, 16, 0!m!x; {END}",
+        f"$sgpr20 = S_MOV_B32 -1; $m0 = COPY $sgpr20; DS_WRITE_B32 $vgpr2, $vgpr3, 16, 0!m!x;{END}",
         ("-1", "8"),
     ),
     "an unused atomic result": (
@@ -161,7 +167,8 @@ OPAQUE = {
     ),
     "an NSA address becomes a tuple": (
         "gfx1030",
-        f"$vgpr4 = IMAGE_LOAD_V1_V2_nsa_gfx10 $vgpr2, $vgpr3, IMG, 1, 1, -1, 0, 0, 0, 0, 0, 0!x; {ONE}",
+        "$vgpr4 = IMAGE_LOAD_V1_V2_nsa_gfx10 $vgpr2, $vgpr3, IMG, 1, 1, -1, 0, 0, 0, 0, 0, 0!x;"
+        f"{ONE}",
         f"$vgpr4 = IMAGE_LOAD_V1_V2_gfx10 $vgpr2_vgpr3, IMG, 1, 1, -1, 0, 0, 0, 0, 0, 0!x; {ONE}",
         ("$vgpr2_vgpr3", "PTR"),
     ),
@@ -174,8 +181,10 @@ OPAQUE = {
     ),
     "a buffer's size counts": (
         "gfx900",
-        f"$sgpr10 = S_MOV_B32 64; $vgpr4 = BUFFER_LOAD_DWORD_OFFEN $vgpr2, RSRC, 0, 0, 0, 0!x; {ONE}",
-        f"$sgpr10 = S_MOVK_I32 64; $vgpr4 = BUFFER_LOAD_DWORD_OFFEN $vgpr2, RSRC, 0, 0, 0, 0!x; {ONE}",
+        "$sgpr10 = S_MOV_B32 64; $vgpr4 = BUFFER_LOAD_DWORD_OFFEN $vgpr2, RSRC, 0, 0, 0, 0!x;"
+        f"{ONE}",
+        "$sgpr10 = S_MOVK_I32 64; $vgpr4 = BUFFER_LOAD_DWORD_OFFEN $vgpr2, RSRC, 0, 0, 0, 0!x;"
+        f"{ONE}",
         ("64", "32"),
     ),
 }

@@ -55,12 +55,25 @@ def duties(
     return tuple(owed), establishes, _doubt(before, target) if establishes else None
 
 
-def _kept(function: Function, target: Target, convention: str) -> frozenset[str]:
-    """Under interprocedural allocation the callers of a local function save for themselves."""
+def assumptions(
+    before: Function, after: Function, target: Target, options: Options
+) -> tuple[str, ...]:
+    if _callers_save(before) and applies(before, after, target, options):
+        return ("the callers of this local function save registers for themselves",)
+    return ()
+
+
+def _callers_save(function: Function) -> bool:
+    """Interprocedural allocation applies to a local function that is only ever called directly."""
     ir = function.ir
-    if ir and ir.linkage in ("internal", "private") and "norecurse" in ir.attributes:
-        return _RETURN_ADDRESS & target.callee_saved(convention)
-    return target.callee_saved(convention)
+    if ir is None or ir.linkage not in ("internal", "private") or "norecurse" not in ir.attributes:
+        return False
+    return re.search(rf"ptr @{re.escape(ir.name)}(?![-\w$.(])", ir.module.text) is None
+
+
+def _kept(function: Function, target: Target, convention: str) -> frozenset[str]:
+    saved = target.callee_saved(convention)
+    return saved & _RETURN_ADDRESS if _callers_save(function) else saved
 
 
 def _lost(kept: frozenset[str], preserved: frozenset[str]) -> frozenset[str]:

@@ -82,4 +82,5 @@ def assumptions(
     before: Function, after: Function, target: Target, options: Options
 ) -> tuple[str, ...]:
     """The user's premises, as they were given, and then what the frames rest on."""
-    return (*options.assume, *frames_of(before, after, target, options).assumptions)
+    frames = frames_of(before, after, target, options).assumptions
+    return (*options.assume, *frames, *convention.assumptions(before, after, target, options))

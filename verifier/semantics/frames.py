@@ -119,7 +119,13 @@ class Frames:
             descriptors,
             self.placement,
         )
-        key = (floor, layout.owns_all, *layout.areas, *(tuple(table.items()) for table in tables))
+        key = (
+            floor,
+            layout.owns_all,
+            layout.blurred,
+            *layout.areas,
+            *(tuple(table.items()) for table in tables),
+        )
         if key not in _stacks:
             _stacks[key] = Stack(
                 layout.address,
@@ -226,13 +232,16 @@ class Frames:
         return base, (alignment >> self.shift) - _ALIGNMENT
 
     def _final(self, function: Function, slots: set[str]) -> Layout:
-        layout, base = self._new_layout(function), self._base(function)[0]
+        layout, (base, slack) = self._new_layout(function), self._base(function)
         layout.own.setdefault(base, self.arguments)
         for name, item in function.frame.objects.items():
             if objects.occupies_memory(item) and not item.fixed:
                 layout.objects[name] = _at(base, item)
         for name in sorted(slots & layout.objects.keys()):
             layout.slots[name] = layout.objects.pop(name)
+        if slack and layout.slots:
+            end = slack + max(at.offset + at.size for at in layout.slots.values())
+            layout.blurred = Placed(self.incoming, self.arguments, end - self.arguments)
         return layout
 
     def _laying(self) -> tuple[Layout, Layout]:
@@ -267,18 +276,33 @@ class Frames:
         if at.offset < self.arguments:
             raise Undecided(f"AFTER's frame puts {name} among the caller's arguments")
 
+    def _growth(self, layout: Layout) -> int:
+        """What the prologue must add to the stack pointer for a callee to start past the frame."""
+        given, (base, slack) = self._prologue(self.after).growth, self._base(self.after)
+        named = survey(self.after, self.target).stored
+        spare = {self.after.info.get("scavengeFI")} - named
+        places = (at for name, at in (layout.objects | layout.slots).items() if name not in spare)
+        ends = (at.offset + at.size + (slack if at.base is base else 0) for at in places)
+        needed = max([self.arguments, *ends, given >> self.shift])
+        told = (
+            self.after.form != "yaml"
+            or str(self.after.frame.info.get("hasCalls")).lower() == "true"
+        )
+        if needed and not given and not told:
+            raise Undecided("the function calls another, but its frameInfo lacks hasCalls")
+        return -(-needed // _ALIGNMENT) * _ALIGNMENT << self.shift
+
     def _set_laying_pointers(self, layout: Layout) -> None:
-        """BEFORE runs as if the prologue had. A callee's frame must start past all that is used."""
-        found, laid = survey(self.before, self.target), survey(self.after, self.target)
-        made, (base, slack) = self._prologue(self.after), self._base(self.after)
-        grows = found.calls or any(x.size is None for x in self.before.frame.objects.values())
-        growth = made.growth
-        if grows:
-            used = found.objects | laid.stored | laid.loaded
-            places = (at for x, at in (layout.objects | layout.slots).items() if x in used)
-            ends = (at.offset + at.size + (slack if at.base is base else 0) for at in places)
-            needed = max([self.arguments, *ends, growth >> self.shift])
-            growth = -(-needed // _ALIGNMENT) * _ALIGNMENT << self.shift
+        """BEFORE runs as if the prologue had."""
+        found = survey(self.before, self.target)
+        made, base = self._prologue(self.after), self._base(self.after)[0]
+        anchor = self.frame_pointer if made.frame_pointer else self.stack_pointer
+        overwritten = anchor in found.units_written() and (made.frame_pointer or not found.adjusts)
+        if overwritten and found.objects and not self.fresh:
+            raise Undecided(f"BEFORE overwrites {anchor}, which is reserved for reaching its frame")
+        dynamic = any(item.size is None for item in self.before.frame.objects.values())
+        grows = found.calls or dynamic
+        growth = self._growth(layout) if grows else made.growth
         values = self.registers[0]
         values["$sp_reg"] = t.add(t.shl(self.incoming, self.shift), growth)
         if grows or not self.fresh:

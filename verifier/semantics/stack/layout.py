@@ -34,6 +34,7 @@ class Layout:
     roots: dict[Term, str] = field(default_factory=dict)  # the variable that places each object
     areas: dict[Term, str] = field(default_factory=dict)  # the same, for the arguments of calls
     owns_all: bool = False
+    blurred: Placed | None = None  # where a realigned frame may lie, seen from the stack pointer
     _cells: dict[tuple[Term, int], tuple[str, int, int]] | None = None
 
     def address(self, name: str) -> Term:
@@ -51,6 +52,9 @@ class Layout:
                 for name, at in self.slots.items()
                 for byte in range(at.size)
             }  # fmt: skip
+        near = self.blurred
+        if near and base is near.base and near.offset - size < offset < near.offset + near.size:
+            raise Undecided("a realigned frame is reached without its frame pointer")
         first = self._cells.get((base, offset))
         if first is not None and first[1:] == (0, size):
             return first[0]
@@ -59,17 +63,12 @@ class Layout:
         return None
 
     def owns(self, base: Term, offset: int) -> bool:
-        """An index that is added to an address in the frame is taken to stay within its object."""
+        """An index that is added to an object's own address is taken to stay within it."""
         if self.owns_all:
             return True
         if base in self.own:
             return offset >= self.own[base]
-        if any(root in self.roots for root in _origins(base)):
-            return True
-        return base.op == "sum" and any(
-            self.own.get(arg) == 0 and factor == 1
-            for arg, factor in zip(base.args, base.attr[0], strict=True)
-        )
+        return any(root in self.roots for root in _origins(base))
 
     def object_of(self, address: Term) -> str | None:
         """localstackalloc reaches one object from another's address, so the offset counts too."""

@@ -102,9 +102,13 @@ def laying_slots(
     before: Function, after: Function, target: Target, renamed: Mapping[str, str], fresh: bool
 ) -> set[str]:
     """The spill slots of prologepilog's output: BEFORE's, and every object that the pass adds."""
-    found = survey(before, target)
+    found, laid = survey(before, target), survey(after, target)
+    # An object that no operand names may be reached from its neighbour, after localstackalloc.
+    # Or it was set aside earlier for the prologue, which is then the first to store to it.
+    reached = {renamed.get(x, x) for x in found.addressed | found.stored | found.loaded}
+    aside = {x for x, item in after.frame.objects.items() if item.spill or x in laid.stored}
     kept = {renamed.get(x, x) for x in _locals(before) if x not in found.spilled}
-    slots = set(_locals(after)) - kept
+    slots = set(_locals(after)) - (kept - (aside - reached))
     if fresh:  # up to LLVM 17 an entry point's emergency slot is a fixed object
         slots |= {x for x, item in after.frame.objects.items() if item.fixed} - found.addressed
     return slots
