@@ -150,6 +150,14 @@ def test_omod_is_a_product_only_in_a_shader_and_with_nsz(mode, flag, scale, omod
     assert (apart is folded) == (mode is SHADER and flag == "nsz")
 
 
+def test_nsz_gives_one_term_in_every_encoding():
+    settings = {"mode": SHADER, "mcpu": "gfx1200"}
+    dual = "v5, v0 = nsz V_DUAL_MOV_B32_e32_X_ADD_F32_e32_gfx12 0, v1, v1"
+    plain = term("v0 = nsz V_ADD_F32_e32 v1, v1", **settings)
+    assert term(dual, **settings) is plain
+    assert term("v0 = V_ADD_F32_e32 v1, v1", **settings) is not plain
+
+
 def samples(type_, count, seed):
     choose, width = random.Random(seed), type_.width
     awkward = [0, 1, 3, (1 << width - 1) - 1]

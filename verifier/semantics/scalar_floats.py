@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import partial
 
 from verifier import terms as t
-from verifier.semantics import observe
+from verifier.semantics import float_flags, observe
 from verifier.semantics.floats import Floats
 from verifier.semantics.lifter import Lifter, Meaning
 from verifier.target.subtarget import Target
@@ -35,7 +35,10 @@ def _round(way: str, floats: Floats, x: Term) -> Term:
 def _compute(compute: _Compute, count: int, bits: int, lifter: Lifter) -> None:
     """A 16-bit result clears the high half of its SGPR."""
     sources = [lifter.read(1 + index, bits, whole=True) for index in range(count)]
-    lifter.write(0, t.zext(compute(Floats(lifter), *sources), 32))
+    name = lifter.instruction.opcode.removeprefix("S_")
+    value = float_flags.with_chosen_zero(lifter, name, compute(Floats(lifter), *sources))
+    lifter.write(0, t.zext(value, 32))
+    float_flags.claim(lifter, name, sources, value)
     observe.claim_other_flags(lifter)
 
 

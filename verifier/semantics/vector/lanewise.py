@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-import re
-
 from verifier import terms as t
 from verifier.errors import Undecided
 from verifier.mir.model import Reg
-from verifier.semantics import floats
+from verifier.semantics import float_flags, observe
 from verifier.semantics.effect import Claim
-from verifier.semantics.float_formats import sign_bit
 from verifier.semantics.floats import Floats
 from verifier.semantics.lifter import Lifter
 from verifier.semantics.vector import dpp, results
@@ -19,15 +16,8 @@ from verifier.semantics.vector.sources import DESTINATION_HIGH, Sources, implici
 from verifier.target.tables import Opcode
 from verifier.terms import TRUE, Term
 
-VALUE_FLAGS = (
-    "nsw", "nuw", "exact", "disjoint", "nneg", "samesign", "nusw", "inbounds",
-    "nnan", "ninf", "nsz", "arcp", "contract", "afn", "reassoc",
-)  # fmt: skip
-_FLOAT_FLAGS = {"nnan": floats.is_nan, "ninf": floats.is_infinite}
-_PLAIN_FLOAT = re.compile(r"(ADD|SUB|SUBREV|MUL|MIN|MAX|FMA(C|AK|MK)?|MAC|MAD(AK|MK)?)_F\d\d")
 _IDENTITIES = dict.fromkeys(("ADD_U32", "ADD_CO_U32", "OR_B32", "XOR_B32", "MAX_U32"), 0)
 _IDENTITIES |= {"AND_B32": -1, "MIN_U32": -1, "MIN_I32": 0x7FFFFFFF, "MAX_I32": 0x80000000}
-_OMOD_LIKE = re.compile(r"(ADD|SUB|SUBREV|MUL)_F\d\d")
 
 
 def lift(lifter: Lifter, opcode: Opcode, layout: Layout, rule: Rule) -> None:
@@ -43,9 +33,10 @@ def lift(lifter: Lifter, opcode: Opcode, layout: Layout, rule: Rule) -> None:
     if idle is not None and len(sources) == 2:
         sources[1] = t.select(written, sources[1], lifter.read("old"))
     values = _compute(lifter, layout, rule, sources, reader.strange)
+    values[0] = float_flags.with_chosen_zero(lifter, layout.name, values[0], written)
     # A VOPD carries the flags of both its halves, so they say nothing of either.
-    if not lifter.instruction.flags.isdisjoint(VALUE_FLAGS) and "_DUAL_" not in opcode.name:
-        values[0] = _claim(lifter, layout.name, rule, sources, values[0], written)
+    if lifter.instruction.flags and "_DUAL_" not in opcode.name:
+        _claim(lifter, layout.name, rule, sources, values[0], written)
     for type_, value in zip(rule.results, values, strict=True):
         if type_ == "m":
             results.write_mask(lifter, opcode, t.both(written, value))
@@ -138,20 +129,9 @@ def _output_modifiers(lifter: Lifter, type_: str, value: Term) -> Term:
 
 def _claim(
     lifter: Lifter, name: str, rule: Rule, sources: list[Term], value: Term, written: Term
-) -> Term:
-    """Record the value flags, and give the result as they allow it to be."""
-    result = value
-    for flag in VALUE_FLAGS:
-        if flag not in lifter.instruction.flags:
-            continue
-        violated = None
-        if rule.violations and flag in rule.violations and not lifter.immediate("clamp", 0):
-            violated = rule.violations[flag](*sources)
-        elif flag in _FLOAT_FLAGS and _PLAIN_FLOAT.fullmatch(name):
-            violated = t.some(map(_FLOAT_FLAGS[flag], (*sources, value)))
-        elif flag == "nsz" and _OMOD_LIKE.fullmatch(name) and Floats(lifter).has_omod(value.width):
-            # Take the zero that omod would give. The claim says that the other is as good.
-            result = floats.as_omod(value)
-            violated = t.both(t.ne(result, value), t.eq(value, sign_bit(value.width)))
-        lifter.claims.append(Claim(flag, violated and t.both(written, violated)))
-    return result
+) -> None:
+    for flag, violated in (rule.violations or {}).items():
+        if flag in lifter.instruction.flags and not lifter.immediate("clamp", 0):
+            lifter.claims.append(Claim(flag, t.both(written, violated(*sources))))
+    float_flags.claim(lifter, name, sources, value, written)
+    observe.claim_other_flags(lifter)
