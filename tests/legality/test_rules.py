@@ -1,5 +1,6 @@
 """Each rule with code that breaks it and a near miss, written as `{broken|kept}`."""
 
+import random
 import re
 import subprocess
 from dataclasses import replace
@@ -8,6 +9,7 @@ import pytest
 
 from verifier.legality import engine, lint, operands
 from verifier.legality.shape import shape_of
+from verifier.mir.model import Block, Function, Imm, Instruction, Reg
 from verifier.mir.reader import parse_text
 from verifier.target.select import target_for
 
@@ -224,6 +226,27 @@ def test_leaving_out_rule_files_hides_nothing():
             if instruction.opcode != "S_ENDPGM":
                 wanted = [("violation", 2)]
                 assert engine.derive(some, [facts], wanted) == engine.derive(every, [facts], wanted)
+
+
+def test_stand_ins_change_no_judgement():
+    """Against the rules on each instruction's own opcode and classes, over many opcodes."""
+    target, rng = target_for(None, "gfx90a", None, 22), random.Random(2)
+    opcodes = [
+        name for name in target.tables.names("opcode") if re.match(r"[SV]_[^a-z]*(_e64)?$", name)
+    ]
+    classes = {f"%{c}": c for c in ("vgpr_32", "sreg_32", "sgpr_32", "vreg_64", "sgpr_64", "av_32")}
+    pool = [*map(Reg, classes), Reg("%vreg_64", "sub1"), Reg("%sgpr_64", "sub2"), Imm(1), Imm(99)]
+    instructions = []
+    for opcode in map(target.opcode, rng.choices(opcodes, k=600)):
+        results = [Reg(rng.choice(list(classes)), is_def=True) for _ in range(opcode.defs)]
+        sources = rng.choices(pool, k=len(opcode.operands) - opcode.defs)
+        instructions.append(Instruction(opcode.name, (*results, *sources)))
+    function = Function("f", [Block(0, instructions)], classes)
+    shapes = enumerate(shape_of(instruction, function, target) for instruction in instructions)
+    facts = list(operands.shape_facts(shapes, target, ()))
+    exact = engine.derive(operands.program(), facts, [("violation", 2)])["violation"]
+    assert sorted(operands.findings(function, target, ())) == sorted(exact)
+    assert len({rule for rule, _ in exact}) >= 7
 
 
 def parsed(code):

@@ -90,7 +90,8 @@ CASES = [
     ("share", "$scc", FIRST + f"bb.1:; S_CMP_GT_U32 %b, %a, {SCC}; {PICK}", "liveins: $scc",
      "proved", None),
     ("share", "$scc", FIRST + f"S_CMP_LG_U32 %s, 0, {SCC}; "
-     f"%r:sreg_32 = S_ADDC_U32 %a, %b, {SCC}, implicit $scc", "1, 0, implicit $scc", "proved", None),
+     f"%r:sreg_32 = S_ADDC_U32 %a, %b, {SCC}, implicit $scc", "1, 0, implicit $scc",
+     "proved", None),
     ("share", "$scc", FIRST + f"%t:sreg_32 = S_NOT_B32 %a, implicit-def dead $scc; {CMP}; {PICK}",
      f"S_NOT_B32 %a, {SCC}", "refuted", "scc-clobbered"),
     ("share-inverted", "$scc", FIRST + f"S_CMP_GE_U32 %a, %b, {SCC}; {PICK}",

@@ -71,6 +71,27 @@ def virtual(target: Target, class_name: str | None, sub: str | None, wanted: str
 
 
 @cache
+def stand_in(
+    target: Target, class_name: str | None, sub: str | None, wanted: str | None
+) -> Storage:
+    """As `virtual`, but one object for all that the shipped rules cannot tell apart.
+
+    They ask of a class only whether it is allocatable and holds the subregister.
+    """
+    storage = virtual(target, class_name, sub, wanted)
+    own = target.register_class(storage.register_class or "")
+    if own is None or not own.allocatable or sum(storage.span or ()) > own.bits:
+        return storage
+    likeness = (storage.banks, storage.bits, storage.odd, storage.outside)
+    return _stand_ins(target).setdefault(likeness, storage)
+
+
+@cache
+def _stand_ins(target: Target) -> dict[object, Storage]:
+    return {}
+
+
+@cache
 def _sample(bits: int) -> tuple[str, ...]:
     if bits == 16:
         return ("$vgpr0_lo16", "$vgpr0_hi16", "$vgpr200_lo16")

@@ -54,6 +54,8 @@ class _Judge:
     def __init__(self, target: Target, stage: tuple[str, ...]) -> None:
         self._target = target
         self._stage = stage
+        self._opcodes: dict[str, str] = {}  # each to the first that the rules cannot tell from it
+        self._likenesses: dict[str, str] = {}
         self._broken: dict[Shape, tuple[str, ...]] = {}
         # A clean instruction's virtual registers, and the classes that they had at the time.
         self._clean: dict[
@@ -71,7 +73,8 @@ class _Judge:
             if known is not None and (not known or tuple(map(class_of, known[0])) == known[1]):
                 continue
             if instruction not in doubtful:
-                shape = shape_of(instruction, function, self._target)
+                opcode = self._opcodes.get(instruction.opcode) or self._stand_in(instruction.opcode)
+                shape = shape_of(instruction, function, self._target, opcode)
                 if self._broken.get(shape) == ():
                     self._remember(instruction, function)
                 else:
@@ -87,6 +90,14 @@ class _Judge:
             return []
         return [(rule, n) for n, i in enumerate(instructions) for rule in broken.get(i, ())]
 
+    def _stand_in(self, name: str) -> str:
+        """Most opcodes are never named by a rule, and differ from many others in nothing else."""
+        likeness = _opcode_facts(self._target, name, False)
+        if quote(name) not in program().text and quote(family(name)) not in program().text:
+            likeness = likeness.replace(quote(name), "").replace(quote(family(name)), "")
+        self._opcodes[name] = self._likenesses.setdefault(likeness, name)
+        return self._opcodes[name]
+
     def _remember(self, instruction: Instruction, function: Function) -> None:
         names = tuple([o[0] for o in instruction.operands if type(o) is Reg and o[0][0] == "%"])
         self._clean[instruction] = (names, tuple(map(function.classes.get, names))) if names else ()
@@ -94,7 +105,7 @@ class _Judge:
     def _decide(self, shapes: list[Shape]) -> None:
         if not shapes:
             return
-        facts = "".join(shape_facts(enumerate(shapes), self._target, self._stage))
+        facts = "".join(shape_facts(enumerate(shapes), self._target, self._stage, False))
         rows = engine.derive(program(facts), [facts], [("violation", 2)])["violation"]
         self._broken.update(dict.fromkeys(shapes, ()))
         for rule, n in rows:
@@ -105,7 +116,10 @@ _judge = cache(_Judge)
 
 
 def shape_facts(
-    shapes: Iterable[tuple[int, Shape]], target: Target, stage: tuple[str, ...]
+    shapes: Iterable[tuple[int, Shape]],
+    target: Target,
+    stage: tuple[str, ...],
+    every_flag: bool = True,
 ) -> Iterator[str]:
     """The facts of numbered shapes, with those of the opcodes and classes that they mention."""
     yield f"generation({target.generation}).wave_size({target.wave_size}).llvm({target.llvm})."
@@ -124,7 +138,7 @@ def shape_facts(
                 mentioned[operand[0].register_class] = None
                 yield _register_facts(f"{i},{n}", n, operand)
     for name in opcodes:
-        yield _opcode_facts(target, name)
+        yield _opcode_facts(target, name, every_flag)
         mentioned.update(dict.fromkeys(slot.register_class for slot in slots(target, name)))
     yield from (_class_facts(target, name) for name in mentioned if name)
 
@@ -172,7 +186,8 @@ def _other_facts(at: str, n: int, operand: Constant | Other) -> str:
 
 
 @cache
-def _opcode_facts(target: Target, name: str) -> str:
+def _opcode_facts(target: Target, name: str, every_flag: bool) -> str:
+    """Without `every_flag`, only the flags that the shipped rules name."""
     opcode = target.opcode(name)
     if opcode is None:
         return ""
@@ -180,7 +195,8 @@ def _opcode_facts(target: Target, name: str) -> str:
     facts = [
         f"opcode({op},{len(opcode.operands)},{opcode.defs}).family({op},{quote(family(name))})."
     ]
-    facts += [f"flag({op},{quote(flag)})." for flag in sorted(opcode.flags)]
+    flags = map(quote, sorted(opcode.flags))
+    facts += [f"flag({op},{flag})." for flag in flags if every_flag or flag in program().text]
     facts += [f"opcode_reads({op},{quote(register)})." for register in opcode.implicit_uses]
     if "_PSEUDO" not in name and not name.startswith("V_SET_INACTIVE"):  # expanded before encoding
         facts += [f"encoding({op},{quote(flag)})." for flag in sorted(opcode.flags & _ENCODINGS)]

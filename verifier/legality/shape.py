@@ -126,7 +126,11 @@ def require_operands(function: Function, target: Target) -> None:
                 raise InputError(cause, function.file, line)
 
 
-def shape_of(instruction: Instruction, function: Function, target: Target) -> Shape:
+def shape_of(
+    instruction: Instruction, function: Function, target: Target, stand_in: str | None = None
+) -> Shape:
+    """With an opcode to stand in for its own, classes give way to stand-ins too."""
+    virtual = classes.stand_in if stand_in else classes.virtual
     wanted = slots(target, instruction.opcode)
     count = len(wanted)
     first: dict[object, int] = {}
@@ -140,14 +144,16 @@ def shape_of(instruction: Instruction, function: Function, target: Target) -> Sh
             continue
         name, sub, is_def, implicit, undef, _, _, clobbers, _, _, _, tied = operand
         if name[0] == "%":
-            storage = classes.virtual(target, function.classes.get(name), sub, slot.register_class)
+            storage = virtual(target, function.classes.get(name), sub, slot.register_class)
         else:
             storage = classes.physical(target, name, slot.register_class)
         early |= clobbers
         same = first.setdefault((name, sub) if sub else name, n)
         operands.append((storage, same, is_def, implicit, undef, tied))
     clobbered = _clobbered(instruction) if early else ()
-    return Shape(instruction.opcode, tuple(operands), explicit_count(instruction), clobbered)
+    return Shape(
+        stand_in or instruction.opcode, tuple(operands), explicit_count(instruction), clobbered
+    )
 
 
 def _non_register(
