@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Container
 
 from verifier.prove.cone import Cone, between
+from verifier.prove.sampling import SEEDS, Sample
 from verifier.terms import TRUE, Term, logic
 from verifier.terms.node import reachable
 from verifier.terms.smtlib import Abstraction, Query
@@ -13,6 +14,7 @@ from verifier.terms.solver import QUICK, THOROUGH, Answer, Solver
 _LOCAL_TERMS = 160
 _DEEP_TERMS = 4000
 _SMALL = 300
+_FEW_TERMS = 40  # samples know one lane only, so a small question across lanes is asked anyway
 
 Twin = Callable[[Term], Term | None]
 
@@ -40,13 +42,17 @@ class Asker:
         if cone is None:
             return None
         abstraction = Abstraction(cone, cone.same)
-        if self._never(abstraction, QUICK, (), a, b)[0] is Answer.IMPOSSIBLE:
-            return TRUE if all(sure_twin(term) for term in cone.same) else care
+        if not _seen_to_differ(cone, a, b, TRUE, []):
+            if self._never(abstraction, QUICK, (), a, b)[0] is Answer.IMPOSSIBLE:
+                return TRUE if all(sure_twin(term) for term in cone.same) else care
         terms = cone.rim | cone.shown
         atoms = logic.atoms(care)
-        if not cone.across and not any(x in terms for atom in atoms for x in (atom, *atom.args)):
+        related = [x for x in atoms if any(y in terms and y.op != "const" for y in (x, *x.args))]
+        if not related and not (cone.across and atoms):
             return None
         cone.open(care, 1)
+        if _seen_to_differ(cone, a, b, care, related):
+            return None
         cone.shown.update(atom for atom in atoms if atom.op == "any" and not cone.same)
         answer, _ = self._never(abstraction, QUICK, (care,), a, b)
         return care if answer is Answer.IMPOSSIBLE else None
@@ -81,3 +87,10 @@ class Asker:
         query = Query(self.wave_size, Abstraction(cone))
         query.require(condition)
         return self.solver.check(query.text(), QUICK) is Answer.IMPOSSIBLE
+
+
+def _seen_to_differ(cone: Cone, a: Term, b: Term, care: Term, related: list[Term]) -> bool:
+    if cone.across and len(cone.shown) < _FEW_TERMS:
+        return False
+    samples = (Sample(cone, seed) for seed in SEEDS)
+    return any(x.of(a) is not x.of(b) and x.allows(care, related) for x in samples)

@@ -191,7 +191,7 @@ class Equality:
         if a not in self.departed or b not in self.departed:
             return None
         (loop, x), (other, y) = self.departed.pop(a), self.departed[b]
-        need = self.equal(x, y, self.rounds[loop]) if loop == other else None
+        need = self.equal(x, y, self.rounds.get(loop, TRUE)) if loop == other else None
         self.departed[a] = (loop, x)
         return None if need is None else TRUE
 

@@ -56,6 +56,8 @@ from verifier.terms.words import HIGH_HALF, lane_bit
 # Gives the variable of the other version that a new piece should share, or None.
 Adopt = Callable[[Round, Piece], Term | None]
 
+Rewrite = Callable[[Term], Term]
+
 _LANE_WISE = frozenset(
     "extract concat repeat not and or xor ite select sum mul shl lshr ashr eq ult slt carry "
     "apply bdd bit store".split()
@@ -167,12 +169,16 @@ class Induction:
 
     def _open_cell(self, cell: str, old: Term) -> Term:
         live = self._live(cell, self.cells.live_in)
-        value = self._open_slot(Slot(cell), old, live)
         lanes = self.guess.lanes.get(cell, ())
+        if live and old.flags & LANES:
+            lanes = self.guess.lanes[cell] = tuple(sorted(written_lanes(old).union(lanes)))
         if not lanes:
-            return value
+            return self._open_slot(Slot(cell), old, live)
+        # The other lanes of a register that holds spilled scalars seldom hold anything.
+        whole = self.all_live
+        value = self._open_slot(Slot(cell), old, True) if whole else self._unknown(Slot(cell), None)
         for lane in lanes:
-            held = self._open_slot(Slot(cell, lane), at(old, const(lane)), True)
+            held = self._open_slot(Slot(cell, lane), at(under(old, self.loop.entered), const(lane)), True)
             value = set_lane(value, const(lane), under(held, self.loop.entered))
         return ite(self.loop.entered, value, old)
 
@@ -255,7 +261,7 @@ class Induction:
     def _now(self, slot: Slot) -> Term:
         value = self.state.get(slot.cell)
         if slot.lane >= 0:
-            value = at(value, const(slot.lane))
+            value = at(under(value, self.loop.repeats), const(slot.lane))
         return _as_kind(value, self.kinds[slot])
 
     def close(self, repeats: Term, slots_written: list[str]) -> None:
@@ -303,40 +309,58 @@ class Induction:
                 kind = _kind_of(under(self._now(slot), repeats))
                 if kind is not Kind.SCALAR:
                     loop.upgrades.append(partial(guess.kinds.__setitem__, slot, kind))
-            elif slot.lane < 0 and piece.key.region is Region.ACTIVE and piece.kind is Kind.VECTOR:
-                lanes = written_lanes(self.before[slot.cell]) | written_lanes(self._now(slot))
-                if not lanes <= set(guess.lanes.get(slot.cell, ())):
-                    every = tuple(sorted(lanes.union(guess.lanes.get(slot.cell, ()))))
-                    loop.upgrades.append(partial(guess.lanes.__setitem__, slot.cell, every))
+        for cell in self.before:
+            now, known = self.state.cells[cell], guess.lanes.get(cell, ())
+            if now.flags & LANES and self._live(cell, self.cells.live_in):
+                lanes = tuple(sorted(written_lanes(now).union(known)))
+                if lanes != known:
+                    loop.upgrades.append(partial(guess.lanes.__setitem__, cell, lanes))
 
-    def leave(self, exits: Term, rewrite: Callable[[Term], Term] | None = None) -> None:
+    def leave(self, exits: list[Term], rewrite: Rewrite | None) -> None:
         """Restate the cells that are read later without the conditions of the last round."""
-        loop, state = self.loop, self.state
-        regions = self._regions(exits, loop.lanes)
-        done: dict[Term, Term] = {}
+        leaves = logic.some(exits)
+        if self.guess.motion is not Motion.SHRINKING or len(exits) < 2:
+            self.state.cells.update(self._after(leaves, rewrite))
+            return
+        cells, *others = (self._after(condition, rewrite) for condition in exits)
+        for condition, values in zip(exits[1:], others, strict=True):
+            taken = simplify(condition, leaves)
+            cells = {cell: ite(taken, values[cell], value) for cell, value in cells.items()}
+        self.state.cells.update(cells)
 
+    def _after(self, exits: Term, rewrite: Rewrite | None) -> dict[str, Term]:
+        loop = self.loop
+        regions = self._regions(exits, loop.lanes)
         care = lanes_on(loop.path, loop.lanes)
         leaving = without(care, loop.next_lanes)
-        if rewrite is None and implies(regions[Region.ACTIVE], leaving):
+        if not implies(regions[Region.ACTIVE], leaving):
+            rewrite = None
+        elif rewrite is None:
             care = leaving
+        done: dict[Term, Term] = {}
 
         def final(x: Term) -> Term:
             return last(x if rewrite is None else rewrite(x), loop, care, done)
 
+        cells = {}
         for cell, old in self.before.items():
             if not self._live(cell, self.cells.live_out):
                 continue
-            slots = [Slot(cell, lane) for lane in self.guess.lanes.get(cell, ())]
-            now = state.get(cell)
-            value = self._leave(now, self.kinds.get(Slot(cell)), old, exits, regions, final)
-            for slot in slots:
-                lane = const(slot.lane)
-                held = self._leave(at(now, lane), Kind.SCALAR, at(old, lane), exits, regions, final)
+            now = self.state.cells[cell]
+            lanes = sorted(written_lanes(now))
+            if lanes and not self.all_live:
+                value = self._unknown(Slot(cell), "at the exit")
+            else:
+                value = self._leave(now, self.kinds.get(Slot(cell)), old, exits, regions, final)
+            for lane in map(const, lanes):
+                held = at(under(now, exits), lane)
+                held = self._leave(held, Kind.SCALAR, at(old, lane), exits, regions, final)
                 value = set_lane(value, lane, under(held, loop.entered))
-            state.cells[cell] = ite(loop.entered, value, old) if slots else value
+            cells[cell] = ite(loop.entered, value, old) if lanes else value
+        return cells
 
     def restate_reads(
-        self, trace: Trace, start: int, rewrite: Callable[[Term], Term] | None
+        self, trace: Trace, start: int, rewrite: Rewrite | None
     ) -> None:
         """A load that runs in every round, from one address, is as good as one before the loop."""
         loop = self.loop
@@ -358,7 +382,7 @@ class Induction:
         old: Term,
         exits: Term,
         regions: dict[Region, Term],
-        final: Callable[[Term], Term],
+        final: Rewrite,
     ) -> Term:
         loop = self.loop
         if kind is not Kind.VECTOR:
@@ -382,11 +406,20 @@ class Induction:
             elif kept is not None:
                 active = ite(loop.lanes, final(active), final(kept))
             else:
-                active = ite(loop.lanes, active, left)
+                active = ite(loop.lanes, active, self._as_they_left(left, final))
         value = ite(inside, active, value)
         if kind is Kind.VECTOR:
             return value
         return ite(loop.entered, ballot(simplify(value, loop.entered), kind - Kind.MASK_LOW), old)
+
+    def _as_they_left(self, mask: Term, final: Rewrite) -> Term:
+        """A mask that was computed from others, in the lanes that had left before."""
+        for atom in logic.atoms(mask) if mask.width == 0 else ():
+            kept = self.loop.departed.get(logic.holds(atom))
+            if kept is not None:
+                high, low = (logic.cofactor(mask, atom, value) for value in (True, False))
+                mask = logic.choose(final(kept), high, low)
+        return mask
 
 
 def _kind_of(x: Term) -> Kind:

@@ -143,7 +143,8 @@ class Review:
             changes = self.changes[side]
             for loop in self.outcomes[side].rounds:
                 changes += loop.downgrades
-                equality.departed.update((x, (loop.index, y)) for x, y in loop.departed.items())
+                for left, value in loop.departed.items():
+                    equality.departed[left if left.width else left.args[0]] = (loop.index, value)
                 if loop.partner is not None:
                     self._share_motion(loop.partner, loop)
                 for piece in loop.pieces:

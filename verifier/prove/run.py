@@ -162,7 +162,7 @@ class Runner:
             if len(stepper.trace.happenings) > events:
                 raise Undecided("a waterfall loop with a call or an atomic is new or gone")
             rewrite = own_values(loop)
-        induction.leave(leaves, rewrite)
+        induction.leave(list(exits.values()), rewrite)
         induction.restate_reads(stepper.trace, reads, rewrite)
         for block, condition in exits.items():
             taken = both(path, simplify(condition, leaves))

@@ -57,6 +57,7 @@ def choose(c: Term, a: Term, b: Term) -> Term:
     result = _chosen.get(key)
     if result is None:
         if len(_chosen) > _MOST_STEPS:
+            _chosen.clear()
             raise Undecided("the lane masks and branch conditions are too entangled")
         top = c.args[0]
         if a.args and a.args[0].id > top.id:
