@@ -28,6 +28,7 @@ machineFunctionInfo:
   argumentInfo:
     privateSegmentBuffer: {{ reg: '$sgpr0_sgpr1_sgpr2_sgpr3' }}
     privateSegmentWaveByteOffset: {{ reg: '$sgpr7' }}
+    flatScratchInit: {{ reg: '$sgpr4_sgpr5' }}
 body: |
   bb.0:
     liveins: $vgpr0, $vgpr1, $vgpr40, $sgpr4_sgpr5, $sgpr7, $sgpr30_sgpr31, RSRC
@@ -141,6 +142,15 @@ def test_a_kernel_adds_its_wave_offset_to_the_descriptor(added, proved):
     code = set_up + LOWERED.replace(*end).replace("$sgpr32", "0")
     after = function(code, slot(0), slot(1, 4), kind="amdgpu_kernel")
     assert (check(before, after).verdict == "proved") is proved
+
+
+@pytest.mark.parametrize(("high", "expected"), [("$sgpr5", "proved"), ("$sgpr4", "unknown")])
+def test_a_kernel_with_flat_accesses_sets_flat_scratch(high, expected):
+    body = "FLAT_STORE_DWORD $vgpr0_vgpr1, $vgpr0, 0, 0!x, implicit $flat_scr; S_ENDPGM 0"
+    set_up = f"""$flat_scr_lo = S_ADD_U32 $sgpr4, $sgpr7!s;
+        $flat_scr_hi = S_ADDC_U32 {high}, 0!s, implicit $scc;"""
+    pair = (function(code, kind="amdgpu_kernel") for code in (body, set_up + body))
+    assert check(*pair).verdict == expected
 
 
 @pytest.mark.parametrize(("second", "expected"), [(1, "proved"), (0, "refuted")])

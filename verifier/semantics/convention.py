@@ -9,6 +9,7 @@ import re
 
 from verifier.mir.model import Function, Imm, Reg
 from verifier.results import Options
+from verifier.semantics.memory.flat import scratch_cells
 from verifier.semantics.program import Duty
 from verifier.semantics.stack.stage import Stage, stage_of
 from verifier.semantics.stack.survey import descriptor, survey
@@ -47,6 +48,7 @@ def duties(
     whole = (written | lost) & kept - _returned(before) - _handed_over(before, target)
     if "cs_chain" not in convention:
         stack = {abi.STACK_POINTER, *registers.units(descriptor(after, target))}
+        stack.update(scratch_cells(target))
         whole |= written & stack
     lanes = {cell for cell in written | lost if registers.bank(cell) != "sgpr"} - whole
     lanes -= _exempt_lanes(before, target, convention, lanes, establishes)

@@ -316,7 +316,17 @@ class Frames:
         expected = {4: self._descriptor(old, new, "privateSegmentBuffer")}
         if scratch_cells(self.target):
             expected[2] = self._descriptor(FLAT_SCRATCH, FLAT_SCRATCH, "flatScratchInit")
+            if self.entry and self.stage in (Stage.LAYING, Stage.LAID):
+                self._require_flat_scratch(expected[2])
         return {length: words for length, words in expected.items() if words}
+
+    def _require_flat_scratch(self, expected: tuple[Term, ...]) -> None:
+        """Flat accesses and callees rely on FLAT_SCRATCH too, though no effect shows it."""
+        opcodes = survey(self.before, self.target).opcodes
+        if expected and any(name.startswith(("FLAT_", "SI_CALL")) for name in opcodes):
+            made = prologue.set_up(self.after, self.target, FLAT_SCRATCH, self.scalar)
+            if made != expected:
+                raise Undecided("not shown that AFTER sets FLAT_SCRATCH to this wave's scratch")
 
     def _descriptor(self, old: tuple[str, ...], new: tuple[str, ...], key: str) -> tuple[Term, ...]:
         old, new = old or new, new or old

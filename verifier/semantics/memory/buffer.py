@@ -177,7 +177,7 @@ def _componentwise(lifter: Lifter, name: Sequence[str]) -> formats.Format | None
     if not lifter.has("format") or "D16" in name or _has_status(lifter):
         return None
     found = formats.decode(lifter.immediate("format"), lifter.target.generation)
-    if found is None or found.components != len(name[1]) or transfer.is_ordered(lifter):
+    if found is None or found.components < len(name[1]) or transfer.is_ordered(lifter):
         return None
     return found
 
@@ -189,7 +189,7 @@ def _typed_load(name: Sequence[str], lifter: Lifter) -> None:
         return
     place, words = _place(lifter), []
     convert = Operation(f"{found.bits}-bit {found.number} from a buffer")
-    for index in range(found.components):
+    for index in range(len(name[1])):
         value = lifter.hole(found.bits)
         lifter.loads.append(place.piece(index * found.bits // 8, value, lifter.instruction.memory))
         words.append(value if found.bits == 32 else t.apply(convert, 32, value))
@@ -198,7 +198,8 @@ def _typed_load(name: Sequence[str], lifter: Lifter) -> None:
 
 def _typed_store(name: Sequence[str], lifter: Lifter) -> None:
     found, place = _componentwise(lifter, name), _place(lifter)
-    if found is None:
+    # What a store does to the components that it has no data for differs between generations.
+    if found is None or found.components != len(name[1]):
         values = {"address": [place.address()], "data": lifter.words("vdata")}
         transfer.event(lifter, _typed_kind(lifter, "store", name), values, place.space)
         return

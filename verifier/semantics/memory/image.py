@@ -77,7 +77,7 @@ def _channels(lifter: Lifter, operation: str, count: int) -> list[str]:
     channels = [f"channel {bit}" for bit in range(4) if mask >> bit & 1]
     if _has_status(lifter):
         channels.append(f"the status for dmask {mask}")
-    packed = lifter.immediate("d16", 0) or re.search("GATHER|MSAA|BVH|PCK", operation)
+    packed = lifter.immediate("d16", 0) or re.search("GATHER|MSAA|BVH", operation)
     if packed or len(channels) != count:
         return [f"word {index} for dmask {mask}" for index in range(count)]
     return channels

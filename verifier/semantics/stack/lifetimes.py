@@ -43,7 +43,8 @@ def _clashes(function: Function) -> list[tuple[str, str]]:
     marked = {x.name for x in ends if isinstance(x, FrameIndex)}
     starts = _started_by_marker(function)
     entering = {function.blocks[0].number: set(_uses(function)) - marked}
-    pending, clashes = [function.blocks[0].number], set()
+    pending = [function.blocks[0].number]
+    clashes: set[tuple[str, str]] = set()
     while pending:
         block = blocks[pending.pop()]
         live = set(entering[block.number])

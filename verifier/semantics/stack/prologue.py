@@ -11,6 +11,7 @@ from verifier.mir.model import Function, Imm, Instruction, Reg
 from verifier.semantics.effect import Effect, Mode
 from verifier.semantics.lift import lift
 from verifier.semantics.lifter import Context
+from verifier.semantics.memory.flat import FLAT_SCRATCH
 from verifier.semantics.stack.survey import descriptor, live_in
 from verifier.target import abi, registers
 from verifier.target.subtarget import Target
@@ -74,6 +75,10 @@ def set_up(
     return known if len(known) == len(cells) else None
 
 
+def _sets_flat_scratch(function: Function) -> bool:
+    return any(_may_set(x, FLAT_SCRATCH) for x in function.blocks[0].instructions)
+
+
 def _may_set(instruction: Instruction, cells: Sequence[str]) -> bool:
     if instruction.opcode == "S_SETREG_B32":
         return cells[0].startswith("$flat_scr")
@@ -121,6 +126,8 @@ def for_this_wave(
     triple = after.ir.module.triple if after.ir else ""
     if not source or not offset or "amdhsa" not in triple:
         return None
+    if count == 2 and source[0] in live_in(before) and not _sets_flat_scratch(after):
+        return None  # it was on offer, and the prologue had no need of it
     words = [initial(cell) for cell in source]
     start = t.add64(t.concat(*words[:2]), t.zext(initial(offset[0]), 64))
     return (*t.halves(start), *words[2:])
