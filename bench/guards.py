@@ -1,10 +1,11 @@
 """Audit the shipped guards on MIR that llc makes from a folder of .ll files.
 
-    python bench/guards.py DIR [--sites 20] [--llc llc-22] [-j 2] [--keep DIR]
+    python bench/guards.py DIR [--allowed 24] [--forbidden 4] [--llc llc-22] [-j 2] [--keep DIR]
 
 Each file is compiled for the processors that its first line names (`; mcpu: gfx900 gfx1030`) in
-turn, and stopped where the rewrite would run. Of each function's sites a seeded sample is checked,
-chosen before the guard or the prover has seen them. Exits 1 if a guard allows a wrong site.
+turn, and stopped where the rewrite would run. The guard rules on every site. Of those that it
+allows in a file, and of those that it forbids, a seeded sample each goes to the prover. Exits 1 if
+a guard allows a wrong site.
 """
 
 from __future__ import annotations
@@ -17,6 +18,7 @@ import sys
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
+from itertools import groupby
 from pathlib import Path
 
 from verifier.batch import proposals
@@ -37,7 +39,7 @@ STAGES = {
 
 
 def groups(
-    kind: str, options: argparse.Namespace, llc: Llc, scratch: Path
+    kind: str, options: argparse.Namespace, llc: Llc, scratch: Path, totals: Counter[bool]
 ) -> Iterator[list[proposals.Proposal]]:
     guard = guards.load(kind)
     for n, path in enumerate(sorted(options.folder.rglob("*.ll"))[:: options.every]):
@@ -48,19 +50,26 @@ def groups(
             mcpu = mcpus[(n + k) % len(mcpus)]
             mir = scratch / f"{path.stem}-{mcpu}-{stage}.mir"
             command = [llc.path, "-O2", f"-mcpu={mcpu}", f"-stop-before={stage}", "-o", mir, path]
-            subprocess.run(command, check=True)
+            subprocess.run(command, check=True, capture_output=True)
             given = settings(mcpu=mcpu, llvm=llc.version)
-            for subject in proposals.subjects([str(mir)], Choice(kind), given, []):
-                found = proposals.proposals(subject, guard)
-                size = min(len(found), options.sites // len(STAGES[kind]))
-                yield [found[i] for i in sorted(random.Random(n).sample(range(len(found)), size))]
+            subjects = proposals.subjects([str(mir)], Choice(kind), given, [])
+            found = [site for subject in subjects for site in proposals.proposals(subject, guard)]
+            chosen = []
+            for allowed, most in ((True, options.allowed), (False, options.forbidden)):
+                alike = [i for i, site in enumerate(found) if site.decision.allowed == allowed]
+                totals[allowed] += len(alike)
+                chosen += random.Random(n).sample(alike, min(len(alike), most // len(STAGES[kind])))
+            sample = (found[i] for i in sorted(chosen))
+            yield from (list(group) for _, group in groupby(sample, lambda site: site.subject))
 
 
 def audit(kind: str, options: argparse.Namespace, llc: Llc, scratch: Path) -> int:
     counts: Counter[tuple[bool, Verdict]] = Counter()
     costs: Counter[str] = Counter()
     wrong = 0
-    for judged in proposals.judge(groups(kind, options, llc, scratch), options.jobs, settings()):
+    totals: Counter[bool] = Counter()
+    sample = groups(kind, options, llc, scratch, totals)
+    for judged in proposals.judge(sample, options.jobs, settings()):
         proposal, result = judged.proposal, judged.result
         counts[proposal.decision.allowed, result.verdict] += 1
         costs.update(proposal.decision.reasons if judged.forbidden_but_safe else ())
@@ -72,9 +81,11 @@ def audit(kind: str, options: argparse.Namespace, llc: Llc, scratch: Path) -> in
             words = (result.verdict, ruling, kind, proposal.site.form, result.function)
             case = case_for(result, target, proposal.subject.options)
             write_case(fresh_path(options.keep, *words), before, apply(before, proposal.site), case)
-    print(f"{kind}: {counts.total()} sites")
+    print(f"{kind}: {counts.total()} sites checked")
     for ruling, allowed in (("allowed", True), ("forbidden", False)):
-        print(f"  {ruling:10}" + "".join(f" {counts[allowed, v]:5} {v}" for v in Verdict))
+        print(
+            f"  {totals[allowed]:6} {ruling:10}", *(f"{counts[allowed, v]:5} {v}" for v in Verdict)
+        )
     print(f"  safe sites that each reason forbids: {dict(costs.most_common())}", flush=True)
     return wrong
 
@@ -83,7 +94,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path)
     parser.add_argument("--kind", action="append", choices=list(STAGES))
-    parser.add_argument("--sites", type=int, default=20, help="at most, for a file and a rewrite")
+    parser.add_argument("--allowed", type=int, default=24, help="at most, for a file and a rewrite")
+    parser.add_argument("--forbidden", type=int, default=4, help="likewise")
     parser.add_argument("--every", type=int, default=1, help="take only every Nth file")
     parser.add_argument("--llc")
     parser.add_argument("-j", "--jobs", type=int, default=2)
