@@ -19,6 +19,7 @@ class Transfer(NamedTuple):
     base: int
     when: int
     value: int
+    descriptor: tuple[int, ...]
 
 
 class Code:
@@ -57,7 +58,8 @@ class Code:
     def _transfer(self, access: Access, value: Term) -> Transfer:
         slot = self._compiler.slot
         slots = slot(access.base), slot(access.when), slot(value)
-        return Transfer(access, self._compiler.cut(), *slots)
+        descriptor = tuple(map(slot, access.descriptor))
+        return Transfer(access, self._compiler.cut(), *slots, descriptor)
 
 
 _codes: dict[tuple[Effect, int], Code] = cache()

@@ -19,6 +19,8 @@ from verifier.terms.concrete import WORD, Vague, Value, in_lane, lowest, members
 
 Times = tuple[int | None, int | None]
 
+_UNLIKELY_BITS = range(10, 23)  # how many are set in a word that no program makes by accident
+
 
 @dataclass(frozen=True, slots=True)
 class Difference:
@@ -198,7 +200,7 @@ def _duties(pair: Pair, before: Run, after: Run) -> Iterator[Difference]:
     times = (before.steps - 1, after.steps - 1)
     for duty in pair.duties:
         lanes = _broken(duty, after)
-        if not lanes or (not pair.establishes and _broken(duty, before)):
+        if not lanes or not (pair.establishes or _keeps(duty, before, lowest(lanes))):
             continue
         lane, now = lowest(lanes), vague(after.registers.whole(duty.cell))
         doubt = _hangs_on(now.cause) if in_lane(now.opaque, lane) else pair.doubt
@@ -207,6 +209,15 @@ def _duties(pair: Pair, before: Run, after: Run) -> Iterator[Difference]:
         named = lane if after.program.vector(duty.cell) else None
         shown = hex(in_lane(now.bits, lane))
         yield Difference("duty", what, owed, shown, named, times, times, doubt, duty.cell)
+
+
+def _keeps(duty: Duty, run: Run, lane: int) -> bool:
+    """A cell that was written may match an input as plain as 0 or -1 by mere chance."""
+    if duty.cell in run.registers.cells and run.program.initial(duty.cell).op == "var":
+        entry = in_lane(vague(run.registers.initial(duty.cell)).bits, lane)
+        if entry.bit_count() not in _UNLIKELY_BITS:
+            return False
+    return not _broken(duty, run)
 
 
 def _broken(duty: Duty, run: Run) -> int:

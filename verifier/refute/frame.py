@@ -36,7 +36,7 @@ class Frame:
         return _within(address, self._spills[0]) or _within(address, self._spills[1])
 
     def allows(self, address: int, access: Access) -> bool:
-        """May BEFORE make this access? The source program reaches its objects, and no spill slot."""
+        """May BEFORE make this access? The source program reaches objects, not spill slots."""
         if address < self.floor or _within(address, self._objects):
             return True
         bases = [claim.base or "" for claim in access.claims]

@@ -83,6 +83,7 @@ class Run:
     # From this time on the run followed a stand-in value, and may be one that cannot happen.
     steered: tuple[int, str] | None = None
     blind: bool = False  # it loaded from an address that is a stand-in
+    astray: bool = False  # a scratch access did not go through the wave's own descriptor
     trace: list[Record] | None = None
 
 
@@ -112,6 +113,7 @@ class Machine:
         self.memory = Memory(inputs, frame)
         self.run = Run(program, self.registers, self.memory)
         self.exec = 0
+        self.exacting = False  # an access through another descriptor misses the stack
         self._initials: dict[str, Value] = {}
         self._answers = 0
         self._mark: tuple[int, tuple[int, int], int, dict[str, Value]] | None = None
@@ -259,7 +261,19 @@ class Machine:
         address = vague(slots[transfer.base])
         if self.strict and self.lanes.where(address.undefined) & lanes:
             raise _Discard("an address is undefined")
+        if lanes and transfer.descriptor and self._misses_stack(transfer, slots):
+            self.run.astray = True
+            lanes = 0 if self.exacting else lanes
         return address, lanes
+
+    def _misses_stack(self, transfer: Transfer, slots: list[Value]) -> bool:
+        expected = self.program.stack.descriptors.get(len(transfer.descriptor), ())
+        for slot, term in zip(transfer.descriptor, expected, strict=False):
+            a, b = vague(slots[slot]), vague(self.inputs.term(term))
+            unsure = a.opaque | b.opaque | b.undefined
+            if self.lanes.where((a.bits ^ b.bits | unsure) ^ unsure) & self.exec:
+                return True
+        return False
 
     def _load(self, step: Step, transfer: Transfer, slots: list[Value]) -> Value:
         run_nodes(transfer.nodes, slots)
@@ -276,7 +290,7 @@ class Machine:
         self.inputs.reader = step.effect
         value = self.memory.load(access, address.bits, lanes, self.run.steps) if lanes else 0
         self._require_no_race()
-        guard = bits_of(slots[transfer.when])
+        guard = bits_of(slots[transfer.when]) if lanes else 0
         if guard != self.lanes.full:
             value = self.lanes.merge(
                 guard, value, self.inputs.junk("a load", False, top.bit_length())

@@ -82,7 +82,7 @@ class _Walk:
         return shown
 
     def other_round(self, old: int, new: int) -> bool:
-        """Are these different runs of one instruction? Then its reader was moved, and is at fault."""
+        """Are these different runs of one instruction? Then the fault is that its reader moved."""
         key = self.traces[0][old].step.instruction.text
         if key != self.traces[1][new].step.instruction.text:
             return False

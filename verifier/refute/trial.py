@@ -54,7 +54,9 @@ class Bench:
         if before.end not in (End.FINISHED, End.REPEATS):
             return Trial(inputs, before)
         limits = limits._replace(steps=4 * before.steps + 80 * self.length + 1000)
-        after = Machine(pair.after, inputs, frame, False, {}).execute(limits, trace)
+        machine = Machine(pair.after, inputs, frame, False, {})
+        machine.exacting = not before.astray
+        after = machine.execute(limits, trace)
         difference = first_difference(pair, before, after)
         if difference is None or claims.broken(before):
             return Trial(inputs, before, after)

@@ -1,0 +1,35 @@
+"""Concrete waves alone, with no solver, on the corpus."""
+
+import time
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from verifier.mir.reader import read_functions
+from verifier.refute.search import search
+from verifier.results import Options
+from verifier.semantics.prepare import prepare
+from verifier.target.select import target_for
+from verifier.terms import arithmetic, node
+
+CORPUS = Path(__file__).parents[2] / "corpus"
+CASES = {
+    path.parent: case
+    for group in ("founding", "wave", "data")
+    for path in sorted(CORPUS.glob(f"{group}/*/case.toml"))
+    if (case := tomllib.loads(path.read_text()))["expect"] in ("proved", "refuted")
+}
+
+
+@pytest.mark.parametrize("folder", CASES, ids=lambda folder: folder.name)
+def test_search_refutes_exactly_the_wrong_cases(folder):
+    case = CASES[folder]
+    (before,), (after,) = (read_functions(str(folder / f"{x}.mir")) for x in ("before", "after"))
+    target = target_for(before, case["mcpu"], case.get("mattr"), case["llvm"])
+    node.reset()
+    arithmetic.fix_wave_size(target.wave_size)
+    pair = prepare(before, after, target, Options(pass_name=case.get("pass")))
+    outcome = search(pair, target, time.monotonic() + 120, rounds=24)
+    assert outcome.compared
+    assert bool(outcome.counterexample) == (case["expect"] == "refuted")
