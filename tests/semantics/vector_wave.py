@@ -25,7 +25,7 @@ SHADER = FloatMode(False, True, False, False, False, False)
 def lift(text, mcpu="gfx900", llvm=22, mode=KEEPING, mattr=None, dynamic=False):
     """`v3` and `s3` stand for physical registers, and `%3` is a vgpr_32."""
     target = target_for(None, mcpu, mattr, llvm)
-    instruction = parse_instruction(_spelled(text))
+    instruction = parse_instruction(spelled(text))
     classes = {reg.name: "vgpr_32" for reg in instruction.registers()}
     lifter = Lifter(instruction, classes, Context(target, mode, dynamic))
     name = instruction.opcode
@@ -33,7 +33,7 @@ def lift(text, mcpu="gfx900", llvm=22, mode=KEEPING, mattr=None, dynamic=False):
     return lifter.finish(), target.wave_size
 
 
-def _spelled(text):
+def spelled(text):
     def register(match):
         first, last = int(match[2]), int(match[3] or match[2])
         return "$" + "_".join(f"{match[1]}gpr{number}" for number in range(first, last + 1))

@@ -15,8 +15,9 @@ from verifier.target.tables import Opcode
 from verifier.terms import TRUE, Term
 
 _PAD, _SEXT, _PRESERVE = range(3)
-# Beside the forms with op_sel, these keep the high half on gfx9 (zeroesHigh16BitsOfDest).
-_KEEPING_ON_GFX9 = re.compile(r"(F?MAC|MAD[AM]K|FMA[AM]K)_F16")
+# On gfx9 these clear the high half by AMD's pseudocode, and keep it by LLVM's experiments
+# (zeroesHigh16BitsOfDest).
+_DISPUTED_ON_GFX9 = re.compile(r"(F?MAC|MAD[AM]K|FMA[AM]K)_F16")
 
 
 def write_value(
@@ -35,7 +36,7 @@ def write_value(
         if "vdst_in" in opcode.index:
             value = t.insert(lifter.read("vdst_in"), 16 * ("MIXHI" in layout.name), value)
         elif span.vector and _keeps_other_half(lifter, opcode, layout.name):
-            value = t.insert(_previous(lifter, reg), 16 * high, value)
+            value = t.insert(_kept(lifter, opcode, reg), 16 * high, value)
         else:
             value = t.zext(value, 32)
     if written is not TRUE:
@@ -48,8 +49,16 @@ def write_value(
 def _keeps_other_half(lifter: Lifter, opcode: Opcode, name: str) -> bool:
     generation = lifter.target.generation
     if generation == 9:
-        return "op_sel" in opcode.index or bool(_KEEPING_ON_GFX9.fullmatch(name))
+        return "op_sel" in opcode.index or bool(_DISPUTED_ON_GFX9.fullmatch(name))
     return generation > 9
+
+
+def _kept(lifter: Lifter, opcode: Opcode, reg: Reg) -> Term:
+    previous = _previous(lifter, reg)
+    if reg.virtual or lifter.target.generation > 9 or "op_sel" in opcode.index:
+        return previous
+    operation = t.Operation("the high half of a 16-bit multiply-add on gfx9")
+    return t.insert(previous, 16, t.apply(operation, 16, t.extract(previous, 16, 16)))
 
 
 def _previous(lifter: Lifter, reg: Reg) -> Term:
