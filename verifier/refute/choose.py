@@ -33,6 +33,7 @@ class Theme:
     index: str = "tiny"
     aliased: bool = False  # pointers may meet
     changes: bool = False  # the environment changes memory at events
+    wild: float = 0.0  # the share of indexes and bounds that are drawn from all kinds
     uniform: bool = False  # all lanes get the same data
 
 
@@ -125,11 +126,17 @@ class Draws:
         ):
             return 0
         if role & Role.INDEX and request.varying and self._chance(0.8):
-            return {lane: lane for lane in range(self.size)}
+            # Work-item numbers come packed, ten bits for each dimension.
+            rows = 1 << 10 | 1 << 20 if self._chance(2 * self.theme.wild) else 0
+            return {lane: lane + rows for lane in range(self.size)}
+        if self._chance(self.theme.wild):
+            kind = self.random.choice(("magnitude", "edge", "signed", "medium", "constant"))
         if role & Role.INDEX and role & Role.CONTROL and kind == "tiny":
             # In a register it is likely a group's number, and in memory a stride or a bound.
             if request.load is not None and self._chance(0.7):
-                kind = self.random.choice(("few", "few", "small"))
+                kind = self.random.choice(
+                    ("few", "few", "small", "medium" if self.theme.wild else "few")
+                )
             elif request.load is None and self._chance(0.6):
                 return 0
         draw = self._kind(kind, role)
@@ -195,6 +202,7 @@ def theme_for(number: int, random: Random) -> Theme:
         random.choice(("tiny", "tiny", "tiny", "small", "medium", "mixed")),
         aliased=random.random() < 0.15,
         changes=random.random() < 0.4,
+        wild=random.choice((0.0, 0.0, 0.1, 0.3)),
         uniform=random.random() < 0.1,
     )
 

@@ -161,7 +161,8 @@ class _Search:
         ]
         seed = random.choices(self.seeds, weights)[0]
         entries = {key: entry for key, (entry, _) in seed.steering.items()}
-        deciding = [key for key, (_, role) in seed.steering.items() if role & Role.CONTROL]
+        redrawn = random.choice((Role.CONTROL, Role.CONTROL, Role.CONTROL | Role.INDEX))
+        deciding = [key for key, (_, role) in seed.steering.items() if role & redrawn]
         count = random.choice((0, 1, 1, 2, 2, 3, len(deciding) // 2))
         for key in random.sample(deciding, min(count, len(deciding))):
             del entries[key]
