@@ -235,6 +235,10 @@ class Floats:
     def median(self, a: Term, b: Term, c: Term) -> Term:
         low = self.min(a, b)
         middle = self.max(low, self.min(self.max(a, b), c))
+        # The pseudocode's choice between +0 and -0 depends on their order, and is no median.
+        zeros = (t.some(t.eq(x, zero) for x in (a, b, c)) for zero in (0, sign_bit(a.width)))
+        either_zero = t.apply(Operation("the median of zeros of both signs"), a.width, middle)
+        middle = t.select(t.every(zeros), either_zero, middle)
         return t.select(t.some(map(is_nan, (a, b, c))), self.min(low, c), middle)
 
     def round(self, how: str, x: Term) -> Term:
