@@ -1,0 +1,33 @@
+"""The stages of a compilation, parsed."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from verifier.errors import InputError
+from verifier.llvm import pipeline
+from verifier.llvm.llc import Llc
+from verifier.llvm.loader import Loader
+from verifier.mir.model import Function
+
+# Each version of one function, with the pass that made it.
+Stages = list[tuple[str | None, Function]]
+
+
+def compile_stages(
+    llc: Llc, path: Path, mcpu: str, mattr: str | None = None, extra: Sequence[str] = ()
+) -> list[Stages]:
+    """Raises InputError if llc fails."""
+    with tempfile.TemporaryDirectory() as scratch:
+        arguments = pipeline.target_arguments(str(path), mcpu, mattr, extra)
+        request = pipeline.Request(llc, str(path), Path(scratch))
+        compilation = pipeline.compile_pipeline(request, arguments)
+        if compilation.failure is not None:
+            raise InputError(compilation.failure.message, str(path))
+        functions = []
+        for history in compilation.histories:
+            loader = Loader()
+            functions.append([(x.pass_name, loader.parse(x.version)) for x in history.stages])
+        return functions

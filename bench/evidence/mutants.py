@@ -1,0 +1,193 @@
+"""Mutants of real pass runs, each judged by the prover and by the interpreter.
+
+A pass run is used only if it is proved as it stands, so the fault is all that keeps a mutant from a
+proof. A mutant that breaks a static rule is drawn again, since the prover would not decide it.
+
+Every mutant goes to the prover, with no concrete wave tried first, and to the interpreter. Only
+some go through the whole check, since its search and shrinking cost several times as much.
+"""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import count, pairwise
+from pathlib import Path
+from random import Random
+
+from bench.evidence.compiled import compile_stages
+from bench.evidence.draft import Draft, NoSite
+from bench.evidence.mutators import MUTATORS
+from verifier.check import check_pair, instructions_differ
+from verifier.errors import InputError, OutOfTime, Undecided
+from verifier.legality.lint import introduced
+from verifier.llvm.llc import Llc
+from verifier.mir.model import Function
+from verifier.prove.prover import Prover
+from verifier.refute.choose import Draws, mask_for, theme_for
+from verifier.refute.machine import Limits
+from verifier.refute.roles import Roles
+from verifier.refute.trial import Bench
+from verifier.refute.wave import Wave
+from verifier.results import Options, Result, Verdict
+from verifier.semantics.prepare import prepare
+from verifier.target.select import target_for
+from verifier.target.subtarget import Target
+from verifier.terms import arithmetic, node
+from verifier.terms.solver import Solver
+
+TARGETS = ("gfx900", "gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1200")
+_ATTEMPTS = 12  # to place one kind of fault in one function
+
+
+@dataclass(frozen=True)
+class Plan:
+    seed: int = 0
+    largest: int = 160  # instructions in a function
+    runs: int = 10  # pass runs taken from each compilation
+    each: int = 10  # mutants of each pass run
+    waves: int = 8  # tried on each mutant, and four times as many on one that is proved
+    patience: float = 0.2  # seconds for the prover, or three times what the true pair took
+    every: int = 20  # one mutant in so many goes through the whole check
+    timeout: float = 10.0  # of that check
+
+
+@dataclass(frozen=True)
+class PassRun:
+    source: Path
+    before: Function
+    after: Function
+    target: Target
+    options: Options
+    allocated: bool
+
+
+@dataclass(frozen=True)
+class Mutant:
+    run: PassRun
+    kind: str
+    function: Function
+    differs: bool
+    proved: bool
+    cut_short: bool  # the prover ran out of time
+    result: Result | None  # of the whole check
+
+
+def mutants(llc: Llc, paths: Sequence[Path], plan: Plan) -> Iterator[Mutant]:
+    """Without end, unless no file gives a pass run. The order depends only on the seed."""
+    work = [(path, mcpu) for path in paths for mcpu in _listed_targets(path)]
+    numbers = count()
+    for lap in count():
+        Random(f"{plan.seed} {lap}").shuffle(work)
+        found = False
+        for path, mcpu in work:
+            random = Random(f"{plan.seed} {lap} {path.name} {mcpu}")
+            for run in _pass_runs(llc, path, mcpu, plan, random):
+                found = True
+                yield from _mutants_of(run, plan, Random(random.random()), numbers)
+        if not found:
+            return
+
+
+def _listed_targets(path: Path) -> Sequence[str]:
+    first = path.read_text(encoding="utf-8-sig").partition("\n")[0]
+    return first.removeprefix("; mcpu:").split() if first.startswith("; mcpu:") else TARGETS
+
+
+def _pass_runs(llc: Llc, path: Path, mcpu: str, plan: Plan, random: Random) -> list[PassRun]:
+    try:
+        functions = compile_stages(llc, path, mcpu)
+    except InputError:
+        return []
+    runs = []
+    for stages in functions:
+        target = target_for(stages[0][1], mcpu, None, llc.version)
+        for (_, before), (name, after) in pairwise(stages):
+            size = sum(len(block.instructions) for block in after.blocks)
+            if size <= plan.largest and instructions_differ(before, after):
+                options = Options(pass_name=name, timeout=plan.timeout, pretest=False)
+                allocated = "NoVRegs" in after.properties
+                runs.append(PassRun(path, before, after, target, options, allocated))
+    return random.sample(runs, min(plan.runs, len(runs)))
+
+
+def _mutants_of(
+    run: PassRun, plan: Plan, random: Random, numbers: Iterator[int]
+) -> Iterator[Mutant]:
+    node.reset()
+    arithmetic.fix_wave_size(run.target.wave_size)
+    started = time.monotonic()
+    if not _proves(run, run.after, plan.timeout):
+        return
+    patience = max(plan.patience, 3 * (time.monotonic() - started))
+    made = 0
+    for kind in random.sample(sorted(MUTATORS), len(MUTATORS)):
+        function = mutate(run, kind, Random(random.random()))
+        if function is not None:
+            whole = Random(next(numbers)).randrange(plan.every) == 0
+            yield judge(run, kind, function, plan.waves, patience, whole)
+            made += 1
+            if made == plan.each:
+                return
+
+
+def mutate(run: PassRun, kind: str, random: Random) -> Function | None:
+    """A legal version of AFTER with one fault of this kind, if a few attempts find one."""
+    texts = [instruction.text for instruction in run.after.instructions()]
+    for _ in range(_ATTEMPTS):
+        draft = Draft(run.before, run.after, run.target, random)
+        try:
+            MUTATORS[kind](draft)
+        except NoSite:
+            continue
+        mutant = draft.function
+        claims = kind == "flag" and texts != [x.text for x in mutant.instructions()]
+        if not claims and not instructions_differ(run.after, mutant):
+            continue
+        if not introduced(run.before, mutant, run.target, (), run.options.pass_name):
+            return mutant
+    return None
+
+
+def judge(
+    run: PassRun, kind: str, function: Function, waves: int, patience: float, whole: bool
+) -> Mutant:
+    proof = _proves(run, function, patience)
+    differs = False
+    with suppress(Undecided):
+        differs = tells_apart(run, function, 4 * waves if proof else waves)
+    result = check_pair(run.before, function, run.target, run.options) if whole else None
+    verdict = result and result.verdict
+    differs = differs or verdict is Verdict.REFUTED
+    proved = bool(proof) or verdict is Verdict.PROVED
+    return Mutant(run, kind, function, differs, proved, proof is None, result)
+
+
+def _proves(run: PassRun, function: Function, seconds: float) -> bool | None:
+    """Both of the check's attempts at a proof. None if time ran out."""
+    try:
+        pair = prepare(run.before, function, run.target, run.options)
+        prover = Prover(pair, Solver(time.monotonic() + seconds))
+        proof = prover.quick() or prover.thorough()
+    except OutOfTime:
+        return None
+    except Undecided:
+        return False
+    return proof is not None and proof.vacuous is None
+
+
+def tells_apart(run: PassRun, function: Function, waves: int) -> bool:
+    """Concrete waves alone, drawn from other seeds than those of the check's own search."""
+    pair = prepare(run.before, function, run.target, run.options)
+    bench, roles = Bench(pair), Roles((pair.before, pair.after))
+    limits = Limits(2000 + 20 * bench.length, time.monotonic() + run.options.timeout)
+    for number in range(waves):
+        random = Random(f"oracle {number}")
+        draws = Draws(roles, theme_for(number, random), random, bench.size)
+        wave = Wave(bench.size, mask_for(number, random, bench.size), {}, random.getrandbits(16))
+        # The first run invents the inputs, so only the second is a run of one fixed wave.
+        if bench.run(wave, limits, draws).refutes and bench.run(wave, limits).refutes:
+            return True
+    return False
