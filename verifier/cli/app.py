@@ -11,10 +11,12 @@ import typer
 from typer.core import TyperCommand
 
 from verifier.cli.batch import batch
+from verifier.cli.hunt import hunt
 from verifier.cli.lint import lint
 from verifier.cli.options import LLC_ARGUMENTS
 from verifier.cli.passes import passes
 from verifier.cli.propose import propose
+from verifier.cli.reduce import reduce
 from verifier.cli.replay import replay
 from verifier.cli.tables import tables
 from verifier.cli.verify import verify
@@ -44,6 +46,8 @@ app.command()(propose)
 app.command()(lint)
 app.command(cls=RunsLlc)(batch)
 app.command()(replay)
+app.command(cls=RunsLlc)(reduce)
+app.command(cls=RunsLlc)(hunt)
 app.command()(tables)
 
 

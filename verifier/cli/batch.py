@@ -45,6 +45,7 @@ def batch(
         str | None, typer.Option(metavar="DIR", help="Save each pair not proved as a case folder.")
     ] = None,
     dump: o.Dump = None,
+    html: o.Html = None,
     as_json: o.Json = False,
 ) -> None:
     """Check a corpus of case folders and lit tests.
@@ -64,9 +65,10 @@ def batch(
     )  # fmt: skip
     earlier = read_baseline(baseline) if baseline else None
     sources = corpus(paths, settings, llc, o.llc_arguments(context))
-    store = output.Store.open(dump, keep)
+    store = output.Store.open(dump, keep, html)
     finished = _check(sources, o.workers(jobs), scheduler, store, as_json)
     comparison = compare(earlier, finished) if earlier else None
+    store.write_page("batch", finished)
     if junit:
         from verifier.report.junit import junit as junit_xml
 
@@ -93,6 +95,7 @@ def _check(
         for event in run(sources, workers, scheduler, progress):
             if isinstance(event, Outcome):
                 output.raise_usage_error(event, sources[0].settings)
+                store.show(event)
                 if event.result.verdict != Verdict.PROVED:
                     store.save(event)
                 continue

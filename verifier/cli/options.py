@@ -107,6 +107,9 @@ Json = Annotated[bool, _option("--json", help="Print one JSON document and nothi
 Dump = Annotated[
     str | None, _option("--dump", metavar="DIR", help="Write each counterexample for `replay`.")
 ]
+Html = Annotated[
+    str | None, _option("--html", metavar="FILE", help="Write the results as one web page.")
+]
 Keep = Annotated[
     str | None, _option("--keep", metavar="DIR", help="Save each pair as a case folder.")
 ]

@@ -8,12 +8,15 @@ import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from verifier.batch.plans import Finished, Outcome, Settings
 from verifier.errors import InputError
 from verifier.report.terminal import plain
 from verifier.results import Verdict
+
+if TYPE_CHECKING:
+    from verifier.report.page import Page
 
 PROVED, WRONG, UNUSABLE, UNDECIDED = range(4)
 
@@ -87,10 +90,28 @@ class Store:
 
     dump: Path | None = None
     keep: Path | None = None
+    html: str = ""
+    page: Page | None = None
 
     @classmethod
-    def open(cls, dump: str | None, keep: str | None = None) -> Store:
-        return cls(make_folder(dump), make_folder(keep))
+    def open(cls, dump: str | None, keep: str | None = None, html: str | None = None) -> Store:
+        if html is None:
+            return cls(make_folder(dump), make_folder(keep))
+        from verifier.report.page import Page
+
+        if Path(html).is_dir():
+            raise InputError("--html takes a file, and this is a folder", html)
+        make_folder(str(Path(html).parent))
+        return cls(make_folder(dump), make_folder(keep), html, Page())
+
+    def show(self, outcome: Outcome) -> None:
+        """Keeps what the page of --html needs. Call it as the outcome arrives."""
+        if self.page is not None:
+            self.page.add(outcome)
+
+    def write_page(self, command: str, sources: Sequence[Finished]) -> None:
+        if self.page is not None:
+            write_file(self.html, self.page.render(command, sources))
 
     def save(self, outcome: Outcome) -> Path | None:
         """Call it as the outcome arrives, while llc's log exists. Gives the dump's path."""

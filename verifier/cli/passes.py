@@ -37,6 +37,7 @@ def passes(
     no_cache: o.NoCache = False,
     keep: o.Keep = None,
     dump: o.Dump = None,
+    html: o.Html = None,
     as_json: o.Json = False,
 ) -> None:
     """Check each machine pass of a compilation; name the faulty one.
@@ -57,7 +58,9 @@ def passes(
     )  # fmt: skip
     with tempfile.TemporaryDirectory(prefix="waveproof-") as scratch:
         sources = compilations(inputs, settings, llc, o.llc_arguments(context), Path(scratch))
-        finished = _check(sources, o.workers(jobs), output.Store.open(dump, keep), as_json)
+        store = output.Store.open(dump, keep, html)
+        finished = _check(sources, o.workers(jobs), store, as_json)
+    store.write_page("passes", finished)
     if as_json:
         output.print_json(data.run_document(finished))
     elif any(source.outcomes for source in finished):
@@ -78,6 +81,7 @@ def _check(sources: Sequence[Source], workers: int, store: Store, quiet: bool) -
         for event in run(sources, workers, progress=progress):
             if isinstance(event, Outcome):
                 output.raise_usage_error(event, sources[0].settings)
+                store.show(event)
                 if current != event.history:
                     current = event.history
                     say([text.function_heading(event.result)])

@@ -16,13 +16,17 @@ if TYPE_CHECKING:
 
 def replay(
     file: Annotated[str, typer.Argument(metavar="FILE", help="A counterexample from --dump.")],
+    full: Annotated[
+        bool, typer.Option("--full", help="Fold no steps, and show every lane of each write.")
+    ] = False,
     as_json: o.Json = False,
 ) -> None:
-    """Run a dumped counterexample on both versions.
+    """Run a dumped counterexample on both versions, side by side.
 
     It takes no solver and no other file. Exits with 1 when the difference shows, and with 0
     when it does not.
     """
+    import shutil
     import tempfile
     from dataclasses import replace
     from pathlib import Path
@@ -30,11 +34,12 @@ def replay(
     from verifier.batch.dumps import read_dump
     from verifier.cli import output
     from verifier.report import data, text
+    from verifier.report.side_by_side import side_by_side
     from verifier.results import Verdict
 
     with tempfile.TemporaryDirectory(prefix="waveproof-") as scratch:
         dump = read_dump(file, Path(scratch))
-        run = _run(dump, file)
+        run, target = _run(dump, file), dump.pair.target.load()
     result = replace(dump.result, counterexample=run.counterexample)
     if run.counterexample is None:
         reason = "the two versions agree on this wave"
@@ -44,7 +49,8 @@ def replay(
     if as_json:
         output.print_json(data.document([data.result_data(result)]))
     else:
-        output.say(text.full(result))
+        columns = shutil.get_terminal_size((140, 0)).columns
+        output.say([*text.full(result), "", *side_by_side(run, target, columns, full)])
     raise typer.Exit(output.PROVED if run.counterexample is None else output.WRONG)
 
 

@@ -27,6 +27,7 @@ def verify(
     jobs: o.Jobs = None,
     no_cache: o.NoCache = False,
     dump: o.Dump = None,
+    html: o.Html = None,
     as_json: o.Json = False,
 ) -> None:
     """Is AFTER a safe rewrite of BEFORE? Functions are paired by name."""
@@ -44,7 +45,7 @@ def verify(
         no_cache=no_cache,
     )  # fmt: skip
     first, second = Text.read(before), Text.read(after)
-    store = output.Store.open(dump)
+    store = output.Store.open(dump, html=html)
     (source,) = run_all([TwoFiles(Origin(second.file), settings, first, second)], o.workers(jobs))
     errors = [source.plan.error, *(outcome.error for outcome in source.outcomes)]
     if error := next(filter(None, errors), None):
@@ -54,9 +55,11 @@ def verify(
         raise InputError(f"nothing to check: {source.plan.skipped[0].reason}")
     for index, outcome in enumerate(source.outcomes):
         path = store.save(outcome)
+        store.show(outcome)
         if not as_json:
             output.say([*[""] * (index > 0), *text.full(outcome.result)])
             output.say(text.replay_hint(path))
+    store.write_page("verify", [source])
     if as_json:
         output.print_json(data.run_document([source]))
     elif len(source.outcomes) > 1:

@@ -27,6 +27,8 @@ class Step:
     block: int
     exec: int  # as the step finds it
     writes: dict[str, tuple[int | None, ...]]  # one word, or one for each lane; None if undefined
+    lanes: dict[str, int]  # for each cell, the lanes that the step wrote
+    partial: dict[tuple[str, int], tuple[int, int]]  # a partly undefined word's bits, and which are
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +37,7 @@ class Replay:
     before: list[Step]
     after: list[Step]
     parted: Times
+    observed: Times = (None, None)
 
 
 def replay(
@@ -50,7 +53,8 @@ def replay(
     bench = Bench(prepare(before, after, target, options))
     trial = bench.run(inputs, Limits(MOST_STEPS), trace=True)
     found, parted = _describe(trial)
-    return Replay(found, _steps(trial.before), _steps(trial.after), parted)
+    observed = trial.difference.times if found and trial.difference else (None, None)
+    return Replay(found, _steps(trial.before), _steps(trial.after), parted, observed)
 
 
 def confirm(bench: Bench, wave: Wave) -> Counterexample | None:
@@ -133,10 +137,14 @@ def _steps(run: Run | None) -> list[Step]:
         return []
     program, steps = run.program, []
     for step, block, active, _, written in run.trace or ():
-        writes = {}
+        writes, partial = {}, {}
         for cell, _, value in written:
             bits, undefined, _, _ = vague(value)
             lanes = range(program.wave_size if program.vector(cell) else 1)
             writes[cell] = tuple(None if in_lane(undefined, n) else in_lane(bits, n) for n in lanes)
-        steps.append(Step(program.place(step), step.instruction, block, active, writes))
+            for lane in (n for n in lanes if 0 < in_lane(undefined, n) < 0xFFFFFFFF):
+                partial[cell, lane] = (in_lane(bits, lane), in_lane(undefined, lane))
+        reached = {cell: mask for cell, mask, _ in written}
+        place = program.place(step)
+        steps.append(Step(place, step.instruction, block, active, writes, reached, partial))
     return steps

@@ -1,0 +1,115 @@
+"""`waveproof hunt`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from verifier.cli import options as o
+from verifier.errors import InputError
+
+if TYPE_CHECKING:
+    from verifier.hunt.campaign import Hunt
+
+_PASS = "The pass to aim at, or `all` for the whole pipeline."
+_IR = "Generate IR and compile it. The default for a pass that has no generator of MIR."
+_MCPU = "The processor. Default: several in turn."
+
+
+def hunt(
+    context: typer.Context,
+    pass_name: Annotated[str, typer.Option("--pass", metavar="NAME", help=_PASS)],
+    out: Annotated[str, typer.Option(metavar="DIR", help="Where the cases go.")] = "findings",
+    count: Annotated[int, typer.Option(metavar="N", min=1, help="Functions to generate.")] = 500,
+    seed: Annotated[int, typer.Option(metavar="N", help="Equal seeds give equal inputs.")] = 0,
+    seconds: Annotated[
+        float | None, typer.Option(metavar="N", min=0, help="Start no more rounds after this time.")
+    ] = None,
+    from_ir: Annotated[bool, typer.Option("--ir", help=_IR)] = False,
+    mcpu: Annotated[str | None, typer.Option("--mcpu", "-mcpu", metavar="GFX", help=_MCPU)] = None,
+    mattr: o.Mattr = None,
+    llvm: o.Llvm = None,
+    llc: o.Llc = None,
+    assume: o.Assume = None,
+    rules: o.Rules = None,
+    tables: o.Tables = None,
+    timeout: o.Timeout = o.TIMEOUT,
+    llc_timeout: o.LlcTimeout = o.LLC_TIMEOUT,
+    jobs: o.Jobs = None,
+    no_cache: Annotated[bool, typer.Option("--no-cache", hidden=True)] = False,
+    as_json: o.Json = False,
+) -> None:
+    """Generate inputs for a pass; keep what it gets wrong, reduced.
+
+    Arguments after -- go to llc. Exits with 1 if it found a fault.
+    """
+    from verifier.cli import output
+    from verifier.hunt.campaign import Aim, Hunt
+    from verifier.hunt.recipes import RECIPES
+    from verifier.llvm.llc import find_llc
+    from verifier.reduce.judge import Compiler
+    from verifier.report import hunt as report
+    from verifier.report import terminal
+
+    options = o.settings(
+        pass_name=pass_name, assume=assume, rules=rules, tables=tables, timeout=timeout
+    ).options
+    name = options.pass_name or ""
+    compiler = Compiler(find_llc(llc), name, o.llc_arguments(context), llc_timeout)
+    from_ir = from_ir or name not in RECIPES
+    run = Hunt(Aim(compiler, options, count, seed, from_ir, seconds, mcpu, mattr, llvm, tables))
+    _require_pass(run)
+    output.make_folder(out)
+    try:
+        with terminal.progress_bar("hunting", count) as progress:
+            for fault in run.run(o.workers(jobs), progress):
+                output.say([] if as_json else [report.fault_line(fault)])
+    finally:  # an interrupted hunt keeps what it has found
+        cases, crashes = _save(run, Path(out))
+    if as_json:
+        output.print_json(report.document(run, cases, crashes))
+    else:
+        output.say([*[""] * bool(cases), *report.summary(run, cases, crashes)])
+    raise typer.Exit(_status(run))
+
+
+def _require_pass(run: Hunt) -> None:
+    from verifier.hunt.batches import EVERY_PASS, has_pass
+    from verifier.hunt.recipes import RECIPES
+
+    compiler = run.aim.compiler
+    if compiler.pass_name != EVERY_PASS and not has_pass(compiler):
+        raise InputError(
+            f"{compiler.llc.path} has no pass '{compiler.pass_name}'; MIR is generated for"
+            f" {', '.join(sorted(RECIPES))}, and IR for any other pass or for '{EVERY_PASS}'"
+        )
+
+
+def _save(run: Hunt, out: Path) -> tuple[list[Path], list[Path]]:
+    from verifier.batch.cases import fresh_path
+    from verifier.cli import output
+    from verifier.report.bug import write_reduction
+    from verifier.report.hunt import crash_report
+
+    cases, crashes = [], []
+    for fault in run.faults:
+        cases.append(folder := fresh_path(out, fault.options.pass_name, fault.target.mcpu))
+        write_reduction(folder, fault.reduction, fault.target, fault.options, fault.source)
+    for crash in run.crashes.values():
+        crashes.append(folder := fresh_path(out / "crashes", run.aim.compiler.pass_name))
+        output.write_file(str(folder / crash.file), crash.text.encode())
+        output.write_file(str(folder / "command.txt"), crash_report(crash).encode())
+    return cases, crashes
+
+
+def _status(run: Hunt) -> int:
+    from verifier.cli import output
+
+    status = output.status_of(result.verdict for result in run.results)
+    if status != output.WRONG and (run.crashes or run.lost):
+        return output.UNDECIDED
+    if status == output.UNUSABLE:
+        output.complain("nothing to check: the pass changed none of the functions")
+    return status

@@ -1,0 +1,150 @@
+"""`waveproof reduce`."""
+
+from __future__ import annotations
+
+import shutil
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from verifier.cli import options as o
+from verifier.errors import InputError
+
+if TYPE_CHECKING:
+    from verifier.batch.jobs import Pair
+    from verifier.batch.plans import Settings
+    from verifier.llvm.llc import Llc
+    from verifier.reduce.search import Reduction
+    from verifier.results import Result
+
+_PASS = "The pass that made AFTER. llc reruns it at each step, and a lit test is written."
+
+
+def reduce(
+    context: typer.Context,
+    before: Annotated[str, typer.Argument(metavar="BEFORE", help="MIR; - is standard input.")],
+    after: Annotated[str, typer.Argument(metavar="AFTER", help="A wrong rewrite of it.")],
+    out: Annotated[str, typer.Option("--out", metavar="DIR", help="The case folder to write.")],
+    mcpu: o.Mcpu = None,
+    mattr: o.Mattr = None,
+    llvm: o.Llvm = None,
+    pass_name: Annotated[str | None, typer.Option("--pass", metavar="NAME", help=_PASS)] = None,
+    llc: o.Llc = None,
+    no_llc: Annotated[
+        bool, typer.Option("--no-llc", help="Edit both versions, even with --pass.")
+    ] = False,
+    assume: o.Assume = None,
+    abi: o.Abi = False,
+    rules: o.Rules = None,
+    tables: o.Tables = None,
+    function: o.FunctionName = None,
+    seconds: Annotated[
+        float, typer.Option(metavar="N", min=0, help="Then write the smallest pair so far.")
+    ] = 600,
+    timeout: o.Timeout = o.TIMEOUT,
+    llc_timeout: o.LlcTimeout = o.LLC_TIMEOUT,
+    jobs: o.Jobs = None,
+    no_cache: o.NoCache = False,
+    as_json: o.Json = False,
+) -> None:
+    """Shrink a wrong pair while it stays wrong, into a case folder.
+
+    Of several functions it takes the first wrong one. Arguments after -- go to llc.
+    """
+    from verifier.cli import output
+    from verifier.reduce.judge import Compiler, Wrong
+    from verifier.reduce.search import reduce_pair
+    from verifier.report.bug import write_reduction
+
+    if llc and not pass_name:
+        raise InputError("--llc needs --pass, which names the pass to rerun")
+    _require_unused(Path(out))
+    found, note = _llc(llc, llvm) if pass_name and not no_llc else (None, "")
+    settings = o.settings(
+        mcpu=mcpu, mattr=mattr, llvm=llvm or (found.version if found else None), tables=tables,
+        pass_name=pass_name, assume=assume, rules=rules, abi=abi, function=function,
+        timeout=timeout, no_cache=no_cache,
+    )  # fmt: skip
+    pair, result = _wrong_pair(before, after, settings, o.workers(jobs))
+    output.make_folder(out)
+    target, options = pair.target.load(), pair.options
+    arguments = o.llc_arguments(context)
+    compiler = Compiler(found, options.pass_name or "", arguments, llc_timeout) if found else None
+    reduction = reduce_pair(Wrong(*pair.functions(), result), target, options, compiler, seconds)
+    write_reduction(Path(out), reduction, target, options)
+    if note := note or reduction.note:
+        output.complain(f"both versions were edited, and no lit test is written: {note}")
+    _show(reduction, Path(out), as_json)
+
+
+def _require_unused(folder: Path) -> None:
+    from verifier.batch import cases
+    from verifier.report import bug
+
+    names = (cases.BEFORE, cases.AFTER, cases.SETTINGS, bug.TEST, bug.REPORT, bug.WAVE)
+    if taken := next((name for name in names if (folder / name).exists()), None):
+        raise InputError(f"it already holds {taken}; give --out a new folder", str(folder))
+
+
+def _llc(path: str | None, llvm: int | None) -> tuple[Llc | None, str]:
+    """Only an llc of the version that printed the pair can stand in for it."""
+    from verifier.llvm.llc import find_llc
+
+    if path:
+        return find_llc(path), ""
+    try:
+        found = find_llc(shutil.which(f"llc-{llvm}"))
+    except InputError as error:
+        return None, str(error)
+    if llvm and found.version != llvm:
+        return None, f"PATH has no llc of LLVM {llvm}; name one with --llc"
+    return found, ""
+
+
+def _wrong_pair(before: str, after: str, settings: Settings, workers: int) -> tuple[Pair, Result]:
+    from verifier.batch.pairs import Text, TwoFiles
+    from verifier.batch.plans import Origin
+    from verifier.batch.runner import run_all, with_failure
+
+    if before == after == "-":
+        raise InputError("only one of BEFORE and AFTER can be standard input")
+    first, second = Text.read(before), Text.read(after)
+    (source,) = run_all([TwoFiles(Origin(second.file), settings, first, second)], workers)
+    for outcome in source.outcomes:
+        if outcome.pair and outcome.result.verdict.wrong:
+            return outcome.pair, outcome.result
+    if error := next(filter(None, [source.plan.error, *(x.error for x in source.outcomes)]), None):
+        raise error
+    source = with_failure(source)
+    worst = next((x.result for x in source.outcomes if x.result.verdict == source.verdict), None)
+    cause = (
+        f"the pair is {worst.verdict} ({worst.reason})" if worst else source.plan.skipped[0].reason
+    )
+    raise InputError(f"nothing to reduce: {cause}")
+
+
+def _show(reduction: Reduction, folder: Path, as_json: bool) -> None:
+    from verifier.cli import output
+    from verifier.reduce.search import size
+    from verifier.report import data, hunt
+
+    if not as_json:
+        output.say(hunt.of_reduction(reduction, folder))
+        return
+    counts = {
+        "original": reduction.original,
+        "before": size(reduction.wrong.before),
+        "after": size(reduction.wrong.after),
+    }
+    output.print_json(
+        data.document(
+            [data.result_data(reduction.wrong.result) | {"case": str(folder)}],
+            reduction={
+                "instructions": counts,
+                "tried": reduction.tried,
+                "finished": reduction.finished,
+                "llc": list(reduction.command) or None,
+            },
+        )
+    )

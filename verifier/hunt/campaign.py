@@ -1,0 +1,196 @@
+"""A hunt: rounds of batches, each followed by the reduction of those alarms that may be new.
+
+Rounds have a fixed size and are taken in order, so the findings depend on the seed and not on the
+number of workers.
+"""
+
+from __future__ import annotations
+
+import itertools
+import re
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from verifier.batch.jobs import TargetName
+from verifier.batch.pool import Pool, Task
+from verifier.errors import InputError
+from verifier.hunt.batches import Batch, Checked, Failed, run_batch
+from verifier.hunt.recipes import PROCESSORS, RECIPES, Processor
+from verifier.hunt.traits import Traits, traits_of
+from verifier.reduce.judge import Compiler, Wrong
+from verifier.reduce.search import Reduction, reduce_pair, size
+from verifier.results import Options, Result
+from verifier.target.select import target_for
+from verifier.target.subtarget import Target
+
+_MIR_BATCH, _IR_BATCH, _ROUND = 25, 10, 4
+_REDUCING_SECONDS = 120.0
+_NUMBERS = re.compile(r"\bf?\d+")
+
+
+@dataclass(frozen=True, slots=True)
+class Aim:
+    compiler: Compiler
+    options: Options
+    count: int  # functions
+    seed: int = 0
+    from_ir: bool = False
+    seconds: float | None = None
+    mcpu: str | None = None
+    mattr: str | None = None
+    llvm: int | None = None
+    tables: str | None = None
+
+
+@dataclass(slots=True)
+class Fault:
+    reduction: Reduction
+    target: Target
+    options: Options
+    traits: Traits
+    source: str  # the IR that reached it, if it came from IR
+    alarms: int = 1
+
+
+@dataclass(slots=True)
+class Hunt:
+    """What has been found so far."""
+
+    aim: Aim
+    generated: int = 0
+    results: list[Result] = field(default_factory=list)
+    faults: list[Fault] = field(default_factory=list)
+    crashes: dict[str, Failed] = field(default_factory=dict)  # the smallest input for each message
+    crashed: Counter[str] = field(default_factory=Counter)
+    refused: list[Failed] = field(default_factory=list)
+    lost: list[str] = field(default_factory=list)  # workers that died or hung
+
+    def run(self, workers: int, progress: Callable[[float], None] | None = None) -> Iterator[Fault]:
+        """Each distinct fault as it is found. A smaller case may later take its place."""
+        started, batches = time.monotonic(), _batches(self.aim)
+        patience = 2 * self.aim.options.timeout + 4 * self.aim.compiler.patience
+        with Pool(workers) as pool:
+            while chosen := list(itertools.islice(batches, _ROUND)):
+                items = self._each(pool, run_batch, chosen, patience)
+                self.generated += sum(len(batch.numbers) for batch in chosen)
+                alarms = [alarm for item in items if (alarm := self._record(item))]
+                if len(self.refused) == self.generated:
+                    raise InputError(f"llc reads none of the inputs: {self.refused[0].message}")
+                yield from self._reduce(pool, alarms, patience + 2 * _REDUCING_SECONDS)
+                if progress:
+                    progress(self.generated)
+                if self.aim.seconds is not None and time.monotonic() - started > self.aim.seconds:
+                    return
+
+    def _each(
+        self,
+        pool: Pool,
+        function: Callable[[Any], Iterable[Any]],
+        jobs: Sequence[Any],
+        patience: float,
+    ) -> list[Any]:
+        tasks = [Task(function, job, patience, tag=[]) for job in jobs]
+        for task in tasks:
+            pool.submit(task)
+        while pool.load:
+            for event in pool.poll():
+                if event.ending is None:
+                    event.task.tag.append(event.item)
+                elif event.ending.error:
+                    raise event.ending.error
+                elif event.ending.lost:
+                    self.lost.append(event.ending.lost)
+        return [item for task in tasks for item in task.tag]
+
+    def _record(self, item: Checked | Failed) -> Checked | None:
+        if isinstance(item, Checked):
+            self.results.append(item.result)
+            return item if item.pair else None
+        if item.crashed:
+            key = _NUMBERS.sub("_", item.message)
+            self.crashed[key] += 1
+            self.crashes[key] = min(self.crashes.get(key, item), item, key=lambda x: len(x.text))
+        else:
+            self.refused.append(item)
+        return None
+
+    def _known(self, traits: Traits) -> Fault | None:
+        like = (fault for fault in self.faults if fault.traits <= traits)
+        return max(like, key=lambda fault: len(fault.traits), default=None)
+
+    def _reduce(self, pool: Pool, alarms: list[Checked], patience: float) -> Iterator[Fault]:
+        """Another fault can hide behind the traits of a known one, so ever fewer of those are
+        reduced too: the fourth, the sixteenth and so on."""
+        waiting = [(alarm, _traits(alarm)) for alarm in alarms]
+        while waiting:
+            chosen: list[tuple[Checked, Compiler]] = []
+            while waiting and len(chosen) < _ROUND:
+                alarm, traits = waiting.pop(0)
+                known = self._known(traits)
+                if known and known.alarms + 1 not in (4, 16, 64, 256, 1024):
+                    known.alarms += 1
+                else:
+                    chosen.append((alarm, self.aim.compiler))
+            for fault in self._each(pool, reduce_alarm, chosen, patience):
+                if self._keep(fault):
+                    yield fault
+
+    def _keep(self, fault: Fault) -> bool:
+        narrower = (known for known in self.faults if fault.traits < known.traits)
+        known = self._known(fault.traits) or next(narrower, None)
+        if known is None:
+            self.faults.append(fault)
+            return True
+        known.alarms += 1
+        sizes = [(len(x.traits), size(x.reduction.wrong.before)) for x in (fault, known)]
+        if sizes[0] < sizes[1]:
+            self.faults[self.faults.index(known)] = replace(fault, alarms=known.alarms)
+        return False
+
+
+def _traits(alarm: Checked) -> Traits:
+    assert alarm.pair is not None
+    return traits_of(*alarm.pair.functions(), alarm.result, alarm.pair.target.load())
+
+
+def reduce_alarm(job: tuple[Checked, Compiler]) -> Iterator[Fault]:
+    """Runs in a worker."""
+    alarm, compiler = job
+    assert alarm.pair is not None
+    target, options = alarm.pair.target.load(), alarm.pair.options
+    compiler = replace(compiler, pass_name=options.pass_name or "")
+    start = Wrong(*alarm.pair.functions(), alarm.result)
+    reduction = reduce_pair(start, target, options, compiler, _REDUCING_SECONDS)
+    wrong = reduction.wrong
+    traits = traits_of(wrong.before, wrong.after, wrong.result, target)
+    yield Fault(reduction, target, options, traits, alarm.source)
+
+
+def _targets(aim: Aim, processors: Sequence[Processor]) -> list[TargetName]:
+    """The user's, or else those of the list that this LLVM has."""
+    llvm = aim.llvm or aim.compiler.llc.version
+    if aim.mcpu:
+        return [TargetName.of(target_for(None, aim.mcpu, aim.mattr, llvm, aim.tables))]
+    tables = target_for(None, "gfx900", None, llvm, aim.tables).tables
+    found = []
+    for mcpu, feature in processors:
+        if tables.get(f"processor {mcpu}"):
+            features = [feature if tables.get(f"feature {feature[1:]}") else "", aim.mattr]
+            found.append(target_for(None, mcpu, ",".join(filter(None, features)), llvm, aim.tables))
+    return [TargetName.of(target) for target in found]
+
+
+def _batches(aim: Aim) -> Iterator[Batch]:
+    recipes = () if aim.from_ir else RECIPES[aim.compiler.pass_name]
+    kinds: list[tuple[int | None, Iterator[TargetName]]] = [
+        (index, itertools.cycle(_targets(aim, recipe.processors)))
+        for index, recipe in enumerate(recipes)
+    ]
+    step = _MIR_BATCH if kinds else _IR_BATCH
+    kinds = kinds or [(None, itertools.cycle(_targets(aim, PROCESSORS)))]
+    for first, (recipe, targets) in zip(range(0, aim.count, step), itertools.cycle(kinds)):
+        numbers = range(first, min(first + step, aim.count))
+        yield Batch(aim.compiler, next(targets), aim.options, recipe, aim.seed, numbers)

@@ -1,0 +1,58 @@
+"""Telling faults apart, by what is left of them once they are reduced.
+
+Reduction replaces every opcode and modifier that the fault does not need with a plain one, so those
+that remain are its traits. A pair with all the traits of a known fault is most likely that fault.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from verifier.mir.model import Function, Instruction
+from verifier.reduce import simplify
+from verifier.results import Result
+from verifier.target.subtarget import Target
+
+Traits = frozenset[str]
+
+_SCAFFOLDING = re.compile(
+    r"COPY|PHI|IMPLICIT_DEF|S_ENDPGM|S_NOP|SI_RETURN|S_BRANCH|SI_END_CF|(GLOBAL|FLAT)_STORE_DWORD$"
+    r"|[SV]_MOV_B32(_e32|_e64)?$|S_CSELECT|S_CMP_|V_CMP_\w+_e(32|64)$"
+)
+# Opcodes that a pass treats alike, whichever of them a function happens to have.
+_ALIKE = (
+    (r"(S_\w+)_B(32|64)(_term)?$", r"\1"),
+    (r"V_(LSHRREV_B32|BFE_U32|AND_B32)", "V_ZERO_EXTEND"),
+    (r"V_(ASHRREV_I32|BFE_I32)", "V_SIGN_EXTEND"),
+    (r"V_SUBB?(REV)?(_CO)?_U\d+", r"V_SUB"),
+    (r"V_F?MA[CD]?([AM]K)?_F\d+(_gfx9)?", "V_MULTIPLY_ADD"),
+    (r"(_DWORD(X\d+)?|_V\d+_V\d+_gfx\d+)(_\w+)?$", ""),
+    (r"^(SI_SPILL_[AV])\d+", r"\1"),
+    (r"^(V_PK)_\w+(_[A-Z]\d+)$", r"\1\2"),
+    (r"^(V_PERMLANE)X?", r"\1"),
+)
+
+
+def traits_of(before: Function, after: Function, result: Result, target: Target) -> Traits:
+    old, new = ({*_opcodes(function)} for function in (before, after))
+    rule = result.reason.partition(":")[0] if result.counterexample is None else "values"
+    found = {f"pass {result.pass_name}", f"breaks {rule}", *old, *(f"makes {x}" for x in new - old)}
+    for instruction in before.instructions():
+        found.update(_modifiers(instruction, target))
+    return frozenset(found)
+
+
+def _opcodes(function: Function) -> Iterator[str]:
+    for instruction in function.instructions():
+        name = simplify.stem(instruction.opcode)
+        if name not in simplify.PLAIN and not _SCAFFOLDING.match(instruction.opcode):
+            for pattern, family in _ALIKE:
+                name = re.sub(pattern, family, name)
+            yield name
+
+
+def _modifiers(instruction: Instruction, target: Target) -> Iterator[str]:
+    for name, _ in simplify.switched_on(instruction, target):
+        if name != "offset":
+            yield re.sub(r"\d", "", name)

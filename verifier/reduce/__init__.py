@@ -1,0 +1,1 @@
+"""Shrinking a wrong pair while it stays wrong in the same way."""

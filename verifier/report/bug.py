@@ -1,0 +1,130 @@
+"""A reduced fault as files: the case, a lit test, and a text for a bug report."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections.abc import Iterator
+from difflib import unified_diff
+from pathlib import Path
+
+from verifier.batch.cases import case_for, write_case
+from verifier.batch.dumps import write_dump
+from verifier.batch.jobs import Pair
+from verifier.errors import InputError
+from verifier.mir.model import Function
+from verifier.mir.printer import format_body, format_function, format_instruction
+from verifier.reduce.align import renamed_like, separate
+from verifier.reduce.judge import Wrong, opcode_at
+from verifier.reduce.search import Reduction
+from verifier.report.terminal import plain
+from verifier.report.text import lanes
+from verifier.results import Options, Result
+from verifier.target.subtarget import Target
+
+TEST, REPORT, WAVE, SOURCE = "test.mir", "report.md", "wave.json", "source.ll"
+
+_VIRTUAL = re.compile(r"%(?!bb\.|subreg\.|stack\.|fixed-stack\.|ir\.)\w+")
+
+
+def write_reduction(
+    folder: Path, reduction: Reduction, target: Target, options: Options, source: str = ""
+) -> None:
+    """`source` is the IR that the pair came from, if any."""
+    wrong = reduction.wrong
+    write_case(folder, wrong.before, wrong.after, case_for(wrong.result, target, options))
+    if wrong.result.counterexample:
+        write_dump(folder / WAVE, Pair.of(wrong.before, wrong.after, target, options), wrong.result)
+    texts = {REPORT: bug_report(reduction), SOURCE: source}
+    texts[TEST] = lit_test(reduction) if reduction.command else ""
+    try:
+        for name, text in texts.items():
+            if text:
+                (folder / name).write_text(text, encoding="utf-8", errors="replace")
+    except OSError as error:
+        raise InputError(f"cannot write the case: {error.strerror}", str(folder)) from error
+
+
+def lit_test(reduction: Reduction) -> str:
+    """A test that fails for as long as the pass gives this output."""
+    wrong = reduction.wrong
+    arguments = shlex.join(word.replace("%", "%%") for word in reduction.command)
+    lines = [
+        f"RUN: llc {arguments} -verify-machineinstrs -o - %s | FileCheck %s",
+        "",
+        f"{headline(wrong.result)}.",
+        "The checks only rule out the wrong output. Once the pass is fixed, replace them with",
+        "utils/update_mir_test_checks.py.",
+        "",
+        "CHECK-LABEL: {{^}}body:",
+        *_checks(wrong),
+    ]
+    comment = "".join(f"# {plain(' '.join(line.split()))}".rstrip() + "\n" for line in lines)
+    return f"{comment}\n{format_function(wrong.before, wrong.result.llvm)}"
+
+
+def _patterns(function: Function) -> Iterator[tuple[str, str]]:
+    """Each instruction's opcode and text, for any numbering of its registers."""
+    for instruction in function.instructions():
+        text = format_instruction(instruction).partition(" :: ")[0]
+        text = _VIRTUAL.sub("{{%[a-z0-9_:]+}}", text.split(", implicit")[0])
+        yield instruction.opcode, re.sub(r"(\}\}\.\w+)", r"\1{{[:a-z0-9_]*}}", text)
+
+
+def _checks(wrong: Wrong) -> Iterator[str]:
+    old = {text for _, text in _patterns(wrong.before)}
+    new = [(opcode, text) for opcode, text in _patterns(wrong.after) if text not in old]
+    example, violations = wrong.result.counterexample, wrong.result.violations
+    blamed = opcode_at(example.parted[1] if example else violations[0].place)
+    if new:
+        yield "CHECK-NOT: " + next((text for opcode, text in new if opcode == blamed), new[0][1])
+        return
+    for block in wrong.before.blocks:  # something was moved or lost, so all must stay in place
+        yield f"CHECK: {{{{^ *}}}}bb.{block.number}"
+        for instruction in block.instructions:
+            operands = format_instruction(instruction).partition(instruction.opcode)[2]
+            operands = _VIRTUAL.sub("{{%[a-z0-9_:]+}}", operands.partition(" :: ")[0])
+            yield f"CHECK: {instruction.opcode}{operands.split(', implicit')[0]}"
+
+
+def headline(result: Result) -> str:
+    subject = result.pass_name or "The rewrite"
+    if result.counterexample:
+        return f"{subject} changes {result.counterexample.what} on {result.mcpu}"
+    return f"{subject} makes illegal code on {result.mcpu} ({result.reason})"
+
+
+def body_diff(before: Function, after: Function) -> list[str]:
+    """The whole of both bodies, marked as in a unified diff."""
+    after = renamed_like(separate(before), separate(after))
+    old, new = ([x for x in format_body(f).splitlines() if x.strip()] for f in (before, after))
+    return list(unified_diff(old, new, n=len(old), lineterm=""))[3:] or [f" {x}" for x in old]
+
+
+def bug_report(reduction: Reduction) -> str:
+    wrong, result = reduction.wrong, reduction.wrong.result
+    lines = [f"# [AMDGPU] {headline(result)}", ""]
+    if reduction.command:
+        command = shlex.join(["llc", *reduction.command, "-o", "-", TEST])
+        lines += [f"With LLVM {result.llvm}:", "", *_fenced([command]), ""]
+    lines += [*_fenced(body_diff(wrong.before, wrong.after), "diff"), ""]
+    if example := result.counterexample:
+        where = "" if example.lane is None else f" in lane {example.lane}"
+        wave = [f"EXEC = {example.exec:#x} (lanes {lanes(example.exec)} of {example.wave_size})"]
+        wave += [f"{name} = {value}" for name, value in example.inputs.items()]
+        lines += ["Take this wave:", "", *_fenced([*wave, *example.notes]), ""]
+        lines += [f"Then {example.what}{where} should be {example.before}, and is {example.after}."]
+        lines += [f"`waveproof replay {WAVE}` shows both runs step by step.", ""]
+    for item in result.violations:
+        lines += [f"This breaks the rule {item.rule}: {item.reason}.", ""]
+        lines += [*_fenced([item.place.text]), ""]
+    if result.assumptions:
+        lines += [f"Assumed: {'; '.join(result.assumptions)}.", ""]
+    lines.append("Found with waveproof's model of the ISA, and not run on a GPU.")
+    return "".join(f"{plain(line)}\n" for line in lines)
+
+
+def _fenced(lines: list[str], language: str = "") -> list[str]:
+    longest = max((len(run) for line in lines for run in re.findall("`+", line)), default=0)
+    fence = "`" * max(3, longest + 1)
+    return [fence + language, *lines, fence]
