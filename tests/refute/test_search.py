@@ -197,3 +197,9 @@ def test_a_hint_finds_what_chance_cannot():
     hint = {"exec": 1 << 9, "lane": 9, "values": {"$vgpr4": {9: 0x1234567}}}
     found = look(picks(1), picks(2), rounds=0, hints=[hint]).counterexample
     assert found.inputs == {"$vgpr4": "0x1234567"}
+
+
+def test_a_scalar_that_moves_to_a_vector_register_counts_in_active_lanes_only():
+    before = ["%0:sreg_32 = COPY $sgpr4", "S_ENDPGM 0, implicit %0"]
+    assert silent(look(before, ["%0:vgpr_32 = COPY $sgpr4", before[1]]))
+    assert look(before, ["%0:vgpr_32 = COPY $sgpr5", before[1]]).counterexample

@@ -105,6 +105,8 @@ def _name(occurrence: Occurrence) -> str:
 def _operands(before: Run, old: Occurrence, new: Occurrence) -> Iterator[Difference]:
     lanes, times = before.memory.lanes, (old.time, new.time)
     given = {x.label: value for x, value in zip(new.event.operands, new.operands, strict=True)}
+    # A scalar that AFTER moved to a vector register counts in the active lanes, like any vector.
+    vectors = {x.label for event in (old.event, new.event) for x in event.operands if x.masked}
     for operand, value in zip(old.event.operands, old.operands, strict=True):
         other = given.get(operand.label)
         if value is other:
@@ -114,14 +116,14 @@ def _operands(before: Run, old: Occurrence, new: Occurrence) -> Iterator[Differe
             b = b._replace(bits=a.bits ^ WORD)
         else:
             b = _word(other, operand.value.width, before)
-        counted = old.exec if operand.masked else lanes.full
+        counted = old.exec if operand.label in vectors else lanes.full
         changed = (a.bits ^ b.bits | a.undefined) ^ a.undefined
         unsure = a.opaque | b.opaque
         certain = lanes.where((changed | unsure) ^ unsure) & counted
         differing = certain or lanes.where(changed) & counted
         if differing:
             lane = lowest(differing & old.exec or differing)
-            named = lane if operand.masked or differing != lanes.full else None
+            named = lane if operand.label in vectors or differing != lanes.full else None
             what = f"{operand.label} of `{_name(old)}`"
             doubt = None if certain else _hangs_on(a.cause or b.cause)
             shown = _show(a, lane), _show(b, lane)
