@@ -41,7 +41,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--seed", type=int, default=Plan.seed)
     add("--largest", type=int, default=Plan.largest, help="leave out longer functions")
     add("--runs", type=int, default=Plan.runs, help="pass runs taken from each compilation")
-    add("--each", type=int, default=Plan.each, help="mutants of each pass run")
+    add("--each", type=int, default=Plan.each, help="mutants of a short pass run")
     add("--waves", type=int, default=Plan.waves, help="tried on each mutant")
     add("--patience", type=float, default=Plan.patience, help="seconds for the prover, at least")
     add("--every", type=int, default=Plan.every, help="one in so many gets the whole check")

@@ -25,6 +25,7 @@ from verifier.errors import InputError, OutOfTime, Undecided
 from verifier.legality.lint import introduced
 from verifier.llvm.llc import Llc
 from verifier.mir.model import Function
+from verifier.mir.printer import format_body
 from verifier.prove.prover import Prover
 from verifier.refute.choose import Draws, mask_for, theme_for
 from verifier.refute.machine import Limits
@@ -39,7 +40,7 @@ from verifier.terms import arithmetic, node
 from verifier.terms.solver import Solver
 
 TARGETS = ("gfx900", "gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1200")
-_ATTEMPTS = 12  # to place one kind of fault in one function
+_ATTEMPTS = 6  # to place one kind of fault in one function
 
 
 @dataclass(frozen=True)
@@ -47,11 +48,11 @@ class Plan:
     seed: int = 0
     largest: int = 160  # instructions in a function
     runs: int = 10  # pass runs taken from each compilation
-    each: int = 10  # mutants of each pass run
-    waves: int = 8  # tried on each mutant, and four times as many on one that is proved
-    patience: float = 0.2  # seconds for the prover, or three times what the true pair took
-    every: int = 20  # one mutant in so many goes through the whole check
-    timeout: float = 10.0  # of that check
+    each: int = 20  # mutants of a pass run of 50 instructions; a longer one gets fewer
+    waves: int = 3  # tried on each mutant, and five times as many on one that is proved
+    patience: float = 0.1  # seconds for the prover, or twice what the true pair took
+    every: int = 40  # one mutant in so many goes through the whole check
+    timeout: float = 5.0  # of that check
 
 
 @dataclass(frozen=True)
@@ -105,12 +106,15 @@ def _pass_runs(llc: Llc, path: Path, mcpu: str, plan: Plan, random: Random) -> l
     for stages in functions:
         target = target_for(stages[0][1], mcpu, None, llc.version)
         for (_, before), (name, after) in pairwise(stages):
-            size = sum(len(block.instructions) for block in after.blocks)
-            if size <= plan.largest and instructions_differ(before, after):
+            if _size(after) <= plan.largest and instructions_differ(before, after):
                 options = Options(pass_name=name, timeout=plan.timeout, pretest=False)
                 allocated = "NoVRegs" in after.properties
                 runs.append(PassRun(path, before, after, target, options, allocated))
     return random.sample(runs, min(plan.runs, len(runs)))
+
+
+def _size(function: Function) -> int:
+    return sum(len(block.instructions) for block in function.blocks)
 
 
 def _mutants_of(
@@ -121,15 +125,16 @@ def _mutants_of(
     started = time.monotonic()
     if not _proves(run, run.after, plan.timeout):
         return
-    patience = max(plan.patience, 3 * (time.monotonic() - started))
-    made = 0
-    for kind in random.sample(sorted(MUTATORS), len(MUTATORS)):
+    patience = max(plan.patience, 2 * (time.monotonic() - started))
+    wanted = max(2, round(plan.each * min(1, 50 / _size(run.after)) ** 2))
+    made = set()
+    for kind in random.sample(sorted(MUTATORS), len(MUTATORS)) * 3:
         function = mutate(run, kind, Random(random.random()))
-        if function is not None:
+        if function is not None and (text := format_body(function)) not in made:
             whole = Random(next(numbers)).randrange(plan.every) == 0
             yield judge(run, kind, function, plan.waves, patience, whole)
-            made += 1
-            if made == plan.each:
+            made.add(text)
+            if len(made) == wanted:
                 return
 
 
@@ -157,7 +162,7 @@ def judge(
     proof = _proves(run, function, patience)
     differs = False
     with suppress(Undecided):
-        differs = tells_apart(run, function, 4 * waves if proof else waves)
+        differs = tells_apart(run, function, *((5 * waves, 50) if proof else (waves, 8)))
     result = check_pair(run.before, function, run.target, run.options) if whole else None
     verdict = result and result.verdict
     differs = differs or verdict is Verdict.REFUTED
@@ -178,11 +183,11 @@ def _proves(run: PassRun, function: Function, seconds: float) -> bool | None:
     return proof is not None and proof.vacuous is None
 
 
-def tells_apart(run: PassRun, function: Function, waves: int) -> bool:
+def tells_apart(run: PassRun, function: Function, waves: int, rounds: int) -> bool:
     """Concrete waves alone, drawn from other seeds than those of the check's own search."""
     pair = prepare(run.before, function, run.target, run.options)
     bench, roles = Bench(pair), Roles((pair.before, pair.after))
-    limits = Limits(2000 + 20 * bench.length, time.monotonic() + run.options.timeout)
+    limits = Limits(rounds * bench.length, time.monotonic() + run.options.timeout)
     for number in range(waves):
         random = Random(f"oracle {number}")
         draws = Draws(roles, theme_for(number, random), random, bench.size)
