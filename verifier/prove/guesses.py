@@ -117,10 +117,17 @@ class Round:
     by_key: dict[PieceKey, Piece] = field(default_factory=dict)
     departed: dict[Term, Term] = field(default_factory=dict)  # LEFT variable to the value it keeps
     partner: Round | None = None
+    adopted: set[Term] = field(default_factory=set)  # variables taken from the partner
     alone: bool = False  # summarised with no partner
-    # Changes to the guess that this round calls for. The first kind make it stronger or reshape it.
+    # Changes to the guess that this round calls for. The first kind reshape it, and are tried at
+    # once: until a mask is known as one, what follows from it is noise.
     upgrades: list[Callable[[], object]] = field(default_factory=list)
     downgrades: list[Callable[[], object]] = field(default_factory=list)
+
+
+def amend(guess: LoopGuess | PieceGuess, **values: object) -> None:
+    for name, value in values.items():
+        setattr(guess, name, value)
 
 
 def own_flag(loop: Round) -> int:

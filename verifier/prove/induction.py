@@ -21,6 +21,7 @@ from verifier.prove.guesses import (
     Region,
     Round,
     Slot,
+    amend,
     own_flag,
 )
 from verifier.prove.liveness import LoopCells
@@ -48,7 +49,6 @@ from verifier.terms import (
 )
 from verifier.terms.arithmetic import low_half
 from verifier.terms.context import implies, possible, simplify, under
-from verifier.terms.lanes import settle
 from verifier.terms.node import LANES, MASK_HIGH, MASK_LOW, MEMORY, VARYING, make
 from verifier.terms.rebuild import rebuild
 from verifier.terms.words import HIGH_HALF, lane_bit
@@ -191,12 +191,12 @@ class Induction:
 
     def _open_slot(self, slot: Slot, old: Term, live: bool) -> Term:
         loop = self.loop
+        if not live and not self.program.vector(slot.cell):
+            return ite(loop.entered, self._unknown(slot, None, varies=False), old)
         kind = self.kinds[slot] = self._kind(slot, old)
         if kind is Kind.SCALAR:
-            if not live:
-                return ite(loop.entered, self._unknown(slot, None, varies=False), old)
             return ite(loop.entered, self._carried(slot, Region.ACTIVE, old, kind), old)
-        entry = _as_kind(old, kind)
+        entry = _as_kind(old, kind, loop.entered)
         width = entry.width
         value = entry
         if self.guess.motion is Motion.FREE or (slot, Region.OUTSIDE) in self.guess.disturbed:
@@ -259,16 +259,16 @@ class Induction:
         return made if entry.width else logic.holds(made)
 
     def _now(self, slot: Slot) -> Term:
-        value = self.state.get(slot.cell)
+        value, kind = self.state.get(slot.cell), self.kinds[slot]
         if slot.lane >= 0:
             value = at(under(value, self.loop.repeats), const(slot.lane))
-        return _as_kind(value, self.kinds[slot])
+        return _as_kind(value, kind, self.loop.repeats)
 
-    def close(self, repeats: Term, slots_written: list[str]) -> None:
+    def close(self, repeats: Term, slots_written: list[tuple[str, Term]]) -> None:
         loop, guess, state = self.loop, self.guess, self.state
         loop.repeats = repeats
         loop.next_lanes = state.mask(state.exec_cells, repeats)
-        for cell in slots_written:
+        for cell, _ in slots_written:
             if cell not in self.before:
                 loop.upgrades.append(partial(guess.slots_written.setdefault, cell))
         self._check_motion()
@@ -280,6 +280,8 @@ class Induction:
             if piece.next.width > piece.value.width:
                 piece.next = extract(piece.next, low, 16)
         self._check_kinds(repeats)
+        if not loop.upgrades:
+            self._check_pieces()
         stayed = self._regions(repeats, loop.lanes)
         self.leaving = lanes_on(repeats, without(loop.lanes, loop.next_lanes))
         for slot, region, value in self.kept:
@@ -298,6 +300,22 @@ class Induction:
             loop.downgrades.append(partial(setattr, guess, "motion", motion))
         if loop.path is not loop.entered and not implies(loop.repeats, any_lane(loop.next_lanes)):
             loop.downgrades.append(partial(setattr, guess, "inhabited", False))
+
+    def _check_pieces(self) -> None:
+        for piece in self.loop.pieces:
+            guess = piece.guess
+            if guess.invariant:
+                continue
+            still = piece.next in (piece.value, piece.entry) or not possible(piece.next_care)
+            if still and not guess.was_invariant:
+                self.loop.upgrades.append(partial(amend, guess, invariant=True, was_invariant=True))
+            elif piece.next.flags & VARYING and not piece.value.flags & VARYING:
+                self.loop.upgrades.append(partial(amend, guess, uniform=False))
+
+    def undo(self) -> None:
+        for cell in self.cells.temporaries:
+            self.state.cells.pop(cell, None)
+        self.state.cells.update(self.before)
 
     def _check_kinds(self, repeats: Term) -> None:
         loop, guess = self.loop, self.guess
@@ -390,7 +408,7 @@ class Induction:
             kind = Kind.SCALAR if now.width == MEMORY else _kind_of(now)
             if kind is Kind.SCALAR:
                 return ite(loop.entered, now, old)
-        now, entry = _as_kind(now, kind), _as_kind(old, kind)
+        now, entry = _as_kind(now, kind, exits), _as_kind(old, kind, loop.entered)
         cares = {region: _in_half(care, kind) for region, care in regions.items()}
         value = entry
         if self.guess.motion is Motion.FREE or not _same(now, entry, cares[Region.OUTSIDE]):
@@ -430,8 +448,10 @@ def _kind_of(x: Term) -> Kind:
     return Kind.MASK_LOW if x.flags & MASK_LOW else Kind.SCALAR
 
 
-def _as_kind(x: Term, kind: Kind) -> Term:
-    return settle(lane_bit(x, kind - Kind.MASK_LOW)) if kind >= Kind.MASK_LOW else x
+def _as_kind(x: Term, kind: Kind, path: Term) -> Term:
+    if kind < Kind.MASK_LOW:
+        return x
+    return simplify(lane_bit(under(x, path), kind - Kind.MASK_LOW), path)
 
 
 def _in_half(care: Term, kind: Kind) -> Term:

@@ -12,10 +12,9 @@ from functools import partial
 from itertools import count
 
 from verifier.prove.comparison import Comparison, Gap
-from verifier.prove.guesses import Piece, Round
+from verifier.prove.guesses import Piece, Round, amend
 from verifier.prove.run import Outcome
 from verifier.terms import TRUE, Term, both
-from verifier.terms.context import possible
 from verifier.terms.node import VARYING
 
 Change = Callable[[], object]
@@ -26,16 +25,16 @@ class Matcher:
     """Finds, as AFTER runs, BEFORE's loop for each of its loops and a variable for each piece."""
 
     def __init__(self, before: Outcome, comparison: Comparison) -> None:
-        self.free = [loop for loop in before.rounds if not loop.alone]
+        self.loops = [loop for loop in before.rounds if not loop.alone]
         self.comparison = comparison
-        self.taken: set[Term] = set()
         self._by_entry: dict[Round, dict[Term, list[Piece]]] = {}
 
-    def partner(self, loop: Round) -> Round | None:
+    def partner(self, loop: Round, earlier: list[Round]) -> Round | None:
         parent = loop.parent and loop.parent.partner
         if loop.parent is not None and parent is None:
             return None
-        siblings = [other for other in self.free if other.parent is parent]
+        taken = {other.partner for other in earlier}
+        siblings = [x for x in self.loops if x.parent is parent and x not in taken]
         siblings.sort(key=lambda other: other.entered is not loop.entered)
         agree = self.comparison.agree
         for other in siblings:
@@ -43,7 +42,6 @@ class Matcher:
             if agree(other.entered, loop.entered, wave) and agree(
                 other.entry_lanes, loop.entry_lanes, other.entered
             ):
-                self.free.remove(other)
                 self.comparison.equality.rounds[other.index] = both(other.path, other.lanes)
                 return other
         return None
@@ -66,7 +64,7 @@ class Matcher:
                 found = [namesake]
         if not found:
             others = [x[0] for x in (_suiting(y, piece) for y in by_entry.values()) if x]
-            others.sort(key=lambda x: (x.entry.op != piece.entry.op, x.value in self.taken))
+            others.sort(key=lambda x: (x.entry.op != piece.entry.op, x.value in loop.adopted))
             for solving in (False, True):
                 wanted = others[: _MOST_CANDIDATES // 4] if solving else others
                 found = found or _first(
@@ -74,9 +72,9 @@ class Matcher:
                 )
         if not found:
             return None
-        other = min(found, key=lambda other: other.value in self.taken)
+        other = min(found, key=lambda other: other.value in loop.adopted)
         piece.guess.tag = other.guess.tag
-        self.taken.add(other.value)
+        loop.adopted.add(other.value)
         return other.value
 
     def _enters_alike(self, a: Piece, b: Piece, solving: bool) -> bool:
@@ -112,29 +110,13 @@ class Review:
         self.changes: tuple[list[Change], list[Change]] = ([], [])
 
     def settled(self) -> bool:
-        """Apply the changes of the earliest stage that has any. True if there are none."""
-        for stage in (self._strengthen, self._weaken):
-            stage()
-            if any(self.changes):
-                for change in (*self.changes[0], *self.changes[1]):
-                    change()
-                return False
-        self._require_lockstep()
-        return True
-
-    def _strengthen(self) -> None:
-        """These come first: until a mask is known as one, what follows from it is noise."""
-        for outcome, changes in zip(self.outcomes, self.changes, strict=True):
-            for loop in outcome.rounds:
-                changes += loop.upgrades
-                for piece in loop.pieces:
-                    guess = piece.guess
-                    if not guess.was_invariant and (
-                        piece.next is piece.value
-                        or piece.next is piece.entry
-                        or not possible(piece.next_care)
-                    ):
-                        changes.append(partial(_set, guess, invariant=True, was_invariant=True))
+        """Correct the guesses. True if they held."""
+        self._weaken()
+        for change in (*self.changes[0], *self.changes[1]):
+            change()
+        if not any(self.changes):
+            self._require_lockstep()
+        return not any(self.changes)
 
     def _weaken(self) -> None:
         equality = self.comparison.equality
@@ -150,9 +132,7 @@ class Review:
                 for piece in loop.pieces:
                     if piece.guess.invariant:
                         if not equality.exactly(piece.entry, piece.next, piece.next_care, True):
-                            changes.append(partial(_set, piece.guess, invariant=False))
-                    elif piece.next.flags & VARYING and not piece.value.flags & VARYING:
-                        changes.append(partial(_set, piece.guess, uniform=False))
+                            changes.append(partial(amend, piece.guess, invariant=False))
                     else:
                         classes.setdefault(piece.value, []).append((side, piece))
         if any(loop.downgrades for outcome in self.outcomes for loop in outcome.rounds):
@@ -163,14 +143,14 @@ class Review:
             for group in groups[1:]:
                 tag = next(tags)
                 for side, piece in group:
-                    self.changes[side].append(partial(_set, piece.guess, tag=tag))
+                    self.changes[side].append(partial(amend, piece.guess, tag=tag))
 
     def _share_motion(self, ours: Round, theirs: Round) -> None:
         inhabited = ours.path is not ours.entered and theirs.path is not theirs.entered
         for side, loop in enumerate((ours, theirs)):
             motion = max(ours.guess.motion, theirs.guess.motion)
             if loop.guess.motion != motion or (loop.path is not loop.entered and not inhabited):
-                change = partial(_set, loop.guess, motion=motion, inhabited=inhabited)
+                change = partial(amend, loop.guess, motion=motion, inhabited=inhabited)
                 self.changes[side].append(change)
 
     def _groups(self, members: list[tuple[int, Piece]]) -> list[list[tuple[int, Piece]]]:
@@ -239,8 +219,3 @@ class Review:
             for what, goal in goals.items():
                 if not self.comparison.agree(*goal):
                     raise Gap(f"not shown that a loop {what}", None, goal)
-
-
-def _set(guess: object, **values: object) -> None:
-    for name, value in values.items():
-        setattr(guess, name, value)

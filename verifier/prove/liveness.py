@@ -6,6 +6,8 @@ unknown value, which can cost a proof but cannot give a wrong one.
 
 from __future__ import annotations
 
+from collections import Counter
+from itertools import chain, filterfalse
 from typing import NamedTuple
 
 from verifier.flow.cfg import Structure
@@ -19,17 +21,26 @@ from verifier.terms.node import cache
 _READING = (Mode.ACTIVE, Mode.WHOLE, Mode.MASK)
 
 
+class Uses(NamedTuple):
+    reads: frozenset[str]
+    writes: tuple[str, ...]
+    whole: tuple[str, ...]  # read whatever EXEC is
+
+
 class LoopCells(NamedTuple):
     written: tuple[str, ...]
     live_in: frozenset[str]
     live_out: frozenset[str]
+    # Also written, but by one instruction alone, for use in the same round and the same lanes.
+    # It is enough that these start as an unknown value and not as an undefined one.
+    temporaries: frozenset[str]
 
 
-_effects: dict[Effect, tuple[frozenset[str], tuple[str, ...]]] = cache()
+_effects: dict[Effect, Uses] = cache()
 _programs: dict[Program, dict[int, LoopCells]] = cache()
 
 
-def reads_and_writes(effect: Effect) -> tuple[frozenset[str], tuple[str, ...]]:
+def uses_of(effect: Effect) -> Uses:
     found = _effects.get(effect)
     if found is None:
         reads = frozenset(cell for r in effect.reads if r.mode in _READING for cell in r.cells)
@@ -39,7 +50,8 @@ def reads_and_writes(effect: Effect) -> tuple[frozenset[str], tuple[str, ...]]:
             spaces += effect.event.memory
             writes.append(COUNTERS[effect.event.channel])
         writes += [cell for space in spaces for cell in memory.CELLS[space]]
-        found = _effects[effect] = (reads, tuple(writes))
+        whole = tuple([read.cells[0] for read in effect.reads if read.mode is Mode.WHOLE])
+        found = _effects[effect] = Uses(reads, tuple(writes), whole)
     return found
 
 
@@ -53,10 +65,14 @@ def loop_cells(program: Program, shape: Structure) -> dict[int, LoopCells]:
 def _analyse(program: Program, shape: Structure) -> dict[int, LoopCells]:
     live: dict[int, set[str]] = {}
     written: dict[int, dict[str, None]] = {}
+    all_writes: list[str] = []
+    read_whole: set[str] = set()
     for block in shape.order:
         uses, defs = live.setdefault(block, set()), written.setdefault(block, {})
         for step in program.blocks[block]:
-            reads, writes = reads_and_writes(step.effect)
+            reads, writes, whole = _effects.get(step.effect) or uses_of(step.effect)
+            all_writes += writes
+            read_whole.update(whole)
             for cell in reads:
                 if cell not in defs:
                     uses.add(cell)
@@ -67,13 +83,17 @@ def _analyse(program: Program, shape: Structure) -> dict[int, LoopCells]:
     for listed in program.function.blocks:
         if listed.number in live:
             live[listed.number].update(cell for name in listed.liveins for cell in units(name))
+    once = {cell for cell, count in Counter(all_writes).items() if count == 1 and cell[0] == "%"}
+    once.difference_update(filter(program.vector, once & read_whole))
     result = {}
     for header, loop in shape.loops.items():
         blocks = sorted(loop.blocks)
         exits = {to for block in blocks for to in shape.successors[block]} - loop.blocks
-        cells = tuple({cell: None for block in blocks for cell in written[block]})
+        cells = dict.fromkeys(chain.from_iterable(written[block] for block in blocks))
         live_out = frozenset(cell for to in exits for cell in live[to])
-        result[header] = LoopCells(cells, frozenset(live[header]), live_out)
+        temporaries = frozenset(once.intersection(cells)) - live[header] - live_out
+        carried = tuple(filterfalse(temporaries.__contains__, cells))
+        result[header] = LoopCells(carried, frozenset(live[header]), live_out, temporaries)
     return result
 
 

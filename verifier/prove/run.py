@@ -17,6 +17,7 @@ from verifier.semantics.program import Program
 from verifier.terms import FALSE, TRUE, Term, both, either, some
 from verifier.terms.context import possible, simplify
 
+_MOST_RESHAPINGS = 40
 _LANE_BRANCHES = ("SI_LOOP", "SI_WATERFALL_LOOP", "S_CBRANCH_EXECNZ", "S_CBRANCH_EXECZ")
 
 
@@ -37,7 +38,7 @@ class Guide:
     """What BEFORE's run tells AFTER's."""
 
     align: Align
-    partner: Callable[[Round], Round | None]
+    partner: Callable[[Round, list[Round]], Round | None]  # given the loops so far
     adopt: Adopt
 
 
@@ -75,6 +76,9 @@ class Runner:
         self.stepper.trace.computed = [] if manner.keep_values else None
         self.outcome = Outcome(self.stepper.trace)
         self.edges: dict[int, Term] = {}
+        if self.shape.loops and not manner.unroll:
+            cells = loop_cells(program, self.shape).values()
+            self.stepper.state.leftover = frozenset().union(*(x.temporaries for x in cells))
 
     def run(self) -> Outcome:
         self.edges[self.shape.order[0]] = TRUE
@@ -124,7 +128,7 @@ class Runner:
         loop = Round(header, 0, parent, 0, guess, path, state.active)
         loop.alone = self.manner.waterfalls and looks_like_waterfall(self.program, frozenset(body))
         if self.guide is not None and not loop.alone:
-            loop.partner = self.guide.partner(loop)
+            loop.partner = self.guide.partner(loop, self.outcome.rounds)
         if loop.partner is not None:
             loop.index = loop.partner.index
             if header not in self.guesses and not self.manner.all_live:
@@ -142,7 +146,7 @@ class Runner:
         self.outcome.rounds.append(loop)
         return loop
 
-    def _loop(self, body: Sequence[int], path: Term, parent: Round | None) -> None:
+    def _round(self, body: Sequence[int], path: Term, parent: Round | None) -> Induction:
         stepper, header = self.stepper, body[0]
         loop = self._begin(body, path, parent)
         cells = loop_cells(self.program, self.shape)[header]
@@ -150,20 +154,35 @@ class Runner:
         induction.all_live, induction.halves = self.manner.all_live, self.manner.halves
         if self.guide is not None and loop.partner is not None:
             induction.adopt = self.guide.adopt
-        waiting, self.edges = self.edges, {header: induction.open()}
-        slots, reads = len(stepper.slots_written), len(stepper.trace.reads)
-        events = len(stepper.trace.happenings)
+        slots = len(stepper.slots_written)
+        self.edges = {header: induction.open()}
         self._blocks(body, header, loop)
         induction.close(self.edges.pop(header, FALSE), stepper.slots_written[slots:])
+        return induction
+
+    def _loop(self, body: Sequence[int], path: Term, parent: Round | None) -> None:
+        stepper, waiting, rounds = self.stepper, self.edges, self.outcome.rounds
+        mark, earlier = stepper.mark(), len(rounds)
+        for _ in range(_MOST_RESHAPINGS):
+            induction = self._round(body, path, parent)
+            if not induction.loop.upgrades:
+                break
+            for change in induction.loop.upgrades:
+                change()
+            stepper.rewind(mark)
+            induction.undo()
+            del rounds[earlier:]
+        else:
+            raise Undecided("the loop invariants did not settle")
         exits, self.edges = self.edges, waiting
-        leaves = some(exits.values())
-        rewrite = None
-        if loop.alone and not (loop.upgrades or loop.downgrades):
-            if len(stepper.trace.happenings) > events:
+        loop, rewrite = induction.loop, None
+        if loop.alone and not loop.downgrades:
+            if len(stepper.trace.happenings) > mark.happenings:
                 raise Undecided("a waterfall loop with a call or an atomic is new or gone")
             rewrite = own_values(loop)
         induction.leave(list(exits.values()), rewrite)
-        induction.restate_reads(stepper.trace, reads, rewrite)
+        induction.restate_reads(stepper.trace, mark.reads, rewrite)
+        leaves = some(exits.values())
         for block, condition in exits.items():
             taken = both(path, simplify(condition, leaves))
             self.edges[block] = either(self.edges.get(block, FALSE), taken)

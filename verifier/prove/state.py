@@ -9,9 +9,10 @@ from __future__ import annotations
 from verifier.prove import memory
 from verifier.semantics.effect import EXEC_CELLS, Channel
 from verifier.semantics.program import Program
-from verifier.terms import TRUE, Term, any_lane, both, const, ite, mask_bit
+from verifier.terms import TRUE, Term, any_lane, both, const, ite, mask_bit, var
 from verifier.terms.context import simplify, under
 from verifier.terms.logic import subset
+from verifier.terms.node import VARYING
 
 COUNTERS = {channel: f"@{channel.value}" for channel in Channel}
 MEMORIES = (memory.GLOBAL, memory.LDS, memory.SCRATCH)
@@ -19,7 +20,8 @@ MEMORIES = (memory.GLOBAL, memory.LDS, memory.SCRATCH)
 
 class State:
     def __init__(self, program: Program) -> None:
-        self.initial = program.initial
+        self.program = program
+        self.leftover: frozenset[str] = frozenset()  # may hold what a loop's earlier round left
         self.exec_cells = EXEC_CELLS[: program.wave_size // 32]
         self.cells: dict[str, Term] = {cell: memory.at_entry(cell) for cell in MEMORIES}
         self.cells.update(dict.fromkeys(COUNTERS.values(), const(0)))
@@ -27,6 +29,11 @@ class State:
         self.active = TRUE  # and then this lane is active
         self.guard = TRUE  # both
         self.enter(TRUE)
+
+    def initial(self, cell: str) -> Term:
+        if cell in self.leftover:
+            return var((self, cell), 32, VARYING if self.program.vector(cell) else 0)
+        return self.program.initial(cell)
 
     def get(self, cell: str) -> Term:
         value = self.cells.get(cell)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import Any, NamedTuple
 
 from verifier.prove import memory
 from verifier.prove.memory import Place
@@ -31,6 +32,18 @@ def never_changes(access: Access | Touch) -> bool:
     )
 
 
+class Mark(NamedTuple):
+    """How long each of a run's records was."""
+
+    slots: int
+    labels: int
+    happenings: int
+    promises: int
+    reads: int
+    writes: int
+    computed: int
+
+
 class Stepper:
     """`owner` goes into the names of undefined values: two runs with one owner share them."""
 
@@ -40,7 +53,8 @@ class Stepper:
         self.align = align
         self.state = State(program)
         self.trace = Trace(program)
-        self.slots_written: list[str] = []
+        self.slots_written: list[tuple[str, Term]] = []  # each with what it held
+        self.labels: list[str] = []  # of the undefined values made
 
     def block(self, steps: list[Step], path: Term, edges: dict[int, Term]) -> None:
         """Run a block in the waves where `path` holds, and add its jumps to `edges`."""
@@ -85,6 +99,22 @@ class Stepper:
             if state.path is FALSE:
                 return
 
+    def _logs(self) -> list[list[Any]]:
+        trace = self.trace
+        logs: list[list[Any]] = [self.slots_written, self.labels, trace.happenings, trace.promises]
+        return [*logs, trace.reads, trace.writes, trace.computed or []]
+
+    def mark(self) -> Mark:
+        return Mark(*(len(log) for log in self._logs()))
+
+    def rewind(self, mark: Mark) -> None:
+        """Take back what was recorded since the mark, and the spill slots written since."""
+        self.state.cells.update(reversed(self.slots_written[mark.slots :]))
+        for label in self.labels[mark.labels :]:
+            self.trace.undefined[label] -= 1
+        for log, length in zip(self._logs(), mark, strict=True):
+            del log[length:]
+
     def _jump(self, condition: Term, target: int, edges: dict[int, Term]) -> None:
         state = self.state
         condition = simplify(self._for_the_wave(condition), state.path)
@@ -117,6 +147,7 @@ class Stepper:
         return self._undefined(cell, mode is Mode.UNDEFINED_LANES)
 
     def _undefined(self, label: str, varies: bool) -> Term:
+        self.labels.append(label)
         number = self.trace.undefined[label] = self.trace.undefined.get(label, 0) + 1
         return var((label, number, self.owner), 32, UNDEFINED | (VARYING if varies else 0))
 
@@ -191,8 +222,8 @@ class Stepper:
         value = substitute(access.value, known, HOLE)
         slot = self._slot(place)
         if slot is not None:
+            self.slots_written.append((slot, state.get(slot)))
             state.write(slot, zext(value, 32), care)
-            self.slots_written.append(slot)
             return
         self.trace.writes.append(self._touch(place, care, access, step))
         for cell in memory.CELLS[place.space]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from verifier.prove.comparison import Comparison
 from verifier.prove.equality import plainly_undefined
-from verifier.prove.liveness import reads_and_writes
+from verifier.prove.liveness import uses_of
 from verifier.prove.trace import Trace
 from verifier.semantics.effect import EXEC_CELLS, SCC
 from verifier.semantics.program import Program
@@ -36,7 +36,7 @@ def _values(trace: Trace) -> tuple[dict[Term, Term], dict[Term, Term]]:
     unused: dict[Term, Term] = {}
     pending: dict[str, tuple[Term, Term]] = {}
     for step, outputs, guard in trace.computed or ():
-        for cell in reads_and_writes(step.effect)[0]:
+        for cell in uses_of(step.effect).reads:
             pending.pop(cell, None)
         for write, value in zip(step.effect.writes, outputs, strict=False):
             value = under(value, guard)

@@ -15,24 +15,24 @@ from verifier.terms.words import ite
 
 # Choices that stay open are followed this deep, which keeps a long run of branches linear.
 _DEPTH = 5
-_MOST_TESTS = 24
+_MOST_STEPS = 200
 
 _possible: dict[Term, bool] = cache()
+_inhabited: dict[Term, bool] = cache()
 _simplified: dict[tuple[Term, Term], Term] = cache()
 _views: dict[tuple[Term, Term, int], Term] = cache()
 
 
-def _tests(condition: Term) -> list[Term]:
-    """The emptiness tests in a condition and in their lane sets. Leaving some out is sound."""
-    found: dict[Term, None] = {}
-    pending = [condition]
-    while pending and len(found) < _MOST_TESTS:
-        for atom in reversed(logic.atoms(pending.pop(0))):
-            if atom.op == "any" and atom not in found:
-                found[atom] = None
-                if atom.args[0].flags & ANY:
-                    pending.append(atom.args[0])
-    return list(found)[:_MOST_TESTS]
+def _if_none_empty(condition: Term) -> bool:
+    """Can the condition hold while every set that it tests is inhabited? That contradicts nothing."""
+    if not condition.flags & ANY:
+        return condition is not FALSE
+    result = _inhabited.get(condition)
+    if result is None:
+        atom, high, low = condition.args
+        result = _if_none_empty(high) or (atom.op != "any" and _if_none_empty(low))
+        _inhabited[condition] = result
+    return result
 
 
 def possible(condition: Term) -> bool:
@@ -41,31 +41,37 @@ def possible(condition: Term) -> bool:
         return condition is not FALSE
     result = _possible.get(condition)
     if result is None:
-        result = _possible[condition] = _possible_with(condition, _tests(condition))
+        result = _if_none_empty(condition) or _search(condition, [], [ENTRY_EXEC], [_MOST_STEPS])
+        _possible[condition] = result
     return result
 
 
-def _possible_with(condition: Term, tests: list[Term]) -> bool:
-    # Take the tests one at a time, as each gives the others a definite value to work with.
-    def search(rest: Term, index: int, outside: Term, inhabited: list[Term]) -> bool:
-        if both(rest, outside) is FALSE:
-            return False
-        if any(both(lanes, outside) is FALSE for lanes in inhabited):
-            return False
-        if index == len(tests):
-            uniform = logic.every(exists(both(lanes, outside), VARYING) for lanes in inhabited)
-            return both(both(rest, outside), uniform) is not FALSE
-        budget[0] -= 1
-        if budget[0] < 0:
+def _search(rest: Term, empty: list[Term], inhabited: list[Term], budget: list[int]) -> bool:
+    """Decide the tests one at a time. `rest` has the lanes of the `empty` sets taken out already."""
+    if rest is FALSE:
+        return False
+    if not rest.flags & ANY:
+        nowhere = logic.some(empty)
+        return not any(logic.subset(lanes, nowhere) for lanes in inhabited)
+    budget[0] -= 1
+    if budget[0] < 0:
+        return True
+    test = _first_test(rest)
+    lanes = test.args[0]
+    high, low = logic.cofactor(rest, test, True), logic.cofactor(rest, test, False)
+    if high is not FALSE and not any(logic.subset(lanes, other) for other in empty):
+        if _search(high, empty, [*inhabited, lanes], budget):
             return True
-        test = tests[index]
-        lanes, yes = test.args[0], holds(test)
-        return search(rest, index + 1, both(outside, yes), [*inhabited, lanes]) or search(
-            rest, index + 1, without(without(outside, yes), lanes), inhabited
-        )
+    if low is FALSE or any(logic.subset(other, lanes) for other in inhabited):
+        return False
+    return _search(without(low, lanes), [*empty, lanes], inhabited, budget)
 
-    budget = [400]
-    return search(condition, 0, TRUE, [ENTRY_EXEC])
+
+def _first_test(condition: Term) -> Term:
+    while condition.args[0].op != "any":
+        _, high, low = condition.args
+        condition = high if high.flags & ANY else low
+    return condition.args[0]
 
 
 def implies(care: Term, condition: Term) -> bool:
