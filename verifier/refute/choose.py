@@ -10,7 +10,7 @@ from random import Random
 from verifier.refute.inputs import Request
 from verifier.refute.memory import never_changes
 from verifier.refute.roles import Role, Roles
-from verifier.refute.wave import Entry, Word
+from verifier.refute.wave import APERTURES, GLOBAL, LDS, SCRATCH, Entry, Word
 from verifier.terms.concrete import WORD
 
 _EDGES = (
@@ -35,6 +35,7 @@ class Theme:
     changes: bool = False  # the environment changes memory at events
     wild: float = 0.0  # the share of indexes and bounds that are drawn from all kinds
     uniform: bool = False  # all lanes get the same data
+    flat: str = GLOBAL  # the memory that flat pointers point to
 
 
 class Draws:
@@ -101,9 +102,10 @@ class Draws:
         self._pointers += 1
         meets = self.theme.aliased and not role & Role.READ_ONLY
         number = 1 if meets else self._pointers + 1
+        memory = self.theme.flat if role & Role.FLAT else GLOBAL
         if not role & Role.BASE:
-            return number
-        if role & Role.PRIVATE:
+            return APERTURES.get(memory, number)
+        if role & Role.PRIVATE or memory == SCRATCH:
             return 64 * (number % 32)
         start = number << 14
         if meets:
@@ -194,6 +196,8 @@ _FIRST_THEMES = (
 def theme_for(number: int, random: Random) -> Theme:
     if number < len(_FIRST_THEMES):
         return _FIRST_THEMES[number]
+    if number % 32 in (14, 16):
+        return Theme("typed", "few", aliased=True, flat=LDS if number % 32 == 14 else SCRATCH)
     data = ("typed", "typed", "mixed", "mixed", "constant", "edge", "special", "small", "random")
     control = ("tiny", "few", "few", "small", "medium", "medium", "constant", "mixed", "signed")
     return Theme(

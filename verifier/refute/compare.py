@@ -39,13 +39,15 @@ class Difference:
 def first_difference(pair: Pair, before: Run, after: Run) -> Difference | None:
     """The first that is certain, or else the first in doubt. BEFORE must have run to its end."""
     doubtful = None
+    # What such a no-op defines is an input, and the later ones are then numbered differently.
+    shifted = [_idle_doubt(x) for x in _idle_in_one(before, after) if x.event.results]
     for difference in chain(
         *(_channel(before, after, channel) for channel in reversed(Channel)),
         _termination(before, after),
         _duties(pair, before, after),
         _stray_reads(before, after),
     ):
-        doubt = difference.doubt or _steered(difference, before, after)
+        doubt = difference.doubt or _steered(difference, before, after) or next(iter(shifted), None)
         if doubt is None:
             return difference
         doubtful = doubtful or replace(difference, doubt=doubt)
@@ -79,8 +81,12 @@ def _show(value: Vague, lane: int) -> str:
 
 
 def _channel(before: Run, after: Run, channel: Channel) -> Iterator[Difference]:
-    pairs = zip_longest(before.events.get(channel, ()), after.events.get(channel, ()))
-    for number, (old, new) in enumerate(pairs, 1):
+    ours, theirs = before.events.get(channel, []), after.events.get(channel, [])
+    if channel is Channel.KEEP and (idle := _idle_in_one(before, after)):
+        ours, theirs = ([x for x in events if x.exec] for events in (ours, theirs))
+        times = (None, None)
+        yield Difference("event", "", "", "", None, times, times, _idle_doubt(idle[0]))
+    for number, (old, new) in enumerate(zip_longest(ours, theirs), 1):
         times = (old and old.time, new and new.time)
         if old is None or new is None or old.event.kind != new.event.kind:
             cut_short = (before if old is None else after).end is not End.FINISHED
@@ -96,6 +102,21 @@ def _channel(before: Run, after: Run, channel: Channel) -> Iterator[Difference]:
         yield from _operands(before, old, new)
         if channel is Channel.SYNC:
             yield from _memory(before, after, old, new, number)
+
+
+def _idle_in_one(before: Run, after: Run) -> list[Occurrence]:
+    """The no-ops that run with no active lane, if the versions do not run as many.
+
+    LLVM may add or drop a branch round them, since all that they do is to keep values alive.
+    """
+    old, new = (
+        [x for x in run.events.get(Channel.KEEP, ()) if not x.exec] for run in (before, after)
+    )
+    return [*old, *new] if len(old) != len(new) else []
+
+
+def _idle_doubt(occurrence: Occurrence) -> str:
+    return f"the only difference found is whether {_name(occurrence)} runs when no lane is active"
 
 
 def _name(occurrence: Occurrence) -> str:

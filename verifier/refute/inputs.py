@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from verifier.refute.wave import Entry, Key, Variable, Wave, Word
+from verifier.refute.wave import APERTURES, LDS, SCRATCH, Entry, Key, Variable, Wave, Word
 from verifier.semantics.effect import Access
 from verifier.terms import Term
 from verifier.terms.concrete import ALL, WORD, Bits, Vague, Value, digest, lanes_of, mix
@@ -31,6 +31,15 @@ class Request(NamedTuple):
 Chooser = Callable[[Request], Entry | None]
 
 _names: dict[Term, Variable] = cache()
+
+# What tells a program the apertures. Up to LLVM 15 it reads their top halves from SH_MEM_BASES.
+_OF_APERTURES = {
+    "$src_shared_base": APERTURES[LDS],
+    "$src_shared_limit": APERTURES[LDS],
+    "$src_private_base": APERTURES[SCRATCH],
+    "$src_private_limit": APERTURES[SCRATCH],
+    "hardware register 15": APERTURES[LDS] | APERTURES[SCRATCH] >> 16,
+}
 
 
 class Inputs:
@@ -103,6 +112,8 @@ class Inputs:
         request = Request(key, term.width, bool(term.flags & VARYING), key.name)
         if key.name in self.placement:
             return self._placed(request, self.placement[key.name])
+        if key.name in _OF_APERTURES:
+            return _OF_APERTURES[key.name]
         if not term.flags & UNDEFINED:
             return self.value(request)
         top = ones(term.width) or self.lanes.full

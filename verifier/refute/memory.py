@@ -2,7 +2,7 @@
 
 Between synchronising events each lane sees the memory that it started with and its own stores. At
 an event the stores become everyone's, and then the environment may change any word. A flat
-pointer points to global memory, which is one of the things that it may do.
+pointer reaches LDS or scratch if its high word is that aperture, and else global memory.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ import numpy as np
 
 from verifier.refute.frame import Frame
 from verifier.refute.inputs import Inputs
-from verifier.refute.wave import GLOBAL, LDS, SCRATCH, Word
+from verifier.refute.wave import APERTURES, GLOBAL, LDS, SCRATCH, Word
 from verifier.semantics.effect import Access, Space
 from verifier.terms.concrete import ALL, WORD, Bits, Value, lowest, members, tidy, vague
 from verifier.terms.words import ones
@@ -26,6 +26,7 @@ MEMORY_OF = {
     Space.LDS: LDS,
     Space.SCRATCH: SCRATCH,
 }
+_BEHIND = {high: memory for memory, high in APERTURES.items()}
 
 # A memory, the address of an aligned word, and the lane that owns it (0 unless it is scratch).
 Site = tuple[str, int, int]
@@ -168,22 +169,24 @@ class Memory:
 
     def _groups(self, access: Access, address: Bits, lanes: int) -> list[tuple[int, int]]:
         """Each address, with the lanes that use it. Lanes share no scratch."""
-        private = access.space is Space.SCRATCH
-        if type(address) is int and not private:
+        if type(address) is int and _reached(access, address) != SCRATCH:
             return [(address, lanes)]
         addresses = self.lanes.spread(address).tolist()
-        if private:
-            return [(addresses[lane], 1 << lane) for lane in members(lanes)]
         groups: dict[int, int] = {}
+        private = []
         for lane in members(lanes):
-            groups[addresses[lane]] = groups.get(addresses[lane], 0) | 1 << lane
-        return list(groups.items())
+            start = addresses[lane]
+            if _reached(access, start) == SCRATCH:
+                private.append((start, 1 << lane))
+            else:
+                groups[start] = groups.get(start, 0) | 1 << lane
+        return [*groups.items(), *private]
 
     def _pieces(
         self, access: Access, start: int, lanes: int, store: bool, time: int
     ) -> list[tuple[Site, int, int]]:
         """The words under an access, its bits in each, and 32 plus the place of its bit 0."""
-        memory = MEMORY_OF[access.space]
+        memory = _reached(access, start)
         top = ALL if memory == GLOBAL else WORD
         start = start + access.offset & top
         if (start - access.position) % alignment(access):
@@ -207,6 +210,13 @@ class Memory:
             for lane in members(part[0]):
                 words[lane] = part[column]
         return np.array(words, np.uint64)
+
+
+def _reached(access: Access, base: int) -> str:
+    """The memory behind an address. The aperture is picked before the offset is added."""
+    if access.space is Space.FLAT:
+        return _BEHIND.get(base >> 32, GLOBAL)
+    return MEMORY_OF[access.space]
 
 
 def alignment(access: Access) -> int:

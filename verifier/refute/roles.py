@@ -29,6 +29,7 @@ class Role(IntEnum):
     FLOAT = 128
     HALF = 256
     PACKED = 512  # two numbers of 16 bits
+    FLAT = 1024  # a word of a pointer that may reach any memory
 
 
 class _Parts(NamedTuple):
@@ -101,8 +102,12 @@ class Roles:
             self._holders[Role.BASE] |= low
         if access.space is Space.SCRATCH:
             self._holders[Role.PRIVATE] |= low
+        upper = 0
         if base.op == "concat" and base.args[-1].width == 32 < base.width:
-            self._holders[Role.UPPER] |= self._flow(base.args[-1], holes)[1]
+            upper = self._flow(base.args[-1], holes)[1]
+        self._holders[Role.UPPER] |= upper
+        if access.space is Space.FLAT:
+            self._holders[Role.FLAT] |= low | upper
         if any("invariant" in claim.flags for claim in access.claims):
             self._holders[Role.READ_ONLY] |= low
 

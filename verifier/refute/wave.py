@@ -11,6 +11,9 @@ VERSION = 1
 
 GLOBAL, LDS, SCRATCH = "global", "lds", "scratch"
 
+# The high word of a flat pointer into each memory but the global one.
+APERTURES = {LDS: 0x7D0000, SCRATCH: 0x7E0000}
+
 # One number for the whole wave, or one for each lane that is named. The others hold 0.
 Entry = int | dict[int, int]
 

@@ -1,5 +1,7 @@
 """What a function owes its caller, from `prologepilog` on.
 
+The callee-saved SGPRs are saved earlier, by `si-lower-sgpr-spills`, so that pass is held to them.
+
 EXEC is not among the duties: a return shows it, so AFTER must leave it as BEFORE does.
 """
 
@@ -30,11 +32,16 @@ def applies(before: Function, after: Function, target: Target, options: Options)
     return options.abi or stage_of(before, after, target, options) in (Stage.LAYING, Stage.LAID)
 
 
+def saves_scalars(before: Function, options: Options) -> bool:
+    return options.pass_name == "si-lower-sgpr-spills" and not abi.is_entry(before)
+
+
 def duties(
     before: Function, after: Function, target: Target, options: Options
 ) -> tuple[tuple[Duty, ...], bool, str | None]:
     """The duties, whether AFTER must establish them, and why a broken one would not refute it."""
-    if not applies(before, after, target, options):
+    framed = applies(before, after, target, options)
+    if not (framed or saves_scalars(before, options)):
         return (), False, None
     establishes = options.abi or stage_of(before, after, target, options) is Stage.LAYING
     convention = abi.calling_convention(before) or "ccc"
@@ -46,6 +53,10 @@ def duties(
         preserved = target.preserved(mask)
         lost |= set() if preserved is None else _lost(kept, preserved)
     whole = (written | lost) & kept - _returned(before) - _handed_over(before, target)
+    if not framed:
+        scalars = sorted(x for x in whole - _of_the_frame(before) if registers.bank(x) == "sgpr")
+        saves = tuple(Duty(cell, False) for cell in scalars)
+        return saves, bool(saves), _doubt(before, target)
     if "cs_chain" not in convention:
         stack = {abi.STACK_POINTER, *registers.units(descriptor(after, target))}
         stack.update(scratch_cells(target))
@@ -60,9 +71,16 @@ def duties(
 def assumptions(
     before: Function, after: Function, target: Target, options: Options
 ) -> tuple[str, ...]:
-    if _callers_save(before) and applies(before, after, target, options):
+    owes = saves_scalars(before, options) or applies(before, after, target, options)
+    if owes and _callers_save(before):
         return ("the callers of this local function save registers for themselves",)
     return ()
+
+
+def _of_the_frame(function: Function) -> set[str]:
+    """The SGPRs that are left for prologepilog to save."""
+    named = (str(function.info.get(key)) for key in ("stackPtrOffsetReg", "frameOffsetReg"))
+    return {abi.STACK_POINTER, abi.FRAME_POINTER, abi.BASE_POINTER, *named}
 
 
 def _callers_save(function: Function) -> bool:

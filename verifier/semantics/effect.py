@@ -132,3 +132,5 @@ class Effect:
     clobbers: tuple[tuple[str, bool], ...] = ()
     claims: tuple[Claim, ...] = ()
     assumptions: tuple[str, ...] = ()  # listed in the result of any pair that holds this effect
+    # The last write is of a 16-bit result, and LLVM takes the high half of its cell for undefined.
+    spare_half: bool = False

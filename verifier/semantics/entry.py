@@ -59,6 +59,8 @@ def initial_values(
     if owed:
         inputs |= target.callee_saved(abi.calling_convention(before) or "amdgpu_gfx")
         inputs |= target.callee_saved("ccc")
+    elif convention.saves_scalars(before, options):
+        inputs |= {duty.cell for duty in convention.duties(before, after, target, options)[0]}
     pinned = tuple((cell, t.const(value)) for cell, value in facts.values.items())
     old, new = (
         _Entry(

@@ -127,6 +127,7 @@ def with_cells(effect: Effect, cell: Callable[[str], str]) -> Effect:
         tuple([(cell(old), masked) for old, masked in effect.clobbers]),
         effect.claims,
         effect.assumptions,
+        effect.spare_half,
     )
 
 

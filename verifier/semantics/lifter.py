@@ -81,6 +81,7 @@ class Lifter:
         self.clobbers: list[tuple[str, bool]] = []
         self.claims: list[Claim] = []
         self.assumptions: list[str] = []
+        self.spare_half = False
         self._holes = 0
 
     def finish(self) -> Effect:
@@ -94,6 +95,7 @@ class Lifter:
             tuple(self.clobbers),
             tuple(self.claims),
             tuple(self.assumptions),
+            self.spare_half,
         )
 
     def has(self, name: str) -> bool:

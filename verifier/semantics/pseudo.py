@@ -45,8 +45,10 @@ def _keep(lifter: Lifter) -> None:
         uses = [reg for reg in uses if not reg.name.startswith("$exec")]
     operands = tuple(observe.by_position(lifter, uses))
     results = observe.results(lifter, observe.defined(lifter))
-    if operands or results:
-        by_lane = all(x.masked for x in operands) and all(varies for _, varies in results)
+    # An `undef` operand counts too, or the event would vanish when a pass adds that flag.
+    if uses or results:
+        spans = map(lifter.span, uses)
+        by_lane = all(x.vector or x.bits == 1 for x in spans) and all(x for _, x in results)
         lifter.event = Event("keep", operands, results, Channel.KEEP, needs_lanes=by_lane)
 
 

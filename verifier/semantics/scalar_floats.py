@@ -38,6 +38,7 @@ def _compute(compute: _Compute, count: int, bits: int, lifter: Lifter) -> None:
     name = lifter.instruction.opcode.removeprefix("S_")
     value = float_flags.with_chosen_zero(lifter, name, compute(Floats(lifter), *sources))
     lifter.write(0, t.zext(value, 32))
+    lifter.spare_half = value.width == 16 and lifter.register(0).virtual
     float_flags.claim(lifter, name, sources, value)
     observe.claim_other_flags(lifter)
 

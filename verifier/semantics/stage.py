@@ -106,10 +106,16 @@ def _dropped(old: Survey, new: Survey, pass_name: str | None) -> tuple[set[str],
         if not known or legalizes or pass_name in _ADDING_CACHE_CONTROLS:
             dropped.update(filter(CACHE_CONTROL.fullmatch, new.opcodes.keys() | old.opcodes))
             unchecked.append("added cache invalidations and write-backs")
-    if "S_SETPRIO" in gained and pass_name in (None, "amdgpu-set-wave-priority"):
+    # The hazard pass raises the priorities that there are, to make room for those of exports.
+    raised = pass_name == "post-RA-hazard-rec" and _priorities(old) != _priorities(new)
+    if raised or ("S_SETPRIO" in gained and pass_name in (None, "amdgpu-set-wave-priority")):
         dropped.add("S_SETPRIO")
         unchecked.append("added wave priorities")
     return dropped, unchecked
+
+
+def _priorities(own: Survey) -> list[object]:
+    return [x.operands[:1] for x in own.each(frozenset({"S_SETPRIO"}))]
 
 
 def _linkages(old: Survey, new: Survey, pass_name: str | None, framed: bool) -> list[Linkage]:

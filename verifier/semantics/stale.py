@@ -1,7 +1,8 @@
-"""The parts of a physical register tuple that are read although they are not live.
+"""Bits that the hardware defines and LLVM does not, so that no program may rely on them.
 
 A tuple with an undefined element carries no `undef` flag after allocation. That element holds
-whatever its register last held, which a later pass is free to change, so it is undefined too.
+whatever its register last held, which a later pass is free to change, so it is undefined too. So
+is the half of a register beside a 16-bit result, which to LLVM is a def of the whole register.
 Few pairs depend on this, so it is worked out only for one that is refuted without it.
 """
 
@@ -9,21 +10,60 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from verifier import terms as t
 from verifier.mir.model import Block, Instruction
-from verifier.semantics.effect import Effect
-from verifier.semantics.program import Pair, Step
+from verifier.semantics.effect import Effect, Mode, Read
+from verifier.semantics.program import Pair, Program, Step
 from verifier.target import abi, registers
 from verifier.target.subtarget import Target
+from verifier.terms.node import HOLE, VARYING
 
 _ASSUMPTION = "the parts of a register tuple that BEFORE does not have live are undefined"
+_HALVES = "the half of a register beside a 16-bit result of BEFORE is undefined"
 
 
 def without_stale_values(pair: Pair, target: Target) -> Pair | None:
-    """The pair with such parts undefined in BEFORE. None if it reads none."""
+    """The pair with such bits undefined in BEFORE. None if it has none."""
+    vaguer = _without_spare_halves(_without_dead_parts(pair, target))
+    return None if vaguer is pair else vaguer
+
+
+def _without_spare_halves(pair: Pair) -> Pair:
+    """A VGPR's half does keep its value, and a rewrite to another kind of write is held to that."""
+    program = pair.before
+    vectors_too = bool(_with_spare_half(pair.after))
+    loosened = {
+        effect: _undefining_half(effect, vector)
+        for effect in _with_spare_half(program)
+        if not (vector := program.vector(effect.writes[-1].cell)) or vectors_too
+    }
+    if not loosened:
+        return pair
+    blocks = {
+        number: [step._replace(effect=loosened.get(step.effect, step.effect)) for step in steps]
+        for number, steps in program.blocks.items()
+    }
+    before = replace(program, blocks=blocks)
+    return replace(pair, before=before, assumptions=(*pair.assumptions, _HALVES))
+
+
+def _with_spare_half(program: Program) -> list[Effect]:
+    return [x.effect for steps in program.blocks.values() for x in steps if x.effect.spare_half]
+
+
+def _undefining_half(effect: Effect, vector: bool) -> Effect:
+    *others, last = effect.writes
+    hole = t.var("the spare half", 32, HOLE | VARYING)
+    read = Read(hole, Mode.UNDEFINED_LANES if vector else Mode.UNDEFINED, (last.cell,))
+    write = last._replace(value=t.insert(hole, 0, t.extract(last.value, 0, 16)))
+    return replace(effect, reads=(*effect.reads, read), writes=(*others, write))
+
+
+def _without_dead_parts(pair: Pair, target: Target) -> Pair:
     program = pair.before
     function = program.function
     if "TracksLiveness" not in function.properties:
-        return None
+        return pair
     reserved = abi.reserved(function, target)
     blocks = dict(program.blocks)
     for block in function.blocks:
@@ -32,7 +72,7 @@ def without_stale_values(pair: Pair, target: Target) -> Pair | None:
             live = _live_in(block) | {unit for name in given for unit in registers.units(name)}
             blocks[block.number] = _forgetting(block, blocks[block.number], live, reserved)
     if all(len(steps) == len(program.blocks[number]) for number, steps in blocks.items()):
-        return None
+        return pair
     before = replace(program, blocks=blocks)
     return replace(pair, before=before, assumptions=(*pair.assumptions, _ASSUMPTION))
 

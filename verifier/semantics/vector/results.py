@@ -37,13 +37,21 @@ def write_value(
             value = t.insert(lifter.read("vdst_in"), 16 * ("MIXHI" in layout.name), value)
         elif span.vector and _keeps_other_half(lifter, opcode, layout.name):
             value = t.insert(_kept(lifter, opcode, reg), 16 * high, value)
+            lifter.spare_half = not (reg.virtual or high or _relies_on_old(lifter, reg, written))
         else:
             value = t.zext(value, 32)
+            lifter.spare_half = reg.virtual and not span.vector
     if written is not TRUE:
         old = tied_use(opcode, layout.destination)
         kept = _previous(lifter, reg) if old is None else lifter.read(old, value.width)
         value = t.select(written, value, t.extract(kept, 0, value.width))
     lifter.write(reg, value)
+
+
+def _relies_on_old(lifter: Lifter, reg: Reg, written: Term) -> bool:
+    """Does the instruction tell LLVM that part of its destination lives on?"""
+    implicit = (x for x in lifter.instruction.registers() if x.implicit and not x.is_def)
+    return written is not TRUE or any(reg.name in registers.units(x.name) for x in implicit)
 
 
 def _keeps_other_half(lifter: Lifter, opcode: Opcode, name: str) -> bool:
