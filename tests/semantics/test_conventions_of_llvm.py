@@ -130,3 +130,30 @@ def test_a_pointer_cast_from_lds_reaches_no_global_word():
 def test_the_hazard_pass_may_raise_priorities(pass_name, expected):
     code = "S_SETPRIO {}; S_ENDPGM 0, implicit $vgpr0"
     assert check(code.format(1), code.format(3), pass_name, "gfx1150").verdict == expected
+
+
+@pytest.mark.parametrize(("spare", "expected"), [("$vgpr4", "proved"), ("$vgpr3", "refuted")])
+def test_an_agpr_copy_may_clobber_the_register_reserved_for_it(spare, expected):
+    end = "S_ENDPGM 0, implicit $agpr1, implicit $vgpr3, implicit $vgpr4"
+    after = f"""{spare} = V_ACCVGPR_READ_B32_e64 $agpr0!x;
+        $agpr1 = V_ACCVGPR_WRITE_B32_e64 {spare}!x; {end}"""
+    settings = {
+        "head": "machineFunctionInfo: {vgprForAGPRCopy: $vgpr4}",
+        "liveins": LIVE + ", $agpr0",
+    }
+    result = check(f"$agpr1 = COPY $agpr0; {end}", after, "postrapseudos", "gfx908", **settings)
+    assert result.verdict == expected
+
+
+@pytest.mark.parametrize(
+    ("marker", "source", "expected"),
+    [
+        (", implicit-def $vgpr0_vgpr1", "$vgpr2", "proved"),
+        (", implicit-def $vgpr0_vgpr1", "$vgpr3", "refuted"),
+        ("", "$vgpr2", "refuted"),
+    ],
+)
+def test_an_implicit_def_may_become_an_instruction(marker, source, expected):
+    before = f"$vgpr0 = V_MOV_B32_e32 $vgpr2!x{marker}; {RETURN}"
+    after = f"$vgpr0 = V_MOV_B32_e32 {source}!x; $vgpr0_vgpr1 = IMPLICIT_DEF; {RETURN}"
+    assert check(before, after).verdict == expected

@@ -8,6 +8,8 @@ Few pairs depend on this, so it is worked out only for one that is refuted witho
 
 from __future__ import annotations
 
+from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
 
 from verifier import terms as t
@@ -20,12 +22,66 @@ from verifier.terms.node import HOLE, VARYING
 
 _ASSUMPTION = "the parts of a register tuple that BEFORE does not have live are undefined"
 _HALVES = "the half of a register beside a 16-bit result of BEFORE is undefined"
+_SPARE = "a copy to an AGPR may clobber the VGPR that is reserved for it"
+_MARKERS = "an IMPLICIT_DEF in place of an implicit-def operand of BEFORE writes nothing"
 
 
 def without_stale_values(pair: Pair, target: Target) -> Pair | None:
     """The pair with such bits undefined in BEFORE. None if it has none."""
     vaguer = _without_spare_halves(_without_dead_parts(pair, target))
+    vaguer = _without_liveness_markers(_without_spare_register(vaguer, target))
     return None if vaguer is pair else vaguer
+
+
+def _rewritten(program: Program, rewrite: Callable[[Step], list[Step]]) -> Program:
+    blocks = {
+        n: [x for step in steps for x in rewrite(step)] for n, steps in program.blocks.items()
+    }
+    return program if blocks == program.blocks else replace(program, blocks=blocks)
+
+
+def _assuming(pair: Pair, assumption: str, before: Program, after: Program) -> Pair:
+    if before is pair.before and after is pair.after:
+        return pair
+    return replace(pair, before=before, after=after, assumptions=(*pair.assumptions, assumption))
+
+
+def _without_spare_register(pair: Pair, target: Target) -> Pair:
+    """gfx908 moves data to and from an AGPR through a VGPR. Only a test keeps a value there."""
+    spare = str(pair.before.function.info.get("vgprForAGPRCopy", ""))
+    if not registers.family(spare) or target.has("gfx90a-insts"):
+        return pair
+    clobber = Effect(clobbers=((spare, True),))
+
+    def rewrite(step: Step) -> list[Step]:
+        name, named = step.instruction.opcode, step.instruction.registers()
+        moves = name == "COPY" or name.startswith("SI_SPILL_A")
+        first = next(named, None) if moves else None
+        through = first is not None and not first.virtual and registers.bank(first.name) == "agpr"
+        return [step, step._replace(effect=clobber)] if through else [step]
+
+    return _assuming(pair, _SPARE, _rewritten(pair.before, rewrite), pair.after)
+
+
+def _without_liveness_markers(pair: Pair) -> Pair:
+    """A pass that deletes an instruction may keep its implicit defs alive with IMPLICIT_DEF."""
+    lost = _implicit_defs(pair.before) - _implicit_defs(pair.after)
+
+    def rewrite(step: Step) -> list[Step]:
+        instruction = step.instruction
+        marks = instruction.opcode == "IMPLICIT_DEF" and next(instruction.registers()).name in lost
+        return [] if marks else [step]
+
+    return _assuming(pair, _MARKERS, pair.before, _rewritten(pair.after, rewrite))
+
+
+def _implicit_defs(program: Program) -> Counter[str]:
+    return Counter(
+        reg.name
+        for instruction in program.function.instructions()
+        for reg in instruction.registers()
+        if reg.implicit and reg.is_def and registers.family(reg.name)
+    )
 
 
 def _without_spare_halves(pair: Pair) -> Pair:
@@ -37,14 +93,8 @@ def _without_spare_halves(pair: Pair) -> Pair:
         for effect in _with_spare_half(program)
         if not (vector := program.vector(effect.writes[-1].cell)) or vectors_too
     }
-    if not loosened:
-        return pair
-    blocks = {
-        number: [step._replace(effect=loosened.get(step.effect, step.effect)) for step in steps]
-        for number, steps in program.blocks.items()
-    }
-    before = replace(program, blocks=blocks)
-    return replace(pair, before=before, assumptions=(*pair.assumptions, _HALVES))
+    before = _rewritten(program, lambda x: [x._replace(effect=loosened.get(x.effect, x.effect))])
+    return _assuming(pair, _HALVES, before, pair.after)
 
 
 def _with_spare_half(program: Program) -> list[Effect]:
