@@ -157,3 +157,10 @@ def test_an_implicit_def_may_become_an_instruction(marker, source, expected):
     before = f"$vgpr0 = V_MOV_B32_e32 $vgpr2!x{marker}; {RETURN}"
     after = f"$vgpr0 = V_MOV_B32_e32 {source}!x; $vgpr0_vgpr1 = IMPLICIT_DEF; {RETURN}"
     assert check(before, after).verdict == expected
+
+
+@pytest.mark.parametrize(("source", "expected"), [("$agpr0", "proved"), ("$vgpr1", "illegal")])
+def test_a_pass_is_not_blamed_for_agprs_that_the_target_lacks(source, expected):
+    after = f"$vgpr0 = V_ACCVGPR_READ_B32_e64 $agpr0!x; {RETURN}"
+    result = check(f"$vgpr0 = COPY {source}; {RETURN}", after, liveins=f"{LIVE}, $agpr0")
+    assert result.verdict == expected

@@ -97,12 +97,21 @@ def introduced(
     old = _findings(before, target, rules, stage, _tracked(before) or _tracked(after))
     was, now = (Counter(f.violation.rule for f in findings) for findings in (old, found))
     known = {(f.violation.rule, f.family) for f in old}
+    if now[_OF_REWRITES] and not target.has("mai-insts") and _names_agprs(before):
+        known.add((_OF_REWRITES, None))
     return [
         f.violation
         for f in found
         if now[f.violation.rule] > was[f.violation.rule]
         and (f.violation.rule, f.family) not in known
     ]
+
+
+def _names_agprs(function: Function) -> bool:
+    """On a target that has none, no rewrite of such a function could be encoded."""
+    named = (reg.name for x in function.instructions() for reg in x.registers())
+    virtual = any(name.startswith(("agpr", "areg")) for name in function.classes.values())
+    return virtual or any(name.startswith("$agpr") for name in named)
 
 
 def reasons() -> dict[str, str]:
