@@ -28,6 +28,9 @@ def hunt(
         float | None, typer.Option(metavar="N", min=0, help="Start no more rounds after this time.")
     ] = None,
     from_ir: Annotated[bool, typer.Option("--ir", help=_IR)] = False,
+    keep: Annotated[
+        str | None, typer.Option(metavar="DIR", help="Save each undecided pair as a case folder.")
+    ] = None,
     mcpu: Annotated[str | None, typer.Option("--mcpu", "-mcpu", metavar="GFX", help=_MCPU)] = None,
     mattr: o.Mattr = None,
     llvm: o.Llvm = None,
@@ -45,6 +48,7 @@ def hunt(
 
     Arguments after -- go to llc. Exits with 1 if it found a fault.
     """
+    from verifier.batch.plans import Origin, Outcome
     from verifier.cli import output
     from verifier.hunt.campaign import Aim, Hunt
     from verifier.hunt.recipes import RECIPES
@@ -59,15 +63,19 @@ def hunt(
     name = options.pass_name or ""
     compiler = Compiler(find_llc(llc), name, o.llc_arguments(context), llc_timeout)
     from_ir = from_ir or name not in RECIPES
-    run = Hunt(Aim(compiler, options, count, seed, from_ir, seconds, mcpu, mattr, llvm, tables))
+    target = (mcpu, mattr, llvm, tables)
+    run = Hunt(Aim(compiler, options, count, seed, from_ir, seconds, *target, keep is not None))
     _require_pass(run)
     output.make_folder(out)
+    store = output.Store.open(None, keep)
     try:
         with terminal.progress_bar("hunting", count) as progress:
             for fault in run.run(o.workers(jobs), progress):
                 output.say([] if as_json else [report.fault_line(fault)])
     finally:  # an interrupted hunt keeps what it has found
         cases, crashes = _save(run, Path(out))
+        for item in run.undecided:
+            store.save(Outcome(item.result, Origin(""), item.pair))
     if as_json:
         output.print_json(report.document(run, cases, crashes))
     else:

@@ -17,7 +17,7 @@ from verifier.llvm import names, pipeline
 from verifier.llvm.llc import run_llc
 from verifier.llvm.stages import History, read_text
 from verifier.reduce.judge import Compiler
-from verifier.results import Options, Result
+from verifier.results import Options, Result, Verdict
 
 EVERY_PASS = "all"
 
@@ -35,6 +35,7 @@ class Batch:
     recipe: int | None  # which of the pass's; None for IR
     seed: int
     numbers: range
+    undecided: bool = False  # hand back those pairs too
 
     def samples(self) -> list[Sample]:
         target, pass_name, samples = self.target.load(), self.compiler.pass_name, []
@@ -129,7 +130,9 @@ def _check(batch: Batch, history: History, sample: Sample) -> Iterator[Checked]:
     for pair, answer in zip(pairs, check_job(Job(pairs, _MEMORY_LIMIT)), strict=True):
         if answer.error and batch.options.assume:
             raise answer.error
-        if answer.result.verdict.wrong:
+        if answer.result.verdict.wrong or (
+            batch.undecided and answer.result.verdict != Verdict.PROVED
+        ):
             yield Checked(
                 answer.result, pair.inline(), "" if sample.document else file_of([sample])
             )

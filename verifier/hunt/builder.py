@@ -64,7 +64,9 @@ class Builder:
     target: Target
     random: Random
     physical: bool = False
-    uniform: bool = False  # every input is the same in all lanes
+    # As selection leaves code for si-fix-sgpr-copies: every input is the same in all lanes, only a
+    # COPY reads a subregister, only a compare's SCC is read, and nothing is marked killed.
+    selected: bool = False
     noises: Sequence[Pattern] = ()
     ssa: bool = True
     convention: str = ""
@@ -217,7 +219,8 @@ class Builder:
             return self.input(value.bank, bits)
         name = ("lo16", "hi16")[index] if bits == 16 else subregister(index * bits // 32, bits)
         kind = f"sreg_{bits}" if value.bank == "sgpr" else self.kind(value.bank, bits)
-        return Value(f"{value}.{name}", value.bank, bits, kind)
+        part = Value(f"{value}.{name}", value.bank, bits, kind)
+        return self.read(self.copy(part)) if self.selected else part
 
     def input(self, bank: str, bits: int = 32, mask: bool = False) -> Value:
         """An argument of the function, which nothing else has read."""
@@ -225,7 +228,7 @@ class Builder:
             return self.register(bank, bits, mask)
         if bits == 16:
             return self.copy(self.part(self.input(bank), 16))
-        source = "sgpr" if self.uniform and bank == "vgpr" else bank
+        source = "sgpr" if self.selected and bank == "vgpr" else bank
         count = bits // 32
         first = -(-self.inputs[source] // min(count, 4)) * min(count, 4)
         first += -first % (4 if count > 2 else count)
@@ -246,8 +249,8 @@ class Builder:
 
     def finish(self, name: str, returns: bool) -> Sample:
         self.line(f"{'SI_RETURN' if returns else 'S_ENDPGM 0,'} {self.observed()}".rstrip(", "))
-        kills = self.chance(0.6 if self.physical else 0.3)
-        function = with_flags(Function(name, self.blocks, self.classes), kills, self.chance(0.9))
+        kills = not self.selected and self.chance(0.6 if self.physical else 0.15)
+        function = with_flags(Function(name, self.blocks, self.classes), kills, self.chance(0.95))
         keys = {"name": name, "tracksRegLiveness": "true", **self.heading}
         if self.stack:
             keys["stack"] = f"[{', '.join(self.stack)}]"

@@ -43,6 +43,7 @@ class Aim:
     mattr: str | None = None
     llvm: int | None = None
     tables: str | None = None
+    undecided: bool = False  # keep the pairs that are neither proved nor wrong
 
 
 @dataclass(slots=True)
@@ -65,6 +66,7 @@ class Hunt:
     faults: list[Fault] = field(default_factory=list)
     crashes: dict[str, Failed] = field(default_factory=dict)  # the smallest input for each message
     crashed: Counter[str] = field(default_factory=Counter)
+    undecided: list[Checked] = field(default_factory=list)
     refused: list[Failed] = field(default_factory=list)
     lost: list[str] = field(default_factory=list)  # workers that died or hung
 
@@ -108,7 +110,9 @@ class Hunt:
     def _record(self, item: Checked | Failed) -> Checked | None:
         if isinstance(item, Checked):
             self.results.append(item.result)
-            return item if item.pair else None
+            if item.pair and not item.result.verdict.wrong:
+                self.undecided.append(item)
+            return item if item.result.verdict.wrong else None
         if item.crashed:
             key = _NUMBERS.sub("_", item.message)
             self.crashed[key] += 1
@@ -123,14 +127,14 @@ class Hunt:
 
     def _reduce(self, pool: Pool, alarms: list[Checked], patience: float) -> Iterator[Fault]:
         """Another fault can hide behind the traits of a known one, so ever fewer of those are
-        reduced too: the fourth, the sixteenth and so on."""
+        reduced too: the second, the fourth, the eighth and so on."""
         waiting = [(alarm, _traits(alarm)) for alarm in alarms]
         while waiting:
             chosen: list[tuple[Checked, Compiler]] = []
             while waiting and len(chosen) < _ROUND:
                 alarm, traits = waiting.pop(0)
                 known = self._known(traits)
-                if known and known.alarms + 1 not in (4, 16, 64, 256, 1024):
+                if known and (known.alarms + 1).bit_count() > 1:
                     known.alarms += 1
                 else:
                     chosen.append((alarm, self.aim.compiler))
@@ -139,14 +143,12 @@ class Hunt:
                     yield fault
 
     def _keep(self, fault: Fault) -> bool:
-        narrower = (known for known in self.faults if fault.traits < known.traits)
-        known = self._known(fault.traits) or next(narrower, None)
+        known = next((known for known in self.faults if known.traits == fault.traits), None)
         if known is None:
             self.faults.append(fault)
             return True
         known.alarms += 1
-        sizes = [(len(x.traits), size(x.reduction.wrong.before)) for x in (fault, known)]
-        if sizes[0] < sizes[1]:
+        if size(fault.reduction.wrong.before) < size(known.reduction.wrong.before):
             self.faults[self.faults.index(known)] = replace(fault, alarms=known.alarms)
         return False
 
@@ -193,4 +195,6 @@ def _batches(aim: Aim) -> Iterator[Batch]:
     kinds = kinds or [(None, itertools.cycle(_targets(aim, PROCESSORS)))]
     for first, (recipe, targets) in zip(range(0, aim.count, step), itertools.cycle(kinds)):
         numbers = range(first, min(first + step, aim.count))
-        yield Batch(aim.compiler, next(targets), aim.options, recipe, aim.seed, numbers)
+        yield Batch(
+            aim.compiler, next(targets), aim.options, recipe, aim.seed, numbers, aim.undecided
+        )

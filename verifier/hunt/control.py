@@ -96,7 +96,7 @@ def uniform_if(b: Builder, body: Pattern) -> None:
 
 def loop(b: Builder, body: Pattern) -> None:
     """It runs up to four rounds, as many as an input says: each lane's own, or the wave's."""
-    divergent = b.chance(0.65) and not b.uniform
+    divergent = b.chance(0.65) and not b.selected
     source = b.input("vgpr" if divergent else "sgpr")
     limit = b.read(op(b, "V_AND_B32_e64" if divergent else "S_AND_B32", src0=3, src1=source))
     zero = b.read(b.define("sgpr", 32, "S_MOV_B32 0", "sreg_32"))

@@ -59,6 +59,8 @@ def op(
     right = ", ".join([*map(str, uses.values()), *implicit])
     b.line(f"{left}{' =' * bool(defs)} {flags} {name} {right}{tail}".strip())
     b.defined.update(opcode.implicit_defs)
+    if b.selected and not name.startswith("S_CMP"):
+        b.defined.discard("$scc")
     for value in reversed(defs):
         b.made(value)
     if len(defs) > 1:
@@ -182,7 +184,10 @@ class _Operands:
 
     def _source(self, info: OperandInfo, kind: RegisterClass) -> Given:
         b = self.b
-        if info.type.startswith(("REG_IMM", "REG_INLINE")) and not self._dpp() and b.chance(0.2):
+        constant = info.type.startswith(("REG_IMM", "REG_INLINE")) and b.chance(0.2)
+        if constant and b.selected and not self.vector and kind.bits == 32:
+            return op(b, "S_MOV_B32", src0=constants.word(b.random))
+        if constant and not self._dpp():
             free = info.type.startswith("REG_IMM") and self.literal and self.bus > 0
             if free and info.type.endswith(("_INT32", "_FP32")) and b.chance(0.5):
                 return constants.word(b.random)

@@ -118,7 +118,9 @@ def shuffled_constant(b: Builder) -> None:
     """A constant as an operand of an instruction that already has SDWA or DPP."""
     encoding = b.one("_sdwa", "_dpp", "_e64_dpp")
     b.require(encoding != "_e64_dpp" or b.target.generation >= 11)
-    op(b, choose(b, opcodes.SEPARATE, encoding), feed=basics.constant(b, bits=32))
+    name = choose(b, opcodes.SEPARATE, encoding)
+    b.require(encoding != "_dpp" or "16_dpp" not in name or not b.target.has("true16"))
+    op(b, name, feed=basics.constant(b, bits=32))
 
 
 def same_choice(b: Builder) -> None:
@@ -240,7 +242,7 @@ def made_scalar(b: Builder) -> None:
         elif way == "field":
             name = b.one("S_BFE_U32", "S_BFE_I32") if value.bits == 32 else "S_BFE_I64"
             offset = b.one(0, 3, 8, 16) * (value.bits == 32)
-            value = op(b, name, src0=value, src1=b.one(1, 8, 16, 32 - offset) << 16 | offset)
+            value = op(b, name, src0=value, src1=b.one(1, 8, 16, 31 - offset) << 16 | offset)
         elif way == "carry":
             value = _carry_chain(b, value)
         else:

@@ -40,13 +40,13 @@ class Recipe:
     noises: Sequence[Pattern] = _NOISE
     processors: Sequence[Processor] = PROCESSORS
     physical: bool = False
-    uniform: bool = False
+    selected: bool = False
     returns: bool = False
     conventions: Sequence[str] = ("",)
     ssa: bool = True
 
     def sample(self, name: str, target: Target, random: Random) -> Sample:
-        b = Builder(target, random, self.physical, self.uniform, self.noises)
+        b = Builder(target, random, self.physical, self.selected, self.noises)
         b.convention, b.ssa = random.choice(self.conventions), self.ssa and not self.physical
         if not b.ssa and target.llvm >= 20:  # earlier releases refuse to be told
             b.heading["isSSA"] = "false"
@@ -109,7 +109,7 @@ RECIPES: dict[str, tuple[Recipe, ...]] = {
             (control.uniform_if, control.loop),
             0.25,
             (basics.vector, basics.store),
-            uniform=True,
+            selected=True,
         ),
     ),
     "machine-sink": (_MOTION,),

@@ -1,7 +1,8 @@
 """Telling faults apart, by what is left of them once they are reduced.
 
 Reduction replaces every opcode and modifier that the fault does not need with a plain one, so those
-that remain are its traits. A pair with all the traits of a known fault is most likely that fault.
+that remain are its traits. Reduced pairs with equal traits count as one fault, and a pair that has
+all the traits of a known fault is most likely that fault.
 """
 
 from __future__ import annotations
@@ -11,20 +12,23 @@ from collections.abc import Iterator
 
 from verifier.mir.model import Function, Instruction
 from verifier.reduce import simplify
+from verifier.reduce.judge import Kind
 from verifier.results import Result
 from verifier.target.subtarget import Target
 
 Traits = frozenset[str]
 
 _SCAFFOLDING = re.compile(
-    r"COPY|PHI|IMPLICIT_DEF|S_ENDPGM|S_NOP|SI_RETURN|S_BRANCH|SI_END_CF|(GLOBAL|FLAT)_STORE_DWORD$"
-    r"|[SV]_MOV_B32(_e32|_e64)?$|S_CSELECT|S_CMP_|V_CMP_\w+_e(32|64)$"
+    r"COPY|PHI|REG_SEQUENCE|IMPLICIT_DEF|S_ENDPGM|S_NOP|SI_RETURN|S_BRANCH|SI_END_CF|(GLOBAL|FLAT)_STORE_DWORD$"
+    r"|[SV]_MOV_B32(_e32|_e64)?$|S_CSELECT|S_CMP_|V_CMP_"
 )
 # Opcodes that a pass treats alike, whichever of them a function happens to have.
 _ALIKE = (
     (r"(S_\w+)_B(32|64)(_term)?$", r"\1"),
-    (r"V_(LSHRREV_B32|BFE_U32|AND_B32)", "V_ZERO_EXTEND"),
-    (r"V_(ASHRREV_I32|BFE_I32)", "V_SIGN_EXTEND"),
+    (r"V_(LSH[LR]REV_B(16|32)|ASHRREV_I32|BFE_[IU]32|AND_B32)", "V_SHIFT_OR_MASK"),
+    (r"V_MOV_B(32|64_DPP_PSEUDO)$", "V_MOV_DPP"),
+    (r"^(V_[A-Z]+)_(F16|F32|F64)(_pseudo)?$", r"\1_FLOAT"),
+    (r"^(S_[A-Z]+_F16|S_CVT_F16_F32)$", "S_HALF"),
     (r"V_SUBB?(REV)?(_CO)?_U\d+", r"V_SUB"),
     (r"V_F?MA[CD]?([AM]K)?_F\d+(_gfx9)?", "V_MULTIPLY_ADD"),
     (r"(_DWORD(X\d+)?|_V\d+_V\d+_gfx\d+)(_\w+)?$", ""),
@@ -36,7 +40,8 @@ _ALIKE = (
 
 def traits_of(before: Function, after: Function, result: Result, target: Target) -> Traits:
     old, new = ({*_opcodes(function)} for function in (before, after))
-    rule = result.reason.partition(":")[0] if result.counterexample is None else "values"
+    kind = Kind.of(result)
+    rule = kind.rule or ("definedness" if kind.outcome == "undefined" else "values")
     found = {f"pass {result.pass_name}", f"breaks {rule}", *old, *(f"makes {x}" for x in new - old)}
     for instruction in before.instructions():
         found.update(_modifiers(instruction, target))
@@ -50,6 +55,8 @@ def _opcodes(function: Function) -> Iterator[str]:
             for pattern, family in _ALIKE:
                 name = re.sub(pattern, family, name)
             yield name
+        elif name in simplify.PLAIN and "_F" in name:
+            yield "float"
 
 
 def _modifiers(instruction: Instruction, target: Target) -> Iterator[str]:

@@ -115,22 +115,21 @@ def twins(before: Function, after: Function) -> list[tuple[Instruction, Instruct
 
 def grounds(draft: Draft) -> set[Instruction]:
     """What a rewrite may rest on, so that deleting it would make a right rewrite wrong: whatever
-    only one version of it reads, and the constants that go into those or into the rewrite."""
+    it reads, and the constants that go into that."""
     shared = set(draft[0].instructions()) & set(draft[-1].instructions())
     sources: dict[Instruction, set[Instruction]] = {}
-    read: list[set[Instruction]] = []
+    waiting: list[Instruction] = []
     for function in draft:
         latest: dict[str, Instruction] = {}
-        read.append(set())
         for item in function.instructions():
             sources[item] = {latest[cell] for cell in liveness.reads(item) if cell in latest}
-            read[-1] |= set() if item in shared else sources[item]
+            waiting += () if item in shared else sources[item]
             latest |= dict.fromkeys(liveness.writes(item), item)
     constants: set[Instruction] = set()
     for item, inputs in sources.items():
         if not liveness.reads(item) or (item.opcode in _COPIES and inputs and inputs <= constants):
             constants.add(item)
-    found, waiting = set(), [*(read[0] ^ read[-1]), *((read[0] | read[-1]) & constants)]
+    found = set()
     while waiting:
         if (item := waiting.pop()) not in found:
             found.add(item)

@@ -6,12 +6,14 @@ A draft is judged as the text that would be written, printed and read back.
 from __future__ import annotations
 
 import re
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from verifier.check import check_pair, instructions_differ
 from verifier.errors import InputError, Undecided
+from verifier.flow.cfg import structure
 from verifier.legality.lint import lint
 from verifier.llvm import names, pipeline
 from verifier.llvm.llc import Failure, Llc
@@ -21,9 +23,17 @@ from verifier.mir.printer import format_function
 from verifier.mir.reader import Parser
 from verifier.mir.syntax import parse_instruction
 from verifier.reduce.edits import Draft
+from verifier.refute.machine import End, Limits
+from verifier.refute.replay import replay
+from verifier.refute.search import search
+from verifier.refute.trial import Bench
+from verifier.refute.wave import from_json
 from verifier.results import Options, Place, Result, Verdict
+from verifier.semantics.prepare import prepare
 from verifier.target.subtarget import Target
+from verifier.terms import arithmetic, node
 
+_FIRST_WAVES = 3
 _PARTICULARS = re.compile(r"[%$@][\w.]+|\b0x[0-9a-f]+\b|\d+")
 _NUMBER = re.compile(r"0x[0-9a-f]+")
 
@@ -110,8 +120,14 @@ class Judge:
         self.options = replace(options, timeout=min(options.timeout, 2 + 4 * start.result.seconds))
         self.kind = Kind.of(start.result)
         self.rules = {violation.rule for violation in start.result.violations}
+        self.hazards = set(start.result.hazards)
         self.excused = self._broken(start.before)
         self.tried = 0
+        self.example = start.result.counterexample
+        self.steps = 200  # that a run may take
+        if self.example:
+            run = replay(start.before, start.after, target, options, self.example.wave)
+            self.steps += 2 * max(len(run.before), len(run.after))
         self._rejected: set[tuple[str, ...]] = set()
 
     def wrong(self, draft: Draft, like: Wrong | None = None) -> Wrong | None:
@@ -151,20 +167,38 @@ class Judge:
             return None
         if like and not self._same_wave(before, after, like.result):
             return None
+        # An edit often leaves a loop endless or unprovable, which would use up the time limit.
+        if structure(before).loops and not self._shows(before, after):
+            return None
         result = check_pair(before, after, self.target, self.options)
         rules = {violation.rule for violation in result.violations}
         if not result.verdict.wrong or Kind.of(result) != self.kind or not rules <= self.rules:
             return None
+        if self.hazards and self.hazards.isdisjoint(result.hazards):
+            return None
         if like and not _culprits(result) <= _culprits(like.result):
             return None
+        self.example = result.counterexample
         return Wrong(before, after, result)
+
+    def _shows(self, before: Function, after: Function) -> bool:
+        """Does BEFORE end on the latest wave, and does that or one of a few others refute it?"""
+        if self.example is None:
+            return True
+        node.reset()
+        arithmetic.fix_wave_size(self.target.wave_size)
+        pair = prepare(before, after, self.target, self.options)
+        bench, wave = Bench(pair), from_json(self.example.wave)
+        trial = bench.run(wave, Limits(self.steps))
+        if trial.refutes or trial.before.end is End.STOPPED:
+            return trial.refutes
+        deadline = time.monotonic() + self.options.timeout
+        return search(pair, self.target, deadline, rounds=_FIRST_WAVES).counterexample is not None
 
     def _broken(self, function: Function) -> set[str]:
         return {violation.rule for violation in lint(function, self.target, self.options.rules)}
 
     def _same_wave(self, before: Function, after: Function, known: Result) -> bool:
-        from verifier.refute.replay import replay
-
         old = known.counterexample
         if old is None:
             return True

@@ -172,7 +172,11 @@ class _Search:
 
     def _instructions(self) -> None:
         def candidates() -> list[Instruction]:
-            kept = align.grounds(self.draft) if self.paired else set()
+            kept = (
+                align.grounds(self.draft)
+                if self.paired and self.best.result.counterexample
+                else set()
+            )
             shared = (item for item in simplify.shared(self.draft) if item not in kept)
             return [item for item in shared if edits.removable(item, self.target)]
 

@@ -18,8 +18,15 @@ from verifier.target.tables import Opcode
 _NEUTRAL = {"dst_sel": 6, "src0_sel": 6, "src1_sel": 6, "row_mask": 15, "bank_mask": 15}
 _NEUTRAL |= {"dpp_ctrl": 1, "bound_ctrl": 1}
 _SWITCHES = re.compile(r"src\d_modifiers|clamp|omod|dst_unused|cpol|offset")
-PLAIN = """V_XOR_B32 V_ADD_F32 V_ADD3_U32 V_FMA_F32 V_NOT_B32 V_FLOOR_F32 V_CMP_EQ_U32 V_CMP_LT_U32
-V_CMP_LT_F32 V_ADD_U16 V_ADD_F16 S_XOR_B32 S_XOR_B64 S_CMP_EQ_U32 S_CMP_LT_U32""".split()  # noqa: SIM905
+PLAIN: tuple[str, ...] = (
+    "V_XOR_B32",
+    "V_ADD_F32",
+    "V_ADD3_U32",
+    "V_FMA_F32",
+    "V_NOT_B32",
+    "V_FLOOR_F32",
+)
+PLAIN += ("V_ADD_U16", "V_ADD_F16", "S_XOR_B32", "S_XOR_B64")
 _ENCODING = re.compile(r"(_t16|_fake16)?(_e32|_e64)?(_sdwa|_dpp)?$")
 _WATCHERS = ("S_ENDPGM", "S_NOP", "SI_RETURN")
 _DERIVED = {"argumentInfo", "occupancy", "maxMemoryClusterDWords", "returnsVoid", "dynLDSAlign"}

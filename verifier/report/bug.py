@@ -15,7 +15,7 @@ from verifier.errors import InputError
 from verifier.mir.model import Function
 from verifier.mir.printer import format_body, format_function, format_instruction
 from verifier.reduce.align import renamed_like, separate
-from verifier.reduce.judge import Wrong, opcode_at
+from verifier.reduce.judge import Wrong
 from verifier.reduce.search import Reduction
 from verifier.report.terminal import plain
 from verifier.report.text import lanes
@@ -63,21 +63,16 @@ def lit_test(reduction: Reduction) -> str:
     return f"{comment}\n{format_function(wrong.before, wrong.result.llvm)}"
 
 
-def _patterns(function: Function) -> Iterator[tuple[str, str]]:
-    """Each instruction's opcode and text, for any numbering of its registers."""
-    for instruction in function.instructions():
-        text = format_instruction(instruction).partition(" :: ")[0]
-        text = _VIRTUAL.sub("{{%[a-z0-9_:]+}}", text.split(", implicit")[0])
-        yield instruction.opcode, re.sub(r"(\}\}\.\w+)", r"\1{{[:a-z0-9_]*}}", text)
-
-
 def _checks(wrong: Wrong) -> Iterator[str]:
-    old = {text for _, text in _patterns(wrong.before)}
-    new = [(opcode, text) for opcode, text in _patterns(wrong.after) if text not in old]
+    """llc numbers the registers of one input the same way each time, so its text can be quoted."""
+    old = {(item.opcode, item.operands) for item in wrong.before.instructions()}
+    renamed = renamed_like(separate(wrong.before), separate(wrong.after))
+    both = zip(wrong.after.instructions(), renamed.instructions(), strict=True)
+    new = [item.text for item, like in both if (like.opcode, like.operands) not in old]
     example, violations = wrong.result.counterexample, wrong.result.violations
-    blamed = opcode_at(example.parted[1] if example else violations[0].place)
+    blamed = example.parted[1] if example else violations[0].place
     if new:
-        yield "CHECK-NOT: " + next((text for opcode, text in new if opcode == blamed), new[0][1])
+        yield f"CHECK-NOT: {blamed.text if blamed and blamed.text in new else new[0]}"
         return
     for block in wrong.before.blocks:  # something was moved or lost, so all must stay in place
         yield f"CHECK: {{{{^ *}}}}bb.{block.number}"

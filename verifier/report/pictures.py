@@ -29,6 +29,7 @@ _LEGEND = {
     "on": "active",
     "wrote": "written",
     "off": "off",
+    "off bad": "the bad lane, off",
     "undefined": "written, undefined",
     "differs": "differs from the other version",
 }
