@@ -159,8 +159,44 @@ def test_an_implicit_def_may_become_an_instruction(marker, source, expected):
     assert check(before, after).verdict == expected
 
 
-@pytest.mark.parametrize(("source", "expected"), [("$agpr0", "proved"), ("$vgpr1", "illegal")])
+@pytest.mark.parametrize(("source", "expected"), [("$agpr0", False), ("$vgpr1", True)])
 def test_a_pass_is_not_blamed_for_agprs_that_the_target_lacks(source, expected):
     after = f"$vgpr0 = V_ACCVGPR_READ_B32_e64 $agpr0!x; {RETURN}"
-    result = check(f"$vgpr0 = COPY {source}; {RETURN}", after, liveins=f"{LIVE}, $agpr0")
-    assert result.verdict == expected
+    result = check(
+        f"$vgpr0 = COPY {source}; {RETURN}", after, mcpu="gfx1030", liveins=f"{LIVE}, $agpr0"
+    )
+    assert ("opcode-unavailable" in [x.rule for x in result.violations]) == expected
+
+
+STACK = """machineFunctionInfo: {scratchRSrcReg: $sgpr0_sgpr1_sgpr2_sgpr3, frameOffsetReg: $sgpr33,
+  stackPtrOffsetReg: $sgpr32}"""
+
+
+def test_prologepilog_is_not_blamed_for_a_descriptor_that_was_lost_before_it():
+    losing = f"$sgpr0 = S_MOV_B32 5; {RETURN}"
+    excused = check(losing, losing, "prologepilog", head=STACK)
+    assert (excused.verdict, "$sgpr0" in excused.reason) == ("unknown", True)
+    assert check(RETURN, losing, "prologepilog", head=STACK).verdict == "refuted"
+
+
+@pytest.mark.parametrize(("register", "expected"), [("$sgpr33", "proved"), ("$sgpr4", "refuted")])
+def test_a_prologue_may_ask_which_queue_it_runs_on(register, expected):
+    end = "S_ENDPGM 0, implicit $sgpr4"
+    after = f"{register} = S_GETREG_B32 2584!m; {end}"
+    head = "machineFunctionInfo: {isEntryFunction: true}"
+    assert check(end, after, "prologepilog", "gfx1200", head=head).verdict == expected
+
+
+EXACT = "$exec = S_AND_B64 $exec, %9!s"
+QUADS = f"""%9:sreg_64 = COPY $exec; $exec = S_WQM_B64 $exec!s;
+    %0:vgpr_32 = COPY $vgpr0; %1:vgpr_32 = COPY %0; {EXACT};
+    %2:sreg_64 = S_AND_B64 $exec, $sgpr6_sgpr7!s; $exec = S_XOR_B64_term $exec, %2!s;
+    S_BRANCH %bb.1; bb.1:; $exec = S_OR_B64 $exec, %2!s;
+    EXP_DONE 0, %1, %1, %1, %1, 0, 0, 15!x; S_ENDPGM 0"""
+
+
+@pytest.mark.parametrize(("late", "expected"), [(False, "proved"), (True, "refuted")])
+def test_helper_lanes_go_before_a_terminator_saves_them(late, expected):
+    before = QUADS.partition("!s;")[2].replace(EXACT, "").replace("COPY %0", "WQM %0!x")
+    after = QUADS.replace(EXACT, "").replace("$exec = S_XOR", f"{EXACT}; $exec = S_XOR")
+    assert check(before, after if late else QUADS, "si-wqm").verdict == expected

@@ -227,6 +227,8 @@ def _duties(pair: Pair, before: Run, after: Run) -> Iterator[Difference]:
             continue
         lane, now = lowest(lanes), vague(after.registers.whole(duty.cell))
         doubt = _hangs_on(now.cause) if in_lane(now.opaque, lane) else pair.doubt
+        if duty.excuse and not _keeps(duty, before, lane):
+            doubt = doubt or duty.excuse
         owed = hex(in_lane(vague(after.registers.initial(duty.cell)).bits, lane))
         what = f"{duty.cell} at the return, which the caller expects back"
         named = lane if after.program.vector(duty.cell) else None

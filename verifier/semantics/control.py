@@ -19,7 +19,7 @@ from verifier.semantics.lifter import Lifter, Meaning
 from verifier.target.subtarget import Target
 from verifier.terms import TRUE, Term
 
-_ELSE_LANES = "wave:then"
+ELSE_LANES = "wave:then"
 
 # Jumps that MIR does not show, and other things after which nothing can be said.
 _BEYOND = re.compile(
@@ -93,13 +93,13 @@ def enter_simple_if(lifter: Lifter) -> None:
 
 def join_arms(lifter: Lifter) -> None:
     """What SI_ELSE does at the top of its block."""
-    wholewave.set_hidden_mask(lifter, _ELSE_LANES, lifter.active())
+    wholewave.set_hidden_mask(lifter, ELSE_LANES, lifter.active())
     _set_exec(lifter, t.either(lifter.active(), lifter.mask(1, whole=True)))
 
 
 def enter_else(lifter: Lifter) -> None:
     """What SI_ELSE does where it stands."""
-    done = t.both(lifter.active(), wholewave.hidden_mask(lifter, _ELSE_LANES))
+    done = t.both(lifter.active(), wholewave.hidden_mask(lifter, ELSE_LANES))
     lifter.write_mask(0, done)
     _set_exec(lifter, t.without(lifter.active(), done))
 

@@ -63,7 +63,8 @@ def duties(
         whole |= written & stack
     lanes = {cell for cell in written | lost if registers.bank(cell) != "sgpr"} - whole
     lanes -= _exempt_lanes(before, target, convention, lanes, establishes)
-    owed = [Duty(cell, False) for cell in whole] + [Duty(cell, True) for cell in lanes]
+    excuses = {} if options.abi else _excuses(before, target)
+    owed = [Duty(x, False, excuses.get(x)) for x in whole] + [Duty(x, True) for x in lanes]
     owed.sort(key=lambda duty: (duty.inactive_only, len(duty.cell), duty.cell))
     return tuple(owed), establishes, _doubt(before, target) if establishes else None
 
@@ -81,6 +82,15 @@ def _of_the_frame(function: Function) -> set[str]:
     """The SGPRs that are left for prologepilog to save."""
     named = (str(function.info.get(key)) for key in ("stackPtrOffsetReg", "frameOffsetReg"))
     return {abi.STACK_POINTER, abi.FRAME_POINTER, abi.BASE_POINTER, *named}
+
+
+def _excuses(function: Function, target: Target) -> dict[str, str]:
+    """The registers that lead to scratch are reserved, so no pass saves one that BEFORE writes."""
+    scratch = {*registers.units(descriptor(function, target)), *scratch_cells(target)}
+    return {
+        cell: f"BEFORE already overwrites {cell}, through which its caller reaches scratch"
+        for cell in scratch & survey(function, target).units_written()
+    }
 
 
 def _callers_save(function: Function) -> bool:

@@ -246,6 +246,8 @@ class Frames:
 
     def _laying(self) -> tuple[Layout, Layout]:
         found = survey(self.before, self.target)
+        if (found.objects or found.calls) and prologue.floats(self.after, self.frame_pointer):
+            raise Undecided("a frame behind the area for dynamic VGPRs is not modelled")
         partners = objects.partners(self.before, self.after, self.target)
         slots = objects.laying_slots(self.before, self.after, self.target, partners, self.fresh)
         new = self._final(self.after, slots)

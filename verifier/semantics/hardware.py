@@ -31,6 +31,10 @@ class Field(NamedTuple):
     width: int
 
 
+# ME_ID of HW_ID2: which kind of queue launched the wave.
+_MICRO_ENGINE = Field(24, 8, 2)
+
+
 def meaning(name: str, target: Target) -> Meaning | None:
     return _set_register if name in SETTERS else _MEANINGS.get(name)
 
@@ -70,9 +74,10 @@ def _get_register(lifter: Lifter) -> None:
     field = field_of(lifter.instruction)
     cell = _cell(lifter, field)
     apertures = field.register == _APERTURES_ID and lifter.target.generation < 12
+    engine = field == _MICRO_ENGINE and lifter.target.generation >= 10
     if cell is not None:
         word = lifter.cell(cell, whole=True)
-    elif apertures or lifter.instruction.opcode.endswith("_const"):
+    elif apertures or engine or lifter.instruction.opcode.endswith("_const"):
         word = t.var(f"hardware register {field.register}")
     else:
         signals.signal(lifter, "S_GETREG {} bits {}+{}".format(*field), values=[], skippable=True)

@@ -74,6 +74,7 @@ class Duty:
 
     cell: str
     inactive_only: bool  # just the lanes that were not active at entry
+    excuse: str | None = None  # why AFTER is not to blame on a wave on which BEFORE breaks it too
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -8,6 +8,7 @@ from functools import partial
 from verifier import terms as t
 from verifier.mir.model import Instruction, Reg
 from verifier.semantics import wholewave
+from verifier.semantics.control import ELSE_LANES
 from verifier.semantics.effect import EXEC_CELLS, Effect, Mode
 from verifier.semantics.lift import Effects
 from verifier.semantics.lifter import Lifter, Meaning
@@ -137,11 +138,17 @@ class _Widener:
         step, marking = self.blocks[number][index], self.marking
         if not _depends_on_exec(step.effect):
             return None
-        if step.effect.jump is not None and marking.leaving[number] == Need.EXACT:
+        if marking.leaving[number] == Need.EXACT and self._terminates(step):
             return False
         if Need.QUADS in marking.needs[number, index]:
             return True
         return False if Need.QUADS in marking.refused[number, index] else None
+
+    def _terminates(self, step: Step) -> bool:
+        """The part of SI_ELSE that stands at the top of its block is no terminator."""
+        joins = any(write.cell.startswith(ELSE_LANES) for write in step.effect.writes)
+        ending = "Terminator" in self.marking.flags(step) and not joins
+        return ending or step.effect.jump is not None
 
     def _completed(self, step: Step, quads: bool, strict: Need) -> Step:
         name = step.instruction.opcode

@@ -47,6 +47,14 @@ def read(function: Function, stack_pointer: str, frame_pointer: str, fresh: bool
     return found
 
 
+def floats(function: Function, frame_pointer: str) -> bool:
+    """With dynamic VGPRs, an entry point's frame starts later if it runs on a compute queue."""
+    return any(
+        x.opcode == "S_GETREG_B32" and _sets(x)[0] == frame_pointer
+        for x in function.blocks[0].instructions
+    )
+
+
 def _sets(instruction: Instruction) -> tuple[str, int]:
     first = instruction.operands[0] if instruction.operands else None
     if not isinstance(first, Reg) or not first.is_def:
