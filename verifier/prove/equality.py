@@ -41,6 +41,20 @@ def plainly_undefined(x: Term) -> bool:
     return x.op == "var" and bool(x.flags & UNDEFINED)
 
 
+def _wholly_undefined(x: Term) -> bool:
+    """Can the word take any value? It can if it joins undefined words, each once, bit by bit."""
+    sources, pending = [], [x]
+    while pending and len(sources) < 8:
+        part = pending.pop()
+        if part.op in ("not", "and", "or", "xor", "extract"):
+            pending += part.args
+        elif plainly_undefined(part):
+            sources.append(part)
+        else:
+            return False
+    return not pending and len(set(sources)) == len(sources)
+
+
 class Equality:
     def __init__(self, asker: Asker) -> None:
         self.asker = asker
@@ -135,7 +149,8 @@ class Equality:
     def _compare(self, a: Term, b: Term, care: Term, free: bool) -> Need:
         if a.width == 0 and {a.op, b.op} <= {"bdd", "const"}:
             return self._conditions(a, b, care, free)
-        if self.choosing and a.flags & UNDEFINED and a.width and plainly_undefined(a):
+        undefined = _wholly_undefined if free else plainly_undefined
+        if self.choosing and a.flags & UNDEFINED and a.width and undefined(a):
             return self._choose(a, b, care, free)
         half = mask_half(a, b) if (a.flags | b.flags) & MASK and a.width == 32 else None
         if half is not None:

@@ -60,6 +60,8 @@ class Prover:
         ):
             outcome = None
         self._guesses = (guesses, {})
+        # Guesses need no proof, so the next pair may start from them however this one ends.
+        _recent[self.pair.after.function] = (self.manner, self._guesses[1], None)
         proof = self._attempt(self.manner, False, outcome)
         if proof is None and guesses:
             self._afresh(keep_shapes=True)

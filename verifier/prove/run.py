@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from verifier.errors import Undecided
@@ -10,6 +10,7 @@ from verifier.flow.cfg import structure
 from verifier.prove.guesses import LoopGuess, Motion, Round, own_flag
 from verifier.prove.induction import Adopt, Induction
 from verifier.prove.liveness import loop_cells
+from verifier.prove.outline import outlines
 from verifier.prove.steps import Align, Stepper
 from verifier.prove.trace import Trace
 from verifier.prove.waterfall import own_values
@@ -82,37 +83,45 @@ class Runner:
 
     def run(self) -> Outcome:
         self.edges[self.shape.order[0]] = TRUE
-        self._blocks(self.shape.order, None, None)
+        self._blocks(None, None)
         if any(path is not FALSE for path in self.edges.values()):
             raise Undecided("a branch goes to a block that is not among the listed successors")
         return self.outcome
 
-    def _blocks(self, order: Sequence[int], header: int | None, loop: Round | None) -> None:
-        index = 0
-        while index < len(order):
-            block = order[index]
+    def _blocks(self, header: int | None, loop: Round | None) -> None:
+        """Depth first, and arms by the age of their conditions, whatever the blocks are called.
+
+        So both versions guard their writes in one order, even if blocks were split or moved.
+        """
+        following, waits_for = outlines(self.shape)[header]
+        waits = dict(waits_for)
+        ready = [self.shape.order[0] if header is None else header]
+        while ready:
+            block = ready.pop()
             path = self.edges.pop(block, FALSE)
-            inner = self.shape.loops.get(block) if block != header else None
-            size = 1 if inner is None else len(inner.blocks)
             if possible(path):
                 self.check_time()
-                if inner is None:
+                if block == header or block not in self.shape.loops:
                     self.stepper.block(self.program.blocks[block], path, self.edges)
                 elif self.manner.unroll:
-                    self._unroll(order[index : index + size], path)
+                    self._unroll(block, path)
                 else:
-                    self._loop(order[index : index + size], path, loop)
-            index += size
+                    self._loop(block, path, loop)
+            targets = following.get(block, ())
+            for target in targets:
+                waits[target] -= 1
+            freed = [target for target in targets if not waits[target]]
+            ready += sorted(freed, key=lambda target: -self.edges.get(target, FALSE).id)
 
-    def _unroll(self, body: Sequence[int], path: Term) -> None:
+    def _unroll(self, header: int, path: Term) -> None:
         for _ in range(self.manner.unroll):
-            self.edges[body[0]] = path
-            self._blocks(body, body[0], None)
-            path = self.edges.pop(body[0], FALSE)
+            self.edges[header] = path
+            self._blocks(header, None)
+            path = self.edges.pop(header, FALSE)
         trace = self.outcome.trace
         trace.unfinished = either(trace.unfinished, path)
 
-    def _first_guess(self, body: Sequence[int]) -> LoopGuess:
+    def _first_guess(self, body: frozenset[int]) -> LoopGuess:
         """Lanes probably leave one by one if a branch on EXEC decides whether to go on."""
         for block in body:
             if set(self.shape.successors[block]).difference(body):
@@ -121,12 +130,12 @@ class Runner:
                     return LoopGuess(Motion.SHRINKING)
         return LoopGuess(Motion.STEADY)
 
-    def _begin(self, body: Sequence[int], path: Term, parent: Round | None) -> Round:
-        header, state = body[0], self.stepper.state
+    def _begin(self, header: int, path: Term, parent: Round | None) -> Round:
+        body, state = self.shape.loops[header].blocks, self.stepper.state
         state.enter(path)
         guess = self.guesses.get(header) or self._first_guess(body)
         loop = Round(header, 0, parent, 0, guess, path, state.active)
-        loop.alone = self.manner.waterfalls and looks_like_waterfall(self.program, frozenset(body))
+        loop.alone = self.manner.waterfalls and looks_like_waterfall(self.program, body)
         if self.guide is not None and not loop.alone:
             loop.partner = self.guide.partner(loop, self.outcome.rounds)
         if loop.partner is not None:
@@ -146,9 +155,9 @@ class Runner:
         self.outcome.rounds.append(loop)
         return loop
 
-    def _round(self, body: Sequence[int], path: Term, parent: Round | None) -> Induction:
-        stepper, header = self.stepper, body[0]
-        loop = self._begin(body, path, parent)
+    def _round(self, header: int, path: Term, parent: Round | None) -> Induction:
+        stepper = self.stepper
+        loop = self._begin(header, path, parent)
         cells = loop_cells(self.program, self.shape)[header]
         induction = Induction(loop, stepper.state, self.program, cells, stepper.trace)
         induction.all_live, induction.halves = self.manner.all_live, self.manner.halves
@@ -156,15 +165,15 @@ class Runner:
             induction.adopt = self.guide.adopt
         slots = len(stepper.slots_written)
         self.edges = {header: induction.open()}
-        self._blocks(body, header, loop)
+        self._blocks(header, loop)
         induction.close(self.edges.pop(header, FALSE), stepper.slots_written[slots:])
         return induction
 
-    def _loop(self, body: Sequence[int], path: Term, parent: Round | None) -> None:
+    def _loop(self, header: int, path: Term, parent: Round | None) -> None:
         stepper, waiting, rounds = self.stepper, self.edges, self.outcome.rounds
         mark, earlier = stepper.mark(), len(rounds)
         for _ in range(_MOST_RESHAPINGS):
-            induction = self._round(body, path, parent)
+            induction = self._round(header, path, parent)
             if not induction.loop.upgrades:
                 break
             for change in induction.loop.upgrades:

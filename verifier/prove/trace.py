@@ -48,7 +48,7 @@ class Promise(NamedTuple):
     step: Step
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Trace:
     program: Program
     happenings: list[Happening] = field(default_factory=list)

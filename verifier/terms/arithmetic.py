@@ -116,7 +116,8 @@ def mul(a: Term, other: Term | int) -> Term:
 def _narrow_sum(x: Term, low: int, width: int) -> Term | None:
     factors, constant = x.attr
     if low == 0 and width not in (8, 16, 32):
-        return None
+        rounded = 8 if width < 8 else 16
+        return extract(extract(x, 0, rounded), 0, width) if width < rounded < x.width else None
     if low and (len(x.args) > 1 or low_zeros(x.args[0]) < low):
         return None
     pieces = [extract(arg, low, width) for arg in x.args]

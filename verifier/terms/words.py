@@ -130,7 +130,7 @@ def _join(low: Term, high: Term) -> Term | None:
         return None if inner is None else not_(inner)
     if high.op == "repeat" and low.op == "repeat" and low.args == high.args:
         return repeat(high.args[0], width)
-    source, start = (high.args[0], high.attr) if high.op == "extract" else _origins.get(high, _NONE)
+    source, start = (high.args[0], high.attr) if high.op == "extract" else _origin(high)
     if start >= low.width:
         start -= low.width
         plain = low.op == "extract" and low.args[0] is source and low.attr == start
@@ -140,7 +140,9 @@ def _join(low: Term, high: Term) -> Term | None:
     return None
 
 
-_NONE = (TRUE, -1)
+def _origin(x: Term) -> tuple[Term, int]:
+    """The word that this one was sliced from, and at which bit; -1 if none is known."""
+    return _origins.get(x, (x, -1))
 
 
 def repeat(bit: Term, width: int) -> Term:
@@ -221,7 +223,7 @@ def _bitwise(op: str, a: Term, b: Term) -> Term:
             return a if op == "and" else b if op == "or" else not_(a)
     if a is b:
         return const(0, width) if op == "xor" else a
-    half = mask_half(a, b)
+    half = None if b.op == "const" else mask_half(a, b)
     if half is not None:
         return ballot(_ON_CONDITIONS[op](lane_bit(a, half), lane_bit(b, half)), half)
     cuts = sorted(_cuts(a) | _cuts(b) | ({32} if width == 64 else set()) | {0, width})
@@ -328,4 +330,24 @@ def _lane_bit(x: Term, half: int) -> Term:
         return _ON_CONDITIONS[op](lane_bit(x.args[0], half), lane_bit(x.args[1], half))
     if op in ("ite", "select"):
         return logic.choose(x.args[0], lane_bit(x.args[1], half), lane_bit(x.args[2], half))
+    if op == "concat" and (bit := _bit_of_runs(x, half)) is not None:
+        return bit
     return logic.holds(make("bit", 0, (x,), None, VARYING))
+
+
+def _bit_of_runs(x: Term, half: int) -> Term | None:
+    """For a lane mask that had some of its lanes set, cleared or flipped by a constant."""
+    result, start, masks = FALSE, 0, False
+    for part in x.args:
+        inner = part.args[0] if part.op == "not" else part
+        source, low = (inner.args[0], inner.attr) if inner.op == "extract" else _origin(inner)
+        if part.op == "const":
+            bit = lane_bit(const(part.attr << start), half)
+        elif low == start and source.width == 32:
+            masks |= bool(source.flags & MASK)
+            own = lane_bit(source if inner is part else not_(source), half)
+            bit = logic.both(own, lane_bit(const(ones(part.width) << start), half))
+        else:
+            return None
+        result, start = logic.either(result, bit), start + part.width
+    return result if masks else None
