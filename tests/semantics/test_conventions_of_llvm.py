@@ -200,3 +200,55 @@ def test_helper_lanes_go_before_a_terminator_saves_them(late, expected):
     before = QUADS.partition("!s;")[2].replace(EXACT, "").replace("COPY %0", "WQM %0!x")
     after = QUADS.replace(EXACT, "").replace("$exec = S_XOR", f"{EXACT}; $exec = S_XOR")
     assert check(before, after if late else QUADS, "si-wqm").verdict == expected
+
+
+@pytest.mark.parametrize(
+    ("saved", "restored", "expected"), [(9, 9, "proved"), (9, 1, "refuted"), (3, 9, "refuted")]
+)
+def test_registers_are_saved_in_blocks(saved, restored, expected):
+    block = "$" + "_".join(f"vgpr{number}" for number in range(40, 72))
+    work = "$vgpr40 = V_MOV_B32_e32 1!x; $vgpr43 = V_MOV_B32_e32 2!x"
+    after = f"""$m0 = S_MOV_B32 {saved};
+        SCRATCH_STORE_BLOCK_SADDR {block}, $sgpr32, 0, 0!flat, implicit $m0; {work};
+        $m0 = S_MOV_B32 {restored};
+        {block} = SCRATCH_LOAD_BLOCK_SADDR $sgpr32, 0, 0!flat, implicit $m0; {RETURN}"""
+    settings = {"head": STACK, "liveins": f"{LIVE}, {block}"}
+    result = check(f"{work}; {RETURN}", after, "prologepilog", "gfx1200", **settings)
+    assert result.verdict == expected, result.reason
+
+
+@pytest.mark.parametrize(
+    ("work", "expected"),
+    [
+        ("$exec = S_AND_B64 $exec, $sgpr6_sgpr7!s", "unknown"),
+        ("$vgpr1 = V_MOV_B32_e32 0!x", "proved"),
+    ],
+)
+def test_an_epilogue_may_count_on_the_lanes_of_the_entry(work, expected):
+    work = f"$vgpr40 = V_MOV_B32_e32 1!x; {work}"
+    after = f"""SCRATCH_STORE_DWORD_SADDR $vgpr40, $sgpr32, 0, 0!flat; {work};
+        $vgpr40 = SCRATCH_LOAD_DWORD_SADDR $sgpr32, 0, 0!flat; {RETURN}"""
+    settings = {"head": STACK, "liveins": f"{LIVE}, $vgpr40"}
+    result = check(f"{work}; {RETURN}", after, "prologepilog", "gfx942", **settings)
+    assert result.verdict == expected
+
+
+CHAIN = """
+target triple = "amdgcn-amd-amdpal"
+declare amdgpu_cs_chain void @next(<3 x i32> inreg, i32)
+define {convention} void @stage(<3 x i32> inreg %s, i32 %v) {{
+  call void asm sideeffect "", "~{{v16}}"()
+  call void(ptr, i32, <3 x i32>, i32, i32, ...) @llvm.amdgcn.cs.chain(
+      ptr @next, i32 -1, <3 x i32> inreg %s, i32 %v, i32 0)
+  unreachable
+}}
+"""
+
+
+@pytest.mark.parametrize("convention", ["amdgpu_cs", "amdgpu_cs_chain_preserve"])
+def test_the_descriptor_of_a_chain_call_is_found_in_a_log(convention, waveproof, llc22, tmp_path):
+    source = tmp_path / "chain.ll"
+    source.write_text(CHAIN.format(convention=convention))
+    ran = waveproof("passes", source, "--mcpu=gfx1030", "--llc", llc22, "-j0", "--json")
+    assert "proved" in ran.column("verdict")
+    assert not {"refuted", "illegal"} & set(ran.column("verdict"))

@@ -227,13 +227,21 @@ def _duties(pair: Pair, before: Run, after: Run) -> Iterator[Difference]:
             continue
         lane, now = lowest(lanes), vague(after.registers.whole(duty.cell))
         doubt = _hangs_on(now.cause) if in_lane(now.opaque, lane) else pair.doubt
-        if duty.excuse and not _keeps(duty, before, lane):
-            doubt = doubt or duty.excuse
+        doubt = doubt or _excuse(duty, before, lane)
         owed = hex(in_lane(vague(after.registers.initial(duty.cell)).bits, lane))
         what = f"{duty.cell} at the return, which the caller expects back"
         named = lane if after.program.vector(duty.cell) else None
         shown = hex(in_lane(now.bits, lane))
         yield Difference("duty", what, owed, shown, named, times, times, doubt, duty.cell)
+
+
+def _excuse(duty: Duty, before: Run, lane: int) -> str | None:
+    """Why the breach is not AFTER's doing. An epilogue counts on having the lanes of the entry."""
+    last = before.events[Channel.SYNC][-1]
+    returns = last.step.instruction.opcode.startswith(("SI_RETURN", "S_SETPC_B64"))
+    if returns and last.exec != before.entry_exec and before.program.vector(duty.cell):
+        return "BEFORE already returns with another EXEC than it was called with"
+    return None if _keeps(duty, before, lane) else duty.excuse
 
 
 def _keeps(duty: Duty, run: Run, lane: int) -> bool:

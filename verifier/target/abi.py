@@ -45,6 +45,12 @@ _STACK_KEYS = {
 _RESERVING_KEYS = ("wwmReservedRegs", "sgprForEXECCopy", "longBranchReservedReg", "vgprForAGPRCopy")
 
 
+def incoming_descriptor(function: Function) -> str:
+    """Where a caller passes the scratch descriptor. A chain function has arguments in s[0:3]."""
+    chained = "cs_chain" in (calling_convention(function) or "")
+    return "$sgpr48_sgpr49_sgpr50_sgpr51" if chained else SCRATCH_DESCRIPTOR
+
+
 def is_entry(function: Function) -> bool | None:
     """Is it started by the hardware, with no caller to return to? None if nothing tells."""
     stated = function.info.get("isEntryFunction")
@@ -180,7 +186,7 @@ def _stack_registers(function: Function, target: Target) -> Iterator[str]:
     if target.flat_scratch:
         return
     if not is_entry(function):
-        yield SCRATCH_DESCRIPTOR
+        yield incoming_descriptor(function)
     for instruction in function.instructions():
         yield from _scratch_descriptors(instruction, target)
 

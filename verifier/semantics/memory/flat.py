@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 
 from verifier import terms as t
@@ -26,7 +27,7 @@ def meaning(name: str) -> Meaning | None:
     if action not in ("LOAD", "STORE"):
         return None
     if rest[0] == "BLOCK":
-        return _block
+        return partial(_block, family, action)
     if rest[0].startswith("TR"):
         return partial(_transposed, "_".join([family, action, *rest]))
     shape = transfer.shape_of(rest[1:] if rest[0] == "LDS" else rest)
@@ -87,5 +88,18 @@ def _transposed(kind: str, lifter: Lifter) -> None:
     transfer.transposed(lifter, kind, _place(lifter, "GLOBAL", 0))
 
 
-def _block(lifter: Lifter) -> None:
-    raise Undecided(f"{lifter.instruction.opcode}: block loads and stores are not modelled")
+def _block(family: str, action: str, lifter: Lifter) -> None:
+    """Each bit of M0 picks one of 32 VGPRs. One that is skipped leaves a gap in memory."""
+    if transfer.is_ordered(lifter):
+        raise Undecided(f"a volatile {lifter.instruction.opcode} is not modelled")
+    place, mask = _place(lifter, family, 4), lifter.cell("$m0")
+    name = "vdst" if action == "LOAD" else "vdata"
+    kept = []
+    for index, word in enumerate(lifter.words(name)):
+        picked = t.eq(t.extract(mask, index, 1), 1)
+        value = lifter.hole() if action == "LOAD" else word
+        access = replace(place.piece(4 * index, value, lifter.instruction.memory), when=picked)
+        (lifter.loads if action == "LOAD" else lifter.stores).append(access)
+        kept.append(t.select(picked, value, word))
+    if action == "LOAD":
+        lifter.write(name, kept)

@@ -13,6 +13,7 @@ from verifier.target.subtarget import Target
 
 PLACEHOLDER = "$private_rsrc_reg"
 CALLS = frozenset({"SI_CALL", "SI_CALL_ISEL", "S_SWAPPC_B64"})
+_TAIL_CALLS = ("SI_CS_CHAIN_TC", "SI_TCRETURN")
 
 
 @dataclass(slots=True)
@@ -126,8 +127,8 @@ def descriptor(function: Function, target: Target) -> str:
     if function.form != "debug":
         return ""
     if not abi.is_entry(function):
-        return abi.SCRATCH_DESCRIPTOR
-    if not found.calls:
+        return abi.incoming_descriptor(function)
+    if not (found.calls or any(name.startswith(_TAIL_CALLS) for name in found.opcodes)):
         return ""
     # All that an entry point without stack accesses does with its descriptor is to pass it on,
     # once the prologue has added the wave's offset.
