@@ -21,7 +21,7 @@ from verifier.results import Options, Result, Verdict
 
 EVERY_PASS = "all"
 
-_CULPRIT = re.compile(r"(?:- function: +|(?:on|in) function '?@?)(\w+)")
+_CULPRIT = re.compile(r"(?:- function: +|(?:on|in) function '?@?)(f\d+)")
 _MEMORY_LIMIT = 4096
 
 
@@ -79,27 +79,30 @@ def run_batch(batch: Batch) -> Iterator[Checked | Failed]:
         waiting = [batch.samples()]
         while waiting:
             samples = waiting.pop()
-            outcome = _compile(batch, samples, Path(scratch))
-            if isinstance(outcome, list):
-                sources = {sample.name: sample for sample in samples}
-                for history in outcome:
-                    yield from _check(batch, history, sources[history.name])
-            elif len(samples) == 1:
-                yield outcome
-            else:
+            histories, failed = _compile(batch, samples, Path(scratch))
+            if failed and len(samples) > 1:
                 waiting += filter(None, _split(samples, Path(scratch)))
+                continue
+            # What llc printed before it failed may show the pass that is to blame.
+            sources = {sample.name: sample for sample in samples}
+            for history in histories:
+                yield from _check(batch, history, sources[history.name])
+            if failed:
+                yield failed
 
 
 def _split(samples: list[Sample], scratch: Path) -> tuple[list[Sample], list[Sample]]:
     """llc stops at the first function that it fails on, and as a rule it says which."""
-    logs = "".join(read_text(str(path))[-8000:] for path in sorted(scratch.glob("llc.[el]*")))
+    logs = "".join(read_text(str(path)) for path in sorted(scratch.glob("llc.[el]*")))
     blamed = set(_CULPRIT.findall(logs)[-1:])
     if not any(sample.name in blamed for sample in samples):
         blamed = {sample.name for sample in samples[: len(samples) // 2]}
     return [s for s in samples if s.name not in blamed], [s for s in samples if s.name in blamed]
 
 
-def _compile(batch: Batch, samples: list[Sample], scratch: Path) -> list[History] | Failed:
+def _compile(
+    batch: Batch, samples: list[Sample], scratch: Path
+) -> tuple[list[History], Failed | None]:
     compiler, text = batch.compiler, file_of(samples)
     path = scratch / ("input.ll" if batch.recipe is None else "input.mir")
     path.write_text(text)
@@ -110,10 +113,13 @@ def _compile(batch: Batch, samples: list[Sample], scratch: Path) -> list[History
     else:
         compiled = pipeline.run_passes(request, arguments, [compiler.pass_name])
         arguments.append(f"-run-pass={compiler.pass_name}")
-    if compiled.failure is None:
-        return compiled.histories
-    read = not compiled.failure.rejected if batch.recipe is None else bool(compiled.histories)
-    return Failed(compiled.failure.message, text, path.name, tuple(arguments), crashed=read)
+    failure = compiled.failure
+    if failure is None:
+        return compiled.histories, None
+    if batch.recipe is None and len(samples) == 1:  # its message was lost among the dumps
+        failure = request.run(arguments, "llc.out", "llc.err") or failure
+    crashed = bool(compiled.histories) or (batch.recipe is None and not failure.rejected)
+    return compiled.histories, Failed(failure.message, text, path.name, tuple(arguments), crashed)
 
 
 def _check(batch: Batch, history: History, sample: Sample) -> Iterator[Checked]:

@@ -21,7 +21,7 @@ from verifier.target.subtarget import Target
 T = TypeVar("T")
 Pattern = Callable[["Builder"], object]
 
-_FILES = {"vgpr": range(8), "agpr": range(8), "sgpr": range(8, 24)}
+_VECTORS = range(8)
 _BANKS = ("vgpr", "sgpr", "agpr")
 
 
@@ -80,6 +80,7 @@ class Builder:
     defined: set[str] = field(default_factory=set)  # of $scc, $vcc and $m0
     classes: dict[str, str] = field(default_factory=dict)
     inputs: dict[str, int] = field(default_factory=lambda: {"vgpr": 0, "sgpr": 8, "agpr": 0})
+    scalars: range = range(8, 24)  # the SGPRs in use, after register allocation
     depth: int = 0  # of nested patterns
     numbered: int = 0  # the last block
 
@@ -166,7 +167,7 @@ class Builder:
         return Value(name, bank, bits, self.classes[name], mask)
 
     def register(self, bank: str, bits: int, mask: bool = False) -> Value:
-        count, file = max(bits // 32, 1), _FILES[bank]
+        count, file = max(bits // 32, 1), self.scalars if bank == "sgpr" else _VECTORS
         step = 1 if count == 1 else 2 if self.target.has("gfx90a-insts") else 1
         step = min(4, 1 << (count - 1).bit_length()) if bank == "sgpr" else step
         first = self.random.randrange(file.start, max(file.stop - count, file.start + 3) + 1, step)

@@ -185,8 +185,15 @@ def skipped(b: Builder, body: Pattern) -> None:
     """A short region that a wave with no lanes jumps over."""
     condition, saved = b.read(mask(b)), _saved_mask(b)
     b.line(f"{saved} = S_AND_SAVEEXEC_B{b.wave} {condition}, {_STEERS}")
-    b.defined.add("$scc")
+    outside, b.scalars = b.scalars, range(40, 48)
+    values = [value for value in b.values if value != b.vcc]
+    b.values, b.defined = list(values), set()
     _skippable(b, body)
+    b.scalars = outside
+    # To LLVM the jump is optional, so no scalar register carries anything out of the region.
+    b.values = [value for value in b.values if value in values or value.bank != "sgpr"]
+    b.unread = {value: None for value in b.unread if value in b.values}
+    b.defined.clear()
     if b.chance(0.3):
         basics.store(b)
     b.line(f"{b.exec} = S_OR_B{b.wave} {b.exec}, {saved}, implicit-def $scc")

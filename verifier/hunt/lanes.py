@@ -6,7 +6,7 @@ from verifier.hunt import basics, constants, opcodes
 from verifier.hunt.builder import Builder, Value
 from verifier.hunt.emit import Given, choose, op
 
-_IDENTITIES = (0, 0, 1, -1, 0x7FFFFFFF, -0x80000000)
+_IDENTITIES = (0, 0, 1, 1, -1, -1, 0x7FFFFFFF, -0x80000000)
 
 
 def _amount(b: Builder, number: int) -> Given:
@@ -96,7 +96,7 @@ def sdwa_carry(b: Builder) -> None:
 
 def _old(b: Builder, bits: int) -> Value:
     """What a lane keeps if its DPP move does not write it."""
-    way = b.one("undefined", "constant", "constant", "any")
+    way = b.one("undefined", "constant", "constant", "constant", "constant", "any")
     if way == "undefined":
         return b.read(b.define("vgpr", bits, "IMPLICIT_DEF"))
     if way == "any":
@@ -111,7 +111,7 @@ def _old(b: Builder, bits: int) -> Value:
 
 def dpp(b: Builder) -> None:
     every = {"row_mask": 15, "bank_mask": 15, "bound_ctrl": 1} if b.chance(0.4) else {}
-    value = op(b, "V_MOV_B32_dpp", every, old=_old(b, 32))
+    value = op(b, "V_MOV_B32_dpp", every or {"bound_ctrl": int(b.chance(0.2))}, old=_old(b, 32))
     for _ in range(b.one(1, 1, 1, 1, 2)):
         b.noise()
         names = b.one(opcodes.INTEGER, opcodes.INTEGER, opcodes.TWO, opcodes.VECTOR)
@@ -119,7 +119,8 @@ def dpp(b: Builder) -> None:
             basics.vector(b, value, names)
         else:  # the other sources of a DPP instruction are VGPRs as a rule
             name, sources = choose(b, names), [value, b.input("vgpr")][:: b.one(1, 1, -1)]
-            b.require("_t16" not in name and "64_" not in name and "PK_" not in name)
+            b.require(name not in opcodes.available(opcodes.WIDE, b.target) or "CVT_F64" in name)
+            b.require("_t16" not in name)
             op(b, name, src0=sources[0], src1=sources[1], plain=b.chance(0.5))
 
 

@@ -245,18 +245,19 @@ class _Program:
 
     def write(self, name: str) -> Sample:
         arguments = ["ptr addrspace(1) %out", "ptr addrspace(1) %global", "ptr addrspace(3) %local"]
-        scalar = self.one(0.0, 0.4, 0.4, 1.0)
+        kernel, scalar = self.random.random() < 0.25, self.one(0.0, 0.4, 0.4, 1.0)
         for kind in _ARGUMENTS:
             self.values.append((kind, "%" + self.name("a")))
-            arguments.append(
-                f"{kind} {'inreg ' * (self.random.random() < scalar)}{self.values[-1][1]}"
-            )
+            uniform = "inreg " * (not kernel and self.random.random() < scalar)
+            arguments.append(f"{kind} {uniform}{self.values[-1][1]}")
+        if kernel:
+            self.intrinsic("i32", "amdgcn.workitem.id.x")
         self.random.shuffle(self.values)
         self.lines.append(
             f"  %private = alloca [{self.one(24, 24, 1100)} x i32], align 8, addrspace(5)"
         )
         self.statements(self.random.randrange(4, 10))
         self.observe(list(self.unread))
-        head = f"define {self.one('', '', 'amdgpu_gfx ')}void @{name}({', '.join(arguments)}) {{"
+        head = f"define {'amdgpu_kernel ' * kernel}void @{name}({', '.join(arguments)}) {{"
         text = "\n".join([head, "entry:", *self.lines, "  ret void", "}", ""])
         return Sample(name, text, declarations=tuple(self.declared))

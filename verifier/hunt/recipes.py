@@ -9,6 +9,7 @@ from random import Random
 from verifier.hunt import allocated, basics, control, folds, lanes, memory
 from verifier.hunt.builder import Builder, Pattern, Sample
 from verifier.hunt.control import Region, repeated, used_later
+from verifier.hunt.emit import ensure
 from verifier.target.subtarget import Target
 
 Processor = tuple[str, str]  # and its features
@@ -60,10 +61,16 @@ class Recipe:
     def _one(self, b: Builder) -> None:
         pattern = b.one(*self.patterns)
         b.noise(0.25)
+        # A flag that is live across the pattern shows any write of it that the pass adds or drops.
+        flag, reader = b.one(("$scc", basics.select), ("$vcc", basics.carry_user))
+        if across := b.chance(0.25):
+            ensure(b, flag)
         if self.regions and b.chance(self.nested):
             b.one(*self.regions)(b, pattern)
         else:
             pattern(b)
+        if across and flag in b.defined:
+            reader(b)
         b.noise(0.25)
 
 

@@ -36,7 +36,7 @@ class Fold:
 def rows(run: Replay, whole: bool = False) -> list[Row | Fold]:
     """A long trace keeps its ends, and what surrounds the two places that matter."""
     first = run.parted if run.parted != (None, None) else run.observed
-    pairs = _paired(run, [first, run.observed])
+    pairs = _paired(run, [first, run.observed] if _counterparts(run, first) else [run.observed])
     parted, observed = (_find(pairs, times) for times in (first, run.observed))
     shown = set(range(len(pairs)))
     if len(pairs) > _WHOLE and not whole:
@@ -48,15 +48,26 @@ def rows(run: Replay, whole: bool = False) -> list[Row | Fold]:
             old, new = (
                 None if t is None else side[t] for side, t in zip(_sides(run), times, strict=True)
             )
-            since = bool(parted) and index >= parted[0]
+            since = bool(parted) and index >= parted[-1]
             differing = _differing(old, new) if old and new and since else 0
-            result.append(Row(times, (old, new), index in parted, index in observed, differing))
+            result.append(
+                Row(times, (old, new), index in parted[-1:], index in observed, differing)
+            )
             continue
         last = result.pop() if isinstance(result[-1], Fold) else Fold((0, 0))
         assert isinstance(last, Fold)
         ours, theirs = last.counts
         result.append(Fold((ours + (times[0] is not None), theirs + (times[1] is not None))))
     return result
+
+
+def _counterparts(run: Replay, times: Times) -> bool:
+    """Not if they are two different instructions that both versions have."""
+    if times[0] is None or times[1] is None:
+        return False
+    old, new = run.before[times[0]].place.text, run.after[times[1]].place.text
+    ours, theirs = ({step.place.text for step in side} for side in _sides(run))
+    return old == new or not (old in theirs and new in ours)
 
 
 def _sides(run: Replay) -> tuple[list[Step], list[Step]]:
