@@ -114,7 +114,7 @@ def _on_a_deep_stack(
     solver: Solver,
     only_refute: bool,
 ) -> Decision:
-    """Terms are as deep as a function is long, and they form no cycles for the collector to find."""
+    """Terms are as deep as a function is long, and form no cycles for the collector to find."""
     outcome: list[Decision | BaseException] = []
 
     def work() -> None:

@@ -19,6 +19,7 @@ from verifier.target.subtarget import Target
 from verifier.terms.node import reachable
 from verifier.terms.solver import Solver
 
+_PATIENCE = 12  # failed questions to the solver
 _PRETEST_WAVES = 8
 _LATE_WAVES = 400
 _UNROLLED_ROUNDS = 3
@@ -56,6 +57,11 @@ def decide(
     return replace(decision, assumptions=(*stated, *decision.assumptions), unchecked=pair.unchecked)
 
 
+class _Settled(Exception):
+    def __init__(self, decision: Decision) -> None:
+        self.decision = decision
+
+
 class _Inquiry:
     def __init__(self, pair: Pair, target: Target, options: Options, solver: Solver) -> None:
         self.pair = pair
@@ -89,7 +95,18 @@ class _Inquiry:
         return self._undecided()
 
     def _quick(self) -> Decision | None:
-        return _proved(self.prover.quick())
+        self.solver.on_doubt = self._glance
+        try:
+            return _proved(self.prover.quick())
+        except _Settled as settled:
+            return settled.decision
+        finally:
+            self.solver.on_doubt = lambda questions: None
+
+    def _glance(self, questions: int) -> None:
+        """A proof that keeps failing is more often wrong than hard, and a wave shows it sooner."""
+        if questions == _PATIENCE and self.options.pretest and (found := self._refute([], 2)):
+            raise _Settled(found)
 
     def _thorough(self) -> Decision | None:
         return None if self.cause else _proved(self.prover.thorough())

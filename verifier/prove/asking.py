@@ -42,9 +42,9 @@ class Asker:
         if cone is None:
             return None
         abstraction = Abstraction(cone, cone.same)
-        if not _seen_to_differ(cone, a, b, TRUE, []):
-            if self._never(abstraction, QUICK, (), a, b)[0] is Answer.IMPOSSIBLE:
-                return TRUE if all(sure_twin(term) for term in cone.same) else care
+        hopeful = not _seen_to_differ(cone, a, b, TRUE, [])
+        if hopeful and self._never(abstraction, QUICK, (), a, b)[0] is Answer.IMPOSSIBLE:
+            return TRUE if all(sure_twin(term) for term in cone.same) else care
         terms = cone.rim | cone.shown
         atoms = logic.atoms(care)
         related = [x for x in atoms if any(y in terms and y.op != "const" for y in (x, *x.args))]

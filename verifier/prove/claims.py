@@ -138,7 +138,7 @@ def check_promises(before: Trace, after: Trace, comparison: Comparison) -> None:
                 f"not shown that the flag {promise.flag} holds of {promise.step.instruction.opcode}"
             )
             violated = violation(promise)
-            raise Gap(what, promise.step, violated and (FALSE, violated, promise.care))
+            raise Gap(what, promise.step, (FALSE, violated, promise.care) if violated else None)
 
 
 def _justified(promise: Promise, unmatched: list[Promise], comparison: Comparison) -> bool:

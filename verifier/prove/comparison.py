@@ -17,7 +17,7 @@ from verifier.terms.rebuild import substitute
 
 
 class Gap(Exception):
-    """An obligation that was not proved. The goal, if any, is two terms and where they must agree."""
+    """An unproved obligation. The goal, if any, is two terms and where they must agree."""
 
     def __init__(
         self, what: str, step: Step | None = None, goal: tuple[Term, Term, Term] | None = None
@@ -76,7 +76,7 @@ class Comparison:
         return self.equality.agree(a, b, care) or self._last_resort(a, b, care)
 
     def align(self, value: Term, place: Place, care: Term) -> Term:
-        """BEFORE's term for a load of AFTER, so that all that follows from it is identical again."""
+        """BEFORE's term for a load of AFTER, so that all that follows from it is identical."""
         known = self.before.loads.get(place)
         if known is None or value in known:
             return value

@@ -2,7 +2,7 @@
 
 The two are walked together from the top. Equal operations on equal arguments are equal, choices are
 split into cases, and only the few levels around a real difference go to the solver. A successful
-step returns the condition that it needed, so its result is reused under any care set that implies it.
+step returns the condition that it needed, and is reused under any care set that implies it.
 
 BEFORE's undefined values are ours to choose. A register that is plainly undefined matches anything
 where it is observed, carried round a loop or read across lanes. One under an operation is bound to
@@ -43,7 +43,8 @@ def plainly_undefined(x: Term) -> bool:
 
 def _wholly_undefined(x: Term) -> bool:
     """Can the word take any value? It can if it joins undefined words, each once, bit by bit."""
-    sources, pending = [], [x]
+    sources: list[Term] = []
+    pending = [x]
     while pending and len(sources) < 8:
         part = pending.pop()
         if part.op in ("not", "and", "or", "xor", "extract"):
@@ -323,7 +324,7 @@ class Equality:
         return needed
 
     def translate(self, condition: Term, care: Term) -> tuple[Term, Term]:
-        """A condition of AFTER in BEFORE's atoms, as far as those are known, and what that needs."""
+        """A condition of AFTER in BEFORE's atoms, as far as they are known, and what it needs."""
         needed = TRUE
         if self._atoms and self.choosing:
             for atom in logic.atoms(condition):

@@ -26,8 +26,8 @@ from verifier.prove.guesses import (
 )
 from verifier.prove.liveness import LoopCells
 from verifier.prove.memory import locate
-from verifier.prove.trace import Trace
 from verifier.prove.state import State, lanes_on
+from verifier.prove.trace import Trace
 from verifier.semantics.effect import EXEC_CELLS
 from verifier.semantics.program import Program
 from verifier.terms import (
@@ -58,10 +58,10 @@ Adopt = Callable[[Round, Piece], Term | None]
 
 Rewrite = Callable[[Term], Term]
 
-_LANE_WISE = frozenset(
-    "extract concat repeat not and or xor ite select sum mul shl lshr ashr eq ult slt carry "
-    "apply bdd bit store".split()
-)
+_LANE_WISE = frozenset([
+    "extract", "concat", "repeat", "not", "and", "or", "xor", "ite", "select", "sum", "mul",
+    "shl", "lshr", "ashr", "eq", "ult", "slt", "carry", "apply", "bdd", "bit", "store",
+])  # fmt: skip
 
 
 def view(x: Term, care: Term) -> Term:
@@ -110,7 +110,7 @@ def written_lanes(x: Term) -> set[int]:
 
 
 class Induction:
-    """`open` sets the state at the header; `close` reads it at the back edge; `leave` at the exits."""
+    """`open` sets the state at the header; `close` reads it at the back edge, `leave` at exits."""
 
     def __init__(
         self, loop: Round, state: State, program: Program, cells: LoopCells, owner: object
@@ -178,7 +178,9 @@ class Induction:
         whole = self.all_live
         value = self._open_slot(Slot(cell), old, True) if whole else self._unknown(Slot(cell), None)
         for lane in lanes:
-            held = self._open_slot(Slot(cell, lane), at(under(old, self.loop.entered), const(lane)), True)
+            held = self._open_slot(
+                Slot(cell, lane), at(under(old, self.loop.entered), const(lane)), True
+            )
             value = set_lane(value, const(lane), under(held, self.loop.entered))
         return ite(self.loop.entered, value, old)
 
@@ -377,9 +379,7 @@ class Induction:
             cells[cell] = ite(loop.entered, value, old) if lanes else value
         return cells
 
-    def restate_reads(
-        self, trace: Trace, start: int, rewrite: Rewrite | None
-    ) -> None:
+    def restate_reads(self, trace: Trace, start: int, rewrite: Rewrite | None) -> None:
         """A load that runs in every round, from one address, is as good as one before the loop."""
         loop = self.loop
         own = own_flag(loop)

@@ -1,8 +1,8 @@
 """Checks a round of each loop against its guess, and corrects the guess where it fails.
 
 This is induction over both versions at once. If paired loops are entered by the same lanes, repeat
-together with the same lanes, and all pieces that share a variable are equal on entry and again at the
-back edge, then the guess holds in every round. How the guesses were made plays no part in that.
+together with the same lanes, and all pieces that share a variable are equal on entry and again at
+the back edge, then the guess holds in every round. How the guesses were made plays no part in that.
 """
 
 from __future__ import annotations
@@ -19,6 +19,7 @@ from verifier.terms.node import VARYING
 
 Change = Callable[[], object]
 _MOST_CANDIDATES = 12
+_SOLVED_CANDIDATES = 3
 
 
 class Matcher:
@@ -35,16 +36,11 @@ class Matcher:
             return None
         taken = {other.partner for other in earlier}
         siblings = [x for x in self.loops if x.parent is parent and x not in taken]
-        siblings.sort(key=lambda other: other.entered is not loop.entered)
-        agree = self.comparison.agree
-        for other in siblings:
-            wave = other.parent.path if other.parent else TRUE
-            if agree(other.entered, loop.entered, wave) and agree(
-                other.entry_lanes, loop.entry_lanes, other.entered
-            ):
-                self.comparison.equality.rounds[other.index] = both(other.path, other.lanes)
-                return other
-        return None
+        # Only a guess: the review requires that the two are entered alike.
+        other = min(siblings, key=lambda x: x.entered is not loop.entered, default=None)
+        if other is not None:
+            self.comparison.equality.rounds[other.index] = both(other.path, other.lanes)
+        return other
 
     def _entries(self, loop: Round) -> dict[Term, list[Piece]]:
         if loop not in self._by_entry:
@@ -59,17 +55,15 @@ class Matcher:
         by_entry = self._entries(loop.partner)
         found = [other for other in by_entry.get(piece.entry, ()) if _suits(other, piece)]
         namesake = loop.partner.by_key.get(piece.key)
-        if namesake is not None and _suits(namesake, piece):
-            if namesake in found or self._enters_alike(namesake, piece, not found):
-                found = [namesake]
+        named = [namesake] if namesake is not None and _suits(namesake, piece) else []
+        if named and (piece.key.slot.cell[0] == "@" or self._enters_alike(named[0], piece)):
+            found = named
         if not found:
             others = [x[0] for x in (_suiting(y, piece) for y in by_entry.values()) if x]
             others.sort(key=lambda x: (x.entry.op != piece.entry.op, x.value in loop.adopted))
-            for solving in (False, True):
-                wanted = others[: _MOST_CANDIDATES // 4] if solving else others
-                found = found or _first(
-                    wanted, partial(self._enters_alike, b=piece, solving=solving)
-                )
+            found = _first(others, partial(self._enters_alike, b=piece)) or named
+            unclaimed = [x for x in others if x.value not in loop.adopted][:_SOLVED_CANDIDATES]
+            found = found or _first(unclaimed, partial(self._enters_alike, b=piece, solving=True))
         if not found:
             return None
         other = min(found, key=lambda other: other.value in loop.adopted)
@@ -77,7 +71,7 @@ class Matcher:
         loop.adopted.add(other.value)
         return other.value
 
-    def _enters_alike(self, a: Piece, b: Piece, solving: bool) -> bool:
+    def _enters_alike(self, a: Piece, b: Piece, solving: bool = False) -> bool:
         care = b.entry_care if a.wide else a.entry_care
         return self.comparison.equality.refines(a.entry, b.entry, care, solving)
 
@@ -186,7 +180,7 @@ class Review:
         return None
 
     def _wide_agree(self, group: list[tuple[int, Piece]], side: int, piece: Piece) -> bool:
-        """A leader that speaks of active lanes alone does not tie two scalars when none is active."""
+        """A leader that speaks of active lanes alone ties no two scalars when none is active."""
         if not piece.wide or group[0][1].wide:
             return True
         for other_side, other in group:
@@ -211,8 +205,15 @@ class Review:
         for theirs in after:
             ours = theirs.partner
             if ours is None:
-                raise Gap("not shown that a loop of AFTER is entered like one of BEFORE")
+                raise Gap("a loop of AFTER has no counterpart in BEFORE")
+            outer = TRUE if ours.parent is None else ours.parent.path
             goals = {
+                "is entered in the same waves": (ours.entered, theirs.entered, outer),
+                "is entered by the same lanes": (
+                    ours.entry_lanes,
+                    theirs.entry_lanes,
+                    ours.entered,
+                ),
                 "repeats in the same waves": (ours.repeats, theirs.repeats, ours.path),
                 "goes on with the same lanes": (ours.next_lanes, theirs.next_lanes, ours.repeats),
             }

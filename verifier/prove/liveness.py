@@ -84,7 +84,7 @@ def _analyse(program: Program, shape: Structure) -> dict[int, LoopCells]:
         if listed.number in live:
             live[listed.number].update(cell for name in listed.liveins for cell in units(name))
     once = {cell for cell, count in Counter(all_writes).items() if count == 1 and cell[0] == "%"}
-    once.difference_update(filter(program.vector, once & read_whole))
+    once -= {cell for cell in once & read_whole if program.vector(cell)}
     result = {}
     for header, loop in shape.loops.items():
         blocks = sorted(loop.blocks)

@@ -95,9 +95,9 @@ def stored(top: Term, place: Place) -> Term | None:
     """What a load of the place gets from this store, if the store covers it."""
     own = place_of(top)
     start = place.offset - own.offset
-    if own.base is place.base and own.space is place.space is not Space.BUFFER:
-        if 0 <= start <= own.size - place.size:
-            return extract(top.args[2], 8 * start, 8 * place.size)
+    comparable = own.base is place.base and own.space is place.space is not Space.BUFFER
+    if comparable and 0 <= start <= own.size - place.size:
+        return extract(top.args[2], 8 * start, 8 * place.size)
     return None
 
 

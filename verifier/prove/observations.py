@@ -39,11 +39,11 @@ class Observer:
     def _channel(self, ours: list[Happening], theirs: list[Happening]) -> None:
         by_count: dict[Term, list[int]] = {}
         for index, other in enumerate(theirs):
-            by_count.setdefault(other.count, []).append(index)
+            by_count.setdefault(other.earlier, []).append(index)
         matched = [FALSE] * len(theirs)
         for position, happening in enumerate(ours):
             self.comparison.asker.solver.check_time()
-            same = by_count.get(happening.count, [])
+            same = by_count.get(happening.earlier, [])
             rest = self._match(happening, happening.when, theirs, same, matched)
             if possible(rest):
                 near = sorted(set(range(len(theirs))) - set(same), key=lambda x: abs(x - position))
@@ -64,7 +64,7 @@ class Observer:
         candidates: list[int],
         matched: list[Term],
     ) -> Term:
-        """Compare an event with those that take its place. Returns the waves still unaccounted for."""
+        """Compare an event with those that take its place. Returns the waves still unmatched."""
         equality = self.comparison.equality
         rest = both(rest, self.within)
         for index in candidates:
@@ -73,7 +73,7 @@ class Observer:
                 continue
             whole = equality.agree(ours.when, other.when, self.within)
             overlap = rest if whole else both(rest, other.when)
-            if not possible(overlap) or not equality.agree(ours.count, other.count, overlap):
+            if not possible(overlap) or not equality.agree(ours.earlier, other.earlier, overlap):
                 continue
             self._compare(ours, other, overlap)
             complete = whole and rest is both(ours.when, self.within)
@@ -98,10 +98,10 @@ class Observer:
                 continue
             if self.early and (value.flags | given[label].flags) & VARYING:
                 care = lanes
-            if masked and given[label].flags & VARYING and not implies(lanes, theirs.active):
-                if not comparison.agree(TRUE, theirs.active, lanes):
-                    goal = (TRUE, theirs.active, lanes)
-                    raise Gap(f"not shown that the same lanes reach {opcode}", theirs.step, goal)
+            goal = (TRUE, theirs.active, lanes)
+            narrower = masked and given[label].flags & VARYING and not implies(lanes, theirs.active)
+            if narrower and not comparison.agree(*goal):
+                raise Gap(f"not shown that the same lanes reach {opcode}", theirs.step, goal)
             if not comparison.refines(value, given[label], care):
                 what = f"not shown that operand {label} of {opcode} is the same"
                 raise Gap(what, theirs.step, (value, given[label], care))

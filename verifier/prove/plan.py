@@ -13,7 +13,7 @@ from verifier.terms.rebuild import substitute
 
 Results = dict[tuple[Term, ...], list[Term]]
 
-_plans: dict[Effect, Plan] = cache()
+PLANS: dict[Effect, Plan] = cache()
 _shapes: dict[tuple[tuple[Term, ...], tuple[Term, ...]], Results] = cache()
 
 
@@ -55,7 +55,7 @@ class Plan:
 
 
 def plan_for(effect: Effect) -> Plan:
-    plan = _plans.get(effect)
+    plan = PLANS.get(effect)
     if plan is None:
-        plan = _plans[effect] = Plan(effect)
+        plan = PLANS[effect] = Plan(effect)
     return plan

@@ -182,7 +182,7 @@ def _mentions(after: Outcome, chosen: list[Term]) -> bool:
 
 
 def _rests_on_undefined(before: Trace, after: Trace, comparison: Comparison) -> bool:
-    """Was an IMPLICIT_DEF that both keep, and that tests use for "some input", taken as undefined?"""
+    """Was an IMPLICIT_DEF that both keep, a test's "some input", taken as undefined?"""
     if before.program.function.form == "debug":
         return False
     taken = comparison.equality.took_undefined

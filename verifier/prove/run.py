@@ -73,7 +73,7 @@ class Runner:
         if not self.shape.reducible:
             raise Undecided("the control flow is irreducible")
         owner = "" if manner.shared_undefined or guide is None else "after"
-        self.stepper = Stepper(program, owner, guide and guide.align)
+        self.stepper = Stepper(program, owner, guide.align if guide else None)
         self.stepper.trace.computed = [] if manner.keep_values else None
         self.outcome = Outcome(self.stepper.trace)
         self.edges: dict[int, Term] = {}

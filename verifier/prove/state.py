@@ -12,10 +12,12 @@ from verifier.semantics.program import Program
 from verifier.terms import TRUE, Term, any_lane, both, const, ite, mask_bit, var
 from verifier.terms.context import simplify, under
 from verifier.terms.logic import subset
-from verifier.terms.node import VARYING
+from verifier.terms.node import VARYING, cache
 
 COUNTERS = {channel: f"@{channel.value}" for channel in Channel}
 MEMORIES = (memory.GLOBAL, memory.LDS, memory.SCRATCH)
+
+_written: dict[tuple[Term, Term, Term], Term] = cache()
 
 
 class State:
@@ -59,9 +61,13 @@ class State:
             self.cells[cell] = value
             return
         old = self.cells.get(cell) or self.initial(cell)
-        while old.op == "ite" and subset(old.args[0], guard):
+        while old.op == "ite" and (old.args[0] is guard or subset(old.args[0], guard)):
             old = old.args[2]
-        self.cells[cell] = ite(guard, value, old)
+        key = (guard, value, old)
+        written = _written.get(key)
+        if written is None:
+            written = _written[key] = ite(guard, value, old)
+        self.cells[cell] = written
 
 
 def lanes_on(path: Term, lanes: Term) -> Term:

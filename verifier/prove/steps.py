@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from verifier.prove import memory
 from verifier.prove.memory import Place
-from verifier.prove.plan import Plan, key_of, plan_for
+from verifier.prove.plan import PLANS, Plan, key_of, plan_for
 from verifier.prove.state import COUNTERS, State, lanes_on
 from verifier.prove.trace import Happening, Promise, Touch, Trace
 from verifier.semantics.effect import Access, Event, Mode, Observed, Space
@@ -18,7 +18,7 @@ from verifier.terms.logic import holds
 from verifier.terms.node import HOLE, UNDEFINED, VARYING, make
 from verifier.terms.rebuild import substitute
 
-# Gives a term of the other version that equals a loaded value where a condition holds, or the value.
+# Gives the other version's term that equals a loaded value where a condition holds, or the value.
 Align = Callable[[Term, Place, Term], Term]
 
 _ACTIVE, _WHOLE = Mode.ACTIVE, Mode.WHOLE
@@ -64,14 +64,18 @@ class Stepper:
         computed = self.trace.computed
         for step in steps:
             effect = step.effect
-            plan = plan_for(effect)
+            plan = PLANS.get(effect) or plan_for(effect)
             guard, path = state.guard, state.path
             values = []
             for mode, cell, names in plan.reads:
                 if mode is _ACTIVE or mode is _WHOLE:
                     value = cells.get(cell) or get(cell)
                     if value.op == "ite":
-                        value = under(value, guard if mode is _ACTIVE else path)
+                        care = guard if mode is _ACTIVE else path
+                        if value.args[0] is care:
+                            value = value.args[1]
+                        if value.op == "ite":
+                            value = under(value, care)
                 else:
                     value = self._special(mode, cell, names)
                 values.append(value)
@@ -157,7 +161,9 @@ class Stepper:
         known = dict(zip(plan.holes, values, strict=True))
         care = self.state.guard if plan.writes[0][1] else self.state.path
         for flag, violated in step.effect.claims:
-            self.trace.promises.append(Promise(flag, outputs[0], plan.outputs[0], violated, known, care, step))
+            self.trace.promises.append(
+                Promise(flag, outputs[0], plan.outputs[0], violated, known, care, step)
+            )
 
     def _reach_outside(self, step: Step, plan: Plan, values: list[Term]) -> list[Term]:
         effect = step.effect

@@ -53,7 +53,8 @@ class Stores:
         """The stored value that a load gets, if only stores elsewhere came after that one."""
         if x.op != "load" or len(x.args) != 2:
             return x
-        place, later = place_of(x), []
+        place = place_of(x)
+        later: list[Place] = []
         below = under(x.args[0], care)
         while below.op == "store":
             value = memory.stored(below, place)
@@ -149,10 +150,10 @@ class Stores:
             if self._same_place(place, other, care) is not None:
                 return index
         top = place_of(chain[0])
-        if (top.space, top.size) == (place.space, place.size):
-            if self._words(add(place.base, place.offset), add(top.base, top.offset), care):
-                return 0
-        return None
+        if (top.space, top.size) != (place.space, place.size):
+            return None
+        same = self._words(add(place.base, place.offset), add(top.base, top.offset), care)
+        return 0 if same else None
 
     def _take_from_cases(
         self, store: Term, above: list[Term], b: Term, care: Term, ignore: Ignore | None

@@ -13,13 +13,13 @@ from verifier.terms import FALSE, Term
 
 
 class Happening(NamedTuple):
-    """An event, in the waves where `when` holds. `count` events of its channel came before it."""
+    """An event, in the waves where `when` holds. `earlier` events of its channel came before it."""
 
     event: Event
     step: Step
     when: Term
     active: Term
-    count: Term
+    earlier: Term
     operands: tuple[Observed, ...]
     memories: dict[str, Term]
     cells: dict[str, Term] | None  # the state, at a return

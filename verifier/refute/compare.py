@@ -84,8 +84,8 @@ def _channel(before: Run, after: Run, channel: Channel) -> Iterator[Difference]:
     ours, theirs = before.events.get(channel, []), after.events.get(channel, [])
     if channel is Channel.KEEP and (idle := _idle_in_one(before, after)):
         ours, theirs = ([x for x in events if x.exec] for events in (ours, theirs))
-        times = (None, None)
-        yield Difference("event", "", "", "", None, times, times, _idle_doubt(idle[0]))
+        never = (None, None)
+        yield Difference("event", "", "", "", None, never, never, _idle_doubt(idle[0]))
     for number, (old, new) in enumerate(zip_longest(ours, theirs), 1):
         times = (old and old.time, new and new.time)
         if old is None or new is None or old.event.kind != new.event.kind:

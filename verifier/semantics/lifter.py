@@ -41,7 +41,7 @@ _NULL = ("$sgpr_null", "$sgpr_null64", "$sgpr_null_hi", "$noreg")
 
 @dataclass(frozen=True, slots=True)
 class Context:
-    """All that an instruction's meaning depends on, apart from itself and its registers' classes."""
+    """All that an instruction's meaning depends on, besides itself and its registers' classes."""
 
     target: Target
     mode: FloatMode

@@ -21,6 +21,7 @@ from verifier.target.subtarget import Target
 from verifier.terms import Term, node
 from verifier.terms.node import UNDEFINED, VARYING
 
+_virtual: dict[tuple[str, str | None], Term] = node.cache()
 _programs: dict[Hashable, Program] = node.cache()
 
 
@@ -68,6 +69,17 @@ def _is_vector(function: Function, target: Target, cell: str) -> bool:
 
 
 def _initial(function: Function, target: Target, given: Callable[[str], Term], cell: str) -> Term:
+    if cell[0] == "%":  # by far the commonest, and the same in stage after stage
+        key = (cell, function.classes.get(cell.rpartition(":")[0]))
+        if key not in _virtual:
+            _virtual[key] = _first_value(function, target, given, cell)
+        return _virtual[key]
+    return _first_value(function, target, given, cell)
+
+
+def _first_value(
+    function: Function, target: Target, given: Callable[[str], Term], cell: str
+) -> Term:
     if cell == INDEX_MODE:
         return t.const(0)
     if cell == MODE:

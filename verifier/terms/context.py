@@ -24,7 +24,7 @@ _views: dict[tuple[Term, Term, int], Term] = cache()
 
 
 def _if_none_empty(condition: Term) -> bool:
-    """Can the condition hold while every set that it tests is inhabited? That contradicts nothing."""
+    """Can the condition hold with every set that it tests inhabited? That contradicts nothing."""
     if not condition.flags & ANY:
         return condition is not FALSE
     result = _inhabited.get(condition)
@@ -47,7 +47,7 @@ def possible(condition: Term) -> bool:
 
 
 def _search(rest: Term, empty: list[Term], inhabited: list[Term], budget: list[int]) -> bool:
-    """Decide the tests one at a time. `rest` has the lanes of the `empty` sets taken out already."""
+    """Decide the tests one at a time. The lanes of the `empty` sets are out of `rest` already."""
     if rest is FALSE:
         return False
     if not rest.flags & ANY:
@@ -59,9 +59,9 @@ def _search(rest: Term, empty: list[Term], inhabited: list[Term], budget: list[i
     test = _first_test(rest)
     lanes = test.args[0]
     high, low = logic.cofactor(rest, test, True), logic.cofactor(rest, test, False)
-    if high is not FALSE and not any(logic.subset(lanes, other) for other in empty):
-        if _search(high, empty, [*inhabited, lanes], budget):
-            return True
+    open_to_it = high is not FALSE and not any(logic.subset(lanes, other) for other in empty)
+    if open_to_it and _search(high, empty, [*inhabited, lanes], budget):
+        return True
     if low is FALSE or any(logic.subset(other, lanes) for other in inhabited):
         return False
     return _search(without(low, lanes), [*empty, lanes], inhabited, budget)

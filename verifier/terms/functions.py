@@ -20,7 +20,7 @@ class Operation:
 
     name: str
     commutes: bool = field(default=False, compare=False)  # in its first two arguments
-    # The operation in simpler terms. The solver and the interpreter use it; proofs first try not to.
+    # The operation in simpler terms, for the solver and the interpreter. Proofs first try without.
     define: Callable[..., Term] | None = field(default=None, compare=False)
     # Lanes to lanes, as numpy uint64 arrays. A condition is a bool array, in and out.
     evaluate: Callable[..., Any] | None = field(default=None, compare=False)

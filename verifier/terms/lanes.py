@@ -113,5 +113,3 @@ def whole_wave(x: Term) -> Term:
     if x.width == 0:
         x = words.from_condition(x)
     return make("wave", 32, (x,), None, 0, VARYING)
-
-

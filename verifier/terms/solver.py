@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Callable
 from enum import Enum
 from typing import Any
 
@@ -30,6 +31,8 @@ class Solver:
     def __init__(self, deadline: float) -> None:
         self.deadline = deadline
         self.seconds = 0.0
+        self.questions = 0  # how many were not answered with "impossible"
+        self.on_doubt: Callable[[int], None] = lambda questions: None
 
     def check_time(self) -> None:
         if time.monotonic() > self.deadline:
@@ -43,6 +46,9 @@ class Solver:
                 _answers.clear()
             if len(text) < 4000:
                 _answers[text, effort] = answer
+        if answer is not Answer.IMPOSSIBLE:
+            self.questions += 1
+            self.on_doubt(self.questions)
         return answer
 
     def model(self, text: str, effort: int) -> dict[str, int] | None:
@@ -55,7 +61,9 @@ class Solver:
         model = solver.model()
         names = (name for name in model.decls() if name.arity() == 0)
         values = ((name.name(), model.eval(name(), model_completion=True)) for name in names)
-        return {name: x.as_long() if z3.is_bv_value(x) else int(z3.is_true(x)) for name, x in values}
+        return {
+            name: x.as_long() if z3.is_bv_value(x) else int(z3.is_true(x)) for name, x in values
+        }
 
     def _solve(self, text: str, effort: int, fresh: bool) -> tuple[Answer, Any]:
         """A fresh context costs more, but keeps a model independent of earlier queries."""
