@@ -15,11 +15,11 @@ import sys
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import fields, replace
+from dataclasses import fields
 from itertools import islice
 from pathlib import Path
 
-from bench.evidence.mutants import Mutant, Plan, mutants
+from bench.evidence.mutants import Mutant, Plan, mutants, sources
 from verifier.batch import cases
 from verifier.errors import InputError
 from verifier.llvm.llc import find_llc
@@ -34,7 +34,7 @@ def parse_arguments() -> argparse.Namespace:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     add = parser.add_argument
-    add("paths", nargs="*", type=Path, default=[KERNELS], help=".ll files, or folders of them")
+    add("paths", nargs="*", type=Path, default=[KERNELS], help=".ll files and case folders")
     add("--count", type=int, default=10_000)
     add("--keep", type=Path, metavar="DIR", help="save each that differs and is not refuted")
     add("--llc")
@@ -76,10 +76,9 @@ def table(rows: dict[str, Counter[str]]) -> Iterator[str]:
 def main() -> int:
     asked = parse_arguments()
     plan = Plan(**{field.name: getattr(asked, field.name) for field in fields(Plan)})
-    paths = [f for x in asked.paths for f in (sorted(x.rglob("*.ll")) if x.is_dir() else [x])]
     rows: dict[str, Counter[str]] = defaultdict(Counter)
     passes, total = set(), rows["all"]
-    for mutant in islice(mutants(find_llc(asked.llc), paths, plan), asked.count):
+    for mutant in islice(mutants(find_llc(asked.llc), sources(asked.paths), plan), asked.count):
         part = "physical registers" if mutant.run.allocated else "virtual registers"
         columns = columns_of(mutant)
         for row in (mutant.kind, part, "all"):

@@ -42,8 +42,8 @@ entry:
   br label %lane
 lane:
   %id = phi i32 [0, %entry], [%next, %lane]
-  call void @f(ptr addrspace(1) @table, ptr addrspace(1) addrspacecast (ptr @out to ptr addrspace(1)),
-               i32 {0}, i32 {1}, i32 %id)
+  %out = addrspacecast ptr @out to ptr addrspace(1)
+  call void @f(ptr addrspace(1) @table, ptr addrspace(1) %out, i32 {0}, i32 {1}, i32 %id)
   %next = add i32 %id, 1
   %more = icmp ult i32 %next, 64
   br i1 %more, label %lane, label %done

@@ -12,7 +12,7 @@ from __future__ import annotations
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count, pairwise
 from pathlib import Path
 from random import Random
@@ -20,12 +20,14 @@ from random import Random
 from bench.evidence.compiled import compile_stages
 from bench.evidence.draft import Draft, NoSite
 from bench.evidence.mutators import MUTATORS
+from verifier.batch import cases
 from verifier.check import check_pair, instructions_differ
 from verifier.errors import InputError, OutOfTime, Undecided
 from verifier.legality.lint import introduced
 from verifier.llvm.llc import Llc
 from verifier.mir.model import Function
 from verifier.mir.printer import format_body
+from verifier.mir.reader import read_functions
 from verifier.prove.prover import Prover
 from verifier.refute.choose import Draws, mask_for, theme_for
 from verifier.refute.machine import Limits
@@ -48,11 +50,11 @@ class Plan:
     seed: int = 0
     largest: int = 160  # instructions in a function
     runs: int = 10  # pass runs taken from each compilation
-    each: int = 20  # mutants of a pass run of 50 instructions; a longer one gets fewer
-    waves: int = 3  # tried on each mutant, and five times as many on one that is proved
-    patience: float = 0.1  # seconds for the prover, or twice what the true pair took
-    every: int = 40  # one mutant in so many goes through the whole check
-    timeout: float = 5.0  # of that check
+    each: int = 30  # mutants of a pass run of 50 instructions; a longer one gets fewer
+    waves: int = 2  # tried on each mutant; six times as many if it is proved or sampled
+    patience: float = 0.05  # CPU seconds for the prover, or twice what the true pair took
+    every: int = 25  # one in so many is sampled: if it differs, it goes through the whole check
+    timeout: float = 10.0  # of that check
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,10 @@ class PassRun:
     after: Function
     target: Target
     options: Options
-    allocated: bool
+
+    @property
+    def allocated(self) -> bool:
+        return "NoVRegs" in self.after.properties
 
 
 @dataclass(frozen=True)
@@ -73,28 +78,47 @@ class Mutant:
     differs: bool
     proved: bool
     cut_short: bool  # the prover ran out of time
-    result: Result | None  # of the whole check
+    result: Result | None  # of the whole check, where a sampled mutant differs
 
 
 def mutants(llc: Llc, paths: Sequence[Path], plan: Plan) -> Iterator[Mutant]:
-    """Without end, unless no file gives a pass run. The order depends only on the seed."""
-    work = [(path, mcpu) for path in paths for mcpu in _listed_targets(path)]
+    """Without end, unless no source gives a pass run. The order depends only on the seed."""
+    work = [(path, mcpu) for path in paths for mcpu in _targets(path)]
     numbers = count()
     for lap in count():
         Random(f"{plan.seed} {lap}").shuffle(work)
         found = False
         for path, mcpu in work:
             random = Random(f"{plan.seed} {lap} {path.name} {mcpu}")
-            for run in _pass_runs(llc, path, mcpu, plan, random):
+            runs = _case(path, plan) if path.is_dir() else _pass_runs(llc, path, mcpu, plan, random)
+            for run in runs:
                 found = True
                 yield from _mutants_of(run, plan, Random(random.random()), numbers)
         if not found:
             return
 
 
-def _listed_targets(path: Path) -> Sequence[str]:
+def sources(paths: Sequence[Path]) -> list[Path]:
+    """The IR files and case folders at or under these paths."""
+    found = [x for path in paths for x in (path, *sorted(path.rglob("*")))]
+    return [x for x in found if x.suffix == ".ll" or cases.is_case(x)]
+
+
+def _targets(path: Path) -> Sequence[str]:
+    if path.is_dir():
+        return [""]
     first = path.read_text(encoding="utf-8-sig").partition("\n")[0]
     return first.removeprefix("; mcpu:").split() if first.startswith("; mcpu:") else TARGETS
+
+
+def _case(folder: Path, plan: Plan) -> list[PassRun]:
+    case = cases.read_case(folder)
+    if case.expect is not Verdict.PROVED:
+        return []
+    before, after = (read_functions(str(folder / x))[0] for x in (cases.BEFORE, cases.AFTER))
+    target = target_for(before, case.mcpu, case.mattr, case.llvm)
+    options = Options(case.pass_name, case.assume, (), case.abi, plan.timeout, pretest=False)
+    return [PassRun(folder, before, after, target, options)]
 
 
 def _pass_runs(llc: Llc, path: Path, mcpu: str, plan: Plan, random: Random) -> list[PassRun]:
@@ -108,8 +132,7 @@ def _pass_runs(llc: Llc, path: Path, mcpu: str, plan: Plan, random: Random) -> l
         for (_, before), (name, after) in pairwise(stages):
             if _size(after) <= plan.largest and instructions_differ(before, after):
                 options = Options(pass_name=name, timeout=plan.timeout, pretest=False)
-                allocated = "NoVRegs" in after.properties
-                runs.append(PassRun(path, before, after, target, options, allocated))
+                runs.append(PassRun(path, before, after, target, options))
     return random.sample(runs, min(plan.runs, len(runs)))
 
 
@@ -122,11 +145,15 @@ def _mutants_of(
 ) -> Iterator[Mutant]:
     node.reset()
     arithmetic.fix_wave_size(run.target.wave_size)
-    started = time.monotonic()
+    started, used = time.monotonic(), time.process_time()
     if not _proves(run, run.after, plan.timeout):
         return
-    patience = max(plan.patience, 2 * (time.monotonic() - started))
-    wanted = max(2, round(plan.each * min(1, 50 / _size(run.after)) ** 2))
+    # The check's limits are on the clock, so they are stretched by how busy the machine is.
+    wall, cpu = time.monotonic() - started, time.process_time() - used
+    stretch = max(1, wall / max(cpu, 1e-3))
+    patience = stretch * max(plan.patience, 2 * cpu)
+    run = replace(run, options=replace(run.options, timeout=stretch * plan.timeout))
+    wanted = max(2, round(plan.each * min(1, 50 / _size(run.after)) ** 3))
     made = set()
     for kind in random.sample(sorted(MUTATORS), len(MUTATORS)) * 3:
         function = mutate(run, kind, Random(random.random()))
@@ -160,13 +187,13 @@ def judge(
     run: PassRun, kind: str, function: Function, waves: int, patience: float, whole: bool
 ) -> Mutant:
     proof = _proves(run, function, patience)
-    differs = False
+    differs, result = False, None
     with suppress(Undecided):
-        differs = tells_apart(run, function, *((5 * waves, 50) if proof else (waves, 8)))
-    result = check_pair(run.before, function, run.target, run.options) if whole else None
-    verdict = result and result.verdict
-    differs = differs or verdict is Verdict.REFUTED
-    proved = bool(proof) or verdict is Verdict.PROVED
+        effort = (6 * waves, 40) if proof or whole else (waves, 6)
+        differs = tells_apart(run, function, *effort)
+    if whole and differs:
+        result = check_pair(run.before, function, run.target, run.options)
+    proved = bool(proof) or (result is not None and result.verdict is Verdict.PROVED)
     return Mutant(run, kind, function, differs, proved, proof is None, result)
 
 

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from functools import cache
 
 from bench.evidence.draft import Draft, NoSite, Site, units
 from verifier.flow.cfg import structure
 from verifier.mir.model import BlockRef, FrameIndex, Imm, Instruction, Reg
-from verifier.target.subtarget import Target
+from verifier.target.tables import Tables
 
 _VALUES = ("src", "src0", "src1", "src2", "imm", "simm16")
 _OFFSETS = ("offset", "offset0", "offset1")
 _SELECTS = {"src0_sel": 7, "src1_sel": 7, "dst_sel": 7, "dst_unused": 2, "bound_ctrl": 2}
 _SELECTS |= {"row_mask": 16, "bank_mask": 16, "dpp_ctrl": 256, "clamp": 2, "omod": 4}
 _SELECTS |= {f"src{number}_modifiers": 16 for number in range(3)}
+_REAL_ENCODING = re.compile(r"_(gfx1\d\d*|gfx6_gfx7|vi|si|ci)$")
 _FIXED = ("$exec", "$mode", "$noreg")
 
 
@@ -76,34 +78,34 @@ def offset(draft: Draft) -> None:
 
 
 @cache
-def _lookalikes(target: Target) -> dict[tuple[object, ...], list[str]]:
-    """Opcodes by their operands and by their name with one word left out."""
-    groups: dict[tuple[object, ...], list[str]] = {}
-    for name in target.tables.names("opcode"):
-        if name.startswith(("V_", "S_", "DS_", "GLOBAL_", "SCRATCH_")) and target.encodable(name):
-            for key in _likeness(target, name):
-                groups.setdefault(key, []).append(name)
+def _lookalikes(tables: Tables) -> dict[str, list[str]]:
+    """Opcodes by their name with one word left out."""
+    groups: dict[str, list[str]] = {}
+    for name in tables.names("opcode"):
+        if not _REAL_ENCODING.search(name):
+            for gapped in _gapped(name):
+                groups.setdefault(gapped, []).append(name)
     return groups
 
 
-def _likeness(target: Target, name: str) -> list[tuple[object, ...]]:
-    found, words = target.opcode(name), name.split("_")
-    if found is None:
-        return []
-    shape = (found.operands, found.implicit_defs, found.implicit_uses, "MayStore" in found.flags)
-    return [(shape, *words[:i], "", *words[i + 1 :]) for i in range(1, len(words))]
+def _gapped(name: str) -> list[str]:
+    words = name.split("_")
+    return ["_".join([*words[:i], "", *words[i + 1 :]]) for i in range(1, len(words))]
 
 
 def opcode(draft: Draft) -> None:
     """An opcode with the same operands, whose name differs in one word."""
-    groups = _lookalikes(draft.target)
+    target, groups = draft.target, _lookalikes(draft.target.tables)
 
-    def others(x: Instruction) -> list[str]:
-        found = (groups.get(key, []) for key in _likeness(draft.target, x.opcode))
-        return [name for group in found for name in group if name != x.opcode]
+    def shape(name: str) -> tuple[object, ...]:
+        found = target.opcode(name)
+        return found.operands, found.implicit_defs, found.implicit_uses, "MayStore" in found.flags
 
     site = draft.site(lambda x: draft.has_flag(x, "VALU", "SALU", "DS", "FLAT"))
-    draft.change(site, opcode=draft.pick(others(site.instruction)))
+    old = site.instruction.opcode
+    names = [name for gapped in _gapped(old) for name in groups.get(gapped, ()) if name != old]
+    names = [name for name in names if shape(name) == shape(old) and target.encodable(name)]
+    draft.change(site, opcode=draft.pick(names))
 
 
 def select(draft: Draft) -> None:

@@ -1,8 +1,8 @@
 """Random IR with branches, loops and memory, which means the same on a GPU lane and on the host.
 
 A body has no poison and no race: counts are masked, divisors are not zero, each lane stores only to
-its own bytes, and no NaN's bits are looked at. It reads `%table`, `%id`, `%u0` and `%u1`, and leaves
-its variables in the lane's part of `%out`.
+its own bytes, and no NaN's bits are looked at. It reads `%table`, `%id`, `%u0` and `%u1`, and
+leaves its variables in the lane's part of `%out`.
 """
 
 from __future__ import annotations
@@ -187,7 +187,8 @@ class Body:
             b = self.call("smax", type_, b, "1")
             return self.emit(f"{random.choice(('udiv', 'urem', 'sdiv', 'srem'))} {type_} {a}, {b}")
         name = random.choice(("ctpop", "bitreverse", "bswap", "ctlz", "cttz", "abs"))
-        name = "ctpop" if name == "bswap" and _INTEGERS[type_] == 8 else name
+        # With true16, llc-22's 64-bit swap passes whole words through 16-bit registers.
+        name = "ctpop" if name == "bswap" and _INTEGERS[type_] in (8, 64) else name
         return self.call(name, type_, a, tail=", i1 false" * (name in ("ctlz", "cttz", "abs")))
 
     def _float(self, type_: str, depth: int) -> str:

@@ -4,9 +4,8 @@ import re
 
 import pytest
 
-from bench.evidence.opcodes import is_exact
 from bench.evidence.pcode import names
-from bench.evidence.pcode.compare import check_opcode, uncovered
+from bench.evidence.pcode.compare import check_opcode, covered
 from bench.evidence.pcode.machine import Machine
 from bench.evidence.pcode.numbers import Number, real
 from tests.semantics.vector_wave import run
@@ -20,10 +19,9 @@ MANUALS = list(names.PROCESSORS)
 @pytest.mark.parametrize("manual", MANUALS)
 def test_each_exact_operation_agrees(manual):
     """One encoding of each operation, taken in turn, so that every encoding comes up."""
-    target, forms = names.target_of(manual), {}
-    for opcode, name in names.described(manual):
-        if is_exact(opcode, target) and not uncovered(name):
-            forms.setdefault(name, []).append(opcode)
+    forms = {}
+    for opcode, name in covered(manual):
+        forms.setdefault(name, []).append(opcode)
     outcomes = [
         check_opcode(manual, opcodes[number % len(opcodes)], name, 0, 1, 12)
         for number, (name, opcodes) in enumerate(forms.items())

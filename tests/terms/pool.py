@@ -4,6 +4,7 @@ A new term is built from earlier ones, often the latest, so that the rules which
 operand, or a slice beside its neighbour, are reached.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass
 from random import Random
 
@@ -121,10 +122,8 @@ class Pool:
         """Gives each new entry, those made as operands too."""
         for _ in range(steps):
             operation, known = self.random.choice(self.operations), len(self.entries)
-            try:
+            with suppress(Missing):
                 self.apply(operation, *operation.operands(self))
-            except Missing:
-                pass
             yield from self.entries[known:]
 
     def inputs(self, wave):

@@ -156,6 +156,21 @@ def scaled_sum(pool):
     return pool.apply(ADD, x, pool.constant(32)), low, pool.random.choice((8, 32 - low))
 
 
+def shifted_out(pool):
+    """A sum whose one summand may be lost to a factor."""
+    x = pool.apply(SHL, pool.word(32), pool.constant(32, pool.random.randint(8, 24)))
+    return pool.apply(ADD, x, pool.constant(32)), pool.constant(32, 3 << 16)
+
+
+def written_twice(pool):
+    value = pool.word(32)
+    return pool.condition(), value, pool.apply(ITE, pool.condition(), value, pool.word(32))
+
+
+def one_bit(pool):
+    return pool.apply(EXTRACT, pool.word(32), pool.random.randrange(32), 1), pool.constant(1)
+
+
 def first_of(_, members):
     return [members.index(1) if 1 in members else 0] * len(members)
 
@@ -201,7 +216,7 @@ EXTRACT = Operation(
     lambda _, x, low, width: f"((_ extract {low + width - 1} {low}) {x})",
 )
 CONCAT = Operation(
-    "concat", "words", beside, t.concat, each(lambda width, a, b: a | b << width), "(concat {1} {0})"
+    "concat", "words", beside, t.concat, each(lambda w, a, b: a | b << w), "(concat {1} {0})"
 )
 NOT = Operation("not", "words", one, t.not_, plain(operator.invert), "(bvnot {0})")
 AND = binary("and", "words", t.and_, plain(operator.and_), "bvand")
@@ -234,7 +249,14 @@ OPERATIONS = [
     Operation("sext", "words", wider, t.sext, each(lambda w, x, _: signed(w, x)), _extend("sign")),
     Operation("insert", "words", field, t.insert, insert_bits),
     Operation("from_condition", "words", conditions(1), t.from_condition, plain(int)),
+    ITE._replace(family="logic", operands=written_twice),
+    EQ._replace(operands=one_bit),
     ADD._replace(operands=long_sum),
+    Operation(
+        "linear", "arithmetic", shifted_out,
+        lambda x, factor: arithmetic.linear(32, [(x, factor.attr // 3)]),
+        plain(lambda x, factor: x * (factor // 3)),
+    ),
     ZEXT._replace(family="arithmetic", operands=small_sum),
     EXTRACT._replace(family="arithmetic", operands=scaled_sum),
     binary("sub", "arithmetic", t.sub, plain(operator.sub), "bvsub"),
@@ -243,7 +265,9 @@ OPERATIONS = [
     Operation("mul64", "arithmetic", two_of(64), integers.mul64, plain(operator.mul)),
     Operation("neg", "arithmetic", one, t.neg, plain(operator.neg), "(bvneg {0})"),
     binary("lshr", "arithmetic", t.lshr, plain(operator.rshift), "bvlshr", shifted),
-    binary("ashr", "arithmetic", t.ashr, each(lambda w, x, n: signed(w, x) >> n), "bvashr", shifted),
+    binary(
+        "ashr", "arithmetic", t.ashr, each(lambda w, x, n: signed(w, x) >> n), "bvashr", shifted
+    ),
     binary("ne", "arithmetic", t.ne, plain(operator.ne), "distinct"),
     binary("ult", "arithmetic", t.ult, plain(operator.lt), "bvult"),
     binary("slt", "arithmetic", t.slt, each(lambda w, a, b: signed(w, a) < signed(w, b)), "bvslt"),
@@ -251,7 +275,9 @@ OPERATIONS = [
         "carry", "arithmetic", two, t.carry, each(lambda w, a, b: a + b >> w),
         "(bvugt {0} (bvnot {1}))",
     ),
-    Operation("address", "arithmetic", lambda p: (p.word(64),), arithmetic.address, plain(int), "{0}"),
+    Operation(
+        "address", "arithmetic", lambda p: (p.word(64),), arithmetic.address, plain(int), "{0}"
+    ),
     Operation(
         "split_offset", "arithmetic", one, lambda x: t.add(*arithmetic.split_offset(x)), plain(int),
         "{0}",

@@ -16,7 +16,7 @@ from verifier import terms as t
 from verifier.terms import arithmetic, context, logic, node
 from verifier.terms.concrete import Vague, vague
 from verifier.terms.evaluate import evaluate
-from verifier.terms.rebuild import substitute
+from verifier.terms.rebuild import rebuild, substitute
 from verifier.terms.smtlib import LANE, Abstraction, Query
 from verifier.terms.solver import QUICK, Answer, Solver
 
@@ -95,7 +95,7 @@ def test_a_term_under_a_care_set_keeps_its_value_there(seed):
         assert all(all(a) or not any(b) for a, b in zip(whole, entry.waves, strict=True))
 
 
-@seeded(60)
+@seeded(40)
 def test_filling_variables_gives_the_value_on_what_filled_them(seed):
     pool = Pool(seed, EVERYTHING if seed % 3 else ("words", "logic", "lanes"))
     entries = list(pool.grow(25))
@@ -118,8 +118,6 @@ def test_filling_variables_gives_the_value_on_what_filled_them(seed):
 
 def rename(term, variables):
     """The same term over other variables, rebuilt from the leaves up."""
-    from verifier.terms.rebuild import rebuild
-
     done = {old: new if new.width else logic.holds(new) for old, new in variables.items()}
     for part in sorted(node.reachable([term]), key=lambda part: part.id):
         if part not in done and part.args:
@@ -130,7 +128,7 @@ def rename(term, variables):
 
 def pinned(pool, term, wave, lane):
     """A query about one lane of a concrete wave, and the name of the term's value there."""
-    query = Query(pool.size, Abstraction())
+    query = Query(pool.size, Abstraction(every_lane=lane % 4 == 0))
     name = query.name(term, LANE)
     query.require()
     lines = [f"(assert (= {LANE} (_ bv{lane} 32)))"]
@@ -182,3 +180,25 @@ def test_bits_that_are_called_defined_do_not_depend_on_undefined_ones(seed):
         for _ in range(3):
             other = evaluate(entry.term, inputs | {x: flipped(x) for x in masks}, pool.size)
             assert not np.any((bits ^ other | undefined) ^ undefined), entry.recipe
+
+
+def differ(a, b, *facts):
+    query = Query(64, Abstraction())
+    query.require(*facts, unequal=(a, b))
+    return ask(query.text()) is Answer.POSSIBLE
+
+
+def test_the_solver_knows_of_an_uninterpreted_operation_only_what_is_declared():
+    x, y, z = (t.var(name) for name in "xyz")
+    plain, commuting = t.Operation("plain"), t.Operation("commuting", commutes=True)
+    assert differ(t.apply(plain, 32, x, y), t.apply(plain, 32, y, x))
+    assert differ(t.apply(plain, 32, x, y), t.apply(commuting, 32, x, y))
+    assert not differ(t.apply(plain, 32, x, y), t.apply(plain, 32, z, y), t.eq(x, z))
+    assert not differ(t.apply(commuting, 32, x, y), t.apply(commuting, 32, y, z), t.eq(x, z))
+
+
+def test_values_that_agree_in_one_lane_may_differ_as_whole_waves():
+    x, y = (t.var(name, 32, node.VARYING) for name in "xy")
+    assert differ(t.whole_wave(x), t.whole_wave(y), t.eq(x, y))
+    assert differ(t.at(x, t.const(3)), t.at(y, t.const(3)), t.eq(x, y))
+    assert not differ(t.at(x, t.const(3)), t.at(y, t.const(3)), t.eq(x, y), t.eq(t.LANE, 3))

@@ -9,6 +9,7 @@ from random import Random
 
 import numpy as np
 
+from bench.evidence.opcodes import is_exact
 from bench.evidence.pcode import names
 from bench.evidence.pcode.errata import excused
 from bench.evidence.pcode.expected import Expected, expectations
@@ -25,6 +26,9 @@ from verifier.terms import arithmetic, node
 from verifier.terms.concrete import Vague, Value, in_lane, vague
 from verifier.terms.evaluate import evaluate
 from verifier.terms.rebuild import substitute
+
+# Their pseudocode needs the PC, M0, a table in prose, or a function that the manual lacks.
+_BEYOND = re.compile("PC_B64|MOVREL|GPR_IDX|SWAPREL|CVT_OFF_|M(IN|AX)IMUM3")
 
 
 @dataclass
@@ -145,11 +149,14 @@ def _compare(
     outcome.compared += seen
 
 
-def check_manual(manual: str, seed: int, rounds: int, lanes: int) -> Iterator[Outcome]:
+def covered(manual: str) -> Iterator[tuple[str, str]]:
+    """Each exact opcode that can be compared, with its name in the manual."""
+    target = names.target_of(manual)
     for opcode, name in names.described(manual):
+        if is_exact(opcode, target) and not _BEYOND.search(name):
+            yield opcode, name
+
+
+def check_manual(manual: str, seed: int, rounds: int, lanes: int) -> Iterator[Outcome]:
+    for opcode, name in covered(manual):
         yield check_opcode(manual, opcode, name, seed, rounds, lanes)
-
-
-def uncovered(name: str) -> bool:
-    """Its pseudocode needs more than registers: the PC, M0, hardware state or a table in prose."""
-    return bool(re.search("PC_B64|[GS]ETREG|MOVREL|GPR_IDX|SWAPREL|CVT_OFF_|M(IN|AX)IMUM3", name))

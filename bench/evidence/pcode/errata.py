@@ -11,6 +11,7 @@ from bench.evidence.pcode.numbers import FUNCTIONS, Number, binary, integer, rea
 
 
 class Erratum(NamedTuple):
+    title: str
     names: str  # a pattern
     why: str
     applies: Callable[[Expected, int], object]  # given the width of the floats
@@ -32,39 +33,34 @@ def _rounds_to_one(run: Expected, width: int) -> bool:
 
 ERRATA = (
     Erratum(
+        "`RNDNE`",
         r"._RNDNE_F(\d+)",
-        "`floor(x + 0.5)` rounds twice and loses the sign of a zero; we follow IEEE 754",
+        "uses `floor(x + 0.5)`, which rounds twice and loses a zero's sign; we follow IEEE 754",
         _rounds_twice,
     ),
     Erratum(
+        "`V_FRACT`",
         r"V_FRACT_F(\d+)",
-        "it omits the clamp to below 1, on which LLVM's `llvm.amdgcn.fract` relies",
+        "omits the clamp to below 1, on which LLVM's `llvm.amdgcn.fract` relies",
         _rounds_to_one,
     ),
     Erratum(
+        "`V_FREXP_EXP`",
         r"V_FREXP_EXP_I\d+_F(\d+)",
-        "it takes the raw exponent of a zero or denormal; we follow C's `frexp`, as LLVM does",
+        "takes the raw exponent of a zero or denormal; we follow C's `frexp`, as LLVM does",
         lambda run, width: not FUNCTIONS["exponent"](_source(run, width)).bits,
     ),
     Erratum(
+        "`V_FREXP_MANT`",
         r"V_FREXP_MANT_F(\d+)",
-        "it passes a signalling NaN through; we quiet it, as LLVM assumes",
+        "passes a signalling NaN through; we quiet it, as LLVM assumes",
         lambda run, width: _source(run, width).nan,
     ),
     Erratum(
+        "`V_MAD`, `V_MAC` and their forms",
         r"V_MA(?:C|D|DAK|DMK|D_LEGACY|D_MIX|D_MIXLO|D_MIXHI)_F(\d+)",
-        "it omits that these flush denormals",
+        "omits that these flush denormals",
         lambda run, _: run.machine.met_denormal,
-    ),
-    Erratum(
-        r"V_DIV_FMAS_F(\d+)",
-        "its scale factor does not undo `V_DIV_SCALE`; whole divisions are checked against lli",
-        lambda run, _: run.given["VCC"].bits >> run.lane & 1,
-    ),
-    Erratum(
-        r"V_DIV_FIXUP_F(\d+)",
-        "it omits that a quotient which overflowed to a NaN becomes infinite",
-        lambda run, width: _source(run, width).nan,
     ),
 )
 

@@ -1,0 +1,99 @@
+"""Our semantics against two sources that we did not write.
+
+    python bench/oracles.py pseudocode     AMD's pseudocode, from the package tinygrad
+    python bench/oracles.py lli            random IR, compiled by llc-22 and run by lli-22
+
+Exits with 1 on any disagreement. `lli --record` also lists the opcodes that ran, for the table in
+docs/opcodes.md.
+"""
+
+from __future__ import annotations
+
+import argparse
+import shutil
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+from bench.evidence import lli, opcodes
+from bench.evidence.pcode import compare, names
+from verifier.errors import InputError
+from verifier.llvm.llc import find_llc
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    commands = parser.add_subparsers(required=True)
+    command = commands.add_parser("pseudocode")
+    command.set_defaults(run=against_pseudocode)
+    command.add_argument("--seed", type=int, default=0)
+    command.add_argument("--rounds", type=int, default=2, help="instructions drawn for an opcode")
+    command.add_argument("--lanes", type=int, default=32, help="inputs for each instruction")
+    command = commands.add_parser("lli")
+    command.set_defaults(run=against_lli)
+    command.add_argument("--seed", type=int, default=0, help="of the first function")
+    command.add_argument("--count", type=int, default=300, help="functions")
+    command.add_argument("--targets", type=int, default=1, help="for each function")
+    command.add_argument("--stages", type=int, default=4, help="of each compilation, at least 2")
+    command.add_argument("--keep", type=Path, metavar="DIR", help="save each function's IR")
+    command.add_argument("--record", action="store_true")
+    command.add_argument("--llc", default="llc-22")
+    command.add_argument("--lli", default="lli-22")
+    return parser.parse_args()
+
+
+def against_pseudocode(asked: argparse.Namespace) -> int:
+    wrong = 0
+    for manual in names.PROCESSORS:
+        outcomes = list(compare.check_manual(manual, asked.seed, asked.rounds, asked.lanes))
+        mismatches = [outcome.mismatches[0] for outcome in outcomes if outcome.mismatches]
+        skipped = [f"{x.opcode} was not compared: {x.skipped}" for x in outcomes if x.skipped]
+        checked = [outcome for outcome in outcomes if outcome.compared]
+        print(*mismatches, *skipped, sep="\n", end="\n" * bool(mismatches or skipped))
+        print(
+            f"{manual}: {len({names.plain_name(x.opcode) for x in checked})} operations, "
+            f"{len(checked)} opcodes, {sum(x.compared for x in outcomes)} inputs, "
+            f"{sum(x.excused for x in outcomes)} under an erratum; "
+            f"{len(mismatches)} opcodes disagree",
+            flush=True,
+        )
+        wrong += len(mismatches)
+    return wrong
+
+
+def against_lli(asked: argparse.Namespace) -> int:
+    llc = find_llc(asked.llc)
+    if shutil.which(asked.lli) is None:
+        raise InputError(f"{asked.lli} is not on PATH; name one with --lli")
+    outcomes = []
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = asked.keep or Path(scratch)
+        folder.mkdir(parents=True, exist_ok=True)
+        for seed in range(asked.seed, asked.seed + asked.count):
+            sizes = (asked.targets, max(asked.stages, 2))
+            for outcome in lli.check_seed(llc, asked.lli, seed, *sizes, folder):
+                outcomes.append(outcome)
+                for mismatch in outcome.mismatches:
+                    print(mismatch, flush=True)
+    for cause, count in Counter(x for outcome in outcomes for x in outcome.skipped).most_common():
+        print(f"{count} not compared; {cause}")
+    ran = {opcode for outcome in outcomes for opcode in outcome.opcodes}
+    wrong = sum(len(outcome.mismatches) for outcome in outcomes)
+    print(
+        f"{len(outcomes)} compilations: {sum(x.stages for x in outcomes)} stages agree and "
+        f"{wrong} do not; {len(ran)} opcodes ran"
+    )
+    if asked.record:
+        opcodes.record_run(ran)
+    return wrong
+
+
+if __name__ == "__main__":
+    try:
+        arguments = parse_arguments()
+        sys.exit(min(1, arguments.run(arguments)))
+    except (InputError, OSError) as error:
+        sys.exit(f"oracles: {error}")
