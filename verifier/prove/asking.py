@@ -57,6 +57,15 @@ class Asker:
         answer, _ = self._never(abstraction, QUICK, (care,), a, b)
         return care if answer is Answer.IMPOSSIBLE else None
 
+    def granted(self, a: Term, b: Term, premise: Term, sure_twin: Twin) -> bool:
+        """Are two terms equal where a premise about their operands holds?"""
+        cone = between(a, b, sure_twin, _LOCAL_TERMS, 1)
+        if cone is None:
+            return False
+        cone.open(premise, 3)
+        answer, _ = self._never(Abstraction(cone, cone.same), QUICK, (premise,), a, b)
+        return answer is Answer.IMPOSSIBLE
+
     def thoroughly(
         self, a: Term, b: Term, care: Term, sure_twin: Twin, facts: tuple[Term, ...] = ()
     ) -> bool:

@@ -143,9 +143,9 @@ class Equality:
     def _ask_with_flags(self, a: Term, b: Term, care: Term) -> Need:
         """Where a value flag of BEFORE is violated its result is undefined, so anything will do."""
         violated = self.violated(a) if self.choosing else None
-        if violated is None or self._ask(a, b, without(care, violated)) is None:
+        if violated is None or a.width != b.width:
             return None
-        return care
+        return care if self.asker.granted(a, b, without(care, violated), self.sure_twin) else None
 
     def _compare(self, a: Term, b: Term, care: Term, free: bool) -> Need:
         if a.width == 0 and {a.op, b.op} <= {"bdd", "const"}:

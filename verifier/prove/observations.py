@@ -94,7 +94,7 @@ class Observer:
             care = lanes if masked else when
             if label not in given:
                 if not plainly_undefined(under(value, care)):
-                    raise Gap(f"{opcode} lacks the operand {label}", theirs.step)
+                    raise Gap(f"{opcode} lacks {label}", theirs.step)
                 continue
             if self.early and (value.flags | given[label].flags) & VARYING:
                 care = lanes
@@ -103,7 +103,7 @@ class Observer:
             if narrower and not comparison.agree(*goal):
                 raise Gap(f"not shown that the same lanes reach {opcode}", theirs.step, goal)
             if not comparison.refines(value, given[label], care):
-                what = f"not shown that operand {label} of {opcode} is the same"
+                what = f"not shown that {label} of {opcode} is the same"
                 raise Gap(what, theirs.step, (value, given[label], care))
         self._memories(ours, theirs, when)
         if theirs.cells is not None:

@@ -10,7 +10,7 @@ from verifier.mir.model import Function
 from verifier.prove.asking import Asker
 from verifier.prove.claims import check_accesses, check_descriptors, check_promises
 from verifier.prove.comparison import Comparison, Gap
-from verifier.prove.guesses import LoopGuess
+from verifier.prove.guesses import LoopGuess, Motion
 from verifier.prove.invariants import Matcher, Review
 from verifier.prove.observations import Observer
 from verifier.prove.run import Guide, Manner, Outcome, Runner
@@ -84,6 +84,8 @@ class Prover:
             if _has_halves(self.pair):
                 manner = replace(manner, halves=not manner.halves)
             yield replace(manner, all_live=manner is self.manner), False
+            if any(guess.motion is not Motion.STEADY for guess in self._guesses[0].values()):
+                yield replace(self.manner, steady=True), False
         yield self.manner, True
 
     def unrolled(self, rounds: int) -> bool:

@@ -29,6 +29,7 @@ class Manner:
     unroll: int = 0  # run loops this many rounds, in place of induction
     shared_undefined: bool = True
     all_live: bool = False
+    steady: bool = False  # guess that all lanes leave a loop together, whatever its branches are
     halves: bool = False  # carry the two halves of each word round loops apart
     waterfalls: bool = False  # summarise them, and pair only the other loops
     keep_values: bool = False
@@ -123,7 +124,7 @@ class Runner:
 
     def _first_guess(self, body: frozenset[int]) -> LoopGuess:
         """Lanes probably leave one by one if a branch on EXEC decides whether to go on."""
-        for block in body:
+        for block in () if self.manner.steady else body:
             if set(self.shape.successors[block]).difference(body):
                 opcodes = (step.instruction.opcode for step in self.program.blocks[block])
                 if any(opcode in _LANE_BRANCHES for opcode in opcodes):

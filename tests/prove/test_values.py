@@ -1,0 +1,120 @@
+"""Straight-line code and branches: lane sets, rare inputs, undefined values and flags."""
+
+import pytest
+
+from tests.prove.pairs import check, edited, verdict
+
+KEEP = "; S_ENDPGM 0, implicit %r"
+
+BRANCH = """
+  %k:v = V_MOV_B32_e32 1234!x;
+  %cond:m = V_CMP_LT_U32_e64 %a, %b!x;
+  %saved:m = SI_IF %cond, %bb.2!cf;
+  S_BRANCH %bb.1;
+bb.1:;
+  %in:v = USER;
+bb.2:;
+  %r:v = PHI %a, %bb.0, %in, %bb.1;
+  SI_END_CF %saved!cf;
+  S_ENDPGM 0, implicit %r"""
+
+
+@pytest.mark.parametrize(
+    ("user", "expected"),
+    [
+        ("%in:v = V_ADD_U32_e32 %k, %c!x", "proved"),
+        ("%l:s = V_READFIRSTLANE_B32 %k!x; %in:v = COPY %l", "proved"),
+        ("%l:s = V_READLANE_B32 %k, 5; %in:v = COPY %l", "refuted"),
+        ("%in:v = V_MOV_B32_dpp %c, %k, 273, 15, 15, 0!x", "proved"),
+    ],
+)
+def test_a_def_moves_under_a_narrower_exec(user, expected):
+    code = edited(BRANCH, f"%in:v = USER => {user}").replace("%l:s ", "%l:sreg_32_xm0 ")
+    constant = "%k:v = V_MOV_B32_e32 1234!x;"
+    assert verdict(code, f"{constant} =>", f"bb.1: => bb.1:; {constant}") == expected
+
+
+@pytest.mark.parametrize("rare", [0x1F3A9C47, 0xDEADBEEF, 0x80000001])
+def test_a_fault_that_one_input_shows(rare):
+    before = "%h:v = V_XOR_B32_e32 %a, %b!x; %r:v = V_MUL_LO_U32_e64 %h, 3!x" + KEEP
+
+    def after(instead):
+        return f"""%h:v = V_XOR_B32_e32 %a, %b!x; %k:s = S_MOV_B32 {rare};
+            %hit:sreg_64_xexec = V_CMP_EQ_U32_e64 %k, %h!x; %z:v = V_MOV_B32_e32 {instead}!x;
+            %g:v = V_CNDMASK_B32_e64 0, %h, 0, %z, %hit!x; %r:v = V_MUL_LO_U32_e64 %g, 3!x{KEEP}"""
+
+    assert check(before, after(rare)).verdict == "proved"
+    assert check(before, after(rare ^ 0x10000)).verdict == "refuted"
+
+
+@pytest.mark.parametrize(("mask", "expected"), [(-1, "proved"), (0x7FFFFFFF, "refuted")])
+def test_the_last_lane_counts(mask, expected):
+    code = "%r:v = COPY %b; %r:v = V_MOV_B32_e32 %a!x" + KEEP
+    narrowed = f"""%e:m = COPY $exec; $exec_hi = S_AND_B32 $exec_hi, {mask}!s;
+        %r:v = V_MOV_B32_e32 %a!x; $exec = COPY %e"""
+    assert verdict(code, f"%r:v = V_MOV_B32_e32 %a!x => {narrowed}") == expected
+
+
+@pytest.mark.parametrize(
+    ("mask", "expected"), [("V_CMP_LT_U32_e64 %a, %b!x", "proved"), ("COPY %m", "refuted")]
+)
+def test_only_a_compare_is_zero_in_the_inactive_lanes(mask, expected):
+    code = f"%k:m = {mask}; %r:m = S_AND_B64 %k, $exec!s" + KEEP
+    assert verdict(code, "S_AND_B64 %k, $exec!s => COPY %k") == expected
+
+
+def test_undefined_may_become_defined_but_not_the_reverse():
+    vague, sure = "%r:v = IMPLICIT_DEF" + KEEP, "%r:v = COPY %a" + KEEP
+    assert (check(vague, sure).verdict, check(sure, vague).verdict) == ("proved", "refuted")
+
+
+@pytest.mark.parametrize(("mask", "expected"), [(0xFFFF, "proved"), (0x7FFF, "refuted")])
+def test_undefined_bits_count_one_by_one(mask, expected):
+    before = f"%u:v = IMPLICIT_DEF; %r:v = V_AND_B32_e32 {mask}, %u!x" + KEEP
+    assert check(before, "%r:v = V_MOV_B32_e32 65535!x" + KEEP).verdict == expected
+
+
+def test_an_implicit_def_that_both_keep_is_an_input():
+    code = "%u:v = IMPLICIT_DEF; %r:v = V_ADD_U32_e32 %u, %a!x" + KEEP
+    result = check(code, edited(code, "%u, %a => %a, %u"))
+    assert (result.verdict, result.vacuous) == ("proved", False)
+    result = check(code, edited(code, "V_ADD => V_SUB"))
+    assert result.verdict != "proved" or result.vacuous
+
+
+def test_a_function_that_observes_nothing_is_vacuous():
+    code = "%r:v = V_ADD_U32_e32 %a, %b!x; S_ENDPGM 0"
+    right, wrong = (check(code, edited(code, x)) for x in ("%a, %b => %b, %a", "%b => %c"))
+    assert (right.verdict, right.vacuous) == ("proved", True)
+    assert (wrong.verdict, wrong.vacuous) == ("unknown", True)
+
+
+@pytest.mark.parametrize(("flag", "expected"), [("disjoint", "proved"), ("", "refuted")])
+def test_a_flag_of_before_may_be_assumed(flag, expected):
+    before = f"%r:v = {flag} V_OR_B32_e32 %a, %b!x" + KEEP
+    assert check(before, "%r:v = V_ADD_U32_e32 %a, %b!x" + KEEP).verdict == expected
+
+
+@pytest.mark.parametrize(("mask", "expected"), [(0xFF00, "proved"), (0xFF80, "refuted")])
+def test_a_flag_that_after_adds_must_hold(mask, expected):
+    code = f"""%x:v = V_AND_B32_e32 255, %a!x; %y:v = V_AND_B32_e32 {mask}, %b!x;
+        %r:v = V_OR_B32_e32 %x, %y!x{KEEP}"""
+    assert verdict(code, "V_OR_B32 => disjoint V_OR_B32") == expected
+
+
+MATRIX = """%z:areg_128_align2 = REG_SEQUENCE %a, %subreg.sub0, %a, %subreg.sub1,
+    %b, %subreg.sub2, %b, %subreg.sub3; %x:v = V_ADD_U32_e32 %a, %b!x;
+    %r:areg_128_align2 = V_MFMA_F32_4X4X1F32_e64 %x, %c, %z, 0, 0, 0!f""".replace(",\n   ", ",")
+
+
+def test_a_difference_inside_an_uninterpreted_opcode_is_unknown_and_named():
+    code = MATRIX + KEEP
+    assert verdict(code, "e32 %a, %b => e32 %b, %a", mcpu="gfx90a") == "proved"
+    result = check(code, edited(code, "%x, %c => %c, %x"), "gfx90a")
+    assert result.verdict == "unknown" and "V_MFMA_F32_4X4X1F32" in result.reason
+
+
+def test_no_time_gives_unknown():
+    code = edited(BRANCH, "USER => V_ADD_U32_e32 %k, %c!x")
+    result = check(code, edited(code, "%k, %c => %c, %k"), timeout=1e-9)
+    assert (result.verdict, result.reason) == ("unknown", "the time limit passed")
