@@ -18,6 +18,8 @@ from typing import TypeVar
 
 from verifier.prove.asking import Asker
 from verifier.prove.cone import ACROSS
+from verifier.prove.likeness import IDENTICAL, likeness, unrelated
+from verifier.prove.undefined import plainly_undefined, wholly_undefined
 from verifier.terms import FALSE, TRUE, Term, both, differ, either, extract, logic, negate, without
 from verifier.terms.arithmetic import low_half
 from verifier.terms.context import implies, possible, simplify, uniform_part
@@ -33,27 +35,6 @@ _MOST_CANDIDATES = 6
 _T = TypeVar("_T")
 Need = Term | None
 Compare = Callable[[Term, Term, Term], Need]
-
-
-def plainly_undefined(x: Term) -> bool:
-    while x.op in ("extract", "bit"):
-        x = x.args[0]
-    return x.op == "var" and bool(x.flags & UNDEFINED)
-
-
-def _wholly_undefined(x: Term) -> bool:
-    """Can the word take any value? It can if it joins undefined words, each once, bit by bit."""
-    sources: list[Term] = []
-    pending = [x]
-    while pending and len(sources) < 8:
-        part = pending.pop()
-        if part.op in ("not", "and", "or", "xor", "extract"):
-            pending += part.args
-        elif plainly_undefined(part):
-            sources.append(part)
-        else:
-            return False
-    return not pending and len(set(sources)) == len(sources)
 
 
 class Equality:
@@ -134,7 +115,7 @@ class Equality:
         return found
 
     def _ask(self, a: Term, b: Term, care: Term) -> Need:
-        if a.width != b.width or a.width == MEMORY or _unrelated(a, b):
+        if a.width != b.width or a.width == MEMORY or unrelated(a, b):
             return None
 
         twin = partial(self.twin_of, care=care)
@@ -150,7 +131,7 @@ class Equality:
     def _compare(self, a: Term, b: Term, care: Term, free: bool) -> Need:
         if a.width == 0 and {a.op, b.op} <= {"bdd", "const"}:
             return self._conditions(a, b, care, free)
-        undefined = _wholly_undefined if free else plainly_undefined
+        undefined = wholly_undefined if free else plainly_undefined
         if self.choosing and a.flags & UNDEFINED and a.width and undefined(a):
             return self._choose(a, b, care, free)
         half = mask_half(a, b) if (a.flags | b.flags) & MASK and a.width == 32 else None
@@ -278,10 +259,10 @@ class Equality:
 
     def _commuted(self, left: Sequence[Term], right: Sequence[Term], care: Term) -> Need:
         orders = [right, (right[1], right[0], *right[2:])]
-        scores = [sum(_likeness(a, b) for a, b in zip(left[:2], x, strict=False)) for x in orders]
+        scores = [sum(likeness(a, b) for a, b in zip(left[:2], x, strict=False)) for x in orders]
         if scores[1] > scores[0]:
             orders.reverse()
-        if max(scores) >= _IDENTICAL:
+        if max(scores) >= IDENTICAL:
             return self.pairs(left, orders[0], care, False)
         return self._first_of(lambda order: self.pairs(left, order, care, False), orders)
 
@@ -307,9 +288,7 @@ class Equality:
         right = [y for y, factor in theirs.items() if ours.get(y) != factor]
         needed = TRUE
         for x in left:
-            fits = sorted(
-                (y for y in right if theirs[y] == ours[x]), key=lambda y: -_likeness(x, y)
-            )
+            fits = sorted((y for y in right if theirs[y] == ours[x]), key=lambda y: -likeness(x, y))
 
             def take(y: Term, x: Term = x) -> Need:
                 need = self.equal(x, y, care)
@@ -367,7 +346,7 @@ class Equality:
         return found
 
     def _twin_atom(self, new: Term, olds: list[Term], care: Term) -> tuple[Term, Term] | None:
-        alike = sorted((x for x in olds if x.op == new.op), key=lambda x: -_likeness(x, new))
+        alike = sorted((x for x in olds if x.op == new.op), key=lambda x: -likeness(x, new))
         matched: list[Term] = []
 
         def take(old: Term) -> Need:
@@ -383,27 +362,6 @@ class Equality:
                 if (need := self._ask(twin, logic.holds(new), care)) is not None:
                     return twin, need
         return None
-
-
-_IDENTICAL = 100
-
-
-def _likeness(a: Term, b: Term, depth: int = 2) -> int:
-    """A guess at whether two terms correspond, to decide what to try first."""
-    if a is b:
-        return _IDENTICAL
-    if a.op != b.op or a.width != b.width:
-        return 0
-    score = 1 + (a.attr == b.attr)
-    if depth and len(a.args) <= 4:
-        score += sum(max(_likeness(x, y, depth - 1) for y in b.args) for x in a.args if b.args) // 5
-    return min(score, _IDENTICAL // 2 - 1)
-
-
-def _unrelated(a: Term, b: Term) -> bool:
-    """Two different inputs, or the like, which no solver could prove equal."""
-    leaves = ("var", "const", "load", "result", "last", "fetch")
-    return a.width > 0 and a.op in leaves and b.op in leaves
 
 
 def _weakest(split: Term, yes: Term, no: Term, care: Term) -> Term:

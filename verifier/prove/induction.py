@@ -1,9 +1,4 @@
-"""One round of a loop, from an arbitrary state that meets the guessed invariant.
-
-After the loop its variables stand for the last round, in which both versions leave together. A lane
-that left earlier holds what it computed in a last round of its own, and `last` marks such values.
-It distributes over lane-wise operations, so moving one out of a loop needs no invariant.
-"""
+"""One round of a loop, from an arbitrary state that meets the guessed invariant."""
 
 from __future__ import annotations
 
@@ -11,7 +6,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from verifier.prove.equality import plainly_undefined
 from verifier.prove.guesses import (
     Kind,
     Motion,
@@ -22,12 +16,11 @@ from verifier.prove.guesses import (
     Round,
     Slot,
     amend,
-    own_flag,
 )
 from verifier.prove.liveness import LoopCells
-from verifier.prove.memory import locate
+from verifier.prove.regions import as_kind, in_half, kind_of, same_where, view, written_lanes
 from verifier.prove.state import State, lanes_on
-from verifier.prove.trace import Trace
+from verifier.prove.undefined import plainly_undefined
 from verifier.semantics.effect import EXEC_CELLS
 from verifier.semantics.program import Program
 from verifier.terms import (
@@ -39,7 +32,6 @@ from verifier.terms import (
     both,
     concat,
     const,
-    differ,
     extract,
     ite,
     logic,
@@ -47,70 +39,15 @@ from verifier.terms import (
     var,
     without,
 )
-from verifier.terms.arithmetic import low_half
 from verifier.terms.context import implies, possible, simplify, under
-from verifier.terms.node import LANES, MASK_HIGH, MASK_LOW, MEMORY, VARYING, make
-from verifier.terms.rebuild import rebuild
-from verifier.terms.words import HIGH_HALF, lane_bit
+from verifier.terms.node import LANES, MEMORY, VARYING
 
 # Gives the variable of the other version that a new piece should share, or None.
 Adopt = Callable[[Round, Piece], Term | None]
 
-Rewrite = Callable[[Term], Term]
-
-_LANE_WISE = frozenset([
-    "extract", "concat", "repeat", "not", "and", "or", "xor", "ite", "select", "sum", "mul",
-    "shl", "lshr", "ashr", "eq", "ult", "slt", "carry", "apply", "bdd", "bit", "store",
-])  # fmt: skip
-
-
-def view(x: Term, care: Term) -> Term:
-    return simplify(x, care) if x.width == 0 else under(x, care)
-
-
-def last(x: Term, loop: Round, care: Term, done: dict[Term, Term]) -> Term:
-    """A term's value in the round in which this lane left the loop, where `care` held of it."""
-    own = own_flag(loop)
-    result = done.get(x)
-    if result is None:
-        if not x.flags & own:
-            return logic.holds(x) if x.width == 0 and x.op not in ("bdd", "const") else x
-        fixed = x.op in ("load", "fetch") and not any(
-            arg.width == MEMORY and arg.flags & own for arg in x.args
-        )
-        if x.op == "ite" and (seen := _narrowed(x, care)) is not x:
-            result = last(seen, loop, care, done)
-        elif x.op in _LANE_WISE or fixed:
-            result = rebuild(x, [last(arg, loop, care, done) for arg in x.args])
-        else:
-            result = make("last", x.width, (x,), loop.index, VARYING)
-            result = result if x.width else logic.holds(result)
-        done[x] = result
-    return result
-
-
-def _narrowed(x: Term, care: Term) -> Term:
-    condition = simplify(x.args[0], care)
-    smaller = len(logic.support(condition)) < len(logic.support(x.args[0]))
-    return ite(condition, *x.args[1:]) if smaller else x
-
-
-def written_lanes(x: Term) -> set[int]:
-    lanes, seen, pending = set(), set(), [x]
-    while pending:
-        x = pending.pop()
-        if x.flags & LANES and x not in seen:
-            seen.add(x)
-            if x.op != "setlane":
-                pending += x.args[1:]
-            elif x.args[1].op == "const":
-                lanes.add(x.args[1].attr)
-                pending.append(x.args[0])
-    return lanes
-
 
 class Induction:
-    """`open` sets the state at the header; `close` reads it at the back edge, `leave` at exits."""
+    """`open` sets the state at the header, and `close` reads it at the back edge."""
 
     def __init__(
         self, loop: Round, state: State, program: Program, cells: LoopCells, owner: object
@@ -129,11 +66,11 @@ class Induction:
         self.kept: list[tuple[Slot, Region, Term]] = []
         self.regions: dict[Region, Term] = {}
 
-    def _live(self, cell: str, live: frozenset[str]) -> bool:
+    def is_live(self, cell: str, live: frozenset[str]) -> bool:
         hidden = cell[0] == "@" or cell in EXEC_CELLS or cell in self.guess.slots_written
         return self.all_live or hidden or cell in live or cell.startswith(("slot:", "sslot:"))
 
-    def _regions(self, path: Term, lanes: Term) -> dict[Region, Term]:
+    def regions_of(self, path: Term, lanes: Term) -> dict[Region, Term]:
         entered = lanes if self.guess.motion is Motion.FREE else self.loop.entry_lanes
         return {
             Region.ACTIVE: lanes_on(path, lanes),
@@ -150,8 +87,8 @@ class Induction:
             loop.lanes = staying if motion is Motion.FREE else both(loop.entry_lanes, staying)
             if self.guess.inhabited and implies(loop.entered, any_lane(loop.entry_lanes)):
                 loop.path = both(loop.entered, any_lane(loop.lanes))
-        self.at_entry = self._regions(loop.entered, loop.entry_lanes)
-        self.regions = self._regions(loop.entered, loop.lanes)
+        self.at_entry = self.regions_of(loop.entered, loop.entry_lanes)
+        self.regions = self.regions_of(loop.entered, loop.lanes)
         self.inside = lanes_on(loop.entered, loop.entry_lanes)
         for cell in dict.fromkeys([*self.cells.written, *self.guess.slots_written]):
             old = self.before[cell] = state.get(cell)
@@ -162,13 +99,13 @@ class Induction:
             state.write(cell, ballot(loop.lanes, half), loop.entered)
         return loop.path
 
-    def _unknown(self, slot: Slot, what: Any, width: int = 32, varies: bool = True) -> Term:
+    def unknown(self, slot: Slot, what: Any, width: int = 32, varies: bool = True) -> Term:
         name = (self.owner, self.loop.header, slot, what)
         made = var(name, width, self.loop.flags | (VARYING if varies else 0))
         return made if width else logic.holds(made)
 
     def _open_cell(self, cell: str, old: Term) -> Term:
-        live = self._live(cell, self.cells.live_in)
+        live = self.is_live(cell, self.cells.live_in)
         lanes = self.guess.lanes.get(cell, ())
         if live and old.flags & LANES:
             lanes = self.guess.lanes[cell] = tuple(sorted(written_lanes(old).union(lanes)))
@@ -176,7 +113,7 @@ class Induction:
             return self._open_slot(Slot(cell), old, live)
         # The other lanes of a register that holds spilled scalars seldom hold anything.
         whole = self.all_live
-        value = self._open_slot(Slot(cell), old, True) if whole else self._unknown(Slot(cell), None)
+        value = self._open_slot(Slot(cell), old, True) if whole else self.unknown(Slot(cell), None)
         for lane in lanes:
             held = self._open_slot(
                 Slot(cell, lane), at(under(old, self.loop.entered), const(lane)), True
@@ -189,16 +126,16 @@ class Induction:
             return Kind.VECTOR if self.loop.alone and old.width == MEMORY else Kind.SCALAR
         if slot.lane < 0 and self.program.vector(slot.cell):
             return Kind.VECTOR
-        return self.guess.kinds.get(slot) or _kind_of(under(old, self.loop.entered))
+        return self.guess.kinds.get(slot) or kind_of(under(old, self.loop.entered))
 
     def _open_slot(self, slot: Slot, old: Term, live: bool) -> Term:
         loop = self.loop
         if not live and not self.program.vector(slot.cell):
-            return ite(loop.entered, self._unknown(slot, None, varies=False), old)
+            return ite(loop.entered, self.unknown(slot, None, varies=False), old)
         kind = self.kinds[slot] = self._kind(slot, old)
         if kind is Kind.SCALAR:
             return ite(loop.entered, self._carried(slot, Region.ACTIVE, old, kind), old)
-        entry = _as_kind(old, kind, loop.entered)
+        entry = as_kind(old, kind, loop.entered)
         width = entry.width
         value = entry
         if self.guess.motion is Motion.FREE or (slot, Region.OUTSIDE) in self.guess.disturbed:
@@ -210,7 +147,7 @@ class Induction:
             if (slot, Region.LEFT) in self.guess.disturbed:
                 left = self._region(slot, Region.LEFT, entry, kind, live)
             else:
-                left = self._unknown(slot, Region.LEFT, width)
+                left = self.unknown(slot, Region.LEFT, width)
                 self.kept.append((slot, Region.LEFT, left))
             value = ite(self.inside, left, value)
         active = self._region(slot, Region.ACTIVE, entry, kind, live)
@@ -222,11 +159,11 @@ class Induction:
     def _region(self, slot: Slot, region: Region, entry: Term, kind: Kind, live: bool) -> Term:
         if live:
             return self._carried(slot, region, entry, kind)
-        return self._unknown(slot, (region, "dead"), entry.width)
+        return self.unknown(slot, (region, "dead"), entry.width)
 
     def _carried(self, slot: Slot, region: Region, old: Term, kind: Kind) -> Term:
         wide = kind is Kind.SCALAR
-        care = self.loop.entered if wide else _in_half(self.at_entry[region], kind)
+        care = self.loop.entered if wide else in_half(self.at_entry[region], kind)
         entry = view(old, care)
         if region is Region.LEFT:
             entry = var("left", old.width, VARYING) if old.width else FALSE
@@ -264,7 +201,7 @@ class Induction:
         value, kind = self.state.get(slot.cell), self.kinds[slot]
         if slot.lane >= 0:
             value = at(under(value, self.loop.repeats), const(slot.lane))
-        return _as_kind(value, kind, self.loop.repeats)
+        return as_kind(value, kind, self.loop.repeats)
 
     def close(self, repeats: Term, slots_written: list[tuple[str, Term]]) -> None:
         loop, guess, state = self.loop, self.guess, self.state
@@ -274,24 +211,24 @@ class Induction:
             if cell not in self.before:
                 loop.upgrades.append(partial(guess.slots_written.setdefault, cell))
         self._check_motion()
-        following = self._regions(repeats, loop.next_lanes)
+        following = self.regions_of(repeats, loop.next_lanes)
         for piece in loop.pieces:
             slot, region, low = piece.key
-            piece.next_care = repeats if piece.wide else _in_half(following[region], piece.kind)
+            piece.next_care = repeats if piece.wide else in_half(following[region], piece.kind)
             piece.next = view(self._now(slot), piece.next_care)
             if piece.next.width > piece.value.width:
                 piece.next = extract(piece.next, low, 16)
         self._check_kinds(repeats)
         if not loop.upgrades:
             self._check_pieces()
-        stayed = self._regions(repeats, loop.lanes)
+        stayed = self.regions_of(repeats, loop.lanes)
         self.leaving = lanes_on(repeats, without(loop.lanes, loop.next_lanes))
         for slot, region, value in self.kept:
-            now, care = self._now(slot), _in_half(stayed[region], self.kinds[slot])
-            if not _same(now, value, care):
+            now, care = self._now(slot), in_half(stayed[region], self.kinds[slot])
+            if not same_where(now, value, care):
                 loop.downgrades.append(partial(guess.disturbed.add, (slot, region)))
             elif region is Region.LEFT:
-                loop.departed[value] = view(now, _in_half(self.leaving, self.kinds[slot]))
+                loop.departed[value] = view(now, in_half(self.leaving, self.kinds[slot]))
 
     def _check_motion(self) -> None:
         loop, guess = self.loop, self.guess
@@ -326,141 +263,12 @@ class Induction:
             if slot.cell[0] == "@":
                 continue
             if piece.wide:
-                kind = _kind_of(under(self._now(slot), repeats))
+                kind = kind_of(under(self._now(slot), repeats))
                 if kind is not Kind.SCALAR:
                     loop.upgrades.append(partial(guess.kinds.__setitem__, slot, kind))
         for cell in self.before:
             now, known = self.state.cells[cell], guess.lanes.get(cell, ())
-            if now.flags & LANES and self._live(cell, self.cells.live_in):
+            if now.flags & LANES and self.is_live(cell, self.cells.live_in):
                 lanes = tuple(sorted(written_lanes(now).union(known)))
                 if lanes != known:
                     loop.upgrades.append(partial(guess.lanes.__setitem__, cell, lanes))
-
-    def leave(self, exits: list[Term], rewrite: Rewrite | None) -> None:
-        """Restate the cells that are read later without the conditions of the last round."""
-        leaves = logic.some(exits)
-        if self.guess.motion is not Motion.SHRINKING or len(exits) < 2:
-            self.state.cells.update(self._after(leaves, rewrite))
-            return
-        cells, *others = (self._after(condition, rewrite) for condition in exits)
-        for condition, values in zip(exits[1:], others, strict=True):
-            taken = simplify(condition, leaves)
-            cells = {cell: ite(taken, values[cell], value) for cell, value in cells.items()}
-        self.state.cells.update(cells)
-
-    def _after(self, exits: Term, rewrite: Rewrite | None) -> dict[str, Term]:
-        loop = self.loop
-        regions = self._regions(exits, loop.lanes)
-        care = lanes_on(loop.path, loop.lanes)
-        leaving = without(care, loop.next_lanes)
-        if not implies(regions[Region.ACTIVE], leaving):
-            rewrite = None
-        elif rewrite is None:
-            care = leaving
-        done: dict[Term, Term] = {}
-
-        def final(x: Term) -> Term:
-            return last(x if rewrite is None else rewrite(x), loop, care, done)
-
-        cells = {}
-        for cell, old in self.before.items():
-            if not self._live(cell, self.cells.live_out):
-                continue
-            now = self.state.cells[cell]
-            lanes = sorted(written_lanes(now))
-            if lanes and not self.all_live:
-                value = self._unknown(Slot(cell), "at the exit")
-            else:
-                value = self._leave(now, self.kinds.get(Slot(cell)), old, exits, regions, final)
-            for lane in map(const, lanes):
-                held = at(under(now, exits), lane)
-                held = self._leave(held, Kind.SCALAR, at(old, lane), exits, regions, final)
-                value = set_lane(value, lane, under(held, loop.entered))
-            cells[cell] = ite(loop.entered, value, old) if lanes else value
-        return cells
-
-    def restate_reads(self, trace: Trace, start: int, rewrite: Rewrite | None) -> None:
-        """A load that runs in every round, from one address, is as good as one before the loop."""
-        loop = self.loop
-        own = own_flag(loop)
-        always = {loop.path: loop.entered, lanes_on(loop.path, loop.lanes): self.inside}
-        for index in range(start, len(trace.reads)):
-            touch = trace.reads[index]
-            place, care = touch.place, always.get(touch.care)
-            if rewrite is not None and implies(touch.care, without(loop.lanes, loop.next_lanes)):
-                address = rewrite(place.base)
-                place, care = locate(place.space, address, place.offset, place.size), self.inside
-            if care is not None and not place.base.flags & own:
-                trace.reads[index] = touch._replace(place=place, care=care)
-
-    def _leave(
-        self,
-        now: Term,
-        kind: Kind | None,
-        old: Term,
-        exits: Term,
-        regions: dict[Region, Term],
-        final: Rewrite,
-    ) -> Term:
-        loop = self.loop
-        if kind is not Kind.VECTOR:
-            now = under(now, exits)
-            kind = Kind.SCALAR if now.width == MEMORY else _kind_of(now)
-            if kind is Kind.SCALAR:
-                return ite(loop.entered, now, old)
-        now, entry = _as_kind(now, kind, exits), _as_kind(old, kind, loop.entered)
-        cares = {region: _in_half(care, kind) for region, care in regions.items()}
-        value = entry
-        if self.guess.motion is Motion.FREE or not _same(now, entry, cares[Region.OUTSIDE]):
-            value = ite(loop.entered, view(now, cares[Region.OUTSIDE]), entry)
-        inside, active = self.inside, view(now, cares[Region.ACTIVE])
-        if self.guess.motion is Motion.FREE:
-            inside = self.regions[Region.ACTIVE]
-        elif self.guess.motion is Motion.SHRINKING:
-            left = view(now, cares[Region.LEFT])
-            kept = loop.departed.get(left)
-            if kept is not None and _same(kept, active, cares[Region.ACTIVE]):
-                active = final(kept)
-            elif kept is not None:
-                active = ite(loop.lanes, final(active), final(kept))
-            else:
-                active = ite(loop.lanes, active, self._as_they_left(left, final))
-        value = ite(inside, active, value)
-        if kind is Kind.VECTOR:
-            return value
-        return ite(loop.entered, ballot(simplify(value, loop.entered), kind - Kind.MASK_LOW), old)
-
-    def _as_they_left(self, mask: Term, final: Rewrite) -> Term:
-        """A mask that was computed from others, in the lanes that had left before."""
-        for atom in logic.atoms(mask) if mask.width == 0 else ():
-            kept = self.loop.departed.get(logic.holds(atom))
-            if kept is not None:
-                high, low = (logic.cofactor(mask, atom, value) for value in (True, False))
-                mask = logic.choose(final(kept), high, low)
-        return mask
-
-
-def _kind_of(x: Term) -> Kind:
-    if x.flags & VARYING:
-        return Kind.VECTOR
-    if x.flags & (MASK_LOW | MASK_HIGH) == MASK_HIGH:
-        return Kind.MASK_HIGH
-    return Kind.MASK_LOW if x.flags & MASK_LOW else Kind.SCALAR
-
-
-def _as_kind(x: Term, kind: Kind, path: Term) -> Term:
-    if kind < Kind.MASK_LOW:
-        return x
-    return simplify(lane_bit(under(x, path), kind - Kind.MASK_LOW), path)
-
-
-def _in_half(care: Term, kind: Kind) -> Term:
-    if kind < Kind.MASK_LOW:
-        return care
-    return both(care, HIGH_HALF if kind is Kind.MASK_HIGH else low_half())
-
-
-def _same(a: Term, b: Term, care: Term) -> bool:
-    if a.width == 0:
-        return not possible(both(care, differ(a, b)))
-    return care is FALSE or under(a, care) is under(b, care)

@@ -8,9 +8,9 @@ from __future__ import annotations
 
 from verifier.prove import memory
 from verifier.prove.comparison import Comparison, Gap
-from verifier.prove.equality import plainly_undefined
 from verifier.prove.state import lanes_on
 from verifier.prove.trace import Happening, Trace
+from verifier.prove.undefined import plainly_undefined
 from verifier.semantics.effect import EXEC_CELLS, Channel, Space
 from verifier.semantics.program import Pair
 from verifier.terms import FALSE, TRUE, Term, both, either, mask_bit, without

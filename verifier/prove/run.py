@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from verifier.errors import Undecided
 from verifier.flow.cfg import structure
+from verifier.prove.exits import Exit
 from verifier.prove.guesses import LoopGuess, Motion, Round, own_flag
 from verifier.prove.induction import Adopt, Induction
 from verifier.prove.liveness import loop_cells
@@ -190,8 +191,9 @@ class Runner:
             if len(stepper.trace.happenings) > mark.happenings:
                 raise Undecided("a waterfall loop with a call or an atomic is new or gone")
             rewrite = own_values(loop)
-        induction.leave(list(exits.values()), rewrite)
-        induction.restate_reads(stepper.trace, mark.reads, rewrite)
+        way_out = Exit(induction)
+        way_out.leave(list(exits.values()), rewrite)
+        way_out.restate_reads(stepper.trace, mark.reads, rewrite)
         leaves = some(exits.values())
         for block, condition in exits.items():
             taken = both(path, simplify(condition, leaves))

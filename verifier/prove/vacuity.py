@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from verifier.prove.comparison import Comparison
-from verifier.prove.equality import plainly_undefined
 from verifier.prove.liveness import uses_of
 from verifier.prove.trace import Trace
+from verifier.prove.undefined import plainly_undefined
 from verifier.semantics.effect import EXEC_CELLS, SCC
 from verifier.semantics.program import Program
 from verifier.terms import Term
