@@ -38,7 +38,9 @@ def test_inputs_pass_the_verifier_and_observe_something(name, llc22):
 def test_generated_ir_compiles(llc22):
     target = target_for(None, "gfx1030", None, 22)
     text = file_of([program(f"f{n}", Random(n), 32) for n in range(8)])
-    assert compiled(llc22, text, target).count("s_setpc_b64") == 8
+    code, kernels = compiled(llc22, text, target), text.count("amdgpu_kernel")
+    assert 0 < kernels < 8
+    assert (code.count("s_endpgm"), code.count("s_setpc_b64")) == (kernels, 8 - kernels)
 
 
 def test_a_seed_gives_the_same_varied_inputs_each_time():

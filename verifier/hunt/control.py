@@ -194,7 +194,7 @@ def skipped(b: Builder, body: Pattern) -> None:
     b.values = [value for value in b.values if value in values or value.bank != "sgpr"]
     b.unread = {value: None for value in b.unread if value in b.values}
     b.defined.clear()
-    if b.chance(0.3):
+    if b.chance(0.3) or not b.unread:  # with no value to carry out, a store shows the lanes
         basics.store(b)
     b.line(f"{b.exec} = S_OR_B{b.wave} {b.exec}, {saved}, implicit-def $scc")
 
