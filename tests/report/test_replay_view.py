@@ -88,3 +88,9 @@ def test_colour_is_for_a_terminal_without_no_color(waveproof, dumped, monkeypatc
 def test_operands_are_decoded(mcpu, llvm, text, shown):
     instruction = parse_instruction(f"%0 = {text}, implicit $exec")
     assert readable(instruction, target_for(None, mcpu, None, llvm)) == f"%0 = {shown}"
+
+
+def test_a_reader_of_the_wrong_register_is_blamed_and_not_its_writer(waveproof, dumped):
+    left, right = sides(waveproof("replay", dumped("data/sdwa-high-word-twice")))
+    marked = [(old, new) for old, new in zip(left, right, strict=True) if old.startswith(">")]
+    assert all("V_ADD_U32_sdwa" in side for side in marked[0])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from verifier.mir.model import Imm
@@ -23,6 +24,11 @@ class _Walk:
     def __init__(self, traces: tuple[list[Record], list[Record]], lane: int) -> None:
         self.traces, self.lane = traces, lane
         self.rounds = [_rounds(trace) for trace in traces]
+        self.common = set.intersection(*({x.step.instruction.text for x in t} for t in traces))
+
+    def kept(self, side: int, time: int | None) -> bool:
+        """Does the other version run this instruction too?"""
+        return time is None or self.traces[side][time].step.instruction.text in self.common
 
     def operands(self, side: int, time: int) -> list[_Operand]:
         found = []
@@ -56,9 +62,17 @@ class _Walk:
         return next((x for x in self.operands(side, time) if x.value == value), None)
 
     def back(self, old: int, new: int) -> Times:
+        """If the walk ends on lines that the rewrite kept, the fault is in what chose them."""
+        path = list(self.path(old, new))
+        return next(
+            (x for x in reversed(path) if not (self.kept(0, x[0]) and self.kept(1, x[1]))), path[-1]
+        )
+
+    def path(self, old: int, new: int) -> Iterator[Times]:
         times, values = [old, new], list[int | None]((None, None))
-        shown: Times = (old, new)
+        yield old, new
         for _ in range(_MOST_STEPS):
+            reached = (times[0], times[1])
             for side in (0, 1):
                 while copy := self.copied(side, times[side], values[side]):
                     source = self.writer(side, times[side], copy.cell)
@@ -67,7 +81,7 @@ class _Walk:
                     times[side] = source
             if self.other_round(*times):
                 break
-            shown = (times[0], times[1])
+            yield from (reached, (times[0], times[1]))
             causes = self.causes(*times)
             if causes is None:
                 break
@@ -76,10 +90,9 @@ class _Walk:
                 # One version still holds an input: what the other did to it is the difference.
                 same = self.traces[0][times[0]].step.instruction.text
                 if same == self.traces[1][times[1]].step.instruction.text:
-                    shown = (_either(earlier[0], times[0]), _either(earlier[1], times[1]))
+                    yield _either(earlier[0], times[0]), _either(earlier[1], times[1])
                 break
             times, values = [earlier[0], earlier[1]], [cause.value for cause in causes]
-        return shown
 
     def other_round(self, old: int, new: int) -> bool:
         """Are these different runs of one instruction? Then the fault is that its reader moved."""

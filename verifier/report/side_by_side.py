@@ -45,8 +45,9 @@ def side_by_side(run: Replay, target: Target, columns: int, whole: bool) -> Iter
         sides = [list(view.step(row, side, last[side])) for side in (0, 1)]
         if row.observed and example:
             for side, value in enumerate((example.before, example.after)):
-                sides[side] += view.wrapped(f"=> {example.what}: {value}", _STYLES[side])
-        yield from view.joined("> " if row.parted else "! " if row.observed else "  ", *sides)
+                sides[side].append(view.wrapped(f"=> {example.what}: {value}", _STYLES[side]))
+        for parts in zip(*sides, strict=True):
+            yield from view.joined("> " if row.parted else "! " if row.observed else "  ", *parts)
         last = [step or earlier for step, earlier in zip(row.steps, last, strict=True)]
     yield ""
     legend = (
@@ -76,26 +77,28 @@ class _View:
         )  # fmt: skip
         return [(line, style) for line in lines]
 
-    def step(self, row: Row, side: int, last: Step | None) -> Iterator[Line]:
+    def step(self, row: Row, side: int, last: Step | None) -> Iterator[list[Line]]:
+        """In four parts, each of which starts level with the other side's however that wraps."""
         step = row.steps[side]
         if step is None:
+            yield from ([], [], [], [])
             return
-        if last is None or last.block != step.block:
-            yield f"bb.{step.block}:", "dim"
-        if last is None or last.exec != step.exec:
-            yield from self._active(step.exec)
+        label = [(f"bb.{step.block}:", "dim")] * (last is None or last.block != step.block)
+        yield [*label, *(self._active(step.exec) if last is None or last.exec != step.exec else ())]
         text, style = readable(step.instruction, self.target), "bold" * row.parted
         if any(cell.startswith("phi:") for cell in step.writes):
             text = f"(for the next block) {text}"
-        yield from self.wrapped(text, style, f"{step.place.line or '':>4}  ")
+        yield self.wrapped(text, style, f"{step.place.line or '':>4}  ")
         differs = row.differing >> self.lane & 1
         facts = [f"EXEC {step.exec:#x}", *(self._write(step, cell) for cell in trace.cells(step))]
-        yield from self.wrapped(
-            "  ".join(facts), _STYLES[side] if differs else "dim", _INDENT + "  "
-        )
-        for cell in trace.cells(step) if row.parted or self.whole or row.differing > 0 else ():
-            if len(step.writes[cell]) > 1 and (row.parted or step.lanes[cell].bit_count() > 1):
-                yield from self._grid(step, cell, row.differing, side)
+        yield self.wrapped("  ".join(facts), _STYLES[side] if differs else "dim", _INDENT + "  ")
+        yield [
+            line
+            for cell in trace.cells(step)
+            if row.parted or self.whole or row.differing > 0
+            if len(step.writes[cell]) > 1 and (row.parted or step.lanes[cell].bit_count() > 1)
+            for line in self._grid(step, cell, row.differing, side)
+        ]
 
     def _active(self, mask: int) -> Iterator[Line]:
         size = self.target.wave_size
