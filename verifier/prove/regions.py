@@ -13,8 +13,11 @@ from verifier.terms import (
 )
 from verifier.terms.arithmetic import low_half
 from verifier.terms.context import possible, simplify, under
-from verifier.terms.node import LANES, MASK_HIGH, MASK_LOW, VARYING
+from verifier.terms.node import LANES, MASK, MASK_LOW, VARYING
 from verifier.terms.words import HIGH_HALF, lane_bit
+
+
+_NUMERIC = frozenset({"at", "sum", "mul", "shl", "lshr", "ashr", "concat", "load", "result"})
 
 
 def view(x: Term, care: Term) -> Term:
@@ -38,9 +41,26 @@ def written_lanes(x: Term) -> set[int]:
 def kind_of(x: Term) -> Kind:
     if x.flags & VARYING:
         return Kind.VECTOR
-    if x.flags & (MASK_LOW | MASK_HIGH) == MASK_HIGH:
-        return Kind.MASK_HIGH
-    return Kind.MASK_LOW if x.flags & MASK_LOW else Kind.SCALAR
+    if not x.flags & MASK or (x.op == "ite" and _mostly_a_number(x)):
+        return Kind.SCALAR
+    return Kind.MASK_LOW if x.flags & MASK_LOW else Kind.MASK_HIGH
+
+
+def _mostly_a_number(x: Term) -> bool:
+    """A physical register may still hold some old mask on a path where its value is not needed.
+
+    Taking a number for a mask is sound, but makes one lane set of all the paths' conditions.
+    """
+    lead, seen, pending = 0, set(), [x]
+    while pending:
+        x = pending.pop()
+        if x not in seen:
+            seen.add(x)
+            if x.op == "ite":
+                pending += x.args[1:]
+            else:
+                lead += -1 if x.flags & MASK else x.op in _NUMERIC
+    return lead > 0
 
 
 def as_kind(x: Term, kind: Kind, path: Term) -> Term:

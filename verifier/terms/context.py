@@ -14,7 +14,8 @@ from verifier.terms.node import ANY, VARYING, Term, cache
 from verifier.terms.words import ite
 
 # Choices that stay open are followed this deep, which keeps a long run of branches linear.
-_DEPTH = 5
+_DEPTH = 30
+_NESTED = 6  # what a step into the written arm costs of that
 _MOST_STEPS = 200
 
 _possible: dict[Term, bool] = cache()
@@ -135,7 +136,7 @@ def under(x: Term, care: Term, depth: int = _DEPTH) -> Term:
             key = (x, care, depth)
             result = _views.get(key)
             if result is None:
-                written = under(x.args[1], both(care, condition), depth - 1)
+                written = under(x.args[1], both(care, condition), max(0, depth - _NESTED))
                 earlier = under(x.args[2], without(care, condition), depth - 1)
                 result = _views[key] = ite(condition, written, earlier)
             return result
