@@ -60,3 +60,20 @@ def test_a_difference_inside_an_uninterpreted_opcode_is_unknown():
     cube = "v0 = V_CUBEMA_F32_e64 0, v1, 0, v2, {}, v2, 0, 0"
     assert verdict(cube.format(0), cube.format(1)) == "unknown"
     assert verdict("v0 = V_NEWER v1, v2", "v0 = V_NEWER v2, v1") == "unknown"
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "operand", "expected"),
+    [
+        (3, 3, "0, 3", "proved"),
+        (0, 0, "8, 0", "proved"),
+        (3, 3, "8, 3", "unknown"),
+        (3, 0, "8, 3", "unknown"),
+        (3, 0, "0, 3", "refuted"),
+    ],
+)
+def test_nothing_rests_on_the_word_above_a_packed_inline_integer(low, high, operand, expected):
+    pair = f"v4 = V_MOV_B32_e32 {low}; v5 = V_MOV_B32_e32 {high}; v3 = V_MOV_B32_e32 v2"
+    code = f"{pair}; $vgpr6_vgpr7 = V_PK_MUL_F32 8, $vgpr2_vgpr3, {{}}, 0, 0, 0, 0, 0"
+    code += "; v0 = V_MOV_B32_e32 v7"
+    assert verdict(code.format("8, $vgpr4_vgpr5"), code.format(operand)) == expected

@@ -77,6 +77,9 @@ class Sources:
         width, inline = width_of(type_), -16 <= value <= 64
         if self.opcode.operands[index].type.endswith("SPLAT"):
             raise Undecided(f"what a constant means to {self.opcode.name} differs by generation")
+        # Above a packed word, an inline integer may be extended or repeated. No source says which.
+        if type_ in ("2b32", "2f32") and value not in (0, -1):
+            inline = False
         if inline or type_ in ("2b16", "2f16") or "PSEUDO" in self.opcode.name:
             return t.const(value, max(width, 32))
         if type_ == "f64":
