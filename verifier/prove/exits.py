@@ -9,29 +9,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from verifier.prove.guesses import (
-    Kind,
-    Motion,
-    Region,
-    Round,
-    Slot,
-    own_flag,
-)
+from verifier.prove.guesses import Kind, Motion, Region, Round, Slot, own_flag
 from verifier.prove.induction import Induction
 from verifier.prove.memory import locate
 from verifier.prove.regions import as_kind, in_half, kind_of, same_where, view, written_lanes
 from verifier.prove.state import lanes_on
 from verifier.prove.trace import Trace
-from verifier.terms import (
-    Term,
-    at,
-    ballot,
-    const,
-    ite,
-    logic,
-    set_lane,
-    without,
-)
+from verifier.terms import Term, at, ballot, const, ite, logic, set_lane, without
 from verifier.terms.context import implies, simplify, under
 from verifier.terms.node import MEMORY, VARYING, make
 from verifier.terms.rebuild import rebuild

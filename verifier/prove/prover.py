@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from verifier.flow.cfg import structure
 from verifier.mir.model import Function
 from verifier.prove.asking import Asker
+from verifier.prove.blockwise import Blockwise, changed_blocks
 from verifier.prove.claims import check_accesses, check_descriptors, check_promises
 from verifier.prove.comparison import Comparison, Gap
 from verifier.prove.guesses import LoopGuess, Motion
@@ -22,6 +23,7 @@ from verifier.terms.node import UNDEFINED, cache, reachable
 from verifier.terms.solver import Solver
 
 _MOST_ROUNDS = 24
+_CHANGED_SHARE = 0.3
 
 Guesses = dict[int, LoopGuess]
 
@@ -59,6 +61,8 @@ class Prover:
             self.manner,
         ):
             outcome = None
+        if (proof := self._blockwise(guesses, outcome)) is not None:
+            return proof
         self._guesses = (guesses, {})
         # Guesses need no proof, so the next pair may start from them however this one ends.
         _recent[self.pair.after.function] = (self.manner, self._guesses[1], None)
@@ -67,6 +71,33 @@ class Prover:
             self._afresh(keep_shapes=True)
             proof = self._attempt(self.manner, False, None)
         return proof
+
+    def _blockwise(self, guesses: Guesses, outcome: Outcome | None) -> Proof | None:
+        """Worth a try unless the function has no loop and most of it changed."""
+        pair = self.pair
+        changed = None if self.silent else changed_blocks(pair)
+        if changed is None:
+            return None
+        sizes = {number: len(steps) for number, steps in pair.after.blocks.items()}
+        share = sum(sizes[number] for number in changed) / sum(sizes.values())
+        if (
+            share > _CHANGED_SHARE
+            and not any(self.loops)
+            and structure(pair.after.function).reducible
+        ):
+            return None
+        blockwise = Blockwise(pair, self.asker, changed)
+        try:
+            assumptions = blockwise.prove()
+        except Gap:
+            return None
+        if outcome is not None and blockwise.identical():
+            outcome.trace.program = pair.after
+        else:
+            outcome = None
+        _recent.clear()
+        _recent[pair.after.function] = (self.manner, guesses, outcome)
+        return Proof(assumptions)
 
     def thorough(self) -> Proof | None:
         for manner, deep in self._manners():

@@ -41,7 +41,7 @@ class Solver:
     def check(self, text: str, effort: int) -> Answer:
         answer = _answers.get((text, effort))
         if answer is None:
-            answer, _ = self._solve(text, effort, fresh=False)
+            answer, _ = self._solve(text, effort, fresh=effort > QUICK)
             if len(_answers) > _MOST_ANSWERS:
                 _answers.clear()
             if len(text) < 4000:
@@ -66,7 +66,7 @@ class Solver:
         }
 
     def _solve(self, text: str, effort: int, fresh: bool) -> tuple[Answer, Any]:
-        """A fresh context costs more, but keeps a model independent of earlier queries."""
+        """A fresh context costs more, but keeps a model or a long search from earlier queries."""
         import z3
 
         self.check_time()
