@@ -15,6 +15,7 @@ from verifier.errors import Undecided
 from verifier.legality import lint, waits
 from verifier.legality.shape import require_operands
 from verifier.mir.model import Function, Instruction, Reg
+from verifier.prove.prover import forget_terms
 from verifier.results import Options, Result, Verdict, Violation
 from verifier.target.subtarget import Target
 from verifier.terms import arithmetic, node
@@ -87,9 +88,11 @@ def _judge(
         illegal = Decision(Verdict.ILLEGAL, f"{first.rule}: {first.reason}")
         if first.rule in lint.ENCODING:
             return illegal
-    if _chain.get(before) is not target or node.population() > _MOST_TERMS:
+    if _chain.get(before) is not target:
         node.reset()
-        arithmetic.fix_wave_size(target.wave_size)
+    elif node.population() > _MOST_TERMS:
+        forget_terms()
+    arithmetic.fix_wave_size(target.wave_size)
     _chain.clear()
     _chain[after] = target
     decision = _on_a_deep_stack(before, after, target, options, solver, bool(violations))

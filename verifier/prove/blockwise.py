@@ -125,14 +125,18 @@ class Blockwise:
 
     @cached_property
     def _private(self) -> Cells:
-        """Virtual registers that only one block has. They are loose from the start, and stay so."""
+        """Virtual registers that only one block has. They are loose from the start, and stay so.
+
+        A read across lanes may see lanes that the block did not write, so its source is left out.
+        """
         blocks: Counter[str] = Counter()
         for number, summary in self.theirs.items():
             cells = summary.exposed | summary.written
             if number in self.changed:
                 cells |= self.ours[number].exposed | self.ours[number].written
             blocks.update(cells)
-        return frozenset(cell for cell, count in blocks.items() if count == 1 and cell[0] == "%")
+        once = frozenset(cell for cell, count in blocks.items() if count == 1 and cell[0] == "%")
+        return once.difference(*(x.read_across for x in self.theirs.values()))
 
     @cached_property
     def _locals(self) -> tuple[Program, Program]:

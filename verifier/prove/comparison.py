@@ -7,6 +7,7 @@ from functools import cached_property
 from verifier.prove.aliasing import Aliasing
 from verifier.prove.asking import Asker
 from verifier.prove.equality import Equality
+from verifier.prove.likeness import likeness
 from verifier.prove.memory import Place
 from verifier.prove.stores import Stores
 from verifier.prove.trace import Promise, Trace
@@ -14,6 +15,8 @@ from verifier.semantics.program import Step
 from verifier.terms import Term, some
 from verifier.terms.node import HOLE, MEMORY
 from verifier.terms.rebuild import substitute
+
+_LANE_READS = 3
 
 
 class Gap(Exception):
@@ -75,13 +78,18 @@ class Comparison:
     def agree(self, a: Term, b: Term, care: Term) -> bool:
         return self.equality.agree(a, b, care) or self._last_resort(a, b, care)
 
-    def align(self, value: Term, place: Place, care: Term) -> Term:
-        """BEFORE's term for a load of AFTER, so that all that follows from it is identical."""
-        known = self.before.loads.get(place)
+    def align(self, value: Term, source: Place | Term, care: Term) -> Term:
+        """BEFORE's term for a load or lane read of AFTER, so that all that follows is identical."""
+        known = self.before.fetched.get(source)
         if known is None or value in known:
             return value
-        for other in known:
-            if self.equality.agree(other, value, care):
+        if isinstance(source, Place):
+            candidates, same = list(known), self.equality.agree
+        else:
+            candidates = sorted(known, key=lambda x: -likeness(x, value, 3))[:_LANE_READS]
+            same = self.equality.exactly
+        for other in candidates:
+            if same(other, value, care):
                 self.borrowed = True
                 return other
         return value

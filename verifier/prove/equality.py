@@ -31,6 +31,7 @@ _CHOICES = ("ite", "select")
 _COMMUTE = frozenset(["and", "or", "xor", "mul", "eq", "carry"])
 _SOLVER_REACH = 4  # how many levels above a difference the solver is still asked
 _MOST_CANDIDATES = 6
+_GUESS_QUESTIONS = 2
 
 _T = TypeVar("_T")
 Need = Term | None
@@ -55,6 +56,7 @@ class Equality:
         self._atoms: dict[Term, tuple[Term, Term]] = {}
         self._distance = 0
         self._steps = 0
+        self._last_question: int | None = None
 
     def refines(self, a: Term, b: Term, care: Term, solving: bool = True) -> bool:
         if a is b or not possible(care):
@@ -64,6 +66,14 @@ class Equality:
             return self.equal(a, b, care, free=True) is not None
         finally:
             self.solving = was
+
+    def seems_to_refine(self, a: Term, b: Term, care: Term) -> bool:
+        """For guesses, which are not worth more than a few questions that lead nowhere."""
+        self._last_question = self.asker.solver.questions + _GUESS_QUESTIONS
+        try:
+            return self.refines(a, b, care)
+        finally:
+            self._last_question = None
 
     def agree(self, a: Term, b: Term, care: Term) -> bool:
         """For conditions that steer the run, which may not be matched piecemeal."""
@@ -117,7 +127,8 @@ class Equality:
     def _ask(self, a: Term, b: Term, care: Term) -> Need:
         if a.width != b.width or a.width == MEMORY or unrelated(a, b):
             return None
-
+        if self._last_question is not None and self.asker.solver.questions >= self._last_question:
+            return None
         twin = partial(self.twin_of, care=care)
         return self.asker.nearby(a, b, care, twin, self.sure_twin if self.choosing else twin)
 

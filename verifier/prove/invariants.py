@@ -73,7 +73,10 @@ class Matcher:
 
     def _enters_alike(self, a: Piece, b: Piece, solving: bool = False) -> bool:
         care = b.entry_care if a.wide else a.entry_care
-        return self.comparison.equality.refines(a.entry, b.entry, care, solving)
+        equality = self.comparison.equality
+        if solving and not self.comparison.deep:
+            return equality.seems_to_refine(a.entry, b.entry, care)
+        return equality.refines(a.entry, b.entry, care, solving)
 
 
 def _first(pieces: list[Piece], test: Callable[[Piece], bool]) -> list[Piece]:

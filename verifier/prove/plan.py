@@ -30,6 +30,7 @@ class Plan:
         "outputs",
         "plain",
         "reads",
+        "reads_a_lane",
         "results",
         "writes",
     )
@@ -42,6 +43,7 @@ class Plan:
         self.plain = not (effect.loads or effect.stores or effect.event)
         outputs = [write.value for write in effect.writes]
         self.computes = bool(outputs) and bool(outputs[0].args)
+        self.reads_a_lane = len(outputs) == 1 and outputs[0].op == "at" and not self.writes[0][1]
         if effect.jump is not None:
             outputs.append(effect.jump[0])
         self.outputs = tuple(outputs)

@@ -19,7 +19,7 @@ from verifier.prove.trace import Trace
 from verifier.prove.vacuity import observes_nothing, values_correspond
 from verifier.semantics.program import Pair
 from verifier.terms import TRUE, Term, either, negate
-from verifier.terms.node import UNDEFINED, cache, reachable
+from verifier.terms.node import UNDEFINED, cache, reachable, reset
 from verifier.terms.solver import Solver
 
 _MOST_ROUNDS = 24
@@ -29,6 +29,13 @@ Guesses = dict[int, LoopGuess]
 
 # The last AFTER that was proved, which is the next BEFORE of a pipeline.
 _recent: dict[Function, tuple[Manner, Guesses, Outcome | None]] = cache()
+
+
+def forget_terms() -> None:
+    """Free memory in the middle of a pipeline. The guesses hold no terms, and are kept."""
+    guessed = {function: (*known[:2], None) for function, known in _recent.items()}
+    reset()
+    _recent.update(guessed)
 
 
 @dataclass(frozen=True, slots=True)

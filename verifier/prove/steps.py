@@ -18,8 +18,8 @@ from verifier.terms.logic import holds
 from verifier.terms.node import HOLE, UNDEFINED, VARYING, make
 from verifier.terms.rebuild import substitute
 
-# Gives the other version's term that equals a loaded value where a condition holds, or the value.
-Align = Callable[[Term, Place, Term], Term]
+# Gives the other version's term that equals a fetched value where a condition holds, or the value.
+Align = Callable[[Term, Place | Term, Term], Term]
 
 _ACTIVE, _WHOLE = Mode.ACTIVE, Mode.WHOLE
 _CONSTANT_SPACES = (4, 6)
@@ -84,6 +84,8 @@ class Stepper:
                 outputs = plan.results.get(key) or plan.fill(key)
             else:
                 outputs = self._reach_outside(step, plan, values)
+            if plan.reads_a_lane and outputs[0].op == "at":
+                outputs = [self._fetched(outputs[0], outputs[0].args[1], path)]
             if effect.claims:
                 self._promise(step, plan, values, outputs)
             elif plan.computes:
@@ -209,13 +211,17 @@ class Stepper:
         value = memory.load(
             [self._memory(c, access, care) for c in memory.CELLS[place.space]], place
         )
-        if self.align is not None:
-            value = self.align(value, place, care)
-        self.trace.loads.setdefault(place, {})[value] = None
+        value = self._fetched(value, place, care)
         happens = substitute(access.when, known, HOLE)
         if happens is TRUE:
             return value
         return ite(happens, value, extract(self._undefined("load", True), 0, value.width))
+
+    def _fetched(self, value: Term, source: Place | Term, care: Term) -> Term:
+        if self.align is not None:
+            value = self.align(value, source, care)
+        self.trace.fetched.setdefault(source, {})[value] = None
+        return value
 
     def _memory(self, cell: str, access: Access, care: Term) -> Term:
         if never_changes(access) and cell != memory.SCRATCH:

@@ -21,6 +21,7 @@ _BY_LANE = (Mode.MASK, Mode.EXEC, Mode.UNDEFINED_LANES)
 
 class Summary(NamedTuple):
     exposed: frozenset[str]  # read where some lane may still hold what the block started with
+    read_across: frozenset[str]  # written in the active lanes, then read whatever EXEC is
     written: frozenset[str]
     replaced: frozenset[str]  # in all lanes, whichever way the block is left
     frames: frozenset[str]  # the stack objects whose addresses it takes
@@ -51,7 +52,7 @@ def summary_of(code: Code) -> Summary:
 
 
 def _summarise(code: Code) -> Summary:
-    exposed, written, whole, frames = (set[str]() for _ in range(4))
+    exposed, across, written, whole, frames = (set[str]() for _ in range(5))
     replaced: frozenset[str] | None = None
     targets, returns, assumptions = [], False, list[str]()
     for effect in code:
@@ -60,6 +61,8 @@ def _summarise(code: Code) -> Summary:
                 for cell in cells:
                     if cell not in whole:
                         exposed.add(cell)
+                        if mode is Mode.WHOLE and cell in written:
+                            across.add(cell)
             elif mode is Mode.FRAME:
                 frames.update(cells)
         ends = effect.event is not None and effect.event.ends
@@ -75,6 +78,7 @@ def _summarise(code: Code) -> Summary:
         assumptions += effect.assumptions
     return Summary(
         frozenset(exposed),
+        frozenset(across),
         frozenset(written),
         replaced or frozenset(),
         frozenset(frames),

@@ -54,7 +54,8 @@ class Trace:
     happenings: list[Happening] = field(default_factory=list)
     reads: list[Touch] = field(default_factory=list)
     writes: list[Touch] = field(default_factory=list)
-    loads: dict[Place, dict[Term, None]] = field(default_factory=dict)  # the values, by place
+    # The values that were loaded from each place, and read from each lane.
+    fetched: dict[Place | Term, dict[Term, None]] = field(default_factory=dict)
     promises: list[Promise] = field(default_factory=list)
     # Results computed with no value flag, each with its shape.
     unflagged: set[tuple[Term, Term]] = field(default_factory=set)

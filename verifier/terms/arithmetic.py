@@ -247,7 +247,7 @@ _WAVE32: dict[None, bool] = cache()
 
 
 def fix_wave_size(wave_size: int) -> None:
-    """Say, right after `reset`, whether lanes 32 to 63 exist. Unsaid, they may."""
+    """Say, before any term is made, whether lanes 32 to 63 exist. Unsaid, they may."""
     if wave_size == 32:
         _WAVE32[None] = True
 
