@@ -21,7 +21,8 @@ from verifier.target.subtarget import Target
 from verifier.terms import arithmetic, node
 from verifier.terms.solver import Solver
 
-_MOST_TERMS = 700_000
+_MOST_TERMS = 300_000  # kept from earlier pairs
+_TERMS_PER_INSTRUCTION = 30  # so that a large function's run is kept too
 _STACK_BYTES = 256 << 20
 _RECURSION = 200_000
 
@@ -90,7 +91,7 @@ def _judge(
             return illegal
     if _chain.get(before) is not target:
         node.reset()
-    elif node.population() > _MOST_TERMS:
+    elif node.population() > max(_MOST_TERMS, _TERMS_PER_INSTRUCTION * _size(before)):
         forget_terms()
     arithmetic.fix_wave_size(target.wave_size)
     _chain.clear()
@@ -107,6 +108,10 @@ def _judge(
         note = "waits, hazard padding and cache controls that were added"
         return replace(decision, unchecked=(*decision.unchecked, note))
     return decision
+
+
+def _size(function: Function) -> int:
+    return sum(len(block.instructions) for block in function.blocks)
 
 
 def _on_a_deep_stack(

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Iterator
+from contextlib import contextmanager, suppress
 
 from verifier.prove.cone import Cone, between
 from verifier.prove.sampling import SEEDS, Sample
@@ -19,14 +20,31 @@ _FEW_TERMS = 40  # samples know one lane only, so a small question across lanes 
 Twin = Callable[[Term], Term | None]
 
 
+class _Tired(Exception):
+    pass
+
+
 class Asker:
     def __init__(self, solver: Solver, wave_size: int) -> None:
         self.solver = solver
         self.wave_size = wave_size
+        self._last_question: int | None = None
+
+    @contextmanager
+    def briefly(self, questions: int) -> Iterator[None]:
+        """Leave the block once so many questions have led nowhere."""
+        self._last_question = self.solver.questions + questions
+        try:
+            with suppress(_Tired):
+                yield
+        finally:
+            self._last_question = None
 
     def _never(
         self, abstraction: Abstraction, effort: int, facts: tuple[Term, ...], a: Term, b: Term
     ) -> tuple[Answer, Query]:
+        if self._last_question is not None and self.solver.questions >= self._last_question:
+            raise _Tired
         query = Query(self.wave_size, abstraction)
         query.require(*facts, unequal=(a, b))
         return self.solver.check(query.text(), effort), query

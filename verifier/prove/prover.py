@@ -14,6 +14,7 @@ from verifier.prove.comparison import Comparison, Gap
 from verifier.prove.guesses import LoopGuess, Motion
 from verifier.prove.invariants import Matcher, Review
 from verifier.prove.observations import Observer
+from verifier.prove.peeling import with_peeled_headers
 from verifier.prove.run import Guide, Manner, Outcome, Runner
 from verifier.prove.trace import Trace
 from verifier.prove.vacuity import observes_nothing, values_correspond
@@ -24,6 +25,7 @@ from verifier.terms.solver import Solver
 
 _MOST_ROUNDS = 24
 _CHANGED_SHARE = 0.3
+_WARM_QUESTIONS = 24  # that may fail, in an attempt that has a plainer one behind it
 
 Guesses = dict[int, LoopGuess]
 
@@ -68,16 +70,28 @@ class Prover:
             self.manner,
         ):
             outcome = None
-        if (proof := self._blockwise(guesses, outcome)) is not None:
+        if (proof := self._blockwise(guesses, outcome) or self._peeled()) is not None:
             return proof
         self._guesses = (guesses, {})
         # Guesses need no proof, so the next pair may start from them however this one ends.
         _recent[self.pair.after.function] = (self.manner, self._guesses[1], None)
-        proof = self._attempt(self.manner, False, outcome)
-        if proof is None and guesses:
-            self._afresh(keep_shapes=True)
-            proof = self._attempt(self.manner, False, None)
-        return proof
+        if not guesses:
+            return self._attempt(self.manner, False, outcome)
+        with self.asker.briefly(_WARM_QUESTIONS):
+            if (proof := self._attempt(self.manner, False, outcome)) is not None:
+                return proof
+        self._afresh(keep_shapes=True)
+        return self._attempt(self.manner, False, None)
+
+    def _peeled(self) -> Proof | None:
+        same_blocks = changed_blocks(self.pair) is not None
+        pair = None if same_blocks else with_peeled_headers(self.pair)
+        if pair is not None:
+            with self.asker.briefly(_WARM_QUESTIONS):
+                prover = Prover(pair, self.solver)
+                prover.asker = self.asker
+                return prover._attempt(prover.manner, False, None)
+        return None
 
     def _blockwise(self, guesses: Guesses, outcome: Outcome | None) -> Proof | None:
         """Worth a try unless the function has no loop and most of it changed."""
