@@ -118,3 +118,13 @@ def test_no_time_gives_unknown():
     code = edited(BRANCH, "USER => V_ADD_U32_e32 %k, %c!x")
     result = check(code, edited(code, "%k, %c => %c, %k"), timeout=1e-9)
     assert (result.verdict, result.reason) == ("unknown", "the time limit passed")
+
+
+def test_an_export_that_sinks_past_a_message_is_in_doubt():
+    export = "EXP_DONE 1, %a, %a, %a, %a, -1, 0, 15!x;"
+    message = "$m0 = S_MOV_B32 0; S_SENDMSG 3!x, implicit $m0;"
+    before = export + message + "S_ENDPGM 0"
+    sunk = check(before, message + export + "S_ENDPGM 0")
+    assert (sunk.verdict, sunk.reason[:30]) == ("unknown", "an export moved past a message")
+    assert check(before, message + "S_ENDPGM 0").verdict == "refuted"
+    assert check(message + export + "S_ENDPGM 0", before).verdict == "refuted"

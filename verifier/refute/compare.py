@@ -93,7 +93,9 @@ def _channel(before: Run, after: Run, channel: Channel) -> Iterator[Difference]:
             if not (cut_short and None in times):
                 kinds = [x.event.kind if x else "none" for x in (old, new)]
                 lane = lowest(x.exec) if (x := old or new).event.needs_lanes else None
-                yield Difference("event", f"event {number}", kinds[0], kinds[1], lane, times, times)
+                doubt = _order_doubt(ours[number - 1 :], theirs[number - 1 :])
+                what = f"event {number}"
+                yield Difference("event", what, kinds[0], kinds[1], lane, times, times, doubt)
             return
         if old.event.sees_exec and old.exec != new.exec:
             what, lane = f"EXEC at `{_name(old)}`", lowest(old.exec ^ new.exec)
@@ -102,6 +104,15 @@ def _channel(before: Run, after: Run, channel: Channel) -> Iterator[Difference]:
         yield from _operands(before, old, new)
         if channel is Channel.SYNC:
             yield from _memory(before, after, old, new, number)
+
+
+def _order_doubt(ours: list[Occurrence], theirs: list[Occurrence]) -> str | None:
+    """LLVM's schedulers let an export sink past a message, and no ISA document says if it may."""
+    old, new = ([x.event.kind for x in events] for events in (ours, theirs))
+    sank = old and new and old[0].startswith("EXP") and new[0].startswith("S_SENDMSG")
+    if sank and sorted(old) == sorted(new):
+        return "an export moved past a message, and whether their order matters is not known"
+    return None
 
 
 def _idle_in_one(before: Run, after: Run) -> list[Occurrence]:
