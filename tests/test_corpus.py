@@ -34,3 +34,12 @@ def test_kernel_compiles_for_the_targets_it_lists(source, llc22):
     targets = heading.split()[2:]
     for mcpu in {targets[0], targets[-1]}:
         subprocess.run([llc22, f"-mcpu={mcpu}", ir, "-o", "-"], check=True, capture_output=True)
+
+
+@pytest.mark.parametrize(
+    "source", sorted(CORPUS.glob("found/*/source.ll")), ids=lambda path: path.parent.name
+)
+def test_plain_ir_reaches_the_finding(source, llc22, waveproof):
+    case = read_case(source.parent)
+    options = ("--mcpu", case.mcpu, "--pass", case.pass_name, "--llc", llc22, "--timeout=60")
+    assert case.expect in waveproof("passes", source, *options, "-j0", "--json").column("verdict")
