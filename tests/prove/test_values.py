@@ -128,3 +128,19 @@ def test_an_export_that_sinks_past_a_message_is_in_doubt():
     assert (sunk.verdict, sunk.reason[:30]) == ("unknown", "an export moved past a message")
     assert check(before, message + "S_ENDPGM 0").verdict == "refuted"
     assert check(message + export + "S_ENDPGM 0", before).verdict == "refuted"
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "expected"),
+    [("%b, %a", "%c", "proved"), ("%a, %c", "%b", "refuted")],
+)
+def test_a_flag_does_not_follow_a_value_to_other_operands(first, second, expected):
+    code = "%x:v = V_ADD_U32_e32 {}!x; %r:v = nuw V_ADD_U32_e32 %x, {}!x" + KEEP
+    assert check(code.format("%a, %b", "%c"), code.format(first, second)).verdict == expected
+
+
+@pytest.mark.parametrize(("high", "expected"), [("%zero", "proved"), ("%top", "refuted")])
+def test_a_flagged_shift_may_not_lose_other_bits(high, expected):
+    code = f"""%top:s = S_MOV_B32 1073741824; %z:s = S_MOV_B32 0;
+        %w:m = REG_SEQUENCE %s, %subreg.sub0, %z, %subreg.sub1; %r:m = nuw S_LSHL_B64 %w, 2!s{KEEP}"""
+    assert verdict(code, f"%z, => {high},") == expected

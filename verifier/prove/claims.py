@@ -122,7 +122,9 @@ def check_descriptors(before: Trace, after: Trace, comparison: Comparison) -> No
 
 def check_promises(before: Trace, after: Trace, comparison: Comparison) -> None:
     kept = {(promise.flag, promise.value) for promise in after.promises}
-    made = {(promise.flag, promise.value) for promise in before.promises}
+    made: dict[tuple[str, Term], list[Promise]] = {}
+    for promise in before.promises:
+        made.setdefault((promise.flag, promise.value), []).append(promise)
     unmatched = [x for x in before.promises if (x.flag, x.value) not in kept]
     for promise in after.promises:
         value = promise.value
@@ -131,7 +133,7 @@ def check_promises(before: Trace, after: Trace, comparison: Comparison) -> None:
         # A flagged instruction must not take over the users of an equal one without the flag.
         plain = (promise.value, promise.shape)
         spread = plain in before.unflagged and plain not in after.unflagged
-        if (promise.flag, value) in made and not spread:
+        if not spread and _inherited(promise, made.get((promise.flag, value), []), comparison):
             continue
         if not _justified(promise, [] if spread else unmatched, comparison):
             what = (
@@ -139,6 +141,21 @@ def check_promises(before: Trace, after: Trace, comparison: Comparison) -> None:
             )
             violated = violation(promise)
             raise Gap(what, promise.step, (FALSE, violated, promise.care) if violated else None)
+
+
+def _inherited(promise: Promise, earlier: list[Promise], comparison: Comparison) -> bool:
+    """One value can come from other operands, as in a sum taken in another order, and overflow."""
+    if any(x.violated is promise.violated and x.known == promise.known for x in earlier):
+        return True
+    violated = violation(promise)
+    if violated is None:
+        return bool(earlier)
+    excuses = [x for x in map(violation, earlier) if x is not None]
+    return any(
+        comparison.equality.refines(excuse, violated, promise.care, solving)
+        for solving in (False, True)
+        for excuse in excuses[: _MOST_CANDIDATES if solving else None]
+    )
 
 
 def _justified(promise: Promise, unmatched: list[Promise], comparison: Comparison) -> bool:
