@@ -142,5 +142,13 @@ def test_a_flag_does_not_follow_a_value_to_other_operands(first, second, expecte
 @pytest.mark.parametrize(("high", "expected"), [("%zero", "proved"), ("%top", "refuted")])
 def test_a_flagged_shift_may_not_lose_other_bits(high, expected):
     code = f"""%top:s = S_MOV_B32 1073741824; %z:s = S_MOV_B32 0;
-        %w:m = REG_SEQUENCE %s, %subreg.sub0, %z, %subreg.sub1; %r:m = nuw S_LSHL_B64 %w, 2!s{KEEP}"""
+        %w:m = REG_SEQUENCE %s, %subreg.sub0, %z, %subreg.sub1;
+        %r:m = nuw S_LSHL_B64 %w, 2!s{KEEP}"""
     assert verdict(code, f"%z, => {high},") == expected
+
+
+@pytest.mark.parametrize(("old", "new", "expected"), [("x", "y", "proved"), ("y", "x", "refuted")])
+def test_a_user_may_not_go_over_to_an_equal_flagged_value(old, new, expected):
+    code = """%x:v = nuw V_ADD_U32_e32 %a, %b!x; %y:v = V_ADD_U32_e32 %b, %a!x;
+        %r:v = V_XOR_B32_e32 %{}, %c!x; S_ENDPGM 0, implicit %r, implicit %x, implicit %y"""
+    assert check(code.format(old), code.format(new)).verdict == expected

@@ -18,7 +18,7 @@ from functools import cached_property, partial
 from itertools import chain
 
 from verifier.prove.asking import Asker
-from verifier.prove.claims import check_accesses, check_descriptors, check_promises
+from verifier.prove.claims import check_accesses, check_descriptors, check_promises, mistakable
 from verifier.prove.comparison import Comparison, Gap
 from verifier.prove.observations import Observer
 from verifier.prove.state import MEMORIES
@@ -188,6 +188,8 @@ class Blockwise:
         loosened = self._loosened(number, loose, used, (ours, theirs), comparison)
         for check in (check_accesses, check_promises, check_descriptors):
             check(ours.trace, theirs.trace, comparison)
+        if mistakable(ours.trace, theirs.trace, comparison):
+            raise Gap("a flagged value must be told from an equal one over the whole run")
         equality = comparison.equality
         if equality.chosen or (equality.took_undefined and before.function.form != "debug"):
             raise Gap("what undefined values are taken for must be judged over the whole run")

@@ -7,7 +7,7 @@ from verifier.prove.comparison import Comparison, Gap, violation
 from verifier.prove.memory import Place
 from verifier.prove.steps import never_changes
 from verifier.prove.trace import Promise, Touch, Trace
-from verifier.semantics.effect import Space
+from verifier.semantics.effect import Effect, Space
 from verifier.terms import FALSE, TRUE, Term, add, both, either, some, without
 from verifier.terms.arithmetic import low_zeros
 from verifier.terms.context import implies
@@ -141,6 +141,20 @@ def check_promises(before: Trace, after: Trace, comparison: Comparison) -> None:
             )
             violated = violation(promise)
             raise Gap(what, promise.step, (FALSE, violated, promise.care) if violated else None)
+
+
+def mistakable(before: Trace, after: Trace, comparison: Comparison) -> frozenset[Effect]:
+    """Flagged effects that AFTER could use, unseen, where BEFORE uses an equal plain value."""
+    plain = {value for value, _ in before.unflagged}
+    values = {
+        promise.value
+        for promise in after.promises
+        if promise.value in plain
+        and (violated := violation(promise)) is not None
+        and not comparison.asker.impossible(both(violated, promise.care), 3)
+    }
+    promises = (*before.promises, *after.promises) if values else ()
+    return frozenset(promise.step.effect for promise in promises if promise.value in values)
 
 
 def _inherited(promise: Promise, earlier: list[Promise], comparison: Comparison) -> bool:

@@ -19,7 +19,7 @@ from typing import TypeVar
 from verifier.prove.asking import Asker
 from verifier.prove.cone import ACROSS
 from verifier.prove.likeness import IDENTICAL, likeness, unrelated
-from verifier.prove.undefined import plainly_undefined, wholly_undefined
+from verifier.prove.undefined import is_flagged, plainly_undefined, wholly_undefined
 from verifier.terms import FALSE, TRUE, Term, both, differ, either, extract, logic, negate, without
 from verifier.terms.arithmetic import low_half
 from verifier.terms.context import implies, possible, simplify, uniform_part
@@ -145,6 +145,8 @@ class Equality:
         undefined = wholly_undefined if free else plainly_undefined
         if self.choosing and a.flags & UNDEFINED and a.width and undefined(a):
             return self._choose(a, b, care, free)
+        if self.choosing and is_flagged(a) and not is_flagged(b) and b.op not in _CHOICES:
+            return self.equal(a.args[0], b, care, free)
         half = mask_half(a, b) if (a.flags | b.flags) & MASK and a.width == 32 else None
         if half is not None:
             wave = uniform_part(care)

@@ -9,7 +9,7 @@ from verifier.flow.cfg import structure
 from verifier.mir.model import Function
 from verifier.prove.asking import Asker
 from verifier.prove.blockwise import Blockwise, changed_blocks
-from verifier.prove.claims import check_accesses, check_descriptors, check_promises
+from verifier.prove.claims import check_accesses, check_descriptors, check_promises, mistakable
 from verifier.prove.comparison import Comparison, Gap
 from verifier.prove.guesses import LoopGuess, Motion
 from verifier.prove.invariants import Matcher, Review
@@ -159,7 +159,12 @@ class Prover:
                 comparison = Comparison(before.trace, self.asker, deep)
                 after, review = self._round(before, manner, comparison)
                 if review is None:
-                    return self._conclude(before, after, manner, comparison)
+                    proof = self._conclude(before, after, manner, comparison)
+                    marked = mistakable(before.trace, after.trace, comparison)
+                    if manner.unroll or marked <= manner.marked:
+                        return proof
+                    self._afresh(keep_shapes=True)
+                    return self._attempt(replace(manner, marked=marked | manner.marked), deep, None)
                 if review.changes[0]:
                     before = None
             raise Gap("the loop invariants did not settle")

@@ -15,6 +15,7 @@ from verifier.prove.outline import outlines
 from verifier.prove.steps import Align, Stepper
 from verifier.prove.trace import Trace
 from verifier.prove.waterfall import own_values
+from verifier.semantics.effect import Effect
 from verifier.semantics.program import Program
 from verifier.terms import FALSE, TRUE, Term, both, either, some
 from verifier.terms.context import possible, simplify
@@ -34,6 +35,7 @@ class Manner:
     halves: bool = False  # carry the two halves of each word round loops apart
     waterfalls: bool = False  # summarise them, and pair only the other loops
     keep_values: bool = False
+    marked: frozenset[Effect] = frozenset()  # with value flags, and equal to some without
 
 
 @dataclass
@@ -77,6 +79,7 @@ class Runner:
         owner = "" if manner.shared_undefined or guide is None else "after"
         self.stepper = Stepper(program, owner, guide.align if guide else None)
         self.stepper.trace.computed = [] if manner.keep_values else None
+        self.stepper.marked = manner.marked
         self.outcome = Outcome(self.stepper.trace)
         self.edges: dict[int, Term] = {}
         if self.shape.loops and not manner.unroll:

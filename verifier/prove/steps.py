@@ -10,7 +10,8 @@ from verifier.prove.memory import Place
 from verifier.prove.plan import PLANS, Plan, key_of, plan_for
 from verifier.prove.state import COUNTERS, State, lanes_on
 from verifier.prove.trace import Happening, Promise, Touch, Trace
-from verifier.semantics.effect import Access, Event, Mode, Observed, Space
+from verifier.prove.undefined import flagged
+from verifier.semantics.effect import Access, Effect, Event, Mode, Observed, Space
 from verifier.semantics.program import Program, Step
 from verifier.terms import FALSE, TRUE, Term, add, both, either, extract, ite, var, without, zext
 from verifier.terms.context import simplify, under
@@ -55,6 +56,7 @@ class Stepper:
         self.trace = Trace(program)
         self.slots_written: list[tuple[str, Term]] = []  # each with what it held
         self.labels: list[str] = []  # of the undefined values made
+        self.marked: frozenset[Effect] = frozenset()  # whose results are told from plain ones
 
     def block(self, steps: list[Step], path: Term, edges: dict[int, Term]) -> None:
         """Run a block in the waves where `path` holds, and add its jumps to `edges`."""
@@ -88,6 +90,8 @@ class Stepper:
                 outputs = [self._fetched(outputs[0], outputs[0].args[1], path)]
             if effect.claims:
                 self._promise(step, plan, values, outputs)
+                if effect in self.marked:
+                    outputs = [flagged(output) for output in outputs]
             elif plan.computes:
                 unflagged.add((outputs[0], plan.outputs[0]))
             if effect.assumptions:

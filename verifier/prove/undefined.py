@@ -2,8 +2,19 @@
 
 from __future__ import annotations
 
-from verifier.terms import Term
-from verifier.terms.node import UNDEFINED
+from verifier.terms import Operation, Term, apply
+from verifier.terms.node import MASK, UNDEFINED
+
+_FLAGGED = Operation("a flagged result")
+
+
+def flagged(x: Term) -> Term:
+    """A result that is undefined where its flag is violated, kept apart from an equal plain one."""
+    return x if x.flags & MASK or not x.args else apply(_FLAGGED, x.width, x)
+
+
+def is_flagged(x: Term) -> bool:
+    return x.attr is _FLAGGED
 
 
 def plainly_undefined(x: Term) -> bool:
