@@ -22,12 +22,13 @@ from verifier.terms import arithmetic, node
 from verifier.terms.solver import Solver
 
 _MOST_TERMS = 300_000  # kept from earlier pairs
-_TERMS_PER_INSTRUCTION = 30  # so that a large function's run is kept too
 _STACK_BYTES = 256 << 20
 _RECURSION = 200_000
 
 # The AFTER of the last pair. Terms are kept while each pair goes on from the one before.
 _chain: dict[Function, Target] = node.cache()
+# How many terms the first large proof since then took. Freeing fewer would only repeat it.
+_needed: dict[Target, int] = node.cache()
 
 
 def check_pair(before: Function, after: Function, target: Target, options: Options) -> Result:
@@ -91,12 +92,14 @@ def _judge(
             return illegal
     if _chain.get(before) is not target:
         node.reset()
-    elif node.population() > max(_MOST_TERMS, _TERMS_PER_INSTRUCTION * _size(before)):
+    elif node.population() > max(_MOST_TERMS, 1.4 * _needed.get(target, 0)):
         forget_terms()
     arithmetic.fix_wave_size(target.wave_size)
     _chain.clear()
     _chain[after] = target
     decision = _on_a_deep_stack(before, after, target, options, solver, bool(violations))
+    if decision.verdict is Verdict.PROVED and node.population() > _MOST_TERMS / 3:
+        _needed.setdefault(target, node.population())
     if decision.verdict is Verdict.REFUTED:
         return decision
     if violations:
@@ -108,10 +111,6 @@ def _judge(
         note = "waits, hazard padding and cache controls that were added"
         return replace(decision, unchecked=(*decision.unchecked, note))
     return decision
-
-
-def _size(function: Function) -> int:
-    return sum(len(block.instructions) for block in function.blocks)
 
 
 def _on_a_deep_stack(

@@ -17,6 +17,7 @@ from verifier.terms.words import ite
 _DEPTH = 30
 _NESTED = 6  # what a step into the written arm costs of that
 _MOST_STEPS = 200
+_MOST_TESTS = 12  # of emptiness, that the writes on the way may add to a care set
 
 _possible: dict[Term, bool] = cache()
 _inhabited: dict[Term, bool] = cache()
@@ -136,8 +137,16 @@ def under(x: Term, care: Term, depth: int = _DEPTH) -> Term:
             key = (x, care, depth)
             result = _views.get(key)
             if result is None:
-                written = under(x.args[1], both(care, condition), max(0, depth - _NESTED))
-                earlier = under(x.args[2], without(care, condition), depth - 1)
+                inside, outside = both(care, condition), without(care, condition)
+                written = under(x.args[1], _modest(inside, care), max(0, depth - _NESTED))
+                earlier = under(x.args[2], _modest(outside, care), depth - 1)
                 result = _views[key] = ite(condition, written, earlier)
             return result
     return x
+
+
+def _modest(narrower: Term, care: Term) -> Term:
+    """Reasoning about emptiness is exponential in the tests, and a wider care set is as sound."""
+    if not narrower.flags & ANY:
+        return narrower
+    return care if sum(x.op == "any" for x in logic.support(narrower)) > _MOST_TESTS else narrower
