@@ -293,6 +293,20 @@ def test_only_the_programs_own_lane_writes_may_touch_inactive_lanes(opcode, expe
     assert check(function(code), function(code)).verdict == expected
 
 
+@pytest.mark.parametrize(
+    ("write", "expected"),
+    [
+        ("$agpr1 = V_ACCVGPR_WRITE_B32_e64", "proved"),
+        ("$agpr32 = V_ACCVGPR_WRITE_B32_e64", "refuted"),
+        ("$vgpr2 = V_MOV_B32_e32", "refuted"),
+    ],
+)
+def test_a_callee_owes_inactive_lanes_of_vgprs_but_not_of_scratch_agprs(write, expected):
+    code = f"""$sgpr6_sgpr7 = S_MOV_B64 $exec; $exec = S_MOV_B64 -1; {write} $vgpr1!x;
+        $exec = S_MOV_B64 $sgpr6_sgpr7; {RETURN}"""
+    assert check(function(code), function(code), mcpu="gfx90a").verdict == expected
+
+
 FIRST = f"$sgpr6 = V_READFIRSTLANE_B32 $vgpr1!x; $vgpr0 = COPY $sgpr6; {RETURN}"
 
 

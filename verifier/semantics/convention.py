@@ -61,7 +61,7 @@ def duties(
         stack = {abi.STACK_POINTER, *registers.units(descriptor(after, target))}
         stack.update(scratch_cells(target))
         whole |= written & stack
-    lanes = {cell for cell in written | lost if registers.bank(cell) != "sgpr"} - whole
+    lanes = {cell for cell in written | lost if registers.bank(cell) == "vgpr"} - whole
     lanes -= _exempt_lanes(before, target, convention, lanes, establishes)
     excuses = {} if options.abi else _excuses(before, target)
     owed = [Duty(x, False, excuses.get(x)) for x in whole] + [Duty(x, True) for x in lanes]
