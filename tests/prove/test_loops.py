@@ -189,3 +189,18 @@ def test_a_loop_that_induction_misses_is_bounded_and_not_proved():
     )
     result = check(UNIFORM, after)
     assert (result.verdict, "3 rounds" in result.reason) == ("bounded", True)
+
+
+@pytest.mark.parametrize(("kept", "expected"), [("%sum", "proved"), ("%sum1", "refuted")])
+def test_a_phi_takes_effect_before_a_whole_wave_region(kept, expected):
+    code = edited(DIVERGENT, "implicit %own, implicit %seen => implicit %sum")
+    region = """%old:m = ENTER_STRICT_WWM -1, implicit-def $exec!s!x; %w:v = V_MOV_B32_e32 0!x;
+        $exec = EXIT_STRICT_WWM %old; %i1:s ="""
+    edits = (f"%i1:s = => {region}", f"implicit %sum => implicit {kept}")
+    assert verdict(code, *edits) == expected
+
+
+def test_a_phi_that_feeds_a_whole_wave_marker_is_undecided():
+    code = edited(DIVERGENT, "%own:v = V_XOR_B32_e32 %c, %sum1 => %own:v = STRICT_WWM %sum1")
+    result = check(code, edited(code, "%i1, %sum => %sum, %sum"))
+    assert result.verdict == "unknown" and "a PHI feeds" in result.reason

@@ -73,3 +73,9 @@ def test_a_claim_may_be_dropped_but_not_made_up(claim):
     plain, claimed = load("%r", "%p") + END, load("%r", "%p", flags=claim) + END
     assert check(claimed, plain).verdict == "proved"
     assert check(plain, claimed).verdict != "proved"
+
+
+def test_no_wave_puts_a_global_address_in_an_aperture():
+    load = "%x:v = {}_LOAD_DWORD %p, 0, 0!x, implicit $flat_scr; S_ENDPGM 0, implicit %x"
+    assert check(load.format("GLOBAL"), load.format("FLAT")).verdict != "refuted"
+    assert check(load.format("FLAT"), load.format("GLOBAL")).verdict != "proved"

@@ -308,8 +308,8 @@ class Machine:
             self._require_no_race()
 
     def _require_no_race(self) -> None:
-        if self.strict and (self.memory.race or self.memory.misaligned):
-            raise _Discard(self.memory.race or "an access is less aligned than it claims")
+        if self.strict and (cause := self.memory.race or self.memory.fault):
+            raise _Discard(cause)
 
     def _event(self, step: Step, event: Event, code: Code, slots: list[Value]) -> bool:
         if self.strict and event.kind == "unreachable":

@@ -72,7 +72,7 @@ class Memory:
         self.events = 0
         self.touches: list[Touch] = []
         self.race: str | None = None
-        self.misaligned = False
+        self.fault: str | None = None  # why no valid program makes one of these accesses
         self.stores = 0
         # For each word, its content as each event saw it, where the function had changed it.
         self.history: dict[Site, list[tuple[int, Content]]] = {}
@@ -190,7 +190,9 @@ class Memory:
         top = ALL if memory == GLOBAL else WORD
         start = start + access.offset & top
         if (start - access.position) % alignment(access):
-            self.misaligned = True
+            self.fault = "an access is less aligned than it claims"
+        elif access.space is Space.GLOBAL and start >> 32 in _BEHIND:
+            self.fault = "a global address lies in the aperture of LDS or scratch"
         owner = lowest(lanes) if memory == SCRATCH else 0
         shift = 8 * (start & 3)
         mask = ones(access.value.width) << shift

@@ -11,6 +11,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from enum import IntFlag
 
+from verifier.errors import Undecided
 from verifier.mir.model import Function, Reg
 from verifier.semantics.effect import EXEC_CELLS, Mode
 from verifier.semantics.lifter import Context, Lifter
@@ -111,7 +112,18 @@ class Marking:
             self.asked[position] |= need
             if not need & (self.refused[position] | self.needs[position]):
                 self.needs[position] |= need
-                pending += self._sources(position, _read(self.blocks[position[0]][position[1]]))
+                step = self.blocks[position[0]][position[1]]
+                if need & Need.STRICT and step.instruction.opcode == "PHI":
+                    raise Undecided(f"line {step.line}: a PHI feeds a whole-wave computation")
+                pending += self._sources(position, [*_read(step), *self._named(step)])
+
+    def _named(self, step: Step) -> list[str]:
+        """The pass follows every operand, even an `old` value that the result cannot keep."""
+        if step.instruction.opcode == "PHI":
+            return []
+        lifter = Lifter(step.instruction, self.classes, self.context)
+        uses = (x for x in step.instruction.registers() if x.virtual and not (x.is_def or x.undef))
+        return [cell for reg in uses for cell in lifter.span(reg).cells]
 
     def _sources(self, position: Position, cells: Iterable[str]) -> Iterator[Position]:
         """The steps whose writes of these cells reach a position."""

@@ -15,6 +15,7 @@ from verifier.terms import node
 
 HIDDEN = "phi:"
 _STAND_IN = "%(phi)"
+_ENTERS_A_MODE = ("ENTER_STRICT_", "S_WQM_")
 
 
 class _Copies(NamedTuple):
@@ -64,8 +65,9 @@ class Phis:
         return opcode is not None and "Terminator" in opcode.flags
 
     def _sets_exec(self, step: Step) -> bool:
-        """SIInstrInfo::isBasicBlockPrologue"""
-        if step.instruction.opcode == "COPY" or self._is_terminator(step):
+        """SIInstrInfo::isBasicBlockPrologue, less the changes of mode, which restore nothing."""
+        name = step.instruction.opcode
+        if name == "COPY" or name.startswith(_ENTERS_A_MODE) or self._is_terminator(step):
             return False
         return any(write.cell in EXEC_CELLS for write in step.effect.writes)
 

@@ -140,6 +140,8 @@ class _Widener:
             return None
         if marking.leaving[number] == Need.EXACT and self._terminates(step):
             return False
+        if marking.needs[number, index] & Need.STRICT:
+            return None
         if Need.QUADS in marking.needs[number, index]:
             return True
         return False if Need.QUADS in marking.refused[number, index] else None
