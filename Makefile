@@ -13,7 +13,7 @@ demo: $(VENV)/.installed
 	$(BIN)/waveproof verify $(SHOWN)/before.mir $(SHOWN)/after.mir --mcpu gfx900; test $$? -eq 1
 
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n auto --dist worksteal
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

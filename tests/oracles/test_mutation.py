@@ -26,7 +26,7 @@ def test_no_mutant_that_differs_is_proved(llc22):
 
 
 def test_mutants_that_differ_are_refuted(llc22):
-    plan = mutants.Plan(seed=2, largest=50, runs=2, each=6, every=1, timeout=60)
+    plan = mutants.Plan(seed=2, largest=50, runs=2, each=6, every=1, timeout=15)
     verdicts = Counter(x.result.verdict for x in sample(llc22, plan, 24) if x.differs)
     assert Verdict.PROVED not in verdicts
     assert verdicts[Verdict.REFUTED] >= 0.9 * verdicts.total() > 5
