@@ -80,6 +80,17 @@ def test_the_mode_decides_denormals_omod_and_nans():
     assert bits("V_ADD_F32_e64 0, v1, 0, 0, 1, 0", NAN, mode=FloatMode(dx10_clamp=False)) == NAN
 
 
+def test_outside_ieee_mode_it_is_open_whether_min_quiets_two_nans():
+    def opaque(*sources, **settings):
+        return vague(run("v0 = V_MIN_F32_e32 v1, v2", *sources, **settings)["$vgpr0"]).opaque
+
+    assert opaque(SIGNALLING, SIGNALLING, mode=SHADER) == NAN ^ INF
+    assert opaque(NAN, SIGNALLING, mode=SHADER) == NAN ^ INF
+    assert opaque(NAN, NAN, mode=SHADER) == opaque(SIGNALLING, f(2), mode=SHADER) == 0
+    assert opaque(SIGNALLING, SIGNALLING) == 0
+    assert opaque(SIGNALLING, SIGNALLING, mode=SHADER, mcpu="gfx1200") == 0
+
+
 def test_a_changed_mode_leaves_the_value_open():
     assert "MODE" in run("v0 = V_ADD_F32_e32 v1, v2", dynamic=True)["$vgpr0"].cause
 

@@ -39,5 +39,10 @@ def quiet_nan(width: int) -> int:
     return infinity(width) | 1 << FRACTION_BITS[width] - 1
 
 
+def without_nan_rule(kind: str) -> str:
+    """A suffix says what a min or max before gfx12 does with a signalling NaN."""
+    return kind.removesuffix("_ieee").removesuffix("_raw")
+
+
 def power_of_two(exponent: int, width: int) -> int:
     return bias(width) + exponent << FRACTION_BITS[width]

@@ -13,6 +13,7 @@ from verifier.semantics.float_formats import (
     power_of_two,
     quiet_nan,
     sign_bit,
+    without_nan_rule,
 )
 
 _LESSER = "(ite (or (fp.lt a b) (and (fp.eq a b) (fp.isNegative a))) a b)"
@@ -45,12 +46,12 @@ _BODIES = {
 
 
 def has_text(kind: str) -> bool:
-    return kind.removesuffix("_ieee") in _BODIES
+    return without_nan_rule(kind) in _BODIES
 
 
 def text(kind: str, inputs: Sequence[Type], output: Type, *args: str) -> str:
     names = "abc"[: len(args)]
-    body = _BODIES[kind.removesuffix("_ieee")]
+    body = _BODIES[without_nan_rule(kind)]
     if output.kind == "f":
         width = output.width
         body = body.format(

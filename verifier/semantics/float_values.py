@@ -21,6 +21,7 @@ from verifier.semantics.float_formats import (
     infinity,
     quiet_nan,
     sign_bit,
+    without_nan_rule,
 )
 
 Array = Any
@@ -28,15 +29,22 @@ Array = Any
 
 def compute(kind: str, inputs: Sequence[Type], output: Type, args: Sequence[Array]) -> Array:
     values = [_decode(bits, type_) for bits, type_ in zip(args, inputs, strict=True)]
-    plain = kind.removesuffix("_ieee")
+    plain = without_nan_rule(kind)
     if plain in _BY_WIDTH:
         result = _BY_WIDTH[plain](inputs[0].width, *values)
     else:
         result = _PLAIN[plain](*values)
-    if plain != kind:
+    if kind.endswith("_ieee"):
         for bits in args:
             result = np.where(_signalling(bits, output.width), np.nan, result)
     return _encode(result, output)
+
+
+def unsure_quiet_bit(width: int, a: Array, b: Array) -> Array:
+    """Outside IEEE mode, AMD's min and max pass one of two NaNs through, and LLVM's quiet it."""
+    nans = np.minimum(a & sign_bit(width) - 1, b & sign_bit(width) - 1) > infinity(width)
+    unsure = nans & (_signalling(a, width) | _signalling(b, width))
+    return np.where(unsure, quiet_nan(width) ^ infinity(width), 0)
 
 
 def _signalling(bits: Array, width: int) -> Array:

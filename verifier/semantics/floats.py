@@ -113,7 +113,11 @@ def _doubled(inputs: tuple[Type, ...], output: Type, a: Term, b: Term) -> Term |
 
 def _without_quieting(kind: str, type_: Type, x: Term) -> Term | None:
     """A clamp need not be given `max(y, y)` in place of `y`, unless that flushes a denormal."""
-    if _kind(x) not in ("max", "max_ieee") or len(x.args) != 2 or x.args[0] is not x.args[1]:
+    if (
+        _kind(x) not in ("max", "max_ieee", "max_raw")
+        or len(x.args) != 2
+        or x.args[0] is not x.args[1]
+    ):
         return None
     if ".ftz" in x.attr.name and not _never_denormal(x.args[0]):
         return None
@@ -138,6 +142,11 @@ def _operation(kind: str, inputs: tuple[Type, ...], output: Type) -> Operation:
 
         return compute(kind, inputs, output, args)
 
+    def disputed(*args: Any) -> Any:
+        from verifier.semantics.float_values import unsure_quiet_bit
+
+        return unsure_quiet_bit(output.width, *args)
+
     simplify: Callable[..., Term | None] | None = None
     if kind == "add":
         simplify = partial(_doubled, inputs, output)
@@ -149,6 +158,7 @@ def _operation(kind: str, inputs: tuple[Type, ...], output: Type) -> Operation:
         evaluate=evaluate,
         ieee=partial(float_text.text, kind, inputs, output) if float_text.has_text(kind) else None,
         simplify=simplify,
+        disputed=disputed if kind.endswith("_raw") else None,
         makes_nan=output.kind == "f",
         ignores_payload=tuple(index for index, type_ in enumerate(inputs) if type_.kind == "f"),
     )
@@ -216,9 +226,9 @@ class Floats:
 
     def _extreme(self, kind: str, a: Term, b: Term) -> Term:
         """Before gfx12, IEEE mode passes a signalling NaN on. gfx8 flushes nothing here."""
-        signals = self.mode.ieee and self.generation < 12
+        rule = "" if self.generation >= 12 else "_ieee" if self.mode.ieee else "_raw"
         flush = False if self.generation == 8 else None
-        return self.arithmetic(f"{kind}_ieee" if signals else kind, a, b, flush=flush)
+        return self.arithmetic(kind + rule, a, b, flush=flush)
 
     def min(self, a: Term, b: Term) -> Term:
         return self._extreme("min", a, b)

@@ -167,8 +167,16 @@ def _upward(mask: Bits, top: int) -> Bits:
 
 
 def _computed(term: Term, lanes: Lanes) -> Plain:
-    compute, top = term.attr.evaluate, ones(term.width)
-    widths = [arg.width for arg in term.args]
+    operation: Operation = term.attr
+    value = _on_arrays(term.attr.evaluate, term, lanes)
+    if operation.disputed is None:
+        return value
+    disputed = _on_arrays(operation.disputed, term, lanes)
+    return lambda *args: tidy(value(*args), 0, disputed(*args), operation.name)
+
+
+def _on_arrays(compute: Callable[..., Any], term: Term, lanes: Lanes) -> Callable[..., Bits]:
+    top, widths = ones(term.width), [arg.width for arg in term.args]
 
     def plain(*args: Bits) -> Bits:
         pairs = list(zip(widths, args, strict=True))

@@ -30,6 +30,8 @@ class Operation:
     simplify: Callable[..., Term | None] | None = field(default=None, compare=False)
     # The result is float arithmetic, so the sign and payload of a NaN are unspecified.
     makes_nan: bool = field(default=False, compare=False)
+    # The bits of `evaluate`'s result on which the sources disagree. They refute nothing.
+    disputed: Callable[..., Any] | None = field(default=None, compare=False)
     # These arguments are floats, and which quiet NaN one of them is cannot change the result.
     ignores_payload: tuple[int, ...] = field(default=(), compare=False)
 
