@@ -82,11 +82,13 @@ _SERVE = (
 )
 
 _SPARES: list[_Worker] = []
+# What a spare imports, in this order, until its first task comes.
+_LIKELY = "verifier.check verifier.batch.runner verifier.llvm.loader clingo networkx"
 
 
 def start_spare() -> None:
     """Start a worker ahead of the first pool, which takes it over."""
-    _SPARES.append(_Worker(preload="verifier.check"))
+    _SPARES.append(_Worker(preload=_LIKELY))
     atexit.register(lambda: [spare.stop() for spare in _SPARES])
 
 

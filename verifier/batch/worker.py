@@ -29,8 +29,11 @@ class Ending:
 
 def serve(descriptor: int, preload: str) -> None:
     connection = Connection(descriptor)
-    with contextlib.suppress(Exception):  # there is none, or the task that needs it will say why
-        importlib.import_module(preload)
+    for module in preload.split():
+        if connection.poll():
+            break
+        with contextlib.suppress(Exception):  # the task that needs it will say why
+            importlib.import_module(module)
     initial = peak_memory()
     with contextlib.suppress(EOFError, ConnectionError):
         while True:

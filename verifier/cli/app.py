@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import signal
 import sys
 from collections.abc import Sequence
@@ -108,4 +109,6 @@ def run_process(arguments: Sequence[str]) -> None:
             signal.signal(number, lambda received, _: sys.exit(128 + received))
     for stream in (sys.stdout, sys.stderr):
         getattr(stream, "reconfigure", lambda **_: None)(errors="backslashreplace")
-    sys.exit(run(arguments))
+    status = run(arguments)
+    gc.freeze()  # spares the collection at exit
+    sys.exit(status)
