@@ -152,3 +152,11 @@ def test_a_user_may_not_go_over_to_an_equal_flagged_value(old, new, expected):
     code = """%x:v = nuw V_ADD_U32_e32 %a, %b!x; %y:v = V_ADD_U32_e32 %b, %a!x;
         %r:v = V_XOR_B32_e32 %{}, %c!x; S_ENDPGM 0, implicit %r, implicit %x, implicit %y"""
     assert check(code.format(old), code.format(new)).verdict == expected
+
+
+def test_an_export_may_not_sink_past_the_release_of_its_vgprs():
+    export = "EXP_DONE 1, %a, %a, %a, %a, -1, 0, 15!x;"
+    release = "$m0 = S_MOV_B32 0; S_SENDMSG 3!x, implicit $m0;"
+    before = export + release + "S_ENDPGM 0"
+    assert check(before, release + export + "S_ENDPGM 0", "gfx1200").verdict == "refuted"
+    assert check(before, export + "S_ENDPGM 0", "gfx1200").verdict == "proved"
