@@ -28,9 +28,9 @@ from verifier.batch.tally import cause_of, causes, tally, tally_by
 from verifier.cli import options
 from verifier.cli.output import Store, say
 from verifier.errors import InputError
+from verifier.ir.module import parse_module, split_list
 from verifier.llvm.llc import find_llc
 from verifier.llvm.stages import read_text
-from verifier.mir.ir import parse_module, split_list
 from verifier.report import data, summary, terminal, text
 from verifier.results import Verdict
 

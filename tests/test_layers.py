@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 PACKAGE = Path(__file__).parents[1] / "verifier"
-ORDER = ["errors", "results", "mir", "target", "flow", "terms", "semantics", "legality", "prove"]
-ORDER += ["refute", "decide", "check", "rewrites", "llvm", "batch", "reduce", "hunt"]
-ORDER += ["report", "cli"]
+ORDER = ["errors", "limits", "results", "ir", "mir", "target", "asm", "flow", "terms", "program"]
+ORDER += ["isa", "lift", "contracts", "prove", "core", "interp", "legality", "search", "driver"]
+ORDER += ["rewrites", "llvm", "batch", "reduce", "hunt", "report", "cli"]
 MODULES = sorted(path for path in PACKAGE.rglob("*.py") if not path.name.startswith("__"))
 MODULES += sorted(PACKAGE.glob("*/__init__.py"))
 

@@ -14,7 +14,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from verifier.check import check_pair
+    from verifier.driver.check import check_pair
     from verifier.errors import InputError
     from verifier.legality.lint import lint
     from verifier.llvm.log import read_stages
@@ -39,7 +39,7 @@ __all__ = [
 
 _HOMES = {
     "InputError": "errors",
-    "check_pair": "check",
+    "check_pair": "driver.check",
     "lint": "legality.lint",
     "parse_text": "mir.reader",
     "read_functions": "mir.reader",

@@ -12,15 +12,15 @@ from random import Random
 from bench.evidence.compiled import compile_stages
 from bench.evidence.pcode.operands import draw
 from bench.evidence.random_ir import LOCAL_BYTES, OUT_BYTES, TABLE_BYTES, Body
+from verifier.contracts.prepare import prepare
 from verifier.errors import InputError, Undecided
+from verifier.interp.frame import Frame
+from verifier.interp.inputs import Inputs
+from verifier.interp.machine import End, Limits, Machine, Run
+from verifier.interp.wave import GLOBAL, Variable, Wave, Word
 from verifier.llvm.llc import Llc
-from verifier.refute.frame import Frame
-from verifier.refute.inputs import Inputs
-from verifier.refute.machine import End, Limits, Machine, Run
-from verifier.refute.wave import GLOBAL, Variable, Wave, Word
+from verifier.program.program import Pair, Program
 from verifier.results import Options
-from verifier.semantics.prepare import prepare
-from verifier.semantics.program import Pair, Program
 from verifier.target.select import target_for
 from verifier.terms import arithmetic, node
 

@@ -21,21 +21,21 @@ from bench.evidence.compiled import compile_stages
 from bench.evidence.draft import Draft, NoSite
 from bench.evidence.mutators import MUTATORS
 from verifier.batch import cases
-from verifier.check import check_pair, instructions_differ
+from verifier.contracts.prepare import prepare
+from verifier.driver.check import check_pair, instructions_differ
 from verifier.errors import InputError, OutOfTime, Undecided
+from verifier.interp.machine import Limits
+from verifier.interp.trial import Bench
+from verifier.interp.wave import Wave
 from verifier.legality.lint import introduced
 from verifier.llvm.llc import Llc
 from verifier.mir.model import Function
 from verifier.mir.printer import format_body
 from verifier.mir.reader import read_functions
 from verifier.prove.prover import Prover
-from verifier.refute.choose import Draws, mask_for, theme_for
-from verifier.refute.machine import Limits
-from verifier.refute.roles import Roles
-from verifier.refute.trial import Bench
-from verifier.refute.wave import Wave
 from verifier.results import Options, Result, Verdict
-from verifier.semantics.prepare import prepare
+from verifier.search.waves.choose import Draws, mask_for, theme_for
+from verifier.search.waves.roles import Roles
 from verifier.target.select import target_for
 from verifier.target.subtarget import Target
 from verifier.terms import arithmetic, node

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from verifier.semantics import calls, control, memory, pseudo, scalar, signals, vector
+from verifier.isa import calls, control, memory, pseudo, scalar, signals, vector
 from verifier.target.subtarget import Target
 
 EXACT, APPROXIMATE, UNINTERPRETED, EVENT, REFUSED = KINDS = (

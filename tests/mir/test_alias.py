@@ -1,7 +1,7 @@
 import pytest
 
+from verifier.ir.module import parse_module
 from verifier.mir.alias import could_be_apart, no_alias
-from verifier.mir.ir import parse_module
 from verifier.mir.memory import parse_memory
 
 MODULE = parse_module("""

@@ -3,8 +3,9 @@ from textwrap import indent
 
 import pytest
 
+from verifier import limits
 from verifier.errors import InputError
-from verifier.mir import limits, reader
+from verifier.mir import reader
 from verifier.mir.reader import parse_text, read_functions
 
 DATA = Path(__file__).parent / "data"

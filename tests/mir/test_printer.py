@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from verifier.ir.module import parse_module
 from verifier.mir.alias import no_alias
-from verifier.mir.ir import parse_module
 from verifier.mir.model import (
     Block,
     BlockRef,

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from verifier.contracts.prepare import prepare
 from verifier.mir.reader import read_functions
-from verifier.refute.search import search
 from verifier.results import Options
-from verifier.semantics.prepare import prepare
+from verifier.search.waves.explore import search
 from verifier.target.select import target_for
 from verifier.terms import arithmetic, node
 

@@ -5,12 +5,12 @@ import time
 
 import pytest
 
+from verifier.contracts.prepare import prepare
 from verifier.errors import InputError
+from verifier.interp.replay import replay
 from verifier.mir.reader import parse_text
-from verifier.refute.replay import replay
-from verifier.refute.search import search
 from verifier.results import Options
-from verifier.semantics.prepare import prepare
+from verifier.search.waves.explore import search
 from verifier.target.select import target_for
 from verifier.terms import arithmetic, node
 

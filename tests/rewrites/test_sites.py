@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from verifier.check import check_pair
+from verifier.driver.check import check_pair
 from verifier.legality.lint import introduced
 from verifier.legality.survey import Survey
 from verifier.mir.printer import format_function

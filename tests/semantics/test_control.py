@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import pytest
 
-from verifier.check import check_pair
+from verifier.contracts.prepare import prepare
+from verifier.driver.check import check_pair
 from verifier.errors import Undecided
 from verifier.mir.reader import parse_text
 from verifier.results import Options
-from verifier.semantics.prepare import prepare
 from verifier.target.select import target_for
 
 ENTRY = "bb.0:\nliveins: $vgpr0, $vgpr1, $vgpr2_vgpr3, $vgpr4, $vgpr5, $vgpr6, $vgpr7, "

@@ -2,7 +2,7 @@
 
 import pytest
 
-from verifier.check import check_pair
+from verifier.driver.check import check_pair
 from verifier.mir.reader import parse_text
 from verifier.results import Options
 from verifier.target.select import target_for

@@ -9,9 +9,9 @@ import z3
 
 from tests.semantics.vector_wave import KEEPING, SHADER, lift, run, term, v0
 from verifier.errors import Undecided
-from verifier.semantics import floats
-from verifier.semantics.float_formats import CONDITION, Type, infinity, power_of_two, quiet_nan
-from verifier.semantics.float_values import compute
+from verifier.isa import floats
+from verifier.isa.float_formats import CONDITION, Type, infinity, power_of_two, quiet_nan
+from verifier.isa.float_values import compute
 from verifier.target.abi import FloatMode
 from verifier.terms.concrete import vague
 

@@ -2,11 +2,11 @@
 
 import pytest
 
-from verifier.check import check_pair
+from verifier.contracts import frames, premises
+from verifier.driver.check import check_pair
 from verifier.errors import InputError
 from verifier.mir.reader import parse_text
 from verifier.results import Options
-from verifier.semantics import frames, premises
 from verifier.target.select import target_for
 
 FILE = """\

@@ -2,10 +2,10 @@
 
 import pytest
 
-from verifier.check import check_pair
+from verifier.driver.check import check_pair
+from verifier.isa.memory.formats import Format, decode
 from verifier.mir.reader import parse_text
 from verifier.results import Options
-from verifier.semantics.memory.formats import Format, decode
 from verifier.target.select import target_for
 
 INPUTS = """\

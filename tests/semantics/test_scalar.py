@@ -4,10 +4,10 @@ import pytest
 
 from verifier import terms as t
 from verifier.errors import Undecided
+from verifier.isa.effects import NOTHING, lift
+from verifier.isa.lifter import Context
 from verifier.mir.syntax import parse_instruction
-from verifier.semantics.effect import Mode
-from verifier.semantics.lift import NOTHING, lift
-from verifier.semantics.lifter import Context
+from verifier.program.effect import Mode
 from verifier.target.abi import FloatMode
 from verifier.target.select import target_for
 from verifier.terms import node

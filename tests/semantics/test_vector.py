@@ -6,8 +6,8 @@ import pytest
 from tests.semantics.vector_wave import NUMBERS, OLD, by_lane, lift, run, term, v0
 from verifier import terms as t
 from verifier.errors import Undecided
-from verifier.semantics import vector
-from verifier.semantics.effect import Mode
+from verifier.isa import vector
+from verifier.program.effect import Mode
 from verifier.target.select import target_for
 
 

@@ -5,10 +5,10 @@ import re
 import numpy as np
 
 from verifier import terms as t
+from verifier.isa import opaque, vector
+from verifier.isa.lifter import Context, Lifter
 from verifier.mir.syntax import parse_instruction
-from verifier.semantics import opaque, vector
-from verifier.semantics.effect import Mode
-from verifier.semantics.lifter import Context, Lifter
+from verifier.program.effect import Mode
 from verifier.target.abi import FloatMode
 from verifier.target.select import target_for
 from verifier.terms.concrete import Vague, lanes_of, vague

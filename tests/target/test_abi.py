@@ -8,7 +8,7 @@ from functools import cache
 
 import pytest
 
-from verifier.mir.ir import parse_module
+from verifier.ir.module import parse_module
 from verifier.mir.model import RegMask
 from verifier.mir.reader import parse_text
 from verifier.target import abi, registers

@@ -6,7 +6,7 @@ from functools import cache
 from typing import NamedTuple
 
 from verifier import terms as t
-from verifier.semantics import integers
+from verifier.isa import integers
 from verifier.terms import arithmetic, lanes, logic
 
 

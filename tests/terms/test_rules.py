@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 
 from tests.terms.pool import Entry, Pool, edge
 from verifier import terms as t
-from verifier.terms import arithmetic, context, logic, node
+from verifier.terms import arithmetic, logic, node
+from verifier.terms import assuming as context
 from verifier.terms.concrete import Vague, vague
 from verifier.terms.evaluate import evaluate
 from verifier.terms.rebuild import rebuild, substitute

@@ -110,7 +110,7 @@ def check_job(job: Job) -> Iterator[Answer]:
 
 
 def _check(pair: Pair, loader: Loader, megabytes: int) -> Result:
-    from verifier.check import check_pair
+    from verifier.driver.check import check_pair
 
     target = pair.target.load()
     with memory_limit(megabytes):

@@ -83,7 +83,7 @@ _SERVE = (
 
 _SPARES: list[_Worker] = []
 # What a spare imports, in this order, until its first task comes.
-_LIKELY = "verifier.check verifier.batch.runner verifier.llvm.loader clingo networkx"
+_LIKELY = "verifier.driver.check verifier.batch.runner verifier.llvm.loader clingo networkx"
 
 
 def start_spare() -> None:

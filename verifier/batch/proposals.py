@@ -158,7 +158,7 @@ def judge(groups: Iterable[list[Proposal]], workers: int, settings: Settings) ->
 
 
 def check_share(share: _Share) -> Iterator[Result]:
-    from verifier.check import check_pair
+    from verifier.driver.check import check_pair
 
     survey, sites = _sites(share.subject)
     before = survey.function

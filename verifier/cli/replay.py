@@ -11,7 +11,7 @@ from verifier.errors import InputError, Undecided
 
 if TYPE_CHECKING:
     from verifier.batch.dumps import Dump
-    from verifier.refute.replay import Replay
+    from verifier.interp.replay import Replay
 
 
 def replay(
@@ -55,7 +55,7 @@ def replay(
 
 
 def _run(dump: Dump, file: str) -> Replay:
-    from verifier.refute.replay import replay as run_wave
+    from verifier.interp.replay import replay as run_wave
 
     pair = dump.pair
     try:

@@ -6,12 +6,12 @@ import re
 from functools import lru_cache
 from textwrap import dedent
 
+from verifier.ir.module import NAME, IrFunction, IrModule, parse_module
+from verifier.ir.names import unquote
 from verifier.llvm.stages import Facts, Span, Version, text_of
 from verifier.mir import yaml_data
-from verifier.mir.ir import NAME, IrFunction, IrModule, parse_module
 from verifier.mir.model import Function
 from verifier.mir.reader import Parser, parse_text
-from verifier.mir.scan import unquote
 
 _BODY = re.compile(r"^(define [^\n]*\{)\n.*?^\}$", re.MULTILINE | re.DOTALL)
 _METADATA = re.compile(r"^!\d+ = .*\n?", re.MULTILINE)

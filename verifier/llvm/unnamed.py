@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
+from verifier.ir.module import IrFunction, parse_module
 from verifier.llvm.stages import Facts, text_of
-from verifier.mir.ir import IrFunction, parse_module
 
 UNNAMED = "(unnamed)"
 

@@ -12,9 +12,9 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from verifier.mir.ir import IrFunction
-from verifier.mir.ir_metadata import metadata_of
-from verifier.mir.ir_pointers import Address, Object, Pointers, pointers_of
+from verifier.ir.metadata import metadata_of
+from verifier.ir.module import IrFunction
+from verifier.ir.pointers import Address, Object, Pointers, pointers_of
 from verifier.mir.model import MemOperand
 
 _DOUBT = ""

@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from verifier.errors import InputError
-from verifier.mir.limits import MAX_BODY_LINES
+from verifier.limits import MAX_BODY_LINES
 from verifier.mir.model import Block, BlockRef, Instruction, Reg
 from verifier.mir.operands import Annotation
 from verifier.mir.scan import NUMBER, outline, shown

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from verifier.errors import InputError
+from verifier.ir.module import IrFunction
 from verifier.mir.body import BLOCK_START, LineCache, falls_through, is_generic, parse_body
-from verifier.mir.ir import IrFunction
 from verifier.mir.model import Frame, Function, StackObject
 from verifier.mir.scan import NUMBER, shown
 

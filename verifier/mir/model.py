@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
-    from verifier.mir.ir import IrFunction
+    from verifier.ir.module import IrFunction
 
 
 class Reg(NamedTuple):

@@ -10,12 +10,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from verifier.ir.module import NAME, IrFunction, IrModule, parse_module
+from verifier.ir.names import unquote
+from verifier.ir.pointers import pointers_of
 from verifier.mir.guesses import is_entry
-from verifier.mir.ir import NAME, IrFunction, IrModule, parse_module
-from verifier.mir.ir_pointers import pointers_of
 from verifier.mir.memory import FULL_FORM, format_memory
 from verifier.mir.model import Block, Function, Instruction, MemOperand, Symbol
-from verifier.mir.scan import quote, unquote
+from verifier.mir.scan import quote
 from verifier.mir.supplement import PLACEHOLDER, UNNAMED
 
 _BLOCK_ATTRIBUTE = re.compile(

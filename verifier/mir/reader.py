@@ -7,6 +7,8 @@ import sys
 from textwrap import dedent
 
 from verifier.errors import InputError
+from verifier.ir.module import IrFunction
+from verifier.limits import MAX_FILE_BYTES
 from verifier.mir import debug_form, yaml_form
 from verifier.mir.body import (
     BLOCK_START,
@@ -16,8 +18,6 @@ from verifier.mir.body import (
     merged_classes,
     parse_body,
 )
-from verifier.mir.ir import IrFunction
-from verifier.mir.limits import MAX_FILE_BYTES
 from verifier.mir.model import Function
 
 BODY_NAME = "body"  # a bare body has no name of its own

@@ -5,13 +5,12 @@ from __future__ import annotations
 import re
 
 from verifier.errors import InputError
-from verifier.mir.limits import MAX_NESTING
+from verifier.limits import MAX_NESTING
 
 # No limit on digits would let one number take quadratic time, or make `int` raise.
 NUMBER = r"[0-9]{1,20}"
 
 _TOKEN = re.compile(r'"[^"]*"|`[^`]*`|/\*.*?\*/|/\*|[;"`()\[\]<>]')
-_ESCAPE = re.compile(rb"\\([0-9A-Fa-f]{2}|\\)")
 _PLAIN_NAME = re.compile(r"[-A-Za-z$._][-A-Za-z$._0-9]*|[0-9]+")
 _CLOSER = {"(": ")", "[": "]", "<": ">"}
 
@@ -64,17 +63,6 @@ def split_commas(text: str, shape: str) -> list[str]:
         parts.append(text[start : start + len(piece)])
         start += len(piece) + 1
     return parts
-
-
-def unquote(name: str) -> str:
-    """The name that LLVM writes as `"a\\20b"`, or unquoted."""
-    if not name.startswith('"'):
-        return name
-    data = _ESCAPE.sub(
-        lambda match: b"\\" if match[1] == b"\\" else bytes([int(match[1], 16)]),
-        name[1:-1].encode(errors="replace"),
-    )
-    return data.decode(errors="replace")
 
 
 def quote(name: str) -> str:

@@ -6,8 +6,8 @@ import re
 from functools import lru_cache
 
 from verifier.errors import InputError
+from verifier.limits import MAX_LINE_LENGTH
 from verifier.mir import inline_asm, mnemonics
-from verifier.mir.limits import MAX_LINE_LENGTH
 from verifier.mir.memory import parse_memory
 from verifier.mir.model import Imm, Instruction, MemOperand, Operand, Reg, Symbol
 from verifier.mir.operands import Annotation, parse_def, parse_use

@@ -10,7 +10,7 @@ import re
 from typing import Any
 
 from verifier.errors import InputError
-from verifier.mir.limits import MAX_NESTING
+from verifier.limits import MAX_NESTING
 
 _INTEGER = re.compile(r"-?(?:0|[1-9][0-9]{0,19})|0x[0-9a-fA-F]{1,16}")
 _WORDS = {"true": True, "false": False, "True": True, "False": False, "": None}

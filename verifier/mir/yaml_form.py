@@ -13,6 +13,7 @@ from textwrap import dedent
 from typing import Any
 
 from verifier.errors import InputError
+from verifier.ir.module import IrModule, parse_module
 from verifier.mir import supplement, yaml_data
 from verifier.mir.body import (
     LineCache,
@@ -22,7 +23,6 @@ from verifier.mir.body import (
     merged_classes,
     parse_body,
 )
-from verifier.mir.ir import IrModule, parse_module
 from verifier.mir.model import Frame, Function, StackObject
 from verifier.mir.scan import shown
 

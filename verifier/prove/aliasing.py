@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from verifier.mir.alias import could_be_apart, no_alias
 from verifier.mir.model import MemOperand
+from verifier.program.effect import Space
 from verifier.prove.asking import Asker
 from verifier.prove.memory import Place, side_by_side
 from verifier.prove.trace import Trace
-from verifier.semantics.effect import Space
 from verifier.terms import Term, add, both, sub, ult
 
 _Claims = dict[tuple[Term, int, bool], list[tuple[int, tuple[MemOperand, ...]]]]

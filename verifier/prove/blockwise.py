@@ -17,6 +17,8 @@ from dataclasses import replace
 from functools import cached_property, partial
 from itertools import chain
 
+from verifier.program.effect import EXEC_CELLS, SCC
+from verifier.program.program import Pair, Program
 from verifier.prove.asking import Asker
 from verifier.prove.claims import check_accesses, check_descriptors, check_promises, mistakable
 from verifier.prove.comparison import Comparison, Gap
@@ -24,8 +26,6 @@ from verifier.prove.observations import Observer
 from verifier.prove.state import MEMORIES
 from verifier.prove.steps import Stepper
 from verifier.prove.summary import code_of, scalars_are_uniform, summary_of
-from verifier.semantics.effect import EXEC_CELLS, SCC
-from verifier.semantics.program import Pair, Program
 from verifier.target.registers import units
 from verifier.terms import FALSE, TRUE, Term, ballot, from_condition, logic, some, var
 from verifier.terms.node import UNDEFINED, VARYING

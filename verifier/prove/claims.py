@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from verifier.mir.model import MemOperand
+from verifier.program.effect import Effect, Space
 from verifier.prove.comparison import Comparison, Gap, violation
 from verifier.prove.memory import Place
 from verifier.prove.steps import never_changes
 from verifier.prove.trace import Promise, Touch, Trace
-from verifier.semantics.effect import Effect, Space
 from verifier.terms import FALSE, TRUE, Term, add, both, either, some, without
 from verifier.terms.arithmetic import low_zeros
-from verifier.terms.context import implies
+from verifier.terms.assuming import implies
 
 _MOST_CANDIDATES = 8
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from functools import cached_property
 
+from verifier.program.program import Step
 from verifier.prove.aliasing import Aliasing
 from verifier.prove.asking import Asker
 from verifier.prove.equality import Equality
@@ -11,7 +12,6 @@ from verifier.prove.likeness import likeness
 from verifier.prove.memory import Place
 from verifier.prove.stores import Stores
 from verifier.prove.trace import Promise, Trace
-from verifier.semantics.program import Step
 from verifier.terms import Term, some
 from verifier.terms.node import HOLE, MEMORY
 from verifier.terms.rebuild import substitute

@@ -22,7 +22,7 @@ from verifier.prove.likeness import IDENTICAL, likeness, unrelated
 from verifier.prove.undefined import is_flagged, plainly_undefined, wholly_undefined
 from verifier.terms import FALSE, TRUE, Term, both, differ, either, extract, logic, negate, without
 from verifier.terms.arithmetic import low_half
-from verifier.terms.context import implies, possible, simplify, uniform_part
+from verifier.terms.assuming import implies, possible, simplify, uniform_part
 from verifier.terms.lanes import any_lane, settle
 from verifier.terms.node import MASK, MEMORY, UNDEFINED
 from verifier.terms.words import HIGH_HALF, lane_bit, mask_half, parts

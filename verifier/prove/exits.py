@@ -16,7 +16,7 @@ from verifier.prove.regions import as_kind, in_half, kind_of, same_where, view, 
 from verifier.prove.state import lanes_on
 from verifier.prove.trace import Trace
 from verifier.terms import Term, at, ballot, const, ite, logic, set_lane, without
-from verifier.terms.context import implies, simplify, under
+from verifier.terms.assuming import implies, simplify, under
 from verifier.terms.node import MEMORY, VARYING, make
 from verifier.terms.rebuild import rebuild
 

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from verifier.program.effect import EXEC_CELLS
+from verifier.program.program import Program
 from verifier.prove.guesses import (
     Kind,
     Motion,
@@ -21,8 +23,6 @@ from verifier.prove.liveness import LoopCells
 from verifier.prove.regions import as_kind, in_half, kind_of, same_where, view, written_lanes
 from verifier.prove.state import State, lanes_on
 from verifier.prove.undefined import plainly_undefined
-from verifier.semantics.effect import EXEC_CELLS
-from verifier.semantics.program import Program
 from verifier.terms import (
     FALSE,
     Term,
@@ -39,7 +39,7 @@ from verifier.terms import (
     var,
     without,
 )
-from verifier.terms.context import implies, possible, simplify, under
+from verifier.terms.assuming import implies, possible, simplify, under
 from verifier.terms.node import LANES, MEMORY, VARYING
 
 # Gives the variable of the other version that a new piece should share, or None.

@@ -11,10 +11,10 @@ from itertools import chain, filterfalse
 from typing import NamedTuple
 
 from verifier.flow.cfg import Structure
+from verifier.program.effect import Effect, Mode
+from verifier.program.program import Program
 from verifier.prove import memory
 from verifier.prove.state import COUNTERS
-from verifier.semantics.effect import Effect, Mode
-from verifier.semantics.program import Program
 from verifier.target.registers import units
 from verifier.terms.node import cache
 

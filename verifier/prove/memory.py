@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from verifier.semantics.effect import Space
+from verifier.program.effect import Space
 from verifier.terms import arithmetic
 from verifier.terms.node import MEMORY, VARYING, Term, cache, make, var
 from verifier.terms.words import extract

@@ -6,15 +6,15 @@ the first event that differs both versions were given the same, and so no event 
 
 from __future__ import annotations
 
+from verifier.program.effect import EXEC_CELLS, Channel, Space
+from verifier.program.program import Pair
 from verifier.prove import memory
 from verifier.prove.comparison import Comparison, Gap
 from verifier.prove.state import lanes_on
 from verifier.prove.trace import Happening, Trace
 from verifier.prove.undefined import plainly_undefined
-from verifier.semantics.effect import EXEC_CELLS, Channel, Space
-from verifier.semantics.program import Pair
 from verifier.terms import FALSE, TRUE, Term, both, either, mask_bit, without
-from verifier.terms.context import implies, possible, under
+from verifier.terms.assuming import implies, possible, under
 from verifier.terms.node import VARYING
 
 

@@ -12,8 +12,8 @@ from collections import Counter
 from dataclasses import replace
 
 from verifier.flow.cfg import Loop, structure
+from verifier.program.program import Pair, Program, Step
 from verifier.prove.summary import Code, code_of
-from verifier.semantics.program import Pair, Program, Step
 
 _OPENING = 3  # effects by which a header is recognised
 _MOST_COPIES = 64

@@ -6,7 +6,7 @@ shape applied to values that it has seen before, in any stage, costs one lookup.
 
 from __future__ import annotations
 
-from verifier.semantics.effect import EXEC_CELLS, Effect
+from verifier.program.effect import EXEC_CELLS, Effect
 from verifier.terms import Term
 from verifier.terms.node import HOLE, cache
 from verifier.terms.rebuild import substitute

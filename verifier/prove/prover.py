@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from verifier.flow.cfg import structure
 from verifier.mir.model import Function
+from verifier.program.program import Pair
 from verifier.prove.asking import Asker
 from verifier.prove.blockwise import Blockwise, changed_blocks
 from verifier.prove.claims import check_accesses, check_descriptors, check_promises, mistakable
@@ -18,7 +19,6 @@ from verifier.prove.peeling import with_peeled_headers
 from verifier.prove.run import Guide, Manner, Outcome, Runner
 from verifier.prove.trace import Trace
 from verifier.prove.vacuity import observes_nothing, values_correspond
-from verifier.semantics.program import Pair
 from verifier.terms import TRUE, Term, either, negate
 from verifier.terms.node import UNDEFINED, cache, reachable, reset
 from verifier.terms.solver import Solver

@@ -5,7 +5,7 @@ from __future__ import annotations
 from verifier.prove.guesses import Kind
 from verifier.terms import FALSE, Term, both, differ
 from verifier.terms.arithmetic import low_half
-from verifier.terms.context import possible, simplify, under
+from verifier.terms.assuming import possible, simplify, under
 from verifier.terms.node import LANES, MASK, MASK_LOW, VARYING
 from verifier.terms.words import HIGH_HALF, lane_bit
 

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 
 from verifier.errors import Undecided
 from verifier.flow.cfg import structure
+from verifier.program.effect import Effect
+from verifier.program.program import Program
 from verifier.prove.exits import Exit
 from verifier.prove.guesses import LoopGuess, Motion, Round, own_flag
 from verifier.prove.induction import Adopt, Induction
@@ -15,10 +17,8 @@ from verifier.prove.outline import outlines
 from verifier.prove.steps import Align, Stepper
 from verifier.prove.trace import Trace
 from verifier.prove.waterfall import own_values
-from verifier.semantics.effect import Effect
-from verifier.semantics.program import Program
 from verifier.terms import FALSE, TRUE, Term, both, either, some
-from verifier.terms.context import possible, simplify
+from verifier.terms.assuming import possible, simplify
 
 _MOST_RESHAPINGS = 40
 _LANE_BRANCHES = ("SI_LOOP", "SI_WATERFALL_LOOP", "S_CBRANCH_EXECNZ", "S_CBRANCH_EXECZ")

@@ -6,11 +6,11 @@ block runs and, if it is masked, by EXEC; a read looks through the guards that i
 
 from __future__ import annotations
 
+from verifier.program.effect import EXEC_CELLS, Channel
+from verifier.program.program import Program
 from verifier.prove import memory
-from verifier.semantics.effect import EXEC_CELLS, Channel
-from verifier.semantics.program import Program
 from verifier.terms import TRUE, Term, any_lane, both, const, ite, mask_bit, var
-from verifier.terms.context import simplify, under
+from verifier.terms.assuming import simplify, under
 from verifier.terms.logic import subset
 from verifier.terms.node import VARYING, cache
 

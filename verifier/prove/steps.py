@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from verifier.program.effect import Access, Effect, Event, Mode, Observed, Space
+from verifier.program.program import Program, Step
 from verifier.prove import memory
 from verifier.prove.memory import Place
 from verifier.prove.plan import PLANS, Plan, key_of, plan_for
 from verifier.prove.state import COUNTERS, State, lanes_on
 from verifier.prove.trace import Happening, Promise, Touch, Trace
 from verifier.prove.undefined import flagged
-from verifier.semantics.effect import Access, Effect, Event, Mode, Observed, Space
-from verifier.semantics.program import Program, Step
 from verifier.terms import FALSE, TRUE, Term, add, both, either, extract, ite, var, without, zext
-from verifier.terms.context import simplify, under
+from verifier.terms.assuming import simplify, under
 from verifier.terms.logic import holds
 from verifier.terms.node import HOLE, UNDEFINED, VARYING, make
 from verifier.terms.rebuild import substitute

@@ -9,7 +9,7 @@ from verifier.prove.aliasing import Aliasing
 from verifier.prove.equality import Equality, Need
 from verifier.prove.memory import Place, place_of
 from verifier.terms import FALSE, TRUE, Term, add, both, ite, without
-from verifier.terms.context import simplify, under
+from verifier.terms.assuming import simplify, under
 
 # Says of a store that it makes no difference to the comparison at hand.
 Ignore = Callable[[Place], bool]

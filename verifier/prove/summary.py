@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
+from verifier.program.effect import Effect, Mode
+from verifier.program.program import Program
 from verifier.prove.plan import key_of
-from verifier.semantics.effect import Effect, Mode
-from verifier.semantics.program import Program
 from verifier.terms import Term, var
 from verifier.terms.logic import holds
 from verifier.terms.node import HOLE, VARYING, cache

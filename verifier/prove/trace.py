@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from verifier.mir.model import MemOperand
+from verifier.program.effect import Event, Observed
+from verifier.program.program import Program, Step
 from verifier.prove.memory import Place
-from verifier.semantics.effect import Event, Observed
-from verifier.semantics.program import Program, Step
 from verifier.terms import FALSE, Term
 
 

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
+from verifier.program.effect import EXEC_CELLS, SCC
+from verifier.program.program import Program
 from verifier.prove.comparison import Comparison
 from verifier.prove.liveness import uses_of
 from verifier.prove.trace import Trace
 from verifier.prove.undefined import plainly_undefined
-from verifier.semantics.effect import EXEC_CELLS, SCC
-from verifier.semantics.program import Program
 from verifier.terms import Term
-from verifier.terms.context import under
+from verifier.terms.assuming import under
 
 _MOST_CANDIDATES = 16
 

@@ -13,7 +13,7 @@ from verifier.errors import Undecided
 from verifier.prove.cone import ACROSS
 from verifier.prove.guesses import Motion, Round, own_flag
 from verifier.terms import Term, any_lane, both, first_lane, logic, without
-from verifier.terms.context import implies, possible
+from verifier.terms.assuming import implies, possible
 from verifier.terms.rebuild import rebuild
 from verifier.terms.words import parts
 

@@ -11,9 +11,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from verifier.check import check_pair, instructions_differ
+from verifier.contracts.prepare import prepare
+from verifier.driver.check import check_pair, instructions_differ
 from verifier.errors import InputError, Undecided
 from verifier.flow.cfg import structure
+from verifier.interp.machine import End, Limits
+from verifier.interp.replay import replay
+from verifier.interp.trial import Bench
+from verifier.interp.wave import from_json
 from verifier.legality.lint import lint
 from verifier.llvm import names, pipeline
 from verifier.llvm.llc import Failure, Llc
@@ -23,13 +28,8 @@ from verifier.mir.printer import format_function
 from verifier.mir.reader import Parser
 from verifier.mir.syntax import parse_instruction
 from verifier.reduce.edits import Draft
-from verifier.refute.machine import End, Limits
-from verifier.refute.replay import replay
-from verifier.refute.search import search
-from verifier.refute.trial import Bench
-from verifier.refute.wave import from_json
 from verifier.results import Options, Place, Result, Verdict
-from verifier.semantics.prepare import prepare
+from verifier.search.waves.explore import search
 from verifier.target.subtarget import Target
 from verifier.terms import arithmetic, node
 

@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from verifier.mir.ir import NAME, parse_module
+from verifier.ir.module import NAME, parse_module
+from verifier.ir.names import unquote
 from verifier.mir.model import FrameIndex, Function, Imm, Instruction, MemOperand, Reg
-from verifier.mir.scan import quote, unquote
+from verifier.mir.scan import quote
 from verifier.reduce import edits
 from verifier.reduce.edits import Draft
 from verifier.target.subtarget import Target

@@ -19,7 +19,7 @@ from verifier.report.terminal import counted
 from verifier.results import Place, Result, Verdict
 
 if TYPE_CHECKING:
-    from verifier.refute.replay import Replay
+    from verifier.interp.replay import Replay
 
 # Bytes of MIR whose pairs get figures, so that the page of a large batch still opens.
 _BUDGETS = {"wrong": 8 << 20, "undecided": 2 << 20, "proved": 2 << 20}
@@ -193,7 +193,7 @@ def _figures(result: Result, pair: Pair, with_wave: bool) -> Iterator[Element]:
 def _replayed(result: Result, pair: Pair, versions: tuple[Function, Function]) -> Replay | None:
     if result.counterexample is None:
         return None
-    from verifier.refute.replay import replay
+    from verifier.interp.replay import replay
 
     try:
         run = replay(*versions, pair.target.load(), pair.options, result.counterexample.wave)

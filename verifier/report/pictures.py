@@ -19,7 +19,7 @@ from verifier.report.trace import Fold, Row
 from verifier.target.subtarget import Target
 
 if TYPE_CHECKING:
-    from verifier.refute.replay import Replay, Step
+    from verifier.interp.replay import Replay, Step
 
 SIDES = ("BEFORE", "AFTER")
 

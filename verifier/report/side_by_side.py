@@ -15,7 +15,7 @@ from verifier.report.trace import Fold, Row
 from verifier.target.subtarget import Target
 
 if TYPE_CHECKING:
-    from verifier.refute.replay import Replay, Step
+    from verifier.interp.replay import Replay, Step
 
 _NARROWEST, _WIDEST = 36, 90
 _INDENT = " " * 6

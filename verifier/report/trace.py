@@ -9,7 +9,7 @@ from itertools import zip_longest
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from verifier.refute.replay import Replay, Step
+    from verifier.interp.replay import Replay, Step
 
 Times = tuple[int | None, int | None]
 

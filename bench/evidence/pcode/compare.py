@@ -17,10 +17,10 @@ from bench.evidence.pcode.operands import Sample
 from bench.evidence.pcode.syntax import Unsupported
 from verifier import terms as t
 from verifier.errors import Undecided
+from verifier.isa.effects import lift
+from verifier.isa.lifter import Context
 from verifier.mir.printer import format_instruction
-from verifier.semantics.effect import Effect, Mode
-from verifier.semantics.lift import lift
-from verifier.semantics.lifter import Context
+from verifier.program.effect import Effect, Mode
 from verifier.target.abi import FloatMode
 from verifier.terms import arithmetic, node
 from verifier.terms.concrete import Vague, Value, in_lane, vague

@@ -1,0 +1,88 @@
+"""The value of each physical register and spill slot when a function starts."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+
+from verifier import terms as t
+from verifier.contracts import convention, premises
+from verifier.contracts.frames import frames_of
+from verifier.lift.mir.stack.survey import live_in
+from verifier.mir.model import Function
+from verifier.program.effect import EXEC_CELLS, SCC
+from verifier.results import Options
+from verifier.target import abi, registers
+from verifier.target.subtarget import Target
+from verifier.terms import Term
+from verifier.terms.lanes import ENTRY_EXEC
+from verifier.terms.node import UNDEFINED, VARYING
+
+Initial = Callable[[str], Term]
+
+
+@dataclass(frozen=True, slots=True)
+class _Entry:
+    """Equal settings compare equal, so a version that two pairs share is run once."""
+
+    wave_size: int
+    inputs: frozenset[str] | None  # None where every physical register is one
+    vectors_given: bool
+    uniform: frozenset[str]
+    fixed: tuple[tuple[str, Term], ...]
+
+    def __call__(self, cell: str) -> Term:
+        for name, value in self.fixed:
+            if name == cell:
+                return value
+        if cell in EXEC_CELLS:
+            half = EXEC_CELLS.index(cell)
+            return t.ballot(ENTRY_EXEC, half) if 32 * half < self.wave_size else t.const(0)
+        physical = cell[0] == "$"
+        vector = registers.bank(cell) != "sgpr" if physical else cell.startswith("slot:")
+        given = self.inputs is None or cell in self.inputs or (vector and self.vectors_given)
+        flags = 0 if physical and given else UNDEFINED
+        value = t.var(cell, 32, flags | (VARYING if vector and cell not in self.uniform else 0))
+        return t.from_condition(t.eq(t.extract(value, 0, 1), 1)) if cell == SCC else value
+
+
+def initial_values(
+    before: Function, after: Function, target: Target, options: Options
+) -> tuple[Initial, Initial]:
+    """A register that is an input of either version is the same input of both."""
+    facts = premises.parse(options.assume, target)
+    inputs = _inputs(before, target) | _inputs(after, target) | facts.uniform
+    tracked = all("TracksLiveness" in function.properties for function in (before, after))
+    # The caller has values in the registers that it is owed, and in the inactive lanes of all.
+    owed = convention.applies(before, after, target, options)
+    if owed:
+        inputs |= target.callee_saved(abi.calling_convention(before) or "amdgpu_gfx")
+        inputs |= target.callee_saved("ccc")
+    elif convention.saves_scalars(before, options):
+        inputs |= {duty.cell for duty in convention.duties(before, after, target, options)[0]}
+    pinned = tuple((cell, t.const(value)) for cell, value in facts.values.items())
+    old, new = (
+        _Entry(
+            target.wave_size,
+            inputs if tracked else None,
+            owed,
+            frozenset(facts.uniform),
+            (*stack.items(), *pinned),
+        )
+        for stack in frames_of(before, after, target, options).registers
+    )
+    return old, new
+
+
+@lru_cache(maxsize=8)
+def _inputs(function: Function, target: Target) -> frozenset[str]:
+    return abi.reserved(function, target) | live_in(function)
+
+
+def assumptions(
+    before: Function, after: Function, target: Target, options: Options
+) -> tuple[str, ...]:
+    """The user's premises, as they were given, and then what the frames rest on."""
+    frames = frames_of(before, after, target, options).assumptions
+    return (*options.assume, *frames, *convention.assumptions(before, after, target, options))

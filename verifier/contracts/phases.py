@@ -1,0 +1,166 @@
+"""Where in the pipeline a pair stands, as far as that changes what its instructions mean.
+
+A setting that a version has no use for keeps its default, so that the version is built once for
+the pair that it ends and for the pair that it begins.
+"""
+
+from __future__ import annotations
+
+from verifier.contracts import frames
+from verifier.isa import calls, hardware
+from verifier.isa.calls import Linkage
+from verifier.isa.signals import CACHE_CONTROL
+from verifier.lift.mir.phase import (
+    CARRY_PSEUDOS,
+    DEALLOCATIONS,
+    UNLOWERED,
+    Phase,
+    SccCopy,
+    deallocation,
+    null_export,
+)
+from verifier.lift.mir.survey import Survey, survey
+from verifier.mir.model import Function, Instruction
+from verifier.results import Options
+from verifier.target.subtarget import Target
+
+_EARLY_PASSES = ("amdgpu-isel", "si-fix-sgpr-copies")
+_ADDING_CACHE_CONTROLS = ("si-memory-legalizer", "si-insert-waitcnts", "post-RA-hazard-rec")
+_JUMPING_RETURNS = frozenset({"S_SETPC_B64_return", "S_SETPC_B64"})
+_CALLS = frozenset(calls.CALLS)
+
+
+def phases(
+    before: Function, after: Function, target: Target, options: Options
+) -> tuple[Phase, Phase, tuple[str, ...]]:
+    """The settings of the two versions, and what they leave unchecked."""
+    old, new, pass_name = survey(before), survey(after), options.pass_name
+    frame = frames.stage_of(before, after, target, options)
+    framed = frame in (frames.FrameStage.LAYING, frames.FrameStage.LAID)
+    dropped, unchecked = _dropped(old, new, pass_name)
+    ends_early = "SI_EARLY_TERMINATE_SCC0" in old.opcodes
+    if ends_early and _null_exports(new) > _null_exports(old):
+        unchecked.append("the null export before an early end of the program")
+    if target.generation >= 11 and _deallocations(old) != _deallocations(new):
+        unchecked.append("the release of VGPRs before the end of the program")
+    scc_copy = _scc_copy(new, pass_name)
+    both = zip(
+        (old, new),
+        _linkages(old, new, pass_name, framed),
+        _derivatives(old, new, pass_name),
+        strict=True,
+    )
+    first, second = (
+        Phase(
+            scc_copy if scc_copy is not SccCopy.BIT and own.scc_copies else SccCopy.BIT,
+            pass_name in _EARLY_PASSES and own.has(CARRY_PSEUDOS),
+            linkage,
+            derivatives,
+            frozenset(dropped & own.opcodes.keys()),
+            ends_early and _null_exports(own) > 0,
+            _epilog(old) if own is new and _falls_off(after) else None,
+        )
+        for own, linkage, derivatives in both
+    )
+    return first, second, tuple(unchecked)
+
+
+def _scc_copy(new: Survey, pass_name: str | None) -> SccCopy:
+    if pass_name in _EARLY_PASSES:
+        return SccCopy.MASK
+    allocated = not new.function.classes or "NoVRegs" in new.function.properties
+    return SccCopy.BY_WIDTH if pass_name is None and not allocated else SccCopy.BIT
+
+
+def _dropped(old: Survey, new: Survey, pass_name: str | None) -> tuple[set[str], list[str]]:
+    """The events that this pass is there to add or to replace."""
+    dropped: set[str] = set()
+    unchecked = []
+    gained = [name for name, count in new.opcodes.items() if count > old.opcodes[name]]
+    gains_controls = any(CACHE_CONTROL.fullmatch(name) for name in gained)
+    legalizes = pass_name == "si-memory-legalizer"
+    if pass_name is None and "ATOMIC_FENCE" not in new.opcodes:
+        legalizes = gains_controls or any(name.startswith("S_WAIT") for name in gained)
+    if legalizes and "ATOMIC_FENCE" in old.opcodes:
+        dropped.add("ATOMIC_FENCE")
+        unchecked.append("fences, which became waits and cache controls")
+    if gains_controls:
+        known = any(CACHE_CONTROL.fullmatch(name) for name in old.opcodes)
+        if not known or legalizes or pass_name in _ADDING_CACHE_CONTROLS:
+            dropped.update(filter(CACHE_CONTROL.fullmatch, new.opcodes.keys() | old.opcodes))
+            unchecked.append("added cache invalidations and write-backs")
+    # The hazard pass raises the priorities that there are, to make room for those of exports.
+    raised = pass_name == "post-RA-hazard-rec" and _priorities(old) != _priorities(new)
+    if raised or ("S_SETPRIO" in gained and pass_name in (None, "amdgpu-set-wave-priority")):
+        dropped.add("S_SETPRIO")
+        unchecked.append("added wave priorities")
+    return dropped, unchecked
+
+
+def _priorities(own: Survey) -> list[object]:
+    return [x.operands[:1] for x in own.each(frozenset({"S_SETPRIO"}))]
+
+
+def _linkages(old: Survey, new: Survey, pass_name: str | None, framed: bool) -> list[Linkage]:
+    linked = old.each(calls.LINKED) if old.function.classes else ()
+    by_position = any(reg.virtual and reg.implicit for x in linked for reg in x.registers())
+    jumps = old.has(_JUMPING_RETURNS) or new.has(_JUMPING_RETURNS)
+    # AFTER may show more than BEFORE does, but never less.
+    sets_mode = [_sets_mode(old), _sets_mode(old) or _sets_mode(new)]
+    return [
+        Linkage(
+            by_position,
+            jumps and "SI_RETURN" in own.opcodes,
+            framed and own.has(_CALLS),
+            sets_mode[index] and pass_name != "si-mode-register",
+            own.physical_cells if own.has(_CALLS) else frozenset(),
+            own.has(_CALLS) and _waterfall_calls(new) > _waterfall_calls(old),
+        )
+        for index, own in enumerate((old, new))
+    ]
+
+
+def _waterfall_calls(own: Survey) -> int:
+    """How many blocks make a call and then go round a waterfall loop."""
+    if "SI_WATERFALL_LOOP" not in own.opcodes:
+        return 0
+    opcodes = ({x.opcode for x in block.instructions} for block in own.function.blocks)
+    return sum("SI_WATERFALL_LOOP" in held and bool(held & _CALLS) for held in opcodes)
+
+
+def _sets_mode(own: Survey) -> bool:
+    return any(map(hardware.sets_mode, own.each(hardware.SETTERS)))
+
+
+def _derivatives(old: Survey, new: Survey, pass_name: str | None) -> tuple[bool, bool]:
+    """With no marker or kill, a shader shows that si-wqm lies ahead only in that pass's pair."""
+    if old.function.ir is None or old.function.ir.calling_convention != "amdgpu_ps":
+        return False, False
+    quads = frozenset({"S_WQM_B32", "S_WQM_B64"})
+    if pass_name == "si-wqm" or (new.has(quads) and not old.has(quads)):
+        return True, False
+    ahead = old.has(UNLOWERED) and new.has(UNLOWERED)
+    return ahead, ahead
+
+
+def _epilog(old: Survey) -> Instruction | None:
+    """si-late-branch-lowering turns a return to the epilog into a jump to the function's end."""
+    returns = list(old.each(frozenset({"SI_RETURN_TO_EPILOG"})))
+    named = {tuple(reg.name for reg in x.registers() if not reg.undef) for x in returns}
+    return returns[0] if len(named) == 1 else None
+
+
+def _falls_off(function: Function) -> bool:
+    return any(not x.instructions and not x.successors for x in function.blocks[-1:])
+
+
+def _null_exports(own: Survey) -> int:
+    if "EXP_DONE" not in own.opcodes:
+        return 0
+    return sum(null_export(block) is not None for block in own.function.blocks)
+
+
+def _deallocations(own: Survey) -> int:
+    if not own.has(DEALLOCATIONS):
+        return 0
+    return sum(deallocation(block) is not None for block in own.function.blocks)

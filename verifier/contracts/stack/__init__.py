@@ -1,0 +1,1 @@
+"""How the stack objects of two versions correspond."""

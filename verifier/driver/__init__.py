@@ -1,0 +1,1 @@
+"""The order of attempts on one pair, and its result."""

@@ -1,0 +1,1 @@
+"""Concrete execution of a wave. It alone makes a counterexample."""

@@ -1,0 +1,119 @@
+"""BEFORE's promises about memory, held against a run in which the versions differ."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from itertools import combinations, product
+
+from verifier.interp.machine import Run
+from verifier.interp.memory import Site, Touch, never_changes
+from verifier.interp.wave import SCRATCH
+from verifier.mir.alias import could_be_apart, no_alias
+from verifier.program.effect import Channel
+from verifier.program.program import Program
+from verifier.terms.concrete import lowest
+
+_MOST_TOUCHES = 24  # of one word by one access; the others repeat them
+
+
+def broken(before: Run) -> str | None:
+    """The promise that a run of BEFORE breaks, which makes it no run at all."""
+    ir, memory = before.program.function.ir, before.memory
+    for touch in memory.touches:
+        if touch.site[:2] in memory.inputs.changes and never_changes(touch.access):
+            return "memory changes under an invariant load"
+        first_byte = touch.site[1] + lowest(touch.mask) // 8
+        if touch.site[0] == SCRATCH and not memory.frame.allows(first_byte, touch.access):
+            return "an access leaves its stack object"
+    for first, second in _conflicts(before):
+        claims = first.access.claims + second.access.claims
+        if any("invariant" in claim.flags and not claim.store for claim in claims):
+            return "a store writes what an invariant load reads"
+        rounds = [bisect_right(before.rounds, touch.time) for touch in (first, second)]
+        same = rounds[0] == rounds[1] and bool(first.lanes & second.lanes)
+        for a, b in product(first.access.claims, second.access.claims):
+            if fact := no_alias(ir, a, b, ordered=True, same_round=same):
+                return f"it contradicts that {fact}"
+    return None
+
+
+def reordering_doubt(before: Run, after: Run) -> str | None:
+    """Were two accesses to one byte reordered that facts which we lack might keep apart?"""
+    if _accesses(before.program) == _accesses(after.program):
+        return None
+    ir = before.program.function.ir
+    fences = [x.time for x in before.events.get(Channel.SYNC, ()) if len(x.event.memory) > 1]
+    old, new = _by_site(before), _by_site(after)
+    kept: dict[Site, bool] = {}
+    for first, second in _conflicts(before):
+        pairs = product(first.access.claims, second.access.claims)
+        fenced = _fenced(first, second, fences)
+        if fenced or not any(could_be_apart(ir, *pair, ordered=True) for pair in pairs):
+            continue
+        site = first.site
+        if site not in kept:
+            kept[site] = _order(old[site]) == _order(new.get(site, []))
+        if not kept[site]:
+            a, b = [before.accesses[touch.time].instruction.opcode for touch in (first, second)]
+            return (
+                f"the only difference found needs a reordered {a} and {b} to overlap,"
+                " which alias facts that the input lacks may rule out"
+            )
+    return None
+
+
+def _accesses(program: Program) -> dict[int, list[object]]:
+    """What each block's accesses say that they touch, in order."""
+    return {
+        block: [
+            access.claims for step in steps for access in step.effect.loads + step.effect.stores
+        ]
+        for block, steps in program.blocks.items()
+    }
+
+
+def _fenced(first: Touch, second: Touch, fences: list[int]) -> bool:
+    """Does an event lie between the two that neither could pass on the strength of any fact?"""
+    if first.site[0] == SCRATCH or never_changes(first.access) or never_changes(second.access):
+        return False
+    return bisect_right(fences, first.time) != bisect_right(fences, second.time)
+
+
+def _by_site(run: Run) -> dict[Site, list[Touch]]:
+    sites: dict[Site, list[Touch]] = {}
+    for touch in run.memory.touches:
+        sites.setdefault(touch.site, []).append(touch)
+    return sites
+
+
+def _conflicts(run: Run) -> Iterator[tuple[Touch, Touch]]:
+    """Pairs of accesses to one byte, the earlier first, of which at least one is a store."""
+    for touches in _by_site(run).values():
+        if len(touches) > 1 and any(touch.store for touch in touches):
+            for first, second in combinations(_thinned(touches), 2):
+                overlap = first.mask & second.mask and first.time != second.time
+                if overlap and (first.store or second.store):
+                    yield first, second
+
+
+def _thinned(touches: list[Touch]) -> list[Touch]:
+    groups: dict[tuple[int, int], list[Touch]] = {}
+    for touch in touches:
+        groups.setdefault((id(touch.access), touch.mask), []).append(touch)
+    kept = [group[:_MOST_TOUCHES] + group[_MOST_TOUCHES:][-1:] for group in groups.values()]
+    return sorted((touch for group in kept for touch in group), key=lambda touch: touch.time)
+
+
+def _order(touches: list[Touch]) -> list[object]:
+    """The stores to a word in order, and between them the loads in any order."""
+    order: list[object] = []
+    loads: set[object] = set()
+    for touch in touches:
+        name = (touch.mask, touch.lanes, *((x.base, x.offset) for x in touch.access.claims))
+        if touch.store:
+            order += [loads, name]
+            loads = set()
+        else:
+            loads.add(name)
+    return [*order, loads]

@@ -1,0 +1,82 @@
+"""An effect, compiled once for all the waves that run it."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from verifier import terms as t
+from verifier.program.effect import SCC, Access, Effect, Mode
+from verifier.terms import Term
+from verifier.terms.evaluate import Compiler, Node
+from verifier.terms.node import HOLE, cache
+
+
+class Transfer(NamedTuple):
+    """An access, the nodes to run before it, and the slots of its parts."""
+
+    access: Access
+    nodes: list[Node]
+    base: int
+    when: int
+    value: int
+    descriptor: tuple[int, ...]
+
+
+class Code:
+    """Every number here is a slot. The `base` of an opaque load is the slot of its result."""
+
+    def __init__(self, effect: Effect, wave_size: int) -> None:
+        self._compiler = compiler = Compiler(wave_size)
+        slot = compiler.slot
+        event = effect.event
+        # An operand counts in the lanes that are active in BEFORE, which may be others here.
+        widen = {Mode.ACTIVE: Mode.WHOLE} if event else {}
+        self.reads = [(slot(hole), widen.get(mode, mode)) for hole, mode, _ in effect.reads]
+        self.loads = [self._load(access) for access in effect.loads]
+        self.operands = [slot(operand.value) for operand in event.operands] if event else []
+        self.when = slot(event.when if event else t.TRUE)
+        self.results = [slot(hole) for hole, _ in event.results] if event else []
+        self.before_event = compiler.cut()
+        self.writes = [slot(write.value) for write in effect.writes]
+        self.tests = [
+            slot(x.value) for x in effect.writes if x.value.op == "ballot" or x.cell == SCC
+        ]
+        self.claims = [slot(c.violated) for c in effect.claims if c.violated is not None]
+        self.jump = slot(effect.jump[0]) if effect.jump else None
+        self.nodes = compiler.cut()
+        self.stores = [self._transfer(access, access.value) for access in effect.stores]
+        self.start = compiler.start
+        self.inputs = [(s, term) for term, s in compiler.variables.items() if not term.flags & HOLE]
+
+    def _load(self, access: Access) -> Transfer:
+        if access.opaque is None:
+            return self._transfer(access, access.value)
+        value = t.apply(t.Operation(access.opaque), access.value.width, *access.arguments)
+        computed = self._transfer(access, value)
+        return computed._replace(base=computed.value, value=self._compiler.slot(access.value))
+
+    def _transfer(self, access: Access, value: Term) -> Transfer:
+        slot = self._compiler.slot
+        slots = slot(access.base), slot(access.when), slot(value)
+        descriptor = tuple(map(slot, access.descriptor))
+        return Transfer(access, self._compiler.cut(), *slots, descriptor)
+
+
+_codes: dict[tuple[Effect, int], Code] = cache()
+_shapes: dict[object, Code] = cache()
+
+
+def code_of(effect: Effect, wave_size: int) -> Code:
+    code = _codes.get((effect, wave_size))
+    if code is None:
+        # Effects that differ only in their cells share their code. `_codes` keeps each `id` alive.
+        shape = (
+            tuple([read[:2] for read in effect.reads]),
+            tuple([write.value for write in effect.writes]),
+            (id(effect.loads), id(effect.stores), id(effect.event)),
+            (effect.jump and effect.jump[0], effect.claims, wave_size),
+        )
+        if shape not in _shapes:
+            _shapes[shape] = Code(effect, wave_size)
+        code = _codes[effect, wave_size] = _shapes[shape]
+    return code

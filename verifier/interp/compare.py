@@ -1,0 +1,292 @@
+"""The first difference between two runs of one wave.
+
+A difference counts only in bits that BEFORE defines, and only if it stands whatever the
+uninterpreted operations really compute. One that may not stand is returned with its `doubt`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import chain, zip_longest
+
+from verifier.interp.machine import End, Occurrence, Run
+from verifier.interp.memory import Content, Site
+from verifier.interp.wave import SCRATCH, Word
+from verifier.program.effect import Channel, Space
+from verifier.program.program import Duty, Pair
+from verifier.terms.concrete import WORD, Vague, Value, in_lane, lowest, members, vague
+
+Times = tuple[int | None, int | None]
+
+_UNLIKELY_BITS = range(10, 23)  # how many are set in a word that no program makes by accident
+
+
+@dataclass(frozen=True, slots=True)
+class Difference:
+    kind: str  # value, memory, event, exec, duty, read or end
+    what: str
+    before: str
+    after: str
+    lane: int | None
+    times: Times  # the steps that show it
+    seen: Times  # the steps by which it is certain
+    doubt: str | None = None
+    cell: str | None = None  # of a duty
+    notes: tuple[str, ...] = ()
+
+
+def first_difference(pair: Pair, before: Run, after: Run) -> Difference | None:
+    """The first that is certain, or else the first in doubt. BEFORE must have run to its end."""
+    doubtful = None
+    # What such a no-op defines is an input, and the later ones are then numbered differently.
+    shifted = [_idle_doubt(x) for x in _idle_in_one(before, after) if x.event.results]
+    for difference in chain(
+        *(_channel(before, after, channel) for channel in reversed(Channel)),
+        _termination(before, after),
+        _duties(pair, before, after),
+        _stray_reads(before, after),
+    ):
+        doubt = difference.doubt or _steered(difference, before, after) or next(iter(shifted), None)
+        if doubt is None:
+            return difference
+        doubtful = doubtful or replace(difference, doubt=doubt)
+    return doubtful
+
+
+def _hangs_on(cause: str | None) -> str:
+    return f"the only difference found depends on {cause}, which is not modelled"
+
+
+def _steered(difference: Difference, *runs: Run) -> str | None:
+    for run, time in zip(runs, difference.seen, strict=True):
+        if run.steered and (time is None or run.steered[0] <= time):
+            return _hangs_on(run.steered[1])
+    return None
+
+
+def show(bits: int, undefined: int, opaque: int = 0, cause: str | None = None) -> str:
+    if opaque:
+        return f"a result of {cause}"
+    if undefined == WORD:
+        return "undefined"
+    if undefined:
+        return f"{bits & ~undefined:#x} with the bits {undefined:#x} undefined"
+    return hex(bits)
+
+
+def _show(value: Vague, lane: int) -> str:
+    bits, undefined, opaque = (in_lane(part, lane) for part in value[:3])
+    return show(bits, undefined, opaque, value.cause)
+
+
+def _channel(before: Run, after: Run, channel: Channel) -> Iterator[Difference]:
+    ours, theirs = before.events.get(channel, []), after.events.get(channel, [])
+    if channel is Channel.KEEP and (idle := _idle_in_one(before, after)):
+        ours, theirs = ([x for x in events if x.exec] for events in (ours, theirs))
+        never = (None, None)
+        yield Difference("event", "", "", "", None, never, never, _idle_doubt(idle[0]))
+    for number, (old, new) in enumerate(zip_longest(ours, theirs), 1):
+        times = (old and old.time, new and new.time)
+        if old is None or new is None or old.event.kind != new.event.kind:
+            cut_short = (before if old is None else after).end is not End.FINISHED
+            if not (cut_short and None in times):
+                kinds = [x.event.kind if x else "none" for x in (old, new)]
+                lane = lowest(x.exec) if (x := old or new).event.needs_lanes else None
+                doubt = _order_doubt(ours[number - 1 :], theirs[number - 1 :])
+                what = f"event {number}"
+                yield Difference("event", what, kinds[0], kinds[1], lane, times, times, doubt)
+            return
+        if old.event.sees_exec and old.exec != new.exec:
+            what, lane = f"EXEC at `{_name(old)}`", lowest(old.exec ^ new.exec)
+            yield Difference("exec", what, hex(old.exec), hex(new.exec), lane, times, times)
+            return
+        yield from _operands(before, old, new)
+        if channel is Channel.SYNC:
+            yield from _memory(before, after, old, new, number)
+
+
+def _order_doubt(ours: list[Occurrence], theirs: list[Occurrence]) -> str | None:
+    """LLVM's schedulers let an export sink past a message, and no ISA document says if it may."""
+    old, new = ([x.event.kind for x in events] for events in (ours, theirs))
+    sank = old and new and old[0].startswith("EXP") and new[0].startswith("S_SENDMSG")
+    if sank and sorted(old) == sorted(new):
+        return "an export moved past a message, and whether their order matters is not known"
+    return None
+
+
+def _idle_in_one(before: Run, after: Run) -> list[Occurrence]:
+    """The no-ops that run with no active lane, if the versions do not run as many.
+
+    LLVM may add or drop a branch round them, since all that they do is to keep values alive.
+    """
+    old, new = (
+        [x for x in run.events.get(Channel.KEEP, ()) if not x.exec] for run in (before, after)
+    )
+    return [*old, *new] if len(old) != len(new) else []
+
+
+def _idle_doubt(occurrence: Occurrence) -> str:
+    return f"the only difference found is whether {_name(occurrence)} runs when no lane is active"
+
+
+def _name(occurrence: Occurrence) -> str:
+    return occurrence.step.instruction.opcode
+
+
+def _operands(before: Run, old: Occurrence, new: Occurrence) -> Iterator[Difference]:
+    lanes, times = before.memory.lanes, (old.time, new.time)
+    given = {x.label: value for x, value in zip(new.event.operands, new.operands, strict=True)}
+    # A scalar that AFTER moved to a vector register counts in the active lanes, like any vector.
+    vectors = {x.label for event in (old.event, new.event) for x in event.operands if x.masked}
+    for operand, value in zip(old.event.operands, old.operands, strict=True):
+        other = given.get(operand.label)
+        if value is other:
+            continue
+        a, b = _word(value, operand.value.width, before), Vague(0, WORD)
+        if other is None:
+            b = b._replace(bits=a.bits ^ WORD)
+        else:
+            b = _word(other, operand.value.width, before)
+        counted = old.exec if operand.label in vectors else lanes.full
+        changed = (a.bits ^ b.bits | a.undefined) ^ a.undefined
+        unsure = a.opaque | b.opaque
+        certain = lanes.where((changed | unsure) ^ unsure) & counted
+        differing = certain or lanes.where(changed) & counted
+        if differing:
+            lane = lowest(differing & old.exec or differing)
+            named = lane if operand.label in vectors or differing != lanes.full else None
+            what = f"{operand.label} of `{_name(old)}`"
+            doubt = None if certain else _hangs_on(a.cause or b.cause)
+            shown = _show(a, lane), _show(b, lane)
+            yield Difference("value", what, *shown, named, times, times, doubt)
+
+
+def _word(value: Value, width: int, run: Run) -> Vague:
+    known = vague(value)
+    if width:
+        return known
+    bits, undefined, opaque = (run.memory.lanes.pick(part, 1, 0) for part in known[:3])
+    return Vague(bits, undefined, opaque, known.cause)
+
+
+def _memory(
+    before: Run, after: Run, old: Occurrence, new: Occurrence, number: int
+) -> Iterator[Difference]:
+    for site in dict.fromkeys([*old.stored, *new.stored]):
+        if site[0] == SCRATCH and not _scratch_is_seen(before, old, site):
+            continue
+        a, b = before.memory.at_event(site, number), after.memory.at_event(site, number)
+        changed = (a.bits ^ b.bits) & ~a.undefined
+        if not changed:
+            continue
+        doubt = None
+        notes: tuple[str, ...] = ()
+        if not changed & ~(a.opaque | b.opaque):
+            doubt = _hangs_on(a.cause or b.cause)
+            if _against_free_bits(before, site, a, b, changed):
+                doubt, notes = None, (_FREE_BITS,)
+        times = (a.time if a.written else None, b.time if b.written else None)
+        lane = b.lane if times[0] is None else a.lane
+        what = f"the word at {site[0]} {site[1]:#x}"
+        what += "" if old.event.ends else f" when `{_name(old)}` is reached"
+        shown = show(*a[:4]), show(*b[:4])
+        yield Difference(
+            "memory", what, *shown, lane, times, (old.time, new.time), doubt, None, notes
+        )
+
+
+_FREE_BITS = "the result is not modelled, so memory is taken to start with some other value there"
+
+
+def _against_free_bits(before: Run, site: Site, a: Content, b: Content, changed: int) -> bool:
+    """Does one version leave bits of memory as they were, in a word that neither ever read?
+
+    Then the word can start with any value, so with one that differs from what the other stores.
+    """
+    used = before.memory.inputs.used
+    events = range(before.memory.events + 1)
+    unread = not any(Word(site[0], site[1], event) in used for event in events)
+    return unread and not before.blind and bool(changed & (a.written ^ b.written))
+
+
+def _scratch_is_seen(before: Run, old: Occurrence, site: Site) -> bool:
+    """The caller's stack is seen. So is the own frame before the exit, but for its spill slots."""
+    if Space.SCRATCH not in old.event.memory:
+        return False
+    frame, address = before.memory.frame, site[1]
+    return address < frame.floor or not (old.event.ends or frame.is_spill(address))
+
+
+def _termination(before: Run, after: Run) -> Iterator[Difference]:
+    words = {End.FINISHED: "ends", End.REPEATS: "loops for ever"}
+    if before.end is not after.end and after.end in words:
+        times = (before.steps - 1, after.steps - 1)
+        yield Difference(
+            "end", "termination", words[before.end], words[after.end], None, times, times
+        )
+
+
+def _duties(pair: Pair, before: Run, after: Run) -> Iterator[Difference]:
+    exits = [run.events.get(Channel.SYNC, ())[-1:] for run in (before, after)]
+    if not all(last and last[0].event.returns for last in exits):
+        return
+    times = (before.steps - 1, after.steps - 1)
+    for duty in pair.duties:
+        lanes = _broken(duty, after)
+        if not lanes or not (pair.establishes or _keeps(duty, before, lowest(lanes))):
+            continue
+        lane, now = lowest(lanes), vague(after.registers.whole(duty.cell))
+        doubt = _hangs_on(now.cause) if in_lane(now.opaque, lane) else pair.doubt
+        doubt = doubt or _excuse(duty, before, lane)
+        owed = hex(in_lane(vague(after.registers.initial(duty.cell)).bits, lane))
+        what = f"{duty.cell} at the return, which the caller expects back"
+        named = lane if after.program.vector(duty.cell) else None
+        shown = hex(in_lane(now.bits, lane))
+        yield Difference("duty", what, owed, shown, named, times, times, doubt, duty.cell)
+
+
+def _excuse(duty: Duty, before: Run, lane: int) -> str | None:
+    """Why the breach is not AFTER's doing. An epilogue counts on having the lanes of the entry."""
+    last = before.events[Channel.SYNC][-1]
+    returns = last.step.instruction.opcode.startswith(("SI_RETURN", "S_SETPC_B64"))
+    if returns and last.exec != before.entry_exec and before.program.vector(duty.cell):
+        return "BEFORE already returns with another EXEC than it was called with"
+    return None if _keeps(duty, before, lane) else duty.excuse
+
+
+def _keeps(duty: Duty, run: Run, lane: int) -> bool:
+    """A cell that was written may match an input as plain as 0 or -1 by mere chance."""
+    if duty.cell in run.registers.cells and run.program.initial(duty.cell).op == "var":
+        entry = in_lane(vague(run.registers.initial(duty.cell)).bits, lane)
+        if entry.bit_count() not in _UNLIKELY_BITS:
+            return False
+    return not _broken(duty, run)
+
+
+def _broken(duty: Duty, run: Run) -> int:
+    """The lanes in which a cell is not as it was."""
+    lanes, registers = run.memory.lanes, run.registers
+    if duty.cell not in registers.cells:
+        return 0
+    now, entry = vague(registers.whole(duty.cell)), vague(registers.initial(duty.cell))
+    return lanes.where(now.bits != entry.bits) & ~(run.entry_exec if duty.inactive_only else 0)
+
+
+def _stray_reads(before: Run, after: Run) -> Iterator[Difference]:
+    """Bytes that only AFTER reads. A buffer checks its bounds, and scratch is always there."""
+    if before.blind or before.end is not End.FINISHED:
+        return
+    touched: dict[Site, int] = {}
+    for touch in before.memory.touches:
+        touched[touch.site] = touched.get(touch.site, 0) | touch.mask
+    for site, mask, lanes, access, store, time in after.memory.touches:
+        if store or not mask & ~touched.get(site, 0):
+            continue
+        if site[0] == SCRATCH or access.space is Space.BUFFER:
+            continue
+        marked = any("dereferenceable" in claim.flags for claim in access.claims)
+        what = f"the word at {site[0]} {site[1]:#x}"
+        lane = members(lanes)[0] if access.masked else None
+        if not marked:
+            yield Difference("read", what, "not accessed", "read", lane, (None, time), (None, time))

@@ -1,0 +1,404 @@
+"""Run one version on a concrete wave, through its instructions' effects.
+
+BEFORE is run strictly: what it leaves undefined may not steer it, and it may not race. AFTER takes
+whatever bits stand in for undefined ones, so its run is one that the hardware could make.
+"""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import NamedTuple
+
+import numpy as np
+
+from verifier.errors import OutOfTime
+from verifier.interp.code import Code, Transfer, code_of
+from verifier.interp.frame import Frame
+from verifier.interp.inputs import Inputs, Request
+from verifier.interp.memory import MEMORY_OF, Memory, Site
+from verifier.interp.registers import Registers
+from verifier.interp.wave import GLOBAL, LDS, SCRATCH, Answer
+from verifier.program.effect import EXEC_CELLS, SCC, Channel, Effect, Event, Mode
+from verifier.program.program import Program, Step
+from verifier.terms.concrete import (
+    WORD,
+    Bits,
+    Vague,
+    Value,
+    bits_of,
+    in_lane,
+    lowest,
+    tidy,
+    vague,
+)
+from verifier.terms.evaluate import run as run_nodes
+from verifier.terms.words import ones
+
+
+class End(Enum):
+    FINISHED = auto()
+    REPEATS = auto()  # it came back to a state that it had been in, so it never ends
+    STOPPED = auto()  # at the step limit, or at the end of a block that leads nowhere
+    DISCARDED = auto()  # BEFORE did something that the model excludes
+
+
+class Occurrence(NamedTuple):
+    event: Event
+    step: Step
+    time: int
+    exec: int
+    operands: list[Value]
+    stored: list[Site]  # the words stored since the last event that saw their memory
+
+
+class Record(NamedTuple):
+    """A step of a traced run. Values are those of whole cells, after the write."""
+
+    step: Step
+    block: int
+    exec: int
+    reads: list[tuple[tuple[str, ...], Mode, Value]]
+    writes: list[tuple[str, int, Value]]  # with the lanes written
+
+
+@dataclass(slots=True)
+class Run:
+    program: Program
+    registers: Registers
+    memory: Memory
+    entry_exec: int = 0
+    end: End = End.STOPPED
+    why: str = ""  # it was discarded
+    steps: int = 0
+    last: Step | None = None
+    events: dict[Channel, list[Occurrence]] = field(default_factory=dict)
+    edges: set[tuple[int, int, bool]] = field(default_factory=set)  # and whether a lane was on
+    # How each comparison and mask operation came out, with its block. A dict, to keep the order.
+    outcomes: dict[tuple[int, Effect, bool], None] = field(default_factory=dict)
+    rounds: list[int] = field(default_factory=list)  # the times at which a block was re-entered
+    accesses: dict[int, Step] = field(default_factory=dict)  # by time
+    # From this time on the run followed a stand-in value, and may be one that cannot happen.
+    steered: tuple[int, str] | None = None
+    blind: bool = False  # it loaded from an address that is a stand-in
+    astray: bool = False  # a scratch access did not go through the wave's own descriptor
+    trace: list[Record] | None = None
+
+
+class Limits(NamedTuple):
+    steps: int
+    deadline: float = float("inf")
+
+
+class _Discard(Exception):
+    pass
+
+
+class Machine:
+    """`loose` names the effects whose results are not to be trusted, each with the cause."""
+
+    def __init__(
+        self,
+        program: Program,
+        inputs: Inputs,
+        frame: Frame,
+        strict: bool,
+        loose: Mapping[Effect, str],
+    ) -> None:
+        self.program, self.inputs, self.strict, self.loose = program, inputs, strict, loose
+        self.lanes = inputs.lanes
+        self.registers = Registers(self.lanes, self._initial)
+        self.memory = Memory(inputs, frame)
+        self.run = Run(program, self.registers, self.memory)
+        self.exec = 0
+        self.exacting = False  # an access through another descriptor misses the stack
+        self._initials: dict[str, Value] = {}
+        self._answers = 0
+        self._mark: tuple[int, tuple[int, int], int, dict[str, Value]] | None = None
+        self._moving = ""  # the cell that last showed that the state had changed
+
+    def execute(self, limits: Limits, trace: bool = False) -> Run:
+        run = self.run
+        run.trace = [] if trace else None
+        try:
+            self._load_exec()
+            run.entry_exec = self.exec
+            run.end = self._blocks(limits)
+        except _Discard as discard:
+            run.end, run.why = End.DISCARDED, str(discard)
+        return run
+
+    def _blocks(self, limits: Limits) -> End:
+        run, blocks, size = self.run, self.program.blocks, self.lanes.size
+        block, visited = next(iter(blocks)), set[int]()
+        while run.steps < limits.steps:
+            if block in visited:
+                run.rounds.append(run.steps)
+                visited.clear()
+                if self._repeats(block):
+                    return End.REPEATS
+            visited.add(block)
+            for step in blocks.get(block, ()):
+                run.last = step
+                target = self._step(step, code_of(step.effect, size), block)
+                run.steps += 1
+                if not run.steps & 255 and time.monotonic() > limits.deadline:
+                    raise OutOfTime("the time limit passed")
+                if target is not None:
+                    break
+            else:
+                return End.STOPPED
+            if target < 0:
+                return End.FINISHED
+            run.edges.add((block, target, self.exec != 0))
+            block = target
+        return End.STOPPED
+
+    def _repeats(self, block: int) -> bool:
+        """Brent's cycle test. Stores and answers from outside are state too, so none may occur."""
+        registers, count = self.registers, len(self.run.rounds)
+        outside = (self.memory.stores, self._answers)
+        if self._mark is not None and self._mark[:2] == (block, outside):
+            old = self._mark[3]
+            if not (self._moving and registers.differs(self._moving, old.get(self._moving))):
+                changed = (
+                    cell for cell in registers.cells if registers.differs(cell, old.get(cell))
+                )
+                self._moving = next(changed, "")
+                if not self._moving:
+                    return True
+        if count >= 32 and count.bit_count() == 1:
+            self._mark = (block, outside, count, registers.snapshot())
+        return False
+
+    def _step(self, step: Step, code: Code, block: int) -> int | None:
+        """Gives the block to go to, -1 at the end of the run, or None for the next step."""
+        effect, slots, active = step.effect, code.start.copy(), self.exec
+        for (slot, mode), read in zip(code.reads, effect.reads, strict=True):
+            slots[slot] = self._read(mode, read.cells)
+        for slot, term in code.inputs:
+            slots[slot] = self.inputs.term(term)
+        for transfer in code.loads:
+            slots[transfer.value] = self._load(step, transfer, slots)
+        ended = False
+        if effect.event is not None:
+            run_nodes(code.before_event, slots)
+            ended = self._event(step, effect.event, code, slots)
+        run_nodes(code.nodes, slots)
+        for transfer in code.stores:
+            self._store(step, transfer, slots)
+        self._write(effect, code, slots)
+        if code.tests:
+            outcome = any(self.lanes.where(bits_of(slots[slot])) for slot in code.tests)
+            self.run.outcomes[block, effect, outcome] = None
+        if self.run.trace is not None:
+            self.run.trace.append(self._record(step, code, slots, block, active))
+        if ended:
+            return -1
+        if code.jump is None or effect.jump is None:
+            return None
+        taken = self._steering(slots[code.jump], self.lanes.full, "a branch")
+        if taken and taken != self.lanes.full:
+            self._steer("a branch on a value that differs between lanes")
+        return effect.jump[1] if taken >> lowest(active) & 1 else None
+
+    def _initial(self, cell: str) -> Value:
+        value = self._initials.get(cell)
+        if value is None:
+            value = self._initials[cell] = self.inputs.term(self.program.initial(cell))
+        return value
+
+    def _read(self, mode: Mode, cells: tuple[str, ...]) -> Value:
+        if mode is Mode.ACTIVE:
+            return self.registers.active(cells[0], self.exec)
+        if mode is Mode.WHOLE:
+            return self.registers.whole(cells[0])
+        if mode is Mode.EXEC:
+            return self.exec
+        if mode is Mode.MASK:
+            return self._mask(cells)
+        if mode is Mode.SOME:
+            return self.lanes.full if self.exec else 0
+        if mode is Mode.FRAME:
+            return self.inputs.term(self.program.stack.address(cells[0]))
+        return self.inputs.junk(cells[0], mode is Mode.UNDEFINED_LANES)
+
+    def _mask(self, cells: tuple[str, ...]) -> Value:
+        parts, cause = [0, 0, 0], None
+        for half, cell in enumerate(cells):
+            word = vague(self.registers.whole(cell))
+            cause = cause or word.cause
+            for index, bits in enumerate((word.bits, word.undefined, word.opaque)):
+                if type(bits) is not int:
+                    bits = self.lanes.where(bits >> (self.lanes.numbers & 31) & 1) >> 32 * half
+                parts[index] |= (bits & WORD) << 32 * half
+        return tidy(parts[0], parts[1], parts[2], cause)
+
+    def _load_exec(self) -> None:
+        mask = self._mask(EXEC_CELLS[: self.lanes.size // 32])
+        self.exec = self._steering(mask, self.lanes.full, "EXEC")
+
+    def _steering(self, condition: Value, lanes: int, what: str) -> int:
+        """The bits of a condition that decides what happens in these lanes."""
+        if type(condition) is Vague:
+            if self.strict and condition.undefined & lanes:
+                raise _Discard(f"{what} is undefined")
+            if condition.opaque & lanes:
+                self._steer(condition.cause)
+        return int(bits_of(condition) & lanes)
+
+    def _steer(self, cause: str | None) -> None:
+        if self.run.steered is None:
+            self.run.steered = (self.run.steps, cause or "an uninterpreted operation")
+
+    def _address(self, step: Step, transfer: Transfer, slots: list[Value]) -> tuple[Vague, int]:
+        """An access's address, and the lanes that take part."""
+        self.run.accesses[self.run.steps] = step
+        lanes = self.exec if transfer.access.masked else self.lanes.full
+        lanes = self._steering(slots[transfer.when], lanes, "the guard of an access")
+        address = vague(slots[transfer.base])
+        if self.strict and self.lanes.where(address.undefined) & lanes:
+            raise _Discard("an address is undefined")
+        if lanes and transfer.descriptor and self._misses_stack(transfer, slots):
+            self.run.astray = True
+            lanes = 0 if self.exacting else lanes
+        return address, lanes
+
+    def _misses_stack(self, transfer: Transfer, slots: list[Value]) -> bool:
+        expected = self.program.stack.descriptors.get(len(transfer.descriptor), ())
+        for slot, term in zip(transfer.descriptor, expected, strict=False):
+            a, b = vague(slots[slot]), vague(self.inputs.term(term))
+            unsure = a.opaque | b.opaque | b.undefined
+            if self.lanes.where((a.bits ^ b.bits | unsure) ^ unsure) & self.exec:
+                return True
+        return False
+
+    def _load(self, step: Step, transfer: Transfer, slots: list[Value]) -> Value:
+        run_nodes(transfer.nodes, slots)
+        access = transfer.access
+        if access.opaque is not None:
+            return slots[transfer.base]
+        address, lanes = self._address(step, transfer, slots)
+        top = ones(access.value.width)
+        if self.lanes.where(address.opaque) & lanes:
+            self.run.blind = True
+            return Vague(address.bits & top, 0, top, address.cause)
+        if lanes and not access.masked:
+            lanes = self.exec or lanes
+        self.inputs.reader = step.effect
+        value = self.memory.load(access, address.bits, lanes, self.run.steps) if lanes else 0
+        self._require_no_race()
+        guard = bits_of(slots[transfer.when]) if lanes else 0
+        if guard != self.lanes.full:
+            value = self.lanes.merge(
+                guard, value, self.inputs.junk("a load", False, top.bit_length())
+            )
+        return value
+
+    def _store(self, step: Step, transfer: Transfer, slots: list[Value]) -> None:
+        run_nodes(transfer.nodes, slots)
+        address, lanes = self._address(step, transfer, slots)
+        if self.lanes.where(address.opaque) & lanes:
+            self._steer(address.cause)
+        if lanes:
+            value = slots[transfer.value]
+            self.memory.store(transfer.access, address.bits, value, lanes, self.run.steps)
+            self._require_no_race()
+
+    def _require_no_race(self) -> None:
+        if self.strict and (cause := self.memory.race or self.memory.fault):
+            raise _Discard(cause)
+
+    def _event(self, step: Step, event: Event, code: Code, slots: list[Value]) -> bool:
+        if self.strict and event.kind == "unreachable":
+            raise _Discard("it reaches code that is marked unreachable")
+        lanes = self.exec if event.needs_lanes else self.lanes.full
+        if not self._steering(slots[code.when], lanes, "whether an event happens"):
+            for slot, (hole, varying) in zip(code.results, event.results, strict=True):
+                junk = self.inputs.junk("no event", varying, hole.width or self.lanes.size)
+                slots[slot] = junk if hole.width else Vague(0, junk.undefined)
+            return False
+        if event.opaque:
+            self._steer(step.instruction.opcode)
+        earlier = self.run.events.setdefault(event.channel, [])
+        stored = []
+        if event.channel is Channel.SYNC:
+            memories = (
+                (GLOBAL, LDS, SCRATCH) if event.ends else map(MEMORY_OF.__getitem__, event.memory)
+            )
+            stored = self.memory.publish(memories)
+        self._answers += bool(event.results or event.memory)
+        for index, (hole, varying) in enumerate(event.results):
+            key = Answer(event.channel.value, len(earlier), index)
+            request = Request(key, hole.width, varying, (step.effect, index))
+            slots[code.results[index]] = self.inputs.value(request)
+        operands = [slots[slot] for slot in code.operands]
+        earlier.append(Occurrence(event, step, self.run.steps, self.exec, operands, stored))
+        return event.ends
+
+    def _write(self, effect: Effect, code: Code, slots: list[Value]) -> None:
+        registers, vector, full = self.registers, self.program.vector, self.lanes.full
+        for cell, masked in effect.clobbers:
+            junk = self.inputs.junk(f"clobbered {cell}", vector(cell), 1 if cell == SCC else 32)
+            registers.write(cell, junk, self.exec if masked else full)
+        for index, (cell, _, masked) in enumerate(effect.writes):
+            value = slots[code.writes[index]]
+            if effect.claims:
+                value = self._claimed(effect, index, value, [slots[slot] for slot in code.claims])
+            if type(value) is not int and not masked and not vector(cell):
+                value = self._uniform(value)
+            registers.write(cell, value, self.exec if masked else full)
+        if effect.clobbers or any(write.cell in EXEC_CELLS for write in effect.writes):
+            self._load_exec()
+
+    def _claimed(self, effect: Effect, index: int, value: Value, claims: list[Value]) -> Value:
+        """A result, undefined where a value flag is violated."""
+        write, lanes = effect.writes[index], self.lanes
+        top = 1 if write.cell == SCC else WORD
+
+        def reach(violated: int) -> Bits:
+            if write.value.op == "ballot":
+                return (violated & self.exec) >> 32 * write.value.attr & WORD
+            return lanes.pick(violated, top, 0)
+
+        for claim in map(vague, claims):
+            if claim.bits or claim.undefined or claim.opaque:
+                bits, undefined, opaque, cause = vague(value)
+                sure = reach(claim.bits & ~claim.opaque)
+                bits = bits ^ (self.inputs.junk("a violated flag", False).bits ^ bits) & sure
+                undefined = undefined | reach(claim.bits | claim.undefined | claim.opaque)
+                value = tidy(bits, undefined, opaque | reach(claim.opaque), cause or claim.cause)
+        if effect in self.loose:
+            known = vague(value)
+            value = known._replace(opaque=top, cause=known.cause or self.loose[effect])
+        return value
+
+    def _uniform(self, value: Value) -> Value:
+        """A scalar cell's word. Early in the pipeline lanes may disagree, and then it is unsure."""
+        known = vague(value)
+        if not any(type(part) is np.ndarray for part in known[:3]):
+            return value
+        lanes = self.exec or self.lanes.full
+        flags = self.lanes.flags(lanes)
+        bits = in_lane(known.bits, lowest(lanes))
+        undefined, opaque = (
+            int(np.bitwise_or.reduce(self.lanes.spread(mask)[flags])) for mask in known[1:3]
+        )
+        if self.lanes.where((known.bits ^ bits) & (undefined ^ WORD)) & lanes:
+            return Vague(bits, undefined, WORD, "a scalar register that differs between lanes")
+        return tidy(bits, undefined, opaque, known.cause)
+
+    def _record(
+        self, step: Step, code: Code, slots: list[Value], block: int, active: int
+    ) -> Record:
+        effect = step.effect
+        pairs = zip(code.reads, effect.reads, strict=True)
+        reads = [(read.cells, mode, slots[slot]) for (slot, mode), read in pairs]
+        written = [*effect.clobbers, *((write.cell, write.masked) for write in effect.writes)]
+        writes = [
+            (cell, active if masked else self.lanes.full, self.registers.whole(cell))
+            for cell, masked in written
+        ]
+        return Record(step, block, active, reads, writes)

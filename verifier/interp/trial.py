@@ -1,0 +1,105 @@
+"""One wave through both versions."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, replace
+
+from verifier.interp import claims
+from verifier.interp.compare import Difference, first_difference
+from verifier.interp.frame import Frame
+from verifier.interp.inputs import Chooser, Inputs
+from verifier.interp.machine import End, Limits, Machine, Run
+from verifier.interp.wave import Wave
+from verifier.program.effect import Effect
+from verifier.program.program import Pair, Program, Step
+
+_FUSED = ("FMA", "MAD", "MAC")
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    inputs: Inputs
+    before: Run
+    after: Run | None = None  # not run if BEFORE gave nothing to compare with
+    difference: Difference | None = None
+
+    @property
+    def wave(self) -> Wave:
+        return self.inputs.wave
+
+    @property
+    def refutes(self) -> bool:
+        return self.difference is not None and self.difference.doubt is None
+
+    @property
+    def steps(self) -> int:
+        return self.before.steps + (self.after.steps if self.after else 0)
+
+
+class Bench:
+    def __init__(self, pair: Pair) -> None:
+        self.pair = pair
+        self.size = pair.before.wave_size
+        self.length = max(len(_steps(pair.before)), len(_steps(pair.after)))
+        self._loose = _licensed(pair)
+
+    def run(
+        self, wave: Wave, limits: Limits, chooser: Chooser | None = None, trace: bool = False
+    ) -> Trial:
+        """With a chooser the wave gains the inputs that it lacks, and must be run again without."""
+        pair, inputs = self.pair, Inputs(wave, chooser, self.pair.before.stack.placement)
+        frame = Frame(pair, inputs)
+        before = Machine(pair.before, inputs, frame, True, self._loose).execute(limits, trace)
+        if before.end not in (End.FINISHED, End.REPEATS):
+            return Trial(inputs, before)
+        limits = limits._replace(steps=4 * before.steps + 80 * self.length + 1000)
+        machine = Machine(pair.after, inputs, frame, False, {})
+        machine.exacting = not before.astray
+        after = machine.execute(limits, trace)
+        difference = first_difference(pair, before, after)
+        if difference is None or claims.broken(before):
+            return Trial(inputs, before, after)
+        if difference.doubt is None:
+            difference = replace(difference, doubt=claims.reordering_doubt(before, after))
+        return Trial(inputs, before, after, difference)
+
+
+def _steps(program: Program) -> list[Step]:
+    return [step for steps in program.blocks.values() for step in steps]
+
+
+def _licensed(pair: Pair) -> dict[Effect, str]:
+    """BEFORE's instructions that have a fast-math licence which the rewrite may have used.
+
+    `contract` is used by fusing, `reassoc` by giving an operation other operands, and the rest by
+    replacing the operation.
+    """
+    old = _steps(pair.before)
+    licensed = [
+        (step, claim.flag) for step in old for claim in step.effect.claims if claim.violated is None
+    ]
+    if not licensed:
+        return {}
+    new = _steps(pair.after)
+    lost = Counter(map(_operation, old))
+    lost.subtract(map(_operation, new))
+    fused = lost[_FUSED[0]] != 0
+    texts = {step.instruction.text for step in new}
+
+    def used(step: Step, flag: str) -> bool:
+        if step.instruction.text in texts and flag != "contract":
+            return False
+        return fused if flag == "contract" else flag == "reassoc" or lost[_operation(step)] > 0
+
+    return {
+        step.effect: f"what the flag `{flag}` allows" for step, flag in licensed if used(step, flag)
+    }
+
+
+def _operation(step: Step) -> str:
+    """The opcode without its encoding, and without the form of a multiply-add."""
+    name = step.instruction.opcode
+    if any(word in name for word in _FUSED):
+        return _FUSED[0]
+    return name.removesuffix("_e32").removesuffix("_e64").removesuffix("_sdwa")

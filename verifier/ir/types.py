@@ -1,0 +1,78 @@
+"""Sizes and field offsets of IR types, under the one data layout that amdgcn has."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from verifier.ir.module import IrModule, split_list
+from verifier.limits import MAX_NESTING
+
+_FLOAT_BITS = {"half": 16, "bfloat": 16, "float": 32, "double": 64}
+_POINTER_BITS = {0: 64, 1: 64, 2: 32, 3: 32, 4: 64, 5: 32, 6: 32}
+_POINTER = re.compile(r"ptr(?: addrspace\((\d{1,8})\))?|.*?(?: addrspace\((\d{1,8})\))?\*")
+_SEQUENCE = re.compile(r"[\[<]\s*(\d{1,20}) x (.*?)\s*[\]>]")
+
+
+class Layout(NamedTuple):
+    size: int  # bytes from one array element to the next
+    align: int
+    element: Layout | None = None  # of an array or vector
+    fields: tuple[tuple[int, Layout], ...] = ()  # of a structure, with their offsets
+
+
+def pointer_space(type_text: str) -> int | None:
+    """The address space of a pointer type; None for any other type."""
+    match = _POINTER.fullmatch(type_text)
+    return int(match[1] or match[2] or 0) if match else None
+
+
+class Layouts:
+    def __init__(self, module: IrModule) -> None:
+        self._module = module
+        self._known: dict[str, Layout | None] = {}
+
+    def of(self, text: str, depth: int = 0) -> Layout | None:
+        """None for a type whose layout we are not sure of."""
+        if text not in self._known and depth < MAX_NESTING:
+            self._known[text] = None
+            self._known[text] = self._compute(text, depth + 1)
+        return self._known.get(text)
+
+    def _compute(self, text: str, depth: int) -> Layout | None:
+        if (bits := _scalar_bits(text)) is not None:
+            return Layout(bits // 8, bits // 8)
+        if text.startswith("%"):
+            return self.of(self._module.types.get(text, "").strip(), depth)
+        if text.startswith(("{", "<{")):
+            return self._structure(text, depth)
+        match = _SEQUENCE.fullmatch(text)
+        element = self.of(match[2], depth) if match else None
+        if match is None or element is None:
+            return None
+        size = int(match[1]) * element.size
+        if text[0] == "[":
+            return Layout(size, element.align, element)
+        padded = 1 << max(size - 1, 0).bit_length()
+        return Layout(padded, padded, element)
+
+    def _structure(self, text: str, depth: int) -> Layout | None:
+        packed = text[0] == "<"
+        size, align, fields = 0, 1, []
+        for item in split_list(text, text.index("{") + 1)[0]:
+            field = self.of(item, depth)
+            if field is None:
+                return None
+            if not packed:
+                size += -size % field.align
+                align = max(align, field.align)
+            fields.append((size, field))
+            size += field.size
+        return Layout(size + -size % align, align, None, tuple(fields))
+
+
+def _scalar_bits(text: str) -> int | None:
+    if text in ("i8", "i16", "i32", "i64"):
+        return int(text[1:])
+    space = pointer_space(text)
+    return _FLOAT_BITS.get(text) if space is None else _POINTER_BITS.get(space)

@@ -1,0 +1,1 @@
+"""One machine instruction to its effect, by opcode family."""

@@ -1,0 +1,329 @@
+"""Float operations as terms, one canonical form for each value.
+
+An operation's name holds its types and the denormal modes that it depends on, so a proof needs to
+know no more than that equal arguments give equal results. Signs are plain bit operations. Rounding
+is to nearest even; once a function writes MODE the operations are uninterpreted over that register.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Any
+
+from verifier import terms as t
+from verifier.isa import float_text
+from verifier.isa.float_formats import (
+    CONDITION,
+    FRACTION_BITS,
+    Type,
+    infinity,
+    power_of_two,
+    quiet_nan,
+    sign_bit,
+)
+from verifier.isa.lifter import Lifter
+from verifier.terms import FALSE, TRUE, Operation, Term
+from verifier.terms.node import HOLE
+
+STAND_IN = (
+    "in a counterexample, the hardware's approximations (rcp, rsq, sqrt, exp, log, sin, cos and the"
+    " steps of a division) are correctly rounded"
+)
+APPROXIMATIONS = ("rcp", "rsq", "sqrt", "exp", "log", "sin", "cos")
+_DIVISION = ("div_scale", "div_scaled", "div_fmas", "div_fixup")
+_COMMUTING = ("add", "mul", "fma", "min", "max", "minimum", "maximum", "eq")
+_OMOD_EXPONENTS = {1: 1, 2: 2, 3: -1}
+
+
+def magnitude(x: Term) -> Term:
+    return t.extract(x, 0, x.width - 1)
+
+
+def neg(x: Term) -> Term:
+    return t.concat(magnitude(x), t.not_(t.extract(x, x.width - 1, 1)))
+
+
+def abs_(x: Term) -> Term:
+    return t.zext(magnitude(x), x.width)
+
+
+def is_nan(x: Term) -> Term:
+    return t.negate(t.ult(magnitude(x), infinity(x.width) + 1))
+
+
+def is_infinite(x: Term) -> Term:
+    return t.eq(magnitude(x), infinity(x.width))
+
+
+def _in_classes(x: Term, classes: Term) -> Term:
+    size, minus = magnitude(x), t.eq(t.extract(x, x.width - 1, 1), 1)
+    zero, tiny = t.eq(size, 0), t.ult(size, 1 << FRACTION_BITS[x.width])
+    quiet = t.negate(t.ult(size, quiet_nan(x.width)))
+    normal = t.without(t.ult(size, infinity(x.width)), tiny)
+    sizes = [zero, t.without(tiny, zero), normal, is_infinite(x)]
+    members = [t.without(is_nan(x), quiet), quiet]
+    members += [t.both(minus, kind) for kind in reversed(sizes)]
+    members += [t.without(kind, minus) for kind in sizes]
+    return t.some(
+        t.both(t.eq(t.extract(classes, bit, 1), 1), member) for bit, member in enumerate(members)
+    )
+
+
+_IN_CLASSES = Operation("class", define=_in_classes)
+
+
+def in_classes(x: Term, classes: Term) -> Term:
+    """V_CMP_CLASS. It looks at the bits, whatever the denormal mode."""
+    return t.apply(_IN_CLASSES, 0, x, t.extract(classes, 0, 10))
+
+
+def _kind(x: Term) -> str:
+    return str(x.attr.name).partition(" ")[0] if x.op == "apply" else ""
+
+
+_PLUS_ZERO = Operation(
+    "plus_zero", define=lambda x: t.select(t.eq(x, sign_bit(x.width)), t.const(0, x.width), x)
+)
+
+
+def _choose_zero(x: Term) -> Term | None:
+    if x.flags & HOLE:
+        return None
+    factors = [power_of_two(exponent, x.width) for exponent in _OMOD_EXPONENTS.values()]
+    if _kind(x) == "mul" and any(arg.op == "const" and arg.attr in factors for arg in x.args):
+        return t.apply(_PLUS_ZERO, x.width, x)
+    return x
+
+
+_CHOOSE_ZERO = Operation("choose_zero", define=lambda x: x, simplify=_choose_zero)
+
+
+def as_omod(x: Term) -> Term:
+    """`x`, but +0 for -0 if it is a product that omod could compute. For a result with `nsz`."""
+    return t.apply(_CHOOSE_ZERO, x.width, x)
+
+
+def _doubled(inputs: tuple[Type, ...], output: Type, a: Term, b: Term) -> Term | None:
+    if a is not b:
+        return None
+    two = t.const(power_of_two(1, a.width), a.width)
+    return t.apply(_operation("mul", inputs, output), a.width, a, two)
+
+
+def _without_quieting(kind: str, type_: Type, x: Term) -> Term | None:
+    """A clamp need not be given `max(y, y)` in place of `y`, unless that flushes a denormal."""
+    if (
+        _kind(x) not in ("max", "max_ieee", "max_raw")
+        or len(x.args) != 2
+        or x.args[0] is not x.args[1]
+    ):
+        return None
+    if ".ftz" in x.attr.name and not _never_denormal(x.args[0]):
+        return None
+    return t.apply(_operation(kind, (type_,), type_), x.width, x.args[0])
+
+
+def _never_denormal(x: Term) -> bool:
+    if _kind(x) in ("plus_zero", "clamp", "clamp_dx10"):
+        return _never_denormal(x.args[0])
+    name = x.attr.name if x.op == "apply" else ""
+    return name.endswith(".ftz") or name.startswith(("convert i", "convert u"))
+
+
+def _name(kind: str, inputs: tuple[Type, ...], output: Type) -> str:
+    return f"{kind} {','.join(map(str, inputs))} to {output}"
+
+
+@cache
+def _operation(kind: str, inputs: tuple[Type, ...], output: Type) -> Operation:
+    def evaluate(*args: Any) -> Any:
+        from verifier.isa.float_values import compute  # numpy is slow to import
+
+        return compute(kind, inputs, output, args)
+
+    def disputed(*args: Any) -> Any:
+        from verifier.isa.float_values import unsure_quiet_bit
+
+        return unsure_quiet_bit(output.width, *args)
+
+    simplify: Callable[..., Term | None] | None = None
+    if kind == "add":
+        simplify = partial(_doubled, inputs, output)
+    elif kind.startswith("clamp"):
+        simplify = partial(_without_quieting, kind, output)
+    return Operation(
+        _name(kind, inputs, output),
+        commutes=_commutes(kind),
+        evaluate=evaluate,
+        ieee=partial(float_text.text, kind, inputs, output) if float_text.has_text(kind) else None,
+        simplify=simplify,
+        disputed=disputed if kind.endswith("_raw") else None,
+        makes_nan=output.kind == "f",
+        ignores_payload=tuple(index for index, type_ in enumerate(inputs) if type_.kind == "f"),
+    )
+
+
+def _commutes(kind: str) -> bool:
+    return kind.partition("_")[0] in _COMMUTING
+
+
+class Floats:
+    """The float operations under one instruction's mode. The terms' width picks the format."""
+
+    def __init__(self, lifter: Lifter) -> None:
+        self.lifter = lifter
+        self.mode = lifter.mode
+        self.generation = lifter.target.generation
+        reads_mode = lifter.opcode is not None and "$mode" in lifter.opcode.implicit_uses
+        self.dynamic = lifter.dynamic and reads_mode
+
+    def _in(self, width: int) -> Type:
+        kept = self.mode.f32_denormals_in if width == 32 else self.mode.f16_f64_denormals_in
+        return Type("f", width, not kept)
+
+    def _out(self, width: int) -> Type:
+        kept = self.mode.f32_denormals_out if width == 32 else self.mode.f16_f64_denormals_out
+        return Type("f", width, not kept)
+
+    def _apply(self, kind: str, inputs: tuple[Type, ...], output: Type, *args: Term) -> Term:
+        if self.dynamic:
+            name = _name(kind, inputs, output)
+            return self.uninterpreted(name, output.width, *args, commutes=_commutes(kind))
+        if kind in APPROXIMATIONS + _DIVISION and STAND_IN not in self.lifter.assumptions:
+            self.lifter.assumptions.append(STAND_IN)
+        return t.apply(_operation(kind, inputs, output), output.width, *args)
+
+    def uninterpreted(self, name: str, width: int, *args: Term, commutes: bool = False) -> Term:
+        """Some function of the arguments and of the mode."""
+        if self.dynamic:
+            name, args = f"{name} under a changed MODE", (*args, self.lifter.cell("$mode", True))
+        return t.apply(Operation(name, commutes=commutes), width, *args)
+
+    def arithmetic(self, kind: str, *args: Term, flush: bool | None = None) -> Term:
+        """An operation within one format. `flush` is for those that ignore the denormal mode."""
+        width = args[0].width
+        read, made = self._in(width), self._out(width)
+        if flush is not None:
+            read = made = Type("f", width, flush)
+        return self._apply(kind, (read,) * len(args), made, *args)
+
+    def add(self, a: Term, b: Term) -> Term:
+        return self.arithmetic("add", a, b)
+
+    def sub(self, a: Term, b: Term) -> Term:
+        return self.add(a, neg(b))
+
+    def mul(self, a: Term, b: Term) -> Term:
+        return self.arithmetic("mul", a, b)
+
+    def fma(self, a: Term, b: Term, c: Term) -> Term:
+        return self.arithmetic("fma", a, b, c)
+
+    def mad(self, a: Term, b: Term, c: Term, product: str = "mul") -> Term:
+        """Rounded twice, and with no denormals in any mode."""
+        return self.arithmetic("add", self.arithmetic(product, a, b, flush=True), c, flush=True)
+
+    def _extreme(self, kind: str, a: Term, b: Term) -> Term:
+        """Before gfx12, IEEE mode passes a signalling NaN on. gfx8 flushes nothing here."""
+        rule = "" if self.generation >= 12 else "_ieee" if self.mode.ieee else "_raw"
+        flush = False if self.generation == 8 else None
+        return self.arithmetic(kind + rule, a, b, flush=flush)
+
+    def min(self, a: Term, b: Term) -> Term:
+        return self._extreme("min", a, b)
+
+    def max(self, a: Term, b: Term) -> Term:
+        return self._extreme("max", a, b)
+
+    def minimum(self, a: Term, b: Term) -> Term:
+        return self.arithmetic("minimum", a, b)
+
+    def maximum(self, a: Term, b: Term) -> Term:
+        return self.arithmetic("maximum", a, b)
+
+    def median(self, a: Term, b: Term, c: Term) -> Term:
+        low = self.min(a, b)
+        middle = self.max(low, self.min(self.max(a, b), c))
+        # The pseudocode's choice between +0 and -0 depends on their order, and is no median.
+        zeros = (t.some(t.eq(x, zero) for x in (a, b, c)) for zero in (0, sign_bit(a.width)))
+        either_zero = t.apply(Operation("the median of zeros of both signs"), a.width, middle)
+        middle = t.select(t.every(zeros), either_zero, middle)
+        return t.select(t.some(map(is_nan, (a, b, c))), self.min(low, c), middle)
+
+    def round(self, how: str, x: Term) -> Term:
+        """`how` is CEIL, FLOOR, TRUNC or RNDNE."""
+        return self.arithmetic(how.lower(), x)
+
+    def approximate(self, kind: str, x: Term) -> Term:
+        """One of APPROXIMATIONS. Those of single precision have no denormals."""
+        return self.arithmetic(kind, x, flush=True if x.width == 32 else None)
+
+    def ldexp(self, x: Term, exponent: Term) -> Term:
+        inputs = (self._in(x.width), Type("i", exponent.width))
+        return self._apply("ldexp", inputs, self._out(x.width), x, exponent)
+
+    def exponent(self, x: Term, width: int) -> Term:
+        return self._apply("frexp_exp", (self._in(x.width),), Type("i", width), x)
+
+    def div_scale(self, x: Term, below: Term, above: Term) -> tuple[Term, Term]:
+        inputs = (Type("f", x.width),) * 3
+        scaled = self._apply("div_scaled", inputs, CONDITION, x, below, above)
+        return self.arithmetic("div_scale", x, below, above, flush=False), scaled
+
+    def div_fmas(self, a: Term, b: Term, c: Term, scaled: Term) -> Term:
+        inputs = (*(Type("f", a.width),) * 3, CONDITION)
+        return self._apply("div_fmas", inputs, self._out(a.width), a, b, c, scaled)
+
+    def compare(self, condition: str, a: Term, b: Term) -> Term:
+        """The condition as the ISA names it: LT, NLT, LG, O, U, TRU and so on."""
+        if condition.startswith("N"):
+            return t.negate(self.compare(condition[1:], a, b))
+        if condition in ("F", "T", "TRU"):
+            return FALSE if condition == "F" else TRUE
+        if condition in ("O", "U"):
+            unordered = t.either(is_nan(a), is_nan(b))
+            return unordered if condition == "U" else t.negate(unordered)
+        if condition == "LG":
+            return t.either(self.compare("LT", a, b), self.compare("LT", b, a))
+        if condition in ("GT", "GE"):
+            return self.compare(f"L{condition[1]}", b, a)
+        return self._apply(condition.lower(), (self._in(a.width),) * 2, CONDITION, a, b)
+
+    def convert(self, x: Term, width: int) -> Term:
+        return self._apply("convert", (self._in(x.width),), self._out(width), x)
+
+    def to_int(self, x: Term, width: int, signed: bool) -> Term:
+        """Toward zero, saturating, and 0 for a NaN."""
+        return self._apply("convert", (Type("f", x.width),), Type("ui"[signed], width), x)
+
+    def from_int(self, x: Term, width: int, signed: bool) -> Term:
+        return self._apply("convert", (Type("ui"[signed], x.width),), Type("f", width), x)
+
+    def pack_rtz(self, a: Term, b: Term) -> Term:
+        inputs = (self._in(32),)
+        return t.concat(*(self._apply("convert_rtz", inputs, self._out(16), x) for x in (a, b)))
+
+    def pack(self, a: Term, b: Term) -> Term:
+        """V_PACK_B32_F16, which moves bits as long as denormals are kept."""
+        if self.dynamic or self._in(16).flush or self._out(16).flush:
+            a, b = self.convert(a, 16), self.convert(b, 16)
+        return t.concat(a, b)
+
+    def clamp(self, x: Term) -> Term:
+        return self.arithmetic("clamp_dx10" if self.mode.dx10_clamp else "clamp", x, flush=False)
+
+    def has_omod(self, width: int) -> bool:
+        """Is omod sure to take effect? That needs results flushed, and IEEE mode off."""
+        ieee = self.mode.ieee and self.generation < 12
+        return self._out(width).flush and not ieee and not self.dynamic
+
+    def omod(self, x: Term, code: int) -> Term:
+        """Times 2, 4 or a half, with +0 for -0."""
+        if self.has_omod(x.width):
+            factor = t.const(power_of_two(_OMOD_EXPONENTS[code], x.width), x.width)
+            return t.apply(_PLUS_ZERO, x.width, self.mul(x, factor))
+        if self.generation < 11 and not self.dynamic:
+            return x
+        # LLVM holds that it is ignored here too; the manuals from RDNA3 on do not say so.
+        return self.uninterpreted(f"omod {code} in this float mode", x.width, x)

@@ -1,0 +1,105 @@
+"""The FLAT encoding: flat, global and scratch accesses."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+
+from verifier import terms as t
+from verifier.errors import Undecided
+from verifier.isa.lifter import Lifter, Meaning
+from verifier.isa.memory import lds, transfer
+from verifier.isa.memory.transfer import Place, Shape
+from verifier.program.effect import Space
+from verifier.target.subtarget import Target
+
+FLAT_SCRATCH = ("$flat_scr_lo", "$flat_scr_hi")
+
+_FORMS = frozenset({"SADDR", "SVS", "ST", "RTN", "agpr", "t16"})
+# LLVM's global, constant and 32-bit constant address spaces.
+_GLOBAL_SPACES = frozenset({1, 4, 6})
+
+
+def meaning(name: str) -> Meaning | None:
+    family, action, *rest = (word for word in name.split("_") if word not in _FORMS)
+    if action == "ATOMIC":
+        return partial(_atomic, family, "_".join(rest))
+    if action not in ("LOAD", "STORE"):
+        return None
+    if rest[0] == "BLOCK":
+        return partial(_block, family, action)
+    if rest[0].startswith("TR"):
+        return partial(_transposed, "_".join([family, action, *rest]))
+    shape = transfer.shape_of(rest[1:] if rest[0] == "LDS" else rest)
+    if shape is None or "ADDTID" in rest:
+        return partial(transfer.unmodelled, name, Space.FLAT)
+    if rest[0] == "LDS":
+        return partial(_load_to_lds, family, shape)
+    return partial(_load if action == "LOAD" else _store, family, shape)
+
+
+def scratch_cells(target: Target) -> tuple[str, ...]:
+    """The registers through which SCRATCH_* finds the wave's scratch, unless the hardware knows."""
+    return () if target.has("architected-flat-scratch") else FLAT_SCRATCH
+
+
+def scratch_place(lifter: Lifter, base: t.Term, offset: int) -> Place:
+    words = tuple(lifter.cell(cell) for cell in scratch_cells(lifter.target))
+    return Place(Space.SCRATCH, base, offset, descriptor=words)
+
+
+def _place(lifter: Lifter, family: str, size: int) -> Place:
+    offset = lifter.immediate("offset")
+    if family == "SCRATCH":
+        base = lifter.read("saddr") if lifter.has("saddr") else t.const(0)
+        if lifter.has("vaddr"):
+            base = t.add(base, transfer.scaled(lifter, lifter.read("vaddr"), size))
+        return scratch_place(lifter, base, offset)
+    if lifter.has("saddr"):
+        extend = t.sext if lifter.target.has("gfx1250-insts") else t.zext
+        extra = transfer.scaled(lifter, extend(lifter.read("vaddr"), 64), size)
+        base = t.add64(lifter.read("saddr", 64), extra)
+    else:
+        base = lifter.read("vaddr", 64)
+    # gfx8 has no GLOBAL_*, so there only the memory operand tells a global pointer.
+    spaces = {claim.address_space for claim in lifter.instruction.memory}
+    is_global = family == "GLOBAL" or (spaces and spaces <= _GLOBAL_SPACES)
+    return Place(Space.GLOBAL if is_global else Space.FLAT, base, offset)
+
+
+def _load(family: str, shape: Shape, lifter: Lifter) -> None:
+    transfer.load_register(lifter, _place(lifter, family, shape.size), shape, "vdst")
+
+
+def _store(family: str, shape: Shape, lifter: Lifter) -> None:
+    place = _place(lifter, family, shape.size)
+    transfer.store(lifter, [place], transfer.data(lifter, "vdata", shape))
+
+
+def _atomic(family: str, kind: str, lifter: Lifter) -> None:
+    transfer.atomic(lifter, kind, [_place(lifter, family, 0)], ["vdata"])
+
+
+def _load_to_lds(family: str, shape: Shape, lifter: Lifter) -> None:
+    lds.fill(lifter, _place(lifter, family, shape.size), shape)
+
+
+def _transposed(kind: str, lifter: Lifter) -> None:
+    transfer.transposed(lifter, kind, _place(lifter, "GLOBAL", 0))
+
+
+def _block(family: str, action: str, lifter: Lifter) -> None:
+    """Each bit of M0 picks one of 32 VGPRs. One that is skipped leaves a gap in memory."""
+    if transfer.is_ordered(lifter):
+        raise Undecided(f"a volatile {lifter.instruction.opcode} is not modelled")
+    place, mask = _place(lifter, family, 4), lifter.cell("$m0")
+    name = "vdst" if action == "LOAD" else "vdata"
+    kept = []
+    for index, word in enumerate(lifter.words(name)):
+        picked = t.eq(t.extract(mask, index, 1), 1)
+        value = lifter.hole() if action == "LOAD" else word
+        access = replace(place.piece(4 * index, value, lifter.instruction.memory), when=picked)
+        (lifter.loads if action == "LOAD" else lifter.stores).append(access)
+        kept.append(t.select(picked, value, word))
+    if action == "LOAD":
+        lifter.write(name, kept)

@@ -1,0 +1,292 @@
+"""What all memory instructions share, once their address is known.
+
+A plain access is cut into pieces of at most four bytes, so a merged access and the ones it replaces
+give the same pieces. Volatile and atomic accesses are events.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from verifier import terms as t
+from verifier.errors import Undecided
+from verifier.isa.lifter import Lifter
+from verifier.mir.model import Imm, MemOperand, Reg
+from verifier.program.effect import Access, Event, Observed, Space
+from verifier.terms import Operation, Term, arithmetic
+from verifier.terms.node import HOLE
+
+# The carries of a 64-bit address can be undone only once the holes are filled.
+_ADDRESS = Operation(
+    "address", simplify=lambda x: None if x.flags & HOLE else arithmetic.address(x),
+    define=lambda x: x,
+)  # fmt: skip
+_SWIZZLED_PIECE = Operation("the address of a later dword of a swizzled access")
+# With SRAM ECC on, a D16 load clears the other half. Code built for either setting can't tell.
+_OTHER_HALF = Operation("the other half after a D16 load with SRAM ECC")
+
+_SIZES = {"BYTE": 1, "SHORT": 2, "DWORD": 4}
+
+
+class Shape(NamedTuple):
+    """How many bytes move, and where in the register a narrow value sits."""
+
+    size: int
+    signed: bool = False
+    half: int | None = None  # of a D16 access: 0 for the low half, 1 for the high
+
+
+def shape_of(words: Sequence[str]) -> Shape | None:
+    """From the part of a name that follows LOAD or STORE, such as SBYTE, D16, HI."""
+    kind = words[0]
+    half = 1 if "HI" in words else 0 if "D16" in words else None
+    if kind[0] in "BUI" and kind[1:].isdigit():
+        return Shape(int(kind[1:]) // 8, kind[0] == "I", half)
+    if kind.startswith("DWORDX"):
+        return Shape(4 * int(kind[6:]))
+    if kind in _SIZES:
+        return Shape(_SIZES[kind], False, half)
+    return Shape(_SIZES[kind[1:]], kind[0] == "S", half) if kind[1:] in _SIZES else None
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """Where an access starts."""
+
+    space: Space
+    base: Term
+    offset: int
+    masked: bool = True
+    descriptor: tuple[Term, ...] = ()
+    limit: Term | None = None  # bytes from this address up are out of range; -1 is no limit
+    swizzled: bool = False  # its dwords need not be neighbours
+
+    def address(self) -> Term:
+        """One term for the place, however much of it is in the offset field."""
+        if self.base.width == 32:
+            return t.add(self.base, self.offset)
+        return t.apply(_ADDRESS, 64, t.add64(self.base, t.const(self.offset, 64)))
+
+    def piece(self, start: int, value: Term, claims: tuple[MemOperand, ...]) -> Access:
+        base, offset, when = self.base, self.offset + start, t.TRUE
+        if self.swizzled and start:
+            base, offset = t.apply(_SWIZZLED_PIECE, 64, base, t.const(start)), 0
+        if self.limit is not None:
+            last = t.add(base, offset + value.width // 8 - 1)
+            when = t.either(t.eq(self.limit, -1), t.ult(last, self.limit))
+        return Access(
+            self.space, base, offset, value, self.masked, when, claims, start, self.descriptor
+        )
+
+    def observed(self, label: str = "address") -> Iterator[Observed]:
+        yield Observed(label, self.address(), self.masked)
+        for index, word in enumerate(self.descriptor):
+            yield Observed(f"word {index} of the scratch descriptor", word, self.masked)
+        if self.limit is not None:
+            yield Observed("M0", self.limit, self.masked)
+
+
+def is_ordered(lifter: Lifter) -> bool:
+    """Is the access volatile, or atomic with an ordering?"""
+    answers = {
+        "volatile" in claim.flags or claim.ordering not in (None, "unordered")
+        for claim in lifter.instruction.memory
+    }
+    if len(answers) > 1:
+        raise Undecided(f"{lifter.instruction.opcode} is volatile on some paths only")
+    return True in answers
+
+
+def load(lifter: Lifter, places: Sequence[Place], size: int) -> list[Term]:
+    """`size` bytes from each place, a piece at a time."""
+    widths = [8 * min(4, size - start) for start in range(0, size, 4)]
+    values = [lifter.hole(width) for _ in places for width in widths]
+    if is_ordered(lifter):
+        results = [lifter.hole() for _ in values]
+        synchronise(lifter, f"load of {size} bytes", places, [], results)
+        return [t.extract(x, 0, value.width) for x, value in zip(results, values, strict=True)]
+    pieces = list(_pieces(lifter, places, values))
+    lifter.loads += pieces
+    return [t.select(x.when, x.value, t.const(0, x.value.width)) for x in pieces]
+
+
+def store(lifter: Lifter, places: Sequence[Place], values: Sequence[Term]) -> None:
+    """An equal share of the values to each place."""
+    if is_ordered(lifter):
+        size = sum(value.width for value in values) // 8 // len(places)
+        synchronise(lifter, f"store of {size} bytes", places, values, [])
+    else:
+        lifter.stores += _pieces(lifter, places, values)
+
+
+def _pieces(lifter: Lifter, places: Sequence[Place], values: Sequence[Term]) -> Iterator[Access]:
+    share = len(values) // len(places)
+    for index, value in enumerate(values):
+        yield places[index // share].piece(4 * (index % share), value, lifter.instruction.memory)
+
+
+def load_register(lifter: Lifter, place: Place, shape: Shape, name: str) -> None:
+    lifter.write(name, widen(lifter, load(lifter, [place], shape.size), shape, name))
+
+
+def widen(lifter: Lifter, values: list[Term], shape: Shape, name: str) -> list[Term]:
+    """Loaded pieces, as the register `name` receives them."""
+    if shape.size >= 4:
+        return values
+    extend = t.sext if shape.signed else t.zext
+    if lifter.span(lifter.register(name)).bits == 16:
+        return [extend(values[0], 16)]
+    if shape.half is None:
+        return [extend(values[0], 32)]
+    other = t.extract(lifter.read(f"{name}_in"), 16 - 16 * shape.half, 16)
+    if lifter.target.has("sramecc-support") and "-sramecc" not in lifter.target.mattr.split(","):
+        other = t.apply(_OTHER_HALF, 16, other)
+    new = extend(values[0], 16)
+    return [t.concat(other, new) if shape.half else t.concat(new, other)]
+
+
+def data(lifter: Lifter, name: str, shape: Shape, whole: bool = False) -> list[Term]:
+    """The pieces that a store takes from a register."""
+    words = lifter.words(name, whole)
+    start = 16 * (shape.half or 0)
+    if sum(word.width for word in words) < start + 8 * shape.size:
+        raise Undecided(f"{lifter.instruction.opcode} stores more than its register holds")
+    if shape.size >= 4:
+        return words[: shape.size // 4]
+    return [t.extract(words[0], start, 8 * shape.size)]
+
+
+def atomic(lifter: Lifter, kind: str, places: Sequence[Place], sources: Sequence[str]) -> None:
+    """A read-modify-write. The forms with and without a result are the same event."""
+    whole = not places[0].masked
+    values = [word for name in sources for word in lifter.words(name, whole)]
+    synchronise(lifter, f"atomic {kind}", places, values, _results(lifter))
+
+
+def synchronise(
+    lifter: Lifter,
+    what: str,
+    places: Sequence[Place],
+    values: Sequence[Term],
+    results: Sequence[Term],
+) -> None:
+    space, masked = places[0].space, places[0].masked
+    operands = list(places[0].observed())
+    operands += [Observed("second address", place.address(), masked) for place in places[1:]]
+    operands += [Observed(f"data word {i}", value, masked) for i, value in enumerate(values)]
+    lifter.event = Event(
+        f"{space.value} {what}",
+        tuple(operands),
+        tuple((hole, masked) for hole in results),
+        memory=_reach(lifter, space),
+        sees_exec=masked,
+        needs_lanes=masked,
+    )
+
+
+def _reach(lifter: Lifter, space: Space) -> tuple[Space, ...]:
+    """An ordered access sees all shared memory. Any other event sees only its own."""
+    if space in (Space.FLAT, Space.SCRATCH):
+        return (Space.GLOBAL, Space.LDS, Space.SCRATCH)
+    if is_ordered(lifter):
+        return (Space.GLOBAL, Space.LDS)
+    return (Space.LDS,) if space is Space.LDS else (Space.GLOBAL,)
+
+
+def _results(lifter: Lifter) -> list[Term]:
+    """Fill each explicit def with holes, for an event to fill."""
+    holes: list[Term] = []
+    for index in range(lifter.opcode.defs if lifter.opcode else 0):
+        span = lifter.span(lifter.register(index))
+        words = [lifter.hole() for _ in span.cells]
+        lifter.write(index, t.extract(words[0], 0, 16) if span.bits == 16 else words)
+        holes += words
+    return holes
+
+
+def event(lifter: Lifter, kind: str, values: Mapping[str, Sequence[Term]], space: Space) -> None:
+    """A vector access whose bytes are not modelled: the versions must agree on all it is given."""
+    lifter.event = Event(
+        kind,
+        tuple(
+            Observed(f"{label} word {index}", word, True)
+            for label, words in values.items()
+            for index, word in enumerate(words)
+        ),
+        tuple((hole, True) for hole in _results(lifter)),
+        memory=_reach(lifter, space),
+        sees_exec=True,
+        needs_lanes=True,
+    )
+
+
+def unmodelled(kind: str, space: Space, lifter: Lifter) -> None:
+    """An event of every operand but the cache policy."""
+    assert lifter.opcode is not None
+    values: dict[str, Sequence[Term]] = {}
+    for index, info in enumerate(lifter.opcode.operands):
+        if index >= lifter.opcode.defs and info.name != "cpol":
+            is_register = isinstance(lifter.operand(index), Reg)
+            words = lifter.words(index) if is_register else [lifter.read(index)]
+            values[info.name or f"operand {index}"] = words
+    if "$m0" in lifter.opcode.implicit_uses:
+        values["M0"] = [lifter.cell("$m0")]
+    event(lifter, kind, values, space)
+
+
+def transposed(lifter: Lifter, kind: str, place: Place) -> None:
+    """Each lane loads from its own address, and the wave then shuffles the elements."""
+    count = len(lifter.span(lifter.register("vdst")).cells)
+    active = lifter.active()
+    loaded = [t.select(active, x, t.const(0)) for x in load(lifter, [place], 4 * count)]
+    wave = [t.whole_wave(x) for x in (active, *loaded)]
+    words = [t.apply(Operation(f"{kind} word {i}"), 32, t.LANE, *wave) for i in range(count)]
+    lifter.write("vdst", words)
+
+
+def _opaque_load(lifter: Lifter, name: str, arguments: Sequence[Term]) -> Term:
+    """A word that depends on global memory and the arguments, in a way that is not modelled."""
+    hole = lifter.hole()
+    lifter.loads.append(
+        Access(
+            Space.GLOBAL, t.const(0, 64), 0, hole,
+            claims=lifter.instruction.memory, opaque=name, arguments=tuple(arguments),
+        )
+    )  # fmt: skip
+    return hole
+
+
+def preset(lifter: Lifter) -> list[Term]:
+    """The words that an implicit operand ties to the result."""
+    tied = [reg for reg in lifter.instruction.registers() if reg.implicit and reg.tied == 0]
+    return lifter.words(tied[0]) if tied else []
+
+
+def opaque_words(
+    lifter: Lifter, kind: str, parts: Sequence[str], arguments: Sequence[Term], status: bool
+) -> list[Term]:
+    """An opaque word for each part of a result. With `status`, the last one tells of a failure.
+
+    A fetch need not write such a result at all, so LLVM ties a zeroed register to it.
+    """
+    words = [_opaque_load(lifter, f"{part} of {kind}", arguments) for part in parts]
+    if not status:
+        return words
+    old = preset(lifter)
+    old += [lifter.undefined(f"unfetched word {i}", True) for i in range(len(old), len(words))]
+    return [
+        t.ite(t.eq(_opaque_load(lifter, f"the fate of {part} of {kind}", arguments), 0), new, kept)
+        for part, new, kept in zip(parts, words, old, strict=False)
+    ]
+
+
+def scaled(lifter: Lifter, offset: Term, size: int) -> Term:
+    """A register offset, times the access's size if gfx1250's `scale_offset` bit is set."""
+    policy = lifter.operand("cpol") if lifter.has("cpol") else None
+    if isinstance(policy, Imm) and policy.value & 1 << 11 and lifter.target.has("gfx1250-insts"):
+        if not size:
+            raise Undecided(f"{lifter.instruction.opcode} with scale_offset is not modelled")
+        return t.mul(offset, size)
+    return offset

@@ -1,0 +1,128 @@
+"""Operands as what an event sees, and registers as what it gives back."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from verifier import terms as t
+from verifier.isa.lifter import Lifter
+from verifier.mir.model import Operand, Reg
+from verifier.program.effect import EXEC_CELLS, SCC, Claim, Observed
+from verifier.terms import Term
+
+# Implicit operands that only order instructions.
+_NOT_VALUES = frozenset({"$mode", "$noreg", "$asynccnt", "$tensorcnt"})
+_VALUE_FLAGS = frozenset(
+    {"nsw", "nuw", "nusw", "exact", "disjoint", "nneg", "samesign", "inbounds"}
+    | {"nnan", "ninf", "nsz", "arcp", "contract", "afn", "reassoc"}
+)
+
+
+def for_this_wave(lifter: Lifter, reg: Reg) -> Reg:
+    """In wave32 an implicit `$vcc` or `$exec` means its low half."""
+    if lifter.wave_size == 32 and reg.implicit and reg.name in ("$vcc", "$exec"):
+        return reg._replace(name=f"{reg.name}_lo")
+    return reg
+
+
+def implicit_uses(lifter: Lifter) -> list[Reg]:
+    return [
+        for_this_wave(lifter, reg)
+        for reg in lifter.instruction.registers()
+        if reg.implicit and not reg.is_def and reg.name not in _NOT_VALUES
+    ]
+
+
+def defined(lifter: Lifter) -> list[Reg]:
+    """The registers that an instruction writes. A tuple named beside its own part is not one."""
+    defs = [
+        for_this_wave(lifter, reg)
+        for reg in lifter.instruction.registers()
+        if reg.is_def and reg.name not in _NOT_VALUES
+    ]
+    cells = [frozenset(lifter.span(reg).cells) for reg in defs]
+    return [
+        reg
+        for reg, own in zip(defs, cells, strict=True)
+        if not (reg.implicit and any(other < own for other in cells))
+    ]
+
+
+def values(lifter: Lifter, operand: Operand) -> tuple[list[Term], bool]:
+    """An operand's words, and whether they count in active lanes only."""
+    if not isinstance(operand, Reg):
+        return [lifter.read(operand)], False
+    span = lifter.span(operand)
+    if span.bits == 1:
+        return [t.from_condition(lifter.mask(operand))], True
+    return lifter.words(operand, whole=not span.vector), span.vector
+
+
+def by_position(lifter: Lifter, operands: Iterable[Operand]) -> list[Observed]:
+    """Labels that stay the same when registers are allocated."""
+    seen = []
+    for position, operand in enumerate(operands, 1):
+        if not (isinstance(operand, Reg) and operand.undef):
+            words, masked = values(lifter, operand)
+            for index, word in enumerate(words):
+                label = f"word {index} of operand {position}" if index else f"operand {position}"
+                seen.append(Observed(label, word, masked))
+    return seen
+
+
+def by_unit(lifter: Lifter, regs: Iterable[Reg]) -> list[Observed]:
+    """Labels for physical registers that a convention gives a meaning to."""
+    seen = {}
+    for reg in regs:
+        if not reg.undef:
+            span = lifter.span(reg)
+            words, masked = values(lifter, reg)
+            for label, word in zip(
+                [reg.name] if span.bits == 16 else span.cells, words, strict=False
+            ):
+                seen[label] = Observed(label, word, masked)
+    return list(seen.values())
+
+
+def results(lifter: Lifter, regs: Iterable[Reg]) -> tuple[tuple[Term, bool], ...]:
+    """Write each register with new holes, for an event to fill."""
+    holes: list[tuple[Term, bool]] = []
+    for reg in regs:
+        span = lifter.span(reg)
+        if span.bits == 1:
+            holes.append((lifter.hole(), True))
+            write_lanes(lifter, reg, t.eq(t.extract(holes[-1][0], 0, 1), 1))
+            continue
+        words = [lifter.hole() for _ in span.cells]
+        holes += [(word, span.vector) for word in words]
+        if reg.name == SCC:
+            lifter.set_scc(t.eq(t.extract(words[0], 0, 1), 1))
+        else:
+            lifter.write(reg, t.extract(words[0], 0, 16) if span.bits == 16 else words)
+    return tuple(holes)
+
+
+def write_lanes(lifter: Lifter, reg: Reg, condition: Term) -> None:
+    """Write the bits of the active lanes of a mask, and keep the others."""
+    old = lifter.mask(Reg(reg.name), whole=True)
+    lifter.write_mask(reg, t.select(lifter.active(), condition, old))
+
+
+def clobber(lifter: Lifter, *cells: str) -> None:
+    """Leave scalar cells undefined."""
+    lifter.clobbers += [(cell, False) for cell in cells]
+
+
+def clobber_implicit(lifter: Lifter) -> None:
+    """Leave undefined what a pseudo lists as the scratch registers of its expansion."""
+    for reg in defined(lifter):
+        if reg.implicit and not reg.virtual:
+            span = lifter.span(reg)
+            if not span.vector:
+                clobber(lifter, *(cell for cell in span.cells if cell not in EXEC_CELLS))
+
+
+def claim_other_flags(lifter: Lifter) -> None:
+    """Value flags with no condition here are licences, which the VALU form may go on to use."""
+    rest = lifter.instruction.flags & _VALUE_FLAGS - {claim.flag for claim in lifter.claims}
+    lifter.claims += [Claim(flag, None) for flag in sorted(rest)]

@@ -1,0 +1,1 @@
+"""One function to a program. Lifting never sees the other version, or a pass's name."""

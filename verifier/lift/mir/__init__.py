@@ -1,0 +1,1 @@
+"""Machine IR: PHIs, control-flow pseudos, whole-quad mode and frames."""

@@ -1,0 +1,141 @@
+"""What a prologue sets up: the frame and stack pointers, and an entry point's scratch."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from verifier import terms as t
+from verifier.errors import Undecided
+from verifier.isa.effects import lift
+from verifier.isa.lifter import Context
+from verifier.isa.memory.flat import FLAT_SCRATCH
+from verifier.lift.mir.stack.survey import descriptor, live_in
+from verifier.mir.model import Function, Imm, Instruction, Reg
+from verifier.program.effect import Effect, Mode
+from verifier.target import abi, registers
+from verifier.target.subtarget import Target
+from verifier.terms import Term
+from verifier.terms.node import HOLE
+from verifier.terms.rebuild import substitute
+
+_ADDS = ("S_ADD_I32", "S_ADD_U32")
+
+
+class Prologue(NamedTuple):
+    """Amounts are as the registers count them: for the whole wave, with buffer scratch."""
+
+    alignment: int = 0  # what the frame pointer is rounded up to, if it is
+    frame_pointer: bool = False
+    growth: int = 0  # what is added to the stack pointer, or in an entry point moved into it
+
+
+def read(function: Function, stack_pointer: str, frame_pointer: str, fresh: bool) -> Prologue:
+    """The constants that the prologue chose. `fresh` says that the stack starts empty."""
+    found = Prologue()
+    for instruction in function.blocks[0].instructions:
+        written, amount = _sets(instruction)
+        marked = fresh or "frame-setup" in instruction.flags
+        if written == frame_pointer and marked:
+            rounding = {"S_AND_B32": -amount & 0xFFFFFFFF, "S_ANDN2_B32": amount + 1}
+            alignment = found.alignment or rounding.get(instruction.opcode, 0)
+            found = found._replace(frame_pointer=True, alignment=alignment)
+        elif written == stack_pointer and instruction.opcode in (
+            ("S_MOV_B32",) if fresh else _ADDS
+        ):
+            return found._replace(growth=amount) if marked or amount > 0 else found
+    return found
+
+
+def floats(function: Function, frame_pointer: str) -> bool:
+    """With dynamic VGPRs, an entry point's frame starts later if it runs on a compute queue."""
+    return any(
+        x.opcode == "S_GETREG_B32" and _sets(x)[0] == frame_pointer
+        for x in function.blocks[0].instructions
+    )
+
+
+def _sets(instruction: Instruction) -> tuple[str, int]:
+    first = instruction.operands[0] if instruction.operands else None
+    if not isinstance(first, Reg) or not first.is_def:
+        return "", 0
+    return first.name, next((x.value for x in instruction.operands if isinstance(x, Imm)), 0)
+
+
+def set_up(
+    function: Function, target: Target, cells: Sequence[str], initial: Callable[[str], Term]
+) -> tuple[Term, ...] | None:
+    """What the entry block leaves in reserved cells. None if that depends on more than scalars."""
+    instructions = function.blocks[0].instructions
+    sets = [i for i, x in enumerate(instructions) if _may_set(x, cells)]
+    context = Context(
+        target, abi.float_mode(function, target), scratch=descriptor(function, target)
+    )
+    values: dict[str, Term | None] = {}
+    for instruction in instructions[: sets[-1] + 1] if sets else ():
+        try:
+            effect = lift(instruction, function.classes, context)
+        except Undecided:
+            return None
+        _apply(effect, values, initial)
+    words = [values[cell] if cell in values else initial(cell) for cell in cells]
+    known = tuple(word for word in words if word is not None)
+    return known if len(known) == len(cells) else None
+
+
+def _sets_flat_scratch(function: Function) -> bool:
+    return any(_may_set(x, FLAT_SCRATCH) for x in function.blocks[0].instructions)
+
+
+def _may_set(instruction: Instruction, cells: Sequence[str]) -> bool:
+    if instruction.opcode == "S_SETREG_B32":
+        return cells[0].startswith("$flat_scr")
+    first = instruction.operands[0] if instruction.operands else None
+    return isinstance(first, Reg) and first.is_def and registers.units(first.name)[0] in cells
+
+
+def _apply(effect: Effect, values: dict[str, Term | None], initial: Callable[[str], Term]) -> None:
+    known: dict[Term, Term] = {}
+    for hole, mode, cells in effect.reads:
+        if mode is Mode.WHOLE and registers.bank(cells[0]) == "sgpr":
+            value = values[cells[0]] if cells[0] in values else initial(cells[0])
+            if value is not None:
+                known[hole] = value
+    complete = len(known) == len(effect.reads) and not effect.loads and effect.event is None
+    values.update((cell, None) for cell, _ in effect.clobbers)
+    for cell, value, masked in effect.writes:
+        values[cell] = substitute(value, known, HOLE) if complete and not masked else None
+
+
+def preloaded(before: Function, after: Function, key: str, count: int) -> tuple[str, ...]:
+    """The registers in which the hardware hands an entry point a value for its prologue.
+
+    `key` is the value's name in `argumentInfo`. A dump has none, but there the prologue's inputs
+    are the live-ins that it adds, and their widths tell them apart.
+    """
+    stated = after.info.get("argumentInfo")
+    if isinstance(stated, dict):
+        names = [str(stated[key].get("reg", ""))] if isinstance(stated.get(key), dict) else []
+    else:
+        old = live_in(before)
+        names = [name for name in after.liveins if old.isdisjoint(registers.units(name))]
+        if count == 4 and abi.SCRATCH_DESCRIPTOR in after.liveins:
+            names = [abi.SCRATCH_DESCRIPTOR]
+    fitting = [registers.units(name) for name in names if len(registers.units(name)) == count]
+    return fitting[0] if len(fitting) == 1 and live_in(after).issuperset(fitting[0]) else ()
+
+
+def for_this_wave(
+    before: Function, after: Function, key: str, count: int, initial: Callable[[str], Term]
+) -> tuple[Term, ...] | None:
+    """The dispatch's descriptor or flat scratch base, with this wave's offset added, as on HSA."""
+    source = preloaded(before, after, key, count)
+    offset = preloaded(before, after, "privateSegmentWaveByteOffset", 1)
+    triple = after.ir.module.triple if after.ir else ""
+    if not source or not offset or "amdhsa" not in triple:
+        return None
+    if count == 2 and source[0] in live_in(before) and not _sets_flat_scratch(after):
+        return None  # it was on offer, and the prologue had no need of it
+    words = [initial(cell) for cell in source]
+    start = t.add64(t.concat(*words[:2]), t.zext(initial(offset[0]), 64))
+    return (*t.halves(start), *words[2:])

@@ -1,0 +1,1 @@
+"""Choosing and shrinking the waves that the interpreter runs."""

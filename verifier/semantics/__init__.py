@@ -1,1 +1,0 @@
-"""What instructions mean, written once for one lane and used for both proof and replay."""
