@@ -29,6 +29,7 @@ class Options:
     abi: bool = False
     timeout: float = 10.0
     pretest: bool = True  # run concrete waves before the solver is asked for one
+    cross_check: bool = True  # run a few concrete waves on each proved pair
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,3 +83,4 @@ class Result:
     counterexample: Counterexample | None = None
     seconds: float = 0.0
     phases: dict[str, float] = field(default_factory=dict)  # CPU seconds: rules, symbolic, solver
+    complete: bool = True  # False if time, memory or an internal error cut the check short
