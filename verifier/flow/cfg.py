@@ -12,10 +12,10 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from verifier.mir.model import Function
-
 if TYPE_CHECKING:
     import networkx as nx
+
+    from verifier.mir.model import Function
 
 # Each block with its successors, the entry first.
 Shape = tuple[tuple[int, tuple[int, ...]], ...]
@@ -63,7 +63,7 @@ def graph(function: Function) -> nx.DiGraph[int]:
 
 
 def structure(function: Function) -> Structure:
-    return _analyse(_shape(function))
+    return structure_of(_shape(function))
 
 
 def _shape(function: Function) -> Shape:
@@ -81,7 +81,8 @@ def _graph(shape: Shape) -> nx.DiGraph[int]:
 
 
 @lru_cache(maxsize=256)
-def _analyse(shape: Shape) -> Structure:
+def structure_of(shape: Shape) -> Structure:
+    """The answer is shared between callers, who must not change it."""
     if not shape:
         return Structure((), {}, {}, {}, True, {}, {}, {})
     entry = shape[0][0]
