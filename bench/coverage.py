@@ -22,7 +22,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from verifier.batch.compilations import LlcRun
-from verifier.batch.plans import Finished, Origin, Outcome
+from verifier.batch.plans import Finished, Origin, PairOutcome
 from verifier.batch.runner import run
 from verifier.batch.tally import cause_of, causes, tally, tally_by
 from verifier.cli import options
@@ -105,7 +105,7 @@ def compilations(asked: argparse.Namespace, extra: list[str], scratch: Path) -> 
         yield LlcRun(origin, chosen, llc, str(path), tuple(extra))
 
 
-def part_report(heading: str, outcomes: list[Outcome], limit: int) -> Iterator[str]:
+def part_report(heading: str, outcomes: list[PairOutcome], limit: int) -> Iterator[str]:
     results = [outcome.result for outcome in outcomes if outcome.result.changed]
     if not results:
         return

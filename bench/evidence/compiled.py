@@ -22,7 +22,7 @@ def compile_stages(
     """Raises InputError if llc fails."""
     with tempfile.TemporaryDirectory() as scratch:
         arguments = pipeline.target_arguments(str(path), mcpu, mattr, extra)
-        request = pipeline.Request(llc, str(path), Path(scratch))
+        request = pipeline.LlcInput(llc, str(path), Path(scratch))
         compilation = pipeline.compile_pipeline(request, arguments)
         if compilation.failure is not None:
             raise InputError(compilation.failure.message, str(path))

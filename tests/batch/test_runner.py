@@ -8,7 +8,7 @@ import pytest
 import verifier.driver.check
 from verifier.batch import runner
 from verifier.batch.compilations import SavedLog
-from verifier.batch.plans import Origin, Outcome, Settings
+from verifier.batch.plans import Origin, PairOutcome, Settings
 
 
 def long_log(samples, stages):
@@ -23,7 +23,7 @@ def test_a_dead_worker_costs_one_pair(samples):
     """More answers than a socket holds, so the worker cannot finish before it is killed."""
     results = []
     for event in runner.run([long_log(samples, 400)], 1):
-        if isinstance(event, Outcome):
+        if isinstance(event, PairOutcome):
             if not results:
                 (worker,) = (p for p in psutil.Process().children() if "serve" in str(p.cmdline()))
                 os.kill(worker.pid, signal.SIGKILL)

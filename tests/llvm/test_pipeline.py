@@ -6,7 +6,7 @@ import pytest
 from verifier.errors import InputError
 from verifier.llvm.llc import find_llc, run_llc
 from verifier.llvm.loader import Loader
-from verifier.llvm.pipeline import Request, compile_pipeline, run_passes, target_arguments
+from verifier.llvm.pipeline import LlcInput, compile_pipeline, run_passes, target_arguments
 
 KERNEL = str(Path(__file__).parents[2] / "corpus/kernels/spmv.ll")
 
@@ -80,7 +80,7 @@ def test_a_triple_is_added_only_where_none_is_given(samples, text, triple):
 )
 def test_a_whole_pipeline(llc22, tmp_path, extra, first):
     compilation = compile_pipeline(
-        Request(find_llc(llc22), KERNEL, tmp_path), ["-mcpu=gfx900", *extra]
+        LlcInput(find_llc(llc22), KERNEL, tmp_path), ["-mcpu=gfx900", *extra]
     )
     (history,) = compilation.histories
     found = [stage.pass_name for stage in history.stages]
@@ -93,7 +93,7 @@ def test_a_whole_pipeline(llc22, tmp_path, extra, first):
 def test_passes_over_mir_give_stages_only_where_something_changed(llc22, samples):
     text = samples.yaml(wide="V_AND_B32_e64 %0, %1", narrow="V_AND_B32_e32 %0, %1")
     path = str(samples.write("k.mir", text))
-    request = Request(find_llc(llc22), path, samples.folder)
+    request = LlcInput(find_llc(llc22), path, samples.folder)
     arguments = target_arguments(path, "gfx900", None)
     wide, narrow = run_passes(
         request, arguments, ["machine-cse", "si-shrink-instructions"]
@@ -110,7 +110,7 @@ def test_dumps_of_mir_keep_its_float_mode(llc22, samples):
     path = str(samples.write("k.mir", samples.yaml(f=samples.ORIGINAL).replace("body:", info)))
     arguments = target_arguments(path, "gfx900", None, ["-start-after=machine-cse"])
     (history,) = compile_pipeline(
-        Request(find_llc(llc22), path, samples.folder), arguments
+        LlcInput(find_llc(llc22), path, samples.folder), arguments
     ).histories
     assert history.stages[0].pass_name is None
     assert Loader().parse(history.stages[-1].version).info["mode"]["ieee"] is False

@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from verifier.batch.plans import Finished, Origin, Outcome
+from verifier.batch.plans import Finished, Origin, PairOutcome
 from verifier.errors import InputError
 from verifier.llvm.stages import read_text
 from verifier.results import Verdict
@@ -30,9 +30,9 @@ class Baseline:
 
 
 @dataclass(slots=True)
-class Comparison:
-    newly_wrong: list[Outcome] = field(default_factory=list)
-    no_longer_proved: list[Outcome] = field(default_factory=list)
+class BaselineDiff:
+    newly_wrong: list[PairOutcome] = field(default_factory=list)
+    no_longer_proved: list[PairOutcome] = field(default_factory=list)
     newly_broken: list[Origin] = field(default_factory=list)  # llc fails here, and did not
     known_wrong: int = 0
     fixed: int = 0
@@ -58,8 +58,8 @@ def read_baseline(path: str) -> Baseline:
     return baseline
 
 
-def compare(baseline: Baseline, sources: Iterable[Finished]) -> Comparison:
-    comparison = Comparison()
+def compare(baseline: Baseline, sources: Iterable[Finished]) -> BaselineDiff:
+    comparison = BaselineDiff()
     failing, unproved = baseline.failing.copy(), baseline.unproved.copy()
     checked = set()
     for source in sources:

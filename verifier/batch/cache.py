@@ -15,9 +15,9 @@ from functools import cache, lru_cache
 from pathlib import Path
 
 from verifier.batch.codec import result_from, write_whole
-from verifier.batch.jobs import Pair
+from verifier.batch.jobs import TextPair
 from verifier.errors import InputError
-from verifier.llvm.stages import Span, Version, text_of
+from verifier.llvm.stages import LogSpan, Version, text_of
 from verifier.results import Place, Result
 
 FORMAT = 1
@@ -56,7 +56,7 @@ def _content_digest(path: str, *stamp: int) -> str:
 
 
 @lru_cache(maxsize=8)
-def _text_digest(text: str | Span) -> str:
+def _text_digest(text: str | LogSpan) -> str:
     return hashlib.sha256(text_of(text).encode()).hexdigest()
 
 
@@ -67,7 +67,7 @@ def _version_key(version: Version) -> object:
     return [texts, version.form, version.index, version.facts.info, version.facts.stale]
 
 
-def key_of(pair: Pair) -> str:
+def key_of(pair: TextPair) -> str:
     target = replace(pair.target, tables=pair.target.tables and _file_digest(pair.target.tables))
     options = replace(pair.options, rules=tuple(map(_file_digest, pair.options.rules)))
     versions = [_version_key(pair.before), _version_key(pair.after)]
@@ -82,7 +82,7 @@ class Cache:
     def _path(self, key: str) -> Path:
         return Path(self.folder, key[:2], f"{key[2:]}.json")
 
-    def get(self, key: str, pair: Pair) -> Result | None:
+    def get(self, key: str, pair: TextPair) -> Result | None:
         try:
             entry = json.loads(self._path(key).read_bytes())
             if entry["version"] != FORMAT:
@@ -91,14 +91,14 @@ class Cache:
         except (OSError, ValueError, KeyError, TypeError, AttributeError):
             return None
 
-    def put(self, key: str, pair: Pair, result: Result) -> None:
+    def put(self, key: str, pair: TextPair, result: Result) -> None:
         lines = [pair.before.line, pair.after.line]
         with contextlib.suppress(OSError):
             entry = {"version": FORMAT, "lines": lines, "result": asdict(result)}
             write_whole(self._path(key), entry)
 
 
-def _moved(result: Result, lines: list[int], pair: Pair) -> Result:
+def _moved(result: Result, lines: list[int], pair: TextPair) -> Result:
     """The same text may now stand in another file, or elsewhere in it."""
 
     def move(place: Place, side: int) -> Place:

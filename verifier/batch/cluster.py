@@ -19,8 +19,8 @@ from pathlib import Path
 from typing import Any, Self
 
 from verifier.batch.cache import product_digest
-from verifier.batch.jobs import Job, Pair, check_job
-from verifier.batch.pool import Event, Pool, Task
+from verifier.batch.jobs import Job, TextPair, check_job
+from verifier.batch.pool import Pool, Task, TaskEvent
 from verifier.batch.worker import Ending
 from verifier.errors import InputError
 
@@ -71,7 +71,7 @@ class Cluster:
     def submit(self, task: Task, first: bool = False) -> None:
         (self._queue.appendleft if first else self._queue.append)(task)
 
-    def poll(self, timeout: float | None = None) -> Iterator[Event]:
+    def poll(self, timeout: float | None = None) -> Iterator[TaskEvent]:
         while self._queue and len(self._running) < 4 * self.size:
             task = self._queue.popleft()
             future = self._client.submit(check_remotely, _parcel(task.argument), pure=False)
@@ -87,14 +87,14 @@ class Cluster:
             answers, ending = future.result()
         except Exception as error:  # Dask gave up on the job, or could not run it at all
             answers, ending = [], Ending(lost=f"the Dask task failed: {error!r}"[:300])
-        yield from (Event(task, answer) for answer in answers)
-        yield Event(task, ending=ending)
+        yield from (TaskEvent(task, answer) for answer in answers)
+        yield TaskEvent(task, ending=ending)
 
 
 def _parcel(job: Job) -> _Parcel:
     first = job.pairs[0]
     paths = [*first.options.rules, *filter(None, [first.target.tables])]
-    pairs: list[Pair] = []
+    pairs: list[TextPair] = []
     for index, pair in enumerate(job.pairs):
         follows = index > 0 and job.pairs[index - 1].after is pair.before
         before = pairs[-1].after if follows else pair.before.inline()
@@ -125,7 +125,7 @@ def check_remotely(parcel: _Parcel) -> tuple[list[Any], Ending]:
             answers.append(event.item)
 
 
-def _relocated(pair: Pair, local: dict[str, str]) -> Pair:
+def _relocated(pair: TextPair, local: dict[str, str]) -> TextPair:
     target = replace(pair.target, tables=local.get(pair.target.tables or ""))
     options = replace(pair.options, rules=tuple(local[path] for path in pair.options.rules))
     return replace(pair, target=target, options=options)

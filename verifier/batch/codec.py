@@ -9,7 +9,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from verifier.batch.jobs import Pair, TargetName
+from verifier.batch.jobs import TargetName, TextPair
 from verifier.llvm.stages import Facts, Version
 from verifier.results import Counterexample, Options, Place, Result, Verdict, Violation
 
@@ -35,13 +35,15 @@ def result_from(data: Data) -> Result:
     return Result(**fields)
 
 
-def pair_data(pair: Pair) -> Data:
+def pair_data(pair: TextPair) -> Data:
     return asdict(pair.inline())
 
 
-def pair_from(data: Data) -> Pair:
+def pair_from(data: Data) -> TextPair:
     before, after = (_version(data[side]) for side in ("before", "after"))
-    return Pair(before, after, TargetName(**data["target"]), Options(**_tuples(data["options"])))
+    return TextPair(
+        before, after, TargetName(**data["target"]), Options(**_tuples(data["options"]))
+    )
 
 
 def _version(data: Data) -> Version:

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from verifier.batch.jobs import Pair, TargetName
-from verifier.batch.plans import Item, Origin, Plan, Settings, Skip
+from verifier.batch.jobs import TargetName, TextPair
+from verifier.batch.plans import Item, Origin, Settings, Skip, WorkPlan
 from verifier.errors import InputError
 from verifier.llvm import names, pipeline
 from verifier.llvm.llc import Llc
@@ -54,7 +54,7 @@ class LlcRun:
     def patience(self) -> float:
         return 60 + 30 * self.settings.llc_timeout
 
-    def plan(self, scratch: Path) -> Plan:
+    def plan(self, scratch: Path) -> WorkPlan:
         given = replace(self.settings, llvm=self.settings.llvm or self.llc.version)
         asked = pipeline.option(self.arguments, "mcpu")
         if self.is_test and asked:
@@ -85,17 +85,17 @@ class LlcRun:
         arguments = pipeline.target_arguments(self.path, given.mcpu, given.mattr, self.arguments)
         if given.function and not self.passes and re.fullmatch(r"[\w.$-]+", given.function):
             arguments.append(f"-filter-print-funcs={given.function}")
-        run = pipeline.Request(self.llc, self.path, scratch, given.llc_timeout, self.origin.file)
+        run = pipeline.LlcInput(self.llc, self.path, scratch, given.llc_timeout, self.origin.file)
         if self.passes:
             return pipeline.run_passes(run, arguments, self.passes, self.new_manager)
         return pipeline.compile_pipeline(run, arguments)
 
-    def _unsupported(self, error: InputError) -> Plan:
+    def _unsupported(self, error: InputError) -> WorkPlan:
         if not self.is_test:
             raise InputError(error.cause, self.origin.file if error.file else "")
         reason = "no supported processor is named"
         skip = Skip(self.origin.file, reason, line=self.origin.line, detail=error.cause)
-        return Plan(skipped=[skip])
+        return WorkPlan(skipped=[skip])
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,7 +107,7 @@ class SavedLog:
     def patience(self) -> float:
         return 120 + os.path.getsize(self.path) / 1e6
 
-    def plan(self, scratch: Path) -> Plan:
+    def plan(self, scratch: Path) -> WorkPlan:
         log, given = index_log(self.path, self.origin.file), self.settings
         if not log.histories:
             raise InputError(
@@ -132,8 +132,8 @@ def _plan(
     given: Settings,
     compiled: bool,
     hint: str | None = None,
-) -> Plan:
-    plan = Plan()
+) -> WorkPlan:
+    plan = WorkPlan()
 
     def skip(reason: str, function: str | None = None, detail: str = "") -> None:
         plan.skipped.append(Skip(origin.file, reason, function, origin.line, detail))
@@ -194,7 +194,7 @@ def _items(history: History, number: int, target: TargetName, given: Settings) -
         named = not given.passes or after.pass_name in given.passes
         if named and given.allocated in (None, allocated):
             options = replace(given.options, pass_name=after.pass_name)
-            pair = Pair(before.version, after.version, target, options)
+            pair = TextPair(before.version, after.version, target, options)
             yield Item(pair, None, number, stage, allocated, after.silent)
 
 

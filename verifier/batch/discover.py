@@ -15,7 +15,7 @@ from pathlib import Path
 from verifier.batch.cases import SETTINGS, is_case
 from verifier.batch.compilations import LlcRun, SavedLog
 from verifier.batch.pairs import CaseFolder
-from verifier.batch.plans import Origin, Plan, Settings, Skip, Source
+from verifier.batch.plans import Origin, Settings, Skip, WorkPlan, WorkSource
 from verifier.errors import InputError
 from verifier.llvm.lit import read_runs
 from verifier.llvm.llc import Llc, find_llc
@@ -34,21 +34,21 @@ class Settled:
 
     origin: Origin
     settings: Settings
-    outcome: Plan
+    outcome: WorkPlan
 
     def patience(self) -> float:
         return 60.0
 
-    def plan(self, scratch: Path) -> Plan:
+    def plan(self, scratch: Path) -> WorkPlan:
         return self.outcome
 
 
 def compilations(
     paths: Sequence[str], settings: Settings, llc: str | None, extra: Sequence[str], scratch: Path
-) -> list[Source]:
+) -> list[WorkSource]:
     """The inputs of `passes`. Pipes are copied into `scratch`, since they can be read only once."""
     locate = cache(partial(find_llc, llc))
-    sources: list[Source] = []
+    sources: list[WorkSource] = []
     for number, given in enumerate(paths):
         origin = Origin(shown := "<stdin>" if given == "-" else given, shown)
         path, kind = _identify(given, scratch / str(number))
@@ -90,10 +90,10 @@ def _identify(given: str, copy: Path) -> tuple[str, str]:
 
 def corpus(
     paths: Sequence[str], settings: Settings, llc: str | None, extra: Sequence[str] = ()
-) -> list[Source]:
+) -> list[WorkSource]:
     """The inputs of `batch`: case folders and lit tests, each once, in a stable order."""
     locate = cache(partial(find_llc, llc))
-    sources: list[Source] = []
+    sources: list[WorkSource] = []
     seen = set()
     for root in map(Path, paths):
         if not root.exists():
@@ -128,23 +128,23 @@ def _walk(root: Path) -> Iterator[Path]:
 
 def _test_runs(
     origin: Origin, settings: Settings, locate: Callable[[], Llc], extra: tuple[str, ...]
-) -> Iterator[Source]:
+) -> Iterator[WorkSource]:
     path = origin.file
     try:
         runs = read_runs(read_text(path))
     except InputError as error:
-        yield Settled(origin, settings, Plan(error=error))
+        yield Settled(origin, settings, WorkPlan(error=error))
         return
     if not runs and settings.mcpu and path.endswith((".ll", ".bc")):
         yield LlcRun(replace(origin, run=shlex.join(extra)), settings, locate(), path, extra)
     elif not runs:
-        yield Settled(origin, settings, Plan(skipped=[Skip(path, "no RUN line")]))
+        yield Settled(origin, settings, WorkPlan(skipped=[Skip(path, "no RUN line")]))
     for run in runs:
         flag = f"-{'passes' if run.new_manager else 'run-pass'}={','.join(run.passes)}"
         words = [*run.arguments, *[flag] * bool(run.passes)]
         here = replace(origin, run=shlex.join(words), line=run.line)
         if run.skip:
-            yield Settled(here, settings, Plan(skipped=[Skip(path, run.skip, line=run.line)]))
+            yield Settled(here, settings, WorkPlan(skipped=[Skip(path, run.skip, line=run.line)]))
         else:
             arguments = (*run.arguments, *extra)
             yield LlcRun(

@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from verifier.batch.codec import pair_data, pair_from, result_from
-from verifier.batch.jobs import Pair
+from verifier.batch.jobs import TextPair
 from verifier.errors import InputError
 from verifier.llvm.stages import read_text
 from verifier.results import Counterexample, Result
@@ -19,14 +19,14 @@ _KIND = "waveproof counterexample"
 
 @dataclass(frozen=True, slots=True)
 class Dump:
-    pair: Pair
+    pair: TextPair
     result: Result
     counterexample: Counterexample
 
 
-def write_dump(path: Path, pair: Pair, result: Result) -> None:
+def write_dump(path: Path, pair: TextPair, result: Result) -> None:
     """Rules have no part in a replay, so the user's rule files are left out. Tables do."""
-    alone = Pair(
+    alone = TextPair(
         pair.before, pair.after, replace(pair.target, tables=None), replace(pair.options, rules=())
     )
     data = {"kind": _KIND, "version": FORMAT, "result": asdict(result), **pair_data(alone)}
@@ -60,11 +60,11 @@ def read_dump(path: str, scratch: Path) -> Dump:
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise InputError(f"the counterexample file is damaged ({error})", path) from None
     target = replace(pair.target, tables=str(tables) if tables else None)
-    pair = Pair(pair.before, pair.after, target, replace(pair.options, rules=()))
+    pair = TextPair(pair.before, pair.after, target, replace(pair.options, rules=()))
     return Dump(pair, result, result.counterexample)
 
 
-def _well_typed(pair: Pair) -> bool:
+def _well_typed(pair: TextPair) -> bool:
     sides = (pair.before, pair.after)
     texts: list[object] = [pair.target.mcpu, pair.target.mattr]
     texts += [text for v in sides for text in (v.name, v.file, v.text, v.facts.module)]

@@ -38,7 +38,7 @@ class TargetName:
 
 
 @dataclass(frozen=True, slots=True)
-class Pair:
+class TextPair:
     """All that one check depends on, unparsed."""
 
     before: Version
@@ -47,7 +47,7 @@ class Pair:
     options: Options
 
     @classmethod
-    def of(cls, before: Function, after: Function, target: Target, options: Options) -> Pair:
+    def of(cls, before: Function, after: Function, target: Target, options: Options) -> TextPair:
         """For functions that were built, and so have no text yet."""
         from verifier.mir.printer import format_function
 
@@ -60,7 +60,7 @@ class Pair:
 
         return Loader().pair(self.before, self.after)
 
-    def inline(self) -> Pair:
+    def inline(self) -> TextPair:
         """The same pair, needing no log."""
         return replace(self, before=self.before.inline(), after=self.after.inline())
 
@@ -74,7 +74,7 @@ class Pair:
 class Job:
     """Pairs of one function in pipeline order, so that each stage is analysed once."""
 
-    pairs: tuple[Pair, ...]
+    pairs: tuple[TextPair, ...]
     memory_limit: int = 0  # megabytes
 
     @property
@@ -85,31 +85,31 @@ class Job:
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class CheckReply:
     result: Result
     error: InputError | None = None  # the pair is unreadable
     lasting: bool = True  # another run would say the same, so it may be cached
     cached: bool = False
 
 
-def check_job(job: Job) -> Iterator[Answer]:
+def check_job(job: Job) -> Iterator[CheckReply]:
     """One answer for each pair, whatever goes wrong with it."""
     from verifier.llvm.loader import Loader
 
     loader = Loader()
     for pair in job.pairs:
         try:
-            answer = Answer(_check(pair, loader, job.memory_limit))
+            answer = CheckReply(_check(pair, loader, job.memory_limit))
         except InputError as error:
-            answer = Answer(pair.unknown(f"unreadable: {error}"), error, lasting=False)
+            answer = CheckReply(pair.unknown(f"unreadable: {error}"), error, lasting=False)
         except MemoryError:
             raise  # the pool replaces this process, and runs the rest of the job in the next
         except Exception as error:
-            answer = Answer(pair.unknown(describe(error)), lasting=False)
+            answer = CheckReply(pair.unknown(describe(error)), lasting=False)
         yield answer
 
 
-def _check(pair: Pair, loader: Loader, megabytes: int) -> Result:
+def _check(pair: TextPair, loader: Loader, megabytes: int) -> Result:
     from verifier.driver.check import check_pair
 
     target = pair.target.load()

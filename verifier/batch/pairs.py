@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from verifier.batch.jobs import Answer, Pair, TargetName
-from verifier.batch.plans import Item, Origin, Plan, Settings, Skip
+from verifier.batch.jobs import CheckReply, TargetName, TextPair
+from verifier.batch.plans import Item, Origin, Settings, Skip, WorkPlan
 from verifier.errors import InputError
 from verifier.llvm import names
 from verifier.llvm.stages import Version, read_text
@@ -40,7 +40,7 @@ class TwoFiles:
     def patience(self) -> float:
         return _READING_SECONDS
 
-    def plan(self, scratch: Path) -> Plan:
+    def plan(self, scratch: Path) -> WorkPlan:
         from verifier.mir.reader import BODY_NAME
 
         before, after = self._versions(self.before), self._versions(self.after)
@@ -50,7 +50,9 @@ class TwoFiles:
         if wanted := self.settings.function:
             before, after = ([e for e in side if e[0].name == wanted] for side in (before, after))
             if not before and not after:
-                return Plan(skipped=[Skip(self.origin.file, f"no function is named '{wanted}'")])
+                return WorkPlan(
+                    skipped=[Skip(self.origin.file, f"no function is named '{wanted}'")]
+                )
         items = []
         for version, function in before:
             partner = next((entry for entry in after if entry[0].name == version.name), None)
@@ -63,7 +65,7 @@ class TwoFiles:
         if all(item.pair is None for item in items):
             lone = ", ".join(item.answer.result.function for item in items[:6] if item.answer)
             raise InputError(f"nothing to check: no function is in both files (found {lone})")
-        return Plan([replace(item, history=number) for number, item in enumerate(items)])
+        return WorkPlan([replace(item, history=number) for number, item in enumerate(items)])
 
     def _versions(self, source: Text) -> list[tuple[Version, Function]]:
         from verifier.llvm.loader import functions_of
@@ -73,18 +75,18 @@ class TwoFiles:
             for index, function in enumerate(functions_of(source.text, source.file))
         ]
 
-    def _pair(self, before: Version, after: Version, *functions: Function) -> Pair:
+    def _pair(self, before: Version, after: Version, *functions: Function) -> TextPair:
         from verifier.target.select import target_for
 
         given = self.settings
         telling = next((function for function in functions if function.ir), functions[0])
         target = target_for(telling, given.mcpu, given.mattr, given.llvm, given.tables)
-        return Pair(before, after, TargetName.of(target), given.options)
+        return TextPair(before, after, TargetName.of(target), given.options)
 
     def _alone(self, version: Version, function: Function, other: str) -> Item:
         pair = self._pair(version, version, function)
         result = pair.unknown(f"no partner: {other} has no function of this name")
-        return Item(None, Answer(replace(result, changed=False), lasting=False))
+        return Item(None, CheckReply(replace(result, changed=False), lasting=False))
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,14 +99,14 @@ class CaseFolder:
     def patience(self) -> float:
         return _READING_SECONDS
 
-    def plan(self, scratch: Path) -> Plan:
+    def plan(self, scratch: Path) -> WorkPlan:
         from verifier.batch.cases import AFTER, BEFORE, read_case
 
         folder, given = Path(self.origin.file), self.settings
         case = read_case(folder)
         pass_name = case.pass_name and names.canonical(case.pass_name)
         if given.passes and pass_name not in given.passes:
-            return Plan(skipped=[Skip(self.origin.file, "another pass than --pass names")])
+            return WorkPlan(skipped=[Skip(self.origin.file, "another pass than --pass names")])
         options = replace(
             given.options,
             pass_name=pass_name,
@@ -122,7 +124,7 @@ class CaseFolder:
             before, after = (Text.read(str(folder / name)) for name in (BEFORE, AFTER))
             plan = TwoFiles(self.origin, settings, before, after).plan(scratch)
         except InputError as error:
-            plan = Plan(error=error)
+            plan = WorkPlan(error=error)
         plan.accepted = case.accepted
         return plan
 
@@ -131,10 +133,10 @@ class CaseFolder:
 class GivenPairs:
     origin: Origin
     settings: Settings
-    pairs: tuple[Pair, ...]
+    pairs: tuple[TextPair, ...]
 
     def patience(self) -> float:
         return _READING_SECONDS
 
-    def plan(self, scratch: Path) -> Plan:
-        return Plan([Item(pair, history=number) for number, pair in enumerate(self.pairs)])
+    def plan(self, scratch: Path) -> WorkPlan:
+        return WorkPlan([Item(pair, history=number) for number, pair in enumerate(self.pairs)])

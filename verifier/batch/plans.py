@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
-from verifier.batch.jobs import Answer, Pair
+from verifier.batch.jobs import CheckReply, TextPair
 from verifier.errors import InputError
 from verifier.results import Options, Result, Verdict
 
@@ -52,8 +52,8 @@ class Skip:
 class Item:
     """One result to be. It has its answer from the start if that needs no check."""
 
-    pair: Pair | None
-    answer: Answer | None = None
+    pair: TextPair | None
+    answer: CheckReply | None = None
     history: int = 0  # items of one compilation of one function have the same number
     stage: int = 0  # its place among that function's stages, from 1
     allocated: bool = False  # the register allocator has begun
@@ -62,7 +62,7 @@ class Item:
 
 
 @dataclass(slots=True)
-class Plan:
+class WorkPlan:
     items: list[Item] = field(default_factory=list)
     skipped: list[Skip] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # what was assumed for want of a fact
@@ -74,7 +74,7 @@ class Plan:
     own_seconds: float = 0.0
 
 
-class Source(Protocol):
+class WorkSource(Protocol):
     """Something that yields pairs. It is pickled, and planned in a worker."""
 
     @property
@@ -86,18 +86,18 @@ class Source(Protocol):
     def patience(self) -> float:
         """Seconds after which planning has hung."""
 
-    def plan(self, scratch: Path) -> Plan:
+    def plan(self, scratch: Path) -> WorkPlan:
         """The pairs may refer to files that this leaves in `scratch`."""
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class PairOutcome:
     """A result in its context. Unless the verdict is wrong, `pair` may refer to a log of llc's
     that is deleted once its source is `Finished`."""
 
     result: Result
     origin: Origin
-    pair: Pair | None = None
+    pair: TextPair | None = None
     history: int = 0
     stage: int = 0
     allocated: bool = False
@@ -110,8 +110,8 @@ class Finished:
     """A source, with all that came of it."""
 
     origin: Origin
-    plan: Plan
-    outcomes: tuple[Outcome, ...]
+    plan: WorkPlan
+    outcomes: tuple[PairOutcome, ...]
 
     @property
     def verdict(self) -> Verdict | None:
@@ -119,7 +119,7 @@ class Finished:
         found = {outcome.result.verdict for outcome in self.outcomes}
         return next((verdict for verdict in _WORST_FIRST if verdict in found), None)
 
-    def fails(self, outcome: Outcome) -> bool:
+    def fails(self, outcome: PairOutcome) -> bool:
         """A case that expects a verdict is judged as a whole, and by that alone."""
         if not self.plan.accepted:
             return outcome.result.verdict.wrong

@@ -35,7 +35,7 @@ class Task:
 
 
 @dataclass(frozen=True, slots=True)
-class Event:
+class TaskEvent:
     """An item that a task yielded or, with `ending`, the last word on that task."""
 
     task: Task
@@ -120,7 +120,7 @@ class Pool:
     def submit(self, task: Task, first: bool = False) -> None:
         (self._queue.appendleft if first else self._queue.append)(task)
 
-    def poll(self, timeout: float | None = None) -> Iterator[Event]:
+    def poll(self, timeout: float | None = None) -> Iterator[TaskEvent]:
         """Start what can start, then wait until something happens or `timeout` passes."""
         if self.size == 0 and self._queue:
             task = self._queue.popleft()
@@ -139,7 +139,7 @@ class Pool:
             elif time.monotonic() > worker.deadline:
                 self._dismiss(worker)
                 cause = f"the worker hung, and was stopped after {task.patience:.0f} s"
-                yield Event(task, ending=Ending(lost=cause))
+                yield TaskEvent(task, ending=Ending(lost=cause))
 
     def _start_tasks(self) -> None:
         while self._queue:
@@ -156,11 +156,11 @@ class Pool:
             with contextlib.suppress(OSError):  # its death shows when we read
                 worker.connection.send((task.function, task.argument))
 
-    def _receive(self, worker: _Worker, task: Task) -> Event:
+    def _receive(self, worker: _Worker, task: Task) -> TaskEvent:
         try:
             event = _event(task, worker.connection.recv())
         except (EOFError, OSError):
-            return Event(task, ending=Ending(lost=_death(self._dismiss(worker))))
+            return TaskEvent(task, ending=Ending(lost=_death(self._dismiss(worker))))
         worker.deadline = time.monotonic() + task.patience
         if event.ending is not None:
             worker.task = None
@@ -173,8 +173,10 @@ class Pool:
         return worker.stop()
 
 
-def _event(task: Task, message: Any) -> Event:
-    return Event(task, ending=message) if isinstance(message, Ending) else Event(task, message)
+def _event(task: Task, message: Any) -> TaskEvent:
+    return (
+        TaskEvent(task, ending=message) if isinstance(message, Ending) else TaskEvent(task, message)
+    )
 
 
 def _death(status: int) -> str:

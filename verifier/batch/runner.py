@@ -19,9 +19,9 @@ from pathlib import Path
 from typing import Protocol
 
 from verifier.batch.cache import Cache, key_of
-from verifier.batch.jobs import Answer, Job, check_job
-from verifier.batch.plans import Finished, Item, Outcome, Plan, Source
-from verifier.batch.pool import Event, Pool, Task
+from verifier.batch.jobs import CheckReply, Job, check_job
+from verifier.batch.plans import Finished, Item, PairOutcome, WorkPlan, WorkSource
+from verifier.batch.pool import Pool, Task, TaskEvent
 from verifier.results import Result, Verdict
 
 _SMALLEST_SHARE = 1 << 19  # bytes of MIR worth a worker of their own
@@ -40,15 +40,15 @@ class Checkers(Protocol):
 
     def submit(self, task: Task, first: bool = False) -> None: ...
 
-    def poll(self, timeout: float | None = None) -> Iterator[Event]: ...
+    def poll(self, timeout: float | None = None) -> Iterator[TaskEvent]: ...
 
 
 @dataclass(slots=True)
 class _Work:
-    source: Source
+    source: WorkSource
     scratch: Path
-    plan: Plan | None = None
-    outcomes: list[Outcome] = field(default_factory=list)
+    plan: WorkPlan | None = None
+    outcomes: list[PairOutcome] = field(default_factory=list)
     shown: int = 0  # items that have been handed back
 
     @property
@@ -58,11 +58,11 @@ class _Work:
 
 
 def run(
-    sources: Iterable[Source],
+    sources: Iterable[WorkSource],
     workers: int,
     scheduler: str | None = None,
     progress: Callable[[float], None] | None = None,
-) -> Iterator[Outcome | Finished]:
+) -> Iterator[PairOutcome | Finished]:
     """Each source's outcomes in order, then its `Finished`. `progress` gets the sources done."""
     with contextlib.ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="waveproof-")))
@@ -74,13 +74,13 @@ def run(
         yield from _Runner(iter(sources), pool, checkers, scratch, progress).run()
 
 
-def run_all(sources: Iterable[Source], workers: int) -> list[Finished]:
+def run_all(sources: Iterable[WorkSource], workers: int) -> list[Finished]:
     return [event for event in run(sources, workers) if isinstance(event, Finished)]
 
 
 @dataclass(slots=True)
 class _Runner:
-    sources: Iterator[Source]
+    sources: Iterator[WorkSource]
     pool: Pool
     checkers: Checkers
     scratch: Path
@@ -88,7 +88,7 @@ class _Runner:
     active: deque[_Work] = field(default_factory=deque)
     started: int = 0
 
-    def run(self) -> Iterator[Outcome | Finished]:
+    def run(self) -> Iterator[PairOutcome | Finished]:
         while self._start_sources():
             for event in self._events():
                 (self._checked if event.task.function is check_job else self._planned)(event)
@@ -97,7 +97,7 @@ class _Runner:
                 done = self.started - len(self.active)
                 self.progress(done + sum(work.share_done for work in self.active))
 
-    def _events(self) -> Iterator[Event]:
+    def _events(self) -> Iterator[TaskEvent]:
         if self.checkers is self.pool:
             return self.pool.poll()
         pause = 0.0 if self.pool.load else 0.05
@@ -114,20 +114,20 @@ class _Runner:
             self.pool.submit(Task(plan_source, (source, work.scratch), source.patience(), work))
         return True
 
-    def _planned(self, event: Event) -> None:
+    def _planned(self, event: TaskEvent) -> None:
         work: _Work = event.task.tag
         if event.ending is None:
             work.plan = event.item
             for items in _shares(event.item.items, self.checkers.size):
                 self._submit(work, items)
         elif work.plan is None:
-            work.plan = Plan(error=event.ending.error, failure=event.ending.lost)
+            work.plan = WorkPlan(error=event.ending.error, failure=event.ending.lost)
 
     def _submit(self, work: _Work, items: list[Item], first: bool = False) -> None:
         job = Job(tuple(i.pair for i in items if i.pair), work.source.settings.memory_limit)
         self.checkers.submit(Task(check_job, job, job.patience, (work, deque(items))), first)
 
-    def _checked(self, event: Event) -> None:
+    def _checked(self, event: TaskEvent) -> None:
         work, waiting = event.task.tag
         if not waiting:
             return
@@ -139,11 +139,11 @@ class _Runner:
             return
         if event.ending.error:
             raise event.ending.error
-        item.answer = Answer(item.pair.unknown(event.ending.lost), lasting=False)
+        item.answer = CheckReply(item.pair.unknown(event.ending.lost), lasting=False)
         if waiting:
             self._submit(work, list(waiting), first=True)
 
-    def _ready(self) -> Iterator[Outcome | Finished]:
+    def _ready(self) -> Iterator[PairOutcome | Finished]:
         while self.active and (plan := self.active[0].plan) is not None:
             work = self.active[0]
             while work.shown < len(plan.items):
@@ -162,13 +162,13 @@ class _Runner:
             shutil.rmtree(work.scratch, ignore_errors=True)
 
 
-def _outcome(source: Source, item: Item, answer: Answer) -> Outcome:
+def _outcome(source: WorkSource, item: Item, answer: CheckReply) -> PairOutcome:
     origin, pair, result = source.origin, item.pair, answer.result
     if pair is not None:
         result = replace(result, file=origin.file, function=pair.after.name)
         pair = pair.inline() if result.verdict.wrong else pair
     result = replace(result, changed=False) if item.silent else result
-    return Outcome(
+    return PairOutcome(
         result, origin, pair, item.history, item.stage, item.allocated, answer.cached, answer.error
     )
 
@@ -185,10 +185,10 @@ def with_failure(source: Finished) -> Finished:
     if not cause:
         return source
     result = Result(source.origin.file, "", Verdict.UNKNOWN, cause, 0, "")
-    return replace(source, outcomes=(*source.outcomes, Outcome(result, source.origin)))
+    return replace(source, outcomes=(*source.outcomes, PairOutcome(result, source.origin)))
 
 
-def plan_source(argument: tuple[Source, Path]) -> Iterator[Plan]:
+def plan_source(argument: tuple[WorkSource, Path]) -> Iterator[WorkPlan]:
     """Runs in a worker."""
     source, scratch = argument
     scratch.mkdir()
@@ -199,7 +199,7 @@ def plan_source(argument: tuple[Source, Path]) -> Iterator[Plan]:
             if item.pair is not None:
                 item.key = key_of(item.pair)
                 result: Result | None = Cache(folder).get(item.key, item.pair)
-                item.answer = Answer(result, cached=True) if result else None
+                item.answer = CheckReply(result, cached=True) if result else None
     plan.own_seconds, plan.llc_seconds = time.process_time() - start, _child_seconds() - children
     yield plan
 

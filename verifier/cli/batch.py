@@ -10,8 +10,8 @@ import typer
 from verifier.cli import options as o
 
 if TYPE_CHECKING:
-    from verifier.batch.baseline import Comparison
-    from verifier.batch.plans import Finished, Source
+    from verifier.batch.baseline import BaselineDiff
+    from verifier.batch.plans import Finished, WorkSource
     from verifier.cli.output import Store
 
 _PATHS = "Case folders and lit tests, or folders that hold them."
@@ -82,9 +82,9 @@ def batch(
 
 
 def _check(
-    sources: Sequence[Source], workers: int, scheduler: str | None, store: Store, quiet: bool
+    sources: Sequence[WorkSource], workers: int, scheduler: str | None, store: Store, quiet: bool
 ) -> list[Finished]:
-    from verifier.batch.plans import Outcome
+    from verifier.batch.plans import PairOutcome
     from verifier.batch.runner import run, with_failure
     from verifier.cli import output
     from verifier.report import terminal, text
@@ -93,7 +93,7 @@ def _check(
     finished = []
     with terminal.progress_bar("checking", len(sources)) as progress:
         for event in run(sources, workers, scheduler, progress):
-            if isinstance(event, Outcome):
+            if isinstance(event, PairOutcome):
                 output.raise_usage_error(event, sources[0].settings)
                 store.show(event)
                 if event.result.verdict != Verdict.PROVED:
@@ -109,7 +109,7 @@ def _check(
     return finished
 
 
-def _status(sources: Sequence[Finished], comparison: Comparison | None) -> int:
+def _status(sources: Sequence[Finished], comparison: BaselineDiff | None) -> int:
     from verifier.cli import output
 
     status = output.run_status(sources)

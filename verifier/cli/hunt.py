@@ -48,7 +48,7 @@ def hunt(
 
     Arguments after -- go to llc. Exits with 1 if it found a fault.
     """
-    from verifier.batch.plans import Origin, Outcome
+    from verifier.batch.plans import Origin, PairOutcome
     from verifier.cli import output
     from verifier.hunt.campaign import Aim, Hunt
     from verifier.hunt.recipes import RECIPES
@@ -75,7 +75,7 @@ def hunt(
     finally:  # an interrupted hunt keeps what it has found
         cases, crashes = _save(run, Path(out))
         for item in run.undecided:
-            store.save(Outcome(item.result, Origin(""), item.pair))
+            store.save(PairOutcome(item.result, Origin(""), item.pair))
     if as_json:
         output.print_json(report.document(run, cases, crashes))
     else:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from verifier.batch.plans import Finished, Outcome, Settings
+from verifier.batch.plans import Finished, PairOutcome, Settings
 from verifier.errors import InputError
 from verifier.report.terminal import plain
 from verifier.results import Verdict
@@ -58,7 +58,7 @@ def run_status(sources: Sequence[Finished]) -> int:
     return PROVED if any(source.outcomes for source in sources) else UNUSABLE
 
 
-def raise_usage_error(outcome: Outcome, settings: Settings) -> None:
+def raise_usage_error(outcome: PairOutcome, settings: Settings) -> None:
     """A bad --rules or --assume fails every pair alike, so it ends the run."""
     error, options = outcome.error, settings.options
     if error and (error.file in options.rules or (options.assume and not error.file)):
@@ -104,7 +104,7 @@ class Store:
         make_folder(str(Path(html).parent))
         return cls(make_folder(dump), make_folder(keep), html, Page())
 
-    def show(self, outcome: Outcome) -> None:
+    def show(self, outcome: PairOutcome) -> None:
         """Keeps what the page of --html needs. Call it as the outcome arrives."""
         if self.page is not None:
             self.page.add(outcome)
@@ -113,7 +113,7 @@ class Store:
         if self.page is not None:
             write_file(self.html, self.page.render(command, sources))
 
-    def save(self, outcome: Outcome) -> Path | None:
+    def save(self, outcome: PairOutcome) -> Path | None:
         """Call it as the outcome arrives, while llc's log exists. Gives the dump's path."""
         pair, result = outcome.pair, outcome.result
         if pair is None or not (self.keep or self.dump):

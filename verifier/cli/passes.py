@@ -11,7 +11,7 @@ from verifier.cli import options as o
 from verifier.errors import InputError
 
 if TYPE_CHECKING:
-    from verifier.batch.plans import Finished, Source
+    from verifier.batch.plans import Finished, WorkSource
     from verifier.cli.output import Store
 
 _INPUT = "IR (.ll, .bc), MIR with --pass, or a -print-changed or -print-after-all log."
@@ -68,8 +68,10 @@ def passes(
     raise typer.Exit(_status(finished))
 
 
-def _check(sources: Sequence[Source], workers: int, store: Store, quiet: bool) -> list[Finished]:
-    from verifier.batch.plans import Outcome
+def _check(
+    sources: Sequence[WorkSource], workers: int, store: Store, quiet: bool
+) -> list[Finished]:
+    from verifier.batch.plans import PairOutcome
     from verifier.batch.runner import run
     from verifier.cli import output
     from verifier.report import terminal, text
@@ -79,7 +81,7 @@ def _check(sources: Sequence[Source], workers: int, store: Store, quiet: bool) -
     say = (lambda lines: None) if quiet else output.say
     with terminal.progress_bar("checking passes", len(sources)) as progress:
         for event in run(sources, workers, progress=progress):
-            if isinstance(event, Outcome):
+            if isinstance(event, PairOutcome):
                 output.raise_usage_error(event, sources[0].settings)
                 store.show(event)
                 if current != event.history:

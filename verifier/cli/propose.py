@@ -115,7 +115,7 @@ def _collect(arriving: Iterable[Entry], quiet: bool) -> list[Entry]:
 def _store(judged: Judged, emit: Path | None, dump: Path | None) -> Entry:
     from verifier.batch.cases import case_for, fresh_path, write_case
     from verifier.batch.dumps import write_dump
-    from verifier.batch.jobs import Pair
+    from verifier.batch.jobs import TextPair
     from verifier.report.proposals import Entry
     from verifier.rewrites.site import apply
 
@@ -135,7 +135,7 @@ def _store(judged: Judged, emit: Path | None, dump: Path | None) -> Entry:
         write_case(folder := fresh_path(emit, *words), before, after, case)
     if dump:
         path = fresh_path(dump, *words, suffix=".json")
-        write_dump(path, Pair.of(before, after, target, options), result)
+        write_dump(path, TextPair.of(before, after, target, options), result)
     return Entry(judged, folder, path)
 
 

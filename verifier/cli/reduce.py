@@ -12,7 +12,7 @@ from verifier.cli import options as o
 from verifier.errors import InputError
 
 if TYPE_CHECKING:
-    from verifier.batch.jobs import Pair
+    from verifier.batch.jobs import TextPair
     from verifier.batch.plans import Settings
     from verifier.llvm.llc import Llc
     from verifier.reduce.search import Reduction
@@ -102,7 +102,9 @@ def _llc(path: str | None, llvm: int | None) -> tuple[Llc | None, str]:
     return found, ""
 
 
-def _wrong_pair(before: str, after: str, settings: Settings, workers: int) -> tuple[Pair, Result]:
+def _wrong_pair(
+    before: str, after: str, settings: Settings, workers: int
+) -> tuple[TextPair, Result]:
     from verifier.batch.pairs import Text, TwoFiles
     from verifier.batch.plans import Origin
     from verifier.batch.runner import run_all, with_failure

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from random import Random
 
-from verifier.batch.jobs import Job, Pair, TargetName, check_job
+from verifier.batch.jobs import Job, TargetName, TextPair, check_job
 from verifier.hunt.builder import Sample, file_of
 from verifier.hunt.programs import program
 from verifier.hunt.recipes import RECIPES
@@ -51,7 +51,7 @@ class Batch:
 @dataclass(frozen=True, slots=True)
 class Checked:
     result: Result
-    pair: Pair | None = None  # if it is wrong
+    pair: TextPair | None = None  # if it is wrong
     source: str = ""  # and the IR that it came from
 
 
@@ -106,7 +106,7 @@ def _compile(
     compiler, text = batch.compiler, file_of(samples)
     path = scratch / ("input.ll" if batch.recipe is None else "input.mir")
     path.write_text(text)
-    request = pipeline.Request(compiler.llc, str(path), scratch, compiler.patience, path.name)
+    request = pipeline.LlcInput(compiler.llc, str(path), scratch, compiler.patience, path.name)
     arguments = compiler.command(str(path), batch.target.load())
     if batch.recipe is None:
         compiled = pipeline.compile_pipeline(request, arguments)
@@ -125,7 +125,7 @@ def _compile(
 def _check(batch: Batch, history: History, sample: Sample) -> Iterator[Checked]:
     wanted = batch.compiler.pass_name
     pairs = tuple(
-        Pair(
+        TextPair(
             old.version, new.version, batch.target, replace(batch.options, pass_name=new.pass_name)
         )
         for old, new in zip(history.stages, history.stages[1:], strict=False)

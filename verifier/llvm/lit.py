@@ -30,7 +30,7 @@ _REFUSED = re.compile(r"load|load-pass-plugin|help.*|version")
 
 
 @dataclass(frozen=True, slots=True)
-class Run:
+class RunLine:
     """One RUN line. With `passes`, those run on MIR; without, a stretch of the pipeline does."""
 
     line: int
@@ -40,16 +40,16 @@ class Run:
     skip: str | None = None  # why it is not run
 
 
-def read_runs(text: str) -> list[Run]:
+def read_runs(text: str) -> list[RunLine]:
     """Every RUN line. One that repeats another's work is skipped as such."""
     failing = _XFAIL.search(text)
     runs = []
     seen = set()
     for line, command in _commands(text):
-        run = Run(line, skip="expected failure") if failing else _read(line, command)
+        run = RunLine(line, skip="expected failure") if failing else _read(line, command)
         work = (frozenset(run.arguments), run.passes, run.new_manager)
         if run.skip is None and work in seen:
-            run = Run(line, skip="same passes and target as an earlier RUN line")
+            run = RunLine(line, skip="same passes and target as an earlier RUN line")
         seen.add(work)
         runs.append(run)
     return runs
@@ -70,32 +70,32 @@ def _commands(text: str) -> Iterator[tuple[int, str]]:
         yield start, command
 
 
-def _read(line: int, command: str) -> Run:
+def _read(line: int, command: str) -> RunLine:
     lexer = shlex.shlex(_STREAM.sub("", command), posix=True, punctuation_chars=True)
     lexer.whitespace_split, lexer.commenters = True, ""
     try:
         words = list(lexer)
     except ValueError:
-        return Run(line, skip="unreadable RUN line")
+        return RunLine(line, skip="unreadable RUN line")
     end = next((index for index, word in enumerate(words) if word in _SEPARATORS), len(words))
     tool, *rest = words[:end] or [""]
     if tool == "not":
-        return Run(line, skip="expected failure")
+        return RunLine(line, skip="expected failure")
     if tool != "llc":
         piped = "llc" in words
-        return Run(line, skip="llc reads another tool's output" if piped else "other tool")
+        return RunLine(line, skip="llc reads another tool's output" if piped else "other tool")
     return _llc_run(line, rest)
 
 
-def _llc_run(line: int, words: list[str]) -> Run:
+def _llc_run(line: int, words: list[str]) -> RunLine:
     inputs, options = _split(words)
     if inputs != ["%s"]:
-        return Run(line, skip="llc does not read the test itself")
+        return RunLine(line, skip="llc does not read the test itself")
     keys = [word.lstrip("-").partition("=")[0] for word in options]
     if any(_REFUSED.fullmatch(key) for key in keys):
-        return Run(line, skip="llc loads a plugin or compiles nothing")
+        return RunLine(line, skip="llc loads a plugin or compiles nothing")
     if "print-pipeline-passes" in keys:
-        return Run(line, skip="no machine pass runs")
+        return RunLine(line, skip="no machine pass runs")
     pairs = list(zip(keys, options, strict=True))
     lists = [word.partition("=")[2] for key, word in pairs if key in ("run-pass", "passes", "p")]
     passes = tuple(name for text in lists for name in _top_level(text) if name != "none")
@@ -103,15 +103,15 @@ def _llc_run(line: int, words: list[str]) -> Run:
     kept = [word for key, word in pairs if key not in unwanted and not _DROPPED.fullmatch(key)]
     arguments = tuple(without_verifier(kept))
     if any("%" in word for word in arguments):
-        return Run(line, skip="an argument needs a lit substitution")
+        return RunLine(line, skip="an argument needs a lit substitution")
     if enabled(arguments, "global-isel") or names.GLOBAL_ISEL.intersection(passes):
-        return Run(line, skip="GlobalISel")
+        return RunLine(line, skip="GlobalISel")
     architecture = option(arguments, "march") or option(arguments, "mtriple") or "amdgcn"
     if not architecture.startswith("amdg"):
-        return Run(line, skip="not an AMDGCN target")
+        return RunLine(line, skip="not an AMDGCN target")
     if lists and not passes:
-        return Run(line, skip="no machine pass runs")
-    return Run(line, arguments, passes, new_manager="passes" in keys or "p" in keys)
+        return RunLine(line, skip="no machine pass runs")
+    return RunLine(line, arguments, passes, new_manager="passes" in keys or "p" in keys)
 
 
 def _split(words: list[str]) -> tuple[list[str], list[str]]:

@@ -8,7 +8,7 @@ from textwrap import dedent
 
 from verifier.ir.module import NAME, IrFunction, IrModule, parse_module
 from verifier.ir.names import unquote
-from verifier.llvm.stages import Facts, Span, Version, text_of
+from verifier.llvm.stages import Facts, LogSpan, Version, text_of
 from verifier.mir import yaml_data
 from verifier.mir.model import Function
 from verifier.mir.reader import Parser, parse_text
@@ -65,7 +65,7 @@ def ir_of(version: Version) -> IrFunction | None:
 
 
 @lru_cache(maxsize=4)
-def _module(source: str | Span, stale: bool) -> IrModule:
+def _module(source: str | LogSpan, stale: bool) -> IrModule:
     """Value and metadata numbers of a stale module may now mean other things, so they go."""
     text = text_of(source)
     if stale and "; ModuleID" not in text and (lone := _LONE.search(text)):

@@ -18,7 +18,14 @@ from functools import partial
 from verifier.errors import InputError
 from verifier.llvm import names, unnamed
 from verifier.llvm.loader import Loader
-from verifier.llvm.stages import Facts, History, Span, Stage, Version, without_slot_indexes
+from verifier.llvm.stages import (
+    Facts,
+    History,
+    LogSpan,
+    PipelineStage,
+    Version,
+    without_slot_indexes,
+)
 from verifier.mir.model import Function
 
 _HEADING = re.compile(
@@ -82,14 +89,14 @@ class _Open:
 class _Indexer:
     def __init__(self, data: mmap.mmap, path: str, shown_as: str) -> None:
         self.data = data
-        self.span = partial(Span, path, written=os.stat(path).st_mtime_ns)
+        self.span = partial(LogSpan, path, written=os.stat(path).st_mtime_ns)
         self.shown_as = shown_as
         self.log = Log()
         self.open: dict[str, _Open] = {}
-        self.exact: dict[str, Span] = {}  # the module that a function was selected from
-        self.module: Span | None = None  # the latest whole module, which may since have changed
-        self.alone: dict[str, Span] = {}  # the latest dump of a function without its module
-        self.defined: tuple[Span | None, frozenset[str]] = (None, frozenset())
+        self.exact: dict[str, LogSpan] = {}  # the module that a function was selected from
+        self.module: LogSpan | None = None  # the latest whole module, which may since have changed
+        self.alone: dict[str, LogSpan] = {}  # the latest dump of a function without its module
+        self.defined: tuple[LogSpan | None, frozenset[str]] = (None, frozenset())
         self.counted = 0
         self.line = 1
         self.released = 0
@@ -143,7 +150,7 @@ class _Indexer:
             name = (define[1] or define[2]).decode(errors="replace")
             self.alone[name] = self.span(start, end)
 
-    def _same_or_new(self, start: int, end: int) -> Span:
+    def _same_or_new(self, start: int, end: int) -> LogSpan:
         """One span for a module that is printed again for each function, to be parsed once."""
         last = self.module
         if last and self.data[last.start : last.end] == self.data[start:end]:
@@ -184,14 +191,16 @@ class _Indexer:
         changed = _note_text(state, text)
         if state.unframed and sparse and pass_name in names.AFTER_FRAME_LOWERING:
             # Frame lowering can be wrong by doing nothing, and then it leaves no dump.
-            history.stages.append(Stage(names.FRAME_LOWERING, history.stages[-1].version, True))
+            history.stages.append(
+                PipelineStage(names.FRAME_LOWERING, history.stages[-1].version, True)
+            )
             state.unframed = False
         if pass_name in ("virtregrewriter", "regallocfast", names.FRAME_LOWERING):
             state.unframed = pass_name != names.FRAME_LOWERING
         if selecting or not history.stages:
-            history.stages[:] = [Stage(pass_name, version)]
+            history.stages[:] = [PipelineStage(pass_name, version)]
         elif changed or pass_name == names.FRAME_LOWERING:
-            history.stages.append(Stage(pass_name, version, not changed))
+            history.stages.append(PipelineStage(pass_name, version, not changed))
 
     def _begin(self, name: str, pass_name: str | None, text: bytes) -> _Open:
         exact = self.exact.pop(name, None)

@@ -11,7 +11,7 @@ from verifier.llvm import names, unnamed
 from verifier.llvm.llc import PATIENCE, Failure, Llc, run_llc
 from verifier.llvm.loader import Loader, split_functions
 from verifier.llvm.log import index_log
-from verifier.llvm.stages import Facts, History, Stage, read_text
+from verifier.llvm.stages import Facts, History, PipelineStage, read_text
 
 _SHADER = re.compile(r"^\s*define\b.*\bamdgpu_(?:ps|vs|gs|hs|es|ls|cs)", re.MULTILINE)
 _TRIPLE = re.compile(r"^\s*target triple\s*=\s*\"\w", re.MULTILINE)
@@ -30,7 +30,7 @@ _PLACEHOLDERS = ("$private_rsrc_reg", "$fp_reg", "$sp_reg")
 
 
 @dataclass(frozen=True, slots=True)
-class Request:
+class LlcInput:
     """An input for llc, and a folder for what it writes."""
 
     llc: Llc
@@ -90,7 +90,7 @@ def target_arguments(
     return [*result, *arguments]
 
 
-def compile_pipeline(request: Request, arguments: Sequence[str]) -> Compilation:
+def compile_pipeline(request: LlcInput, arguments: Sequence[str]) -> Compilation:
     """One run of llc over IR, or over MIR with `-start-before` or `-start-after`."""
     from_mir = request.path.endswith(".mir") or option(arguments, "x") == "mir"
     first = option(arguments, "start-before")
@@ -118,7 +118,7 @@ def compile_pipeline(request: Request, arguments: Sequence[str]) -> Compilation:
 
 
 def run_passes(
-    request: Request, arguments: Sequence[str], passes: Sequence[str], new_manager: bool = False
+    request: LlcInput, arguments: Sequence[str], passes: Sequence[str], new_manager: bool = False
 ) -> Compilation:
     """Run passes over MIR, in order. Every stage is in the YAML form, which holds the most.
 
@@ -139,17 +139,17 @@ def run_passes(
             stages = histories.setdefault(version.name, History(version.name)).stages
             same = bool(stages) and stages[-1].version.text == version.text
             if not same or pass_name == names.FRAME_LOWERING:
-                stages.append(Stage(pass_name, version, same))
+                stages.append(PipelineStage(pass_name, version, same))
     return Compilation(list(histories.values()))
 
 
-def _print_mir(request: Request, arguments: Sequence[str]) -> str | Failure:
+def _print_mir(request: LlcInput, arguments: Sequence[str]) -> str | Failure:
     output = request.scratch / "llc.mir"
     output.write_text("")
     return request.run(arguments, output.name, "llc.err") or read_text(str(output))
 
 
-def _mir_facts(request: Request, arguments: Sequence[str]) -> dict[str, Facts]:
+def _mir_facts(request: LlcInput, arguments: Sequence[str]) -> dict[str, Facts]:
     """What the YAML input says and its dumps do not: the IR, the float mode, the stack pointer."""
     kept = [f"-{key}={value}" for key in _TARGET if (value := option(arguments, key))]
     printed = _print_mir(request, [*kept, "-run-pass=none"])

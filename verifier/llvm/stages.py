@@ -15,7 +15,7 @@ _DIAGNOSTIC = re.compile(rb"(?m)^(?:[^\s;#][^\n]*?: )?(?:warning|remark|note|err
 
 
 @dataclass(frozen=True, slots=True)
-class Span:
+class LogSpan:
     """Bytes of a log, left on disk until they are needed."""
 
     path: str
@@ -45,7 +45,7 @@ def read_text(path: str) -> str:
     return data.decode("utf-8-sig", errors="replace")
 
 
-def text_of(source: str | Span) -> str:
+def text_of(source: str | LogSpan) -> str:
     return source if isinstance(source, str) else source.read()
 
 
@@ -58,7 +58,7 @@ def without_slot_indexes(dump: bytes) -> bytes:
 class Facts:
     """What a function's own text leaves out."""
 
-    module: str | Span = ""  # IR
+    module: str | LogSpan = ""  # IR
     stale: bool = False  # IR passes ran since, so only signatures and attributes still hold
     name: str = ""  # of the IR function, if the machine function has none
     info: dict[str, Any] = field(default_factory=dict)  # `machineFunctionInfo` for a dump
@@ -71,7 +71,7 @@ class Version:
     name: str
     file: str
     line: int  # of the text's first line in `file`
-    text: str | Span
+    text: str | LogSpan
     facts: Facts = field(default_factory=Facts)
     form: str = "file"  # a whole file, a `dump` cut from a log, or a `document` of llc's YAML
     index: int = 0  # which of a file's functions is meant
@@ -87,7 +87,7 @@ class Version:
 
 
 @dataclass(frozen=True, slots=True)
-class Stage:
+class PipelineStage:
     pass_name: str | None  # the pass that made it; None if the log does not show one
     version: Version
     silent: bool = False  # the pass printed no change, though it may owe one
@@ -98,6 +98,6 @@ class History:
     """One compilation of one function. The first stage is where checking starts."""
 
     name: str
-    stages: list[Stage] = field(default_factory=list)
+    stages: list[PipelineStage] = field(default_factory=list)
     foreign: bool = False  # compiled for another architecture, such as the host's
     global_isel: bool = False

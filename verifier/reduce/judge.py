@@ -85,7 +85,7 @@ class Compiler:
         source.write_text(text, encoding="utf-8")
         output.write_text("")
         arguments = [*self.command(str(source), target), f"-run-pass={pass_name or self.pass_name}"]
-        request = pipeline.Request(self.llc, str(source), scratch, self.patience, "input")
+        request = pipeline.LlcInput(self.llc, str(source), scratch, self.patience, "input")
         return request.run(arguments, output.name, "llc.err") or read_text(str(output))
 
 

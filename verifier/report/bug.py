@@ -10,7 +10,7 @@ from pathlib import Path
 
 from verifier.batch.cases import case_for, write_case
 from verifier.batch.dumps import write_dump
-from verifier.batch.jobs import Pair
+from verifier.batch.jobs import TextPair
 from verifier.errors import InputError
 from verifier.mir.model import Function
 from verifier.mir.printer import format_body, format_function, format_instruction
@@ -34,7 +34,9 @@ def write_reduction(
     wrong = reduction.wrong
     write_case(folder, wrong.before, wrong.after, case_for(wrong.result, target, options))
     if wrong.result.counterexample:
-        write_dump(folder / WAVE, Pair.of(wrong.before, wrong.after, target, options), wrong.result)
+        write_dump(
+            folder / WAVE, TextPair.of(wrong.before, wrong.after, target, options), wrong.result
+        )
     texts = {REPORT: bug_report(reduction), SOURCE: source}
     texts[TEST] = lit_test(reduction) if reduction.command else ""
     try:

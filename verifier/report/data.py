@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from verifier.batch.baseline import SCHEMA, Comparison
-from verifier.batch.plans import Finished, Origin, Outcome, Skip
+from verifier.batch.baseline import SCHEMA, BaselineDiff
+from verifier.batch.plans import Finished, Origin, PairOutcome, Skip
 from verifier.batch.tally import Tally, causes, tally, tally_by
 from verifier.results import Counterexample, Place, Result, Verdict
 
@@ -67,7 +67,7 @@ def _origin(origin: Origin) -> Data:
     return {"test": origin.name or origin.file, "run": origin.run}
 
 
-def outcome_data(source: Finished, outcome: Outcome) -> Data:
+def outcome_data(source: Finished, outcome: PairOutcome) -> Data:
     data = {**result_data(outcome.result), **_origin(source.origin)}
     data["mattr"] = outcome.pair.target.mattr if outcome.pair else ""
     data |= {"stage": outcome.stage} if outcome.stage else {}
@@ -86,7 +86,7 @@ def _counts(counts: Tally) -> Data:
     return {**verdicts, "vacuous": counts.vacuous.total(), "unchanged": counts.unchanged.total()}
 
 
-def run_document(sources: Sequence[Finished], comparison: Comparison | None = None) -> Data:
+def run_document(sources: Sequence[Finished], comparison: BaselineDiff | None = None) -> Data:
     results = [outcome.result for source in sources for outcome in source.outcomes]
     by_pass = tally_by(results, lambda result: result.pass_name or "")
     data = document(

@@ -7,15 +7,15 @@ from collections.abc import Sequence
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
-from verifier.batch.baseline import Comparison
-from verifier.batch.plans import Finished, Outcome
+from verifier.batch.baseline import BaselineDiff
+from verifier.batch.plans import Finished, PairOutcome
 from verifier.report import text
 from verifier.results import Verdict
 
 _NOT_XML = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
-def junit(sources: Sequence[Finished], comparison: Comparison | None = None) -> bytes:
+def junit(sources: Sequence[Finished], comparison: BaselineDiff | None = None) -> bytes:
     suite = Element("testsuite", name="waveproof")
     new = None if comparison is None else {id(outcome) for outcome in comparison.newly_wrong}
     for source in sources:
@@ -33,7 +33,7 @@ def junit(sources: Sequence[Finished], comparison: Comparison | None = None) -> 
     return bytes(ElementTree.tostring(root, encoding="utf-8", xml_declaration=True)) + b"\n"
 
 
-def _outcome(suite: Element, source: Finished, outcome: Outcome, known: bool) -> None:
+def _outcome(suite: Element, source: Finished, outcome: PairOutcome, known: bool) -> None:
     result = outcome.result
     stage = f"#{outcome.stage}" if outcome.stage else None
     name = " ".join(filter(None, [result.function, result.pass_name, stage, result.mcpu]))

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from xml.etree.ElementTree import Element, tostring
 
-from verifier.batch.jobs import Pair
-from verifier.batch.plans import Finished, Outcome
+from verifier.batch.jobs import TextPair
+from verifier.batch.plans import Finished, PairOutcome
 from verifier.errors import InputError, Undecided
 from verifier.mir.model import Function
 from verifier.report import pictures, text
@@ -35,12 +35,12 @@ def _group(verdict: Verdict) -> str:
 
 @dataclass(slots=True)
 class Page:
-    pairs: dict[int, tuple[Outcome, Pair]] = field(
+    pairs: dict[int, tuple[PairOutcome, TextPair]] = field(
         default_factory=dict
     )  # by the outcome's identity
     spent: Counter[str] = field(default_factory=Counter)
 
-    def add(self, outcome: Outcome) -> None:
+    def add(self, outcome: PairOutcome) -> None:
         """Call it as the outcome arrives, while llc's log exists."""
         group, pair = _group(outcome.result.verdict), outcome.pair
         if pair and not outcome.error and self.spent[group] < _BUDGETS[group]:
@@ -129,7 +129,7 @@ def _remarks(sources: Sequence[Finished], bare: int) -> Element:
     return tag("ul", (tag("li", line) for line in lines), id="remarks")
 
 
-def _section(result: Result, pair: Pair, number: int, alone: bool) -> Element:
+def _section(result: Result, pair: TextPair, number: int, alone: bool) -> Element:
     opened = alone or (result.verdict != Verdict.PROVED and number <= _MOST_OPEN)
     try:
         figures = list(_figures(result, pair, number <= _MOST_WAVES))
@@ -164,7 +164,7 @@ def _facts(result: Result) -> Element:
     return tag("dl", entries)
 
 
-def _figures(result: Result, pair: Pair, with_wave: bool) -> Iterator[Element]:
+def _figures(result: Result, pair: TextPair, with_wave: bool) -> Iterator[Element]:
     versions = pair.functions()
     run = _replayed(result, pair, versions) if with_wave else None
     example = run.counterexample if run else result.counterexample
@@ -190,7 +190,7 @@ def _figures(result: Result, pair: Pair, with_wave: bool) -> Iterator[Element]:
     yield tag("p", key + " The wave takes the thick edges." * bool(run), cls="legend")
 
 
-def _replayed(result: Result, pair: Pair, versions: tuple[Function, Function]) -> Replay | None:
+def _replayed(result: Result, pair: TextPair, versions: tuple[Function, Function]) -> Replay | None:
     if result.counterexample is None:
         return None
     from verifier.interp.replay import replay

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from verifier.batch.baseline import Comparison
-from verifier.batch.plans import Finished, Outcome
+from verifier.batch.baseline import BaselineDiff
+from verifier.batch.plans import Finished, PairOutcome
 from verifier.batch.tally import Tally, causes, tally, tally_by
 from verifier.report import text
 from verifier.report.terminal import counted, paint, plain, table
@@ -16,7 +16,7 @@ _CAUSES_SHOWN = 15
 _ASSUMPTIONS_SHOWN = 8
 
 
-def outcomes_of(sources: Sequence[Finished]) -> list[Outcome]:
+def outcomes_of(sources: Sequence[Finished]) -> list[PairOutcome]:
     return [outcome for source in sources for outcome in source.outcomes]
 
 
@@ -99,7 +99,7 @@ def of_batch(sources: Sequence[Finished]) -> Iterator[str]:
         yield paint(line, "green" if met == len(cases) else "red")
 
 
-def of_comparison(comparison: Comparison, sources: Sequence[Finished]) -> Iterator[str]:
+def of_comparison(comparison: BaselineDiff, sources: Sequence[Finished]) -> Iterator[str]:
     source_of = {source.origin: source for source in sources}
     lists = {"newly wrong": comparison.newly_wrong, "no longer proved": comparison.no_longer_proved}
     yield ""

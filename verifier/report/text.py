@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from verifier.batch.plans import Finished, Outcome, Skip
+from verifier.batch.plans import Finished, PairOutcome, Skip
 from verifier.report.terminal import counted, paint, paint_verdict, plain
 from verifier.results import Counterexample, Place, Result, Verdict, Violation
 
@@ -102,7 +102,7 @@ def pass_line(result: Result) -> str:
     return line.rstrip()
 
 
-def batch_line(source: Finished, outcome: Outcome) -> str:
+def batch_line(source: Finished, outcome: PairOutcome) -> str:
     result, origin = outcome.result, source.origin
     where = f"{origin.file}:{origin.line}" if origin.line else origin.file
     what = ", ".join(filter(None, [result.function, result.pass_name, result.mcpu]))
