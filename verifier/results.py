@@ -41,11 +41,14 @@ class Place:
 
 @dataclass(frozen=True, slots=True)
 class Violation:
-    """A Datalog rule that an instruction breaks."""
+    """A rule that an instruction breaks. One about waits or hazards has two instructions."""
 
     rule: str
     reason: str
     place: Place
+    earlier: Place | None = None  # the instruction that `place` follows too soon
+    path: tuple[int, ...] = ()  # the blocks that lead from `earlier` to `place`, both included
+    cure: str = ""  # what to put before `place`, such as "a wait for vmcnt(0)"
 
 
 @dataclass(frozen=True, slots=True)

@@ -111,5 +111,8 @@ def _moved(result: Result, lines: list[int], pair: TextPair) -> Result:
     example = result.counterexample
     if example is not None:
         example = replace(example, observed=both(example.observed), parted=both(example.parted))
-    violations = tuple(replace(item, place=move(item.place, 1)) for item in result.violations)
+    violations = tuple(
+        replace(item, place=move(item.place, 1), earlier=item.earlier and move(item.earlier, 1))
+        for item in result.violations
+    )
     return replace(result, violations=violations, counterexample=example, phases={})

@@ -20,13 +20,16 @@ def _tuples(data: Data) -> Data:
     return {key: tuple(value) if isinstance(value, list) else value for key, value in data.items()}
 
 
+def _violation_from(data: Data) -> Violation:
+    places: Data = {key: Place(**data[key]) for key in ("place", "earlier") if data.get(key)}
+    return Violation(**(_tuples(data) | places))
+
+
 def result_from(data: Data) -> Result:
     """The inverse of `dataclasses.asdict`."""
     fields = _tuples(data)
     fields["verdict"] = Verdict(data["verdict"])
-    fields["violations"] = tuple(
-        Violation(**{**item, "place": Place(**item["place"])}) for item in data["violations"]
-    )
+    fields["violations"] = tuple(map(_violation_from, data["violations"]))
     if data["counterexample"] is not None:
         example = _tuples(data["counterexample"])
         for key in ("observed", "parted"):

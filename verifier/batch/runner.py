@@ -22,6 +22,7 @@ from verifier.batch.cache import Cache, key_of
 from verifier.batch.jobs import CheckReply, Job, check_job
 from verifier.batch.plans import Finished, Item, PairOutcome, WorkPlan, WorkSource
 from verifier.batch.pool import Pool, Task, TaskEvent
+from verifier.llvm import names
 from verifier.results import Result, Verdict
 
 _SMALLEST_SHARE = 1 << 19  # bytes of MIR worth a worker of their own
@@ -175,7 +176,8 @@ def _outcome(source: WorkSource, item: Item, answer: CheckReply) -> PairOutcome:
 
 def _silence_note(result: Result) -> str:
     subject = f"{result.pass_name} left {result.function} as it was"
-    return f"{subject}; whether it owed the caller a save is undecided: {result.reason}"
+    owed = "the caller a save" if result.pass_name == names.FRAME_LOWERING else "a change"
+    return f"{subject}; whether it owed {owed} is undecided: {result.reason}"
 
 
 def with_failure(source: Finished) -> Finished:

@@ -66,6 +66,7 @@ def _lint(function: Function, given: Settings) -> Result:
 
     from verifier.batch.worker import describe
     from verifier.legality import lint as rules
+    from verifier.legality import sync
     from verifier.legality.shape import require_operands
     from verifier.results import Result, Verdict
     from verifier.target.select import target_for
@@ -81,6 +82,7 @@ def _lint(function: Function, given: Settings) -> Result:
             raise Undecided("generic (GlobalISel) instructions are not checked")
         require_operands(function, target)
         violations = tuple(rules.lint(function, target, options.rules, options.pass_name))
+        result = replace(result, unchecked=sync.unchecked(function, target, options.pass_name))
         lacking = sorted({i.opcode for i in function.instructions() if not target.opcode(i.opcode)})
         if lacking and not violations:
             raise Undecided(

@@ -12,7 +12,7 @@ from dataclasses import replace
 
 from verifier.driver.decide import Decision, decide
 from verifier.errors import Undecided
-from verifier.legality import lint, waits
+from verifier.legality import lint, sync
 from verifier.legality.shape import require_operands
 from verifier.mir.model import Function, Instruction, Reg
 from verifier.prove.prover import forget_terms
@@ -104,13 +104,10 @@ def _judge(
         return decision
     if violations:
         return illegal
-    change = waits.compare(before, after, target)
-    if change.weakened is not None and decision.verdict is not Verdict.UNKNOWN:
-        return replace(decision, verdict=Verdict.UNKNOWN, reason=change.weakened)
-    if change.added:
-        note = "waits, hazard padding and cache controls that were added"
-        return replace(decision, unchecked=(*decision.unchecked, note))
-    return decision
+    review = sync.review(before, after, target, options.pass_name)
+    if review.undecided is not None and decision.verdict is not Verdict.UNKNOWN:
+        return replace(decision, verdict=Verdict.UNKNOWN, reason=review.undecided)
+    return replace(decision, unchecked=(*decision.unchecked, *review.unchecked))
 
 
 def _on_a_deep_stack(

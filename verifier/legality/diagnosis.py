@@ -11,8 +11,8 @@ from collections.abc import Callable, Hashable, Iterator
 
 from verifier.flow.chains import Position
 from verifier.legality import engine
-from verifier.legality.lint import place_of
 from verifier.legality.operands import family
+from verifier.legality.places import place_of
 from verifier.legality.survey import Survey
 from verifier.mir.model import BlockRef, Function, Instruction, Reg
 from verifier.results import Violation

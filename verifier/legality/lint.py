@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from verifier.legality import blocks, engine, operands
+from verifier.legality import blocks, engine, operands, sync
 from verifier.legality.liveness import Screen
+from verifier.legality.places import place_of
 from verifier.mir.model import Block, Function, Instruction
-from verifier.mir.printer import format_instruction
 from verifier.results import Place, Violation
 from verifier.target.subtarget import Target
 
@@ -72,7 +72,8 @@ def lint(
     """`rules` are paths of further Datalog files; `pass_name` is the pass that printed this."""
     stage = _stage(function, target, pass_name)
     found = _findings(function, target, rules, stage, _tracked(function))
-    return [f.violation for f in found if f.violation.rule != _OF_REWRITES]
+    broken = [f.violation for f in found if f.violation.rule != _OF_REWRITES]
+    return broken + sync.violations(function, target, pass_name)
 
 
 def introduced(
@@ -82,7 +83,15 @@ def introduced(
     rules: Sequence[str] = (),
     pass_name: str | None = None,
 ) -> list[Violation]:
-    """What AFTER breaks and BEFORE keeps.
+    """What AFTER breaks and BEFORE keeps, and what this pass had to establish and did not."""
+    broken = _newly_broken(before, after, target, rules, pass_name)
+    return broken + sync.introduced(before, after, target, pass_name)
+
+
+def _newly_broken(
+    before: Function, after: Function, target: Target, rules: Sequence[str], pass_name: str | None
+) -> list[Violation]:
+    """The Datalog rules that AFTER breaks and BEFORE keeps.
 
     Registers are renumbered and instructions copied, so violations are matched by rule, never by
     text. A fault of flow spreads to whatever reads the value, so a flow rule that BEFORE breaks is
@@ -117,13 +126,6 @@ def _names_agprs(function: Function) -> bool:
 def reasons() -> dict[str, str]:
     """The name and reason of each shipped lint rule."""
     return engine.reasons(operands.program()) | engine.reasons(_flow_program())
-
-
-def place_of(function: Function, block: Block, index: int) -> Place:
-    instruction = block.instructions[index]
-    line = block.lines[index] if index < len(block.lines) else 0
-    text = instruction.text or format_instruction(instruction, function.classes)
-    return Place(function.file, line, text)
 
 
 def _flow_program() -> engine.Program:

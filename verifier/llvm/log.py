@@ -199,7 +199,7 @@ class _Indexer:
             state.unframed = pass_name != names.FRAME_LOWERING
         if selecting or not history.stages:
             history.stages[:] = [PipelineStage(pass_name, version)]
-        elif changed or pass_name == names.FRAME_LOWERING:
+        elif changed or (pass_name in names.OBLIGED and pass_name != history.stages[-1].pass_name):
             history.stages.append(PipelineStage(pass_name, version, not changed))
 
     def _begin(self, name: str, pass_name: str | None, text: bytes) -> _Open:

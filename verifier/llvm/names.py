@@ -115,6 +115,14 @@ GLOBAL_ISEL = frozenset(
 )
 ALLOCATORS = frozenset({"greedy", "regallocfast", "regallocbasic"})
 FRAME_LOWERING = "prologepilog"
+# Passes that can be wrong by doing nothing, so each is a stage even if it changes nothing.
+SYNCHRONIZING = (
+    "si-memory-legalizer",
+    "si-insert-waitcnts",
+    "post-RA-hazard-rec",
+    "amdgpu-wait-sgpr-hazards",
+)
+OBLIGED = frozenset({FRAME_LOWERING, *SYNCHRONIZING})
 # Passes that no AMDGPU pipeline runs before frame lowering.
 AFTER_FRAME_LOWERING = frozenset(
     {

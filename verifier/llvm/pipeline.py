@@ -105,6 +105,8 @@ def compile_pipeline(request: LlcInput, arguments: Sequence[str]) -> Compilation
         printing = ["-print-changed=quiet", f"-print-before={first.partition(',')[0]}"]
     else:
         printing = ["-print-changed=quiet", "-print-before-all"]
+    if printing[0] != "-print-after-all":
+        printing.append(f"-print-after={','.join(names.SYNCHRONIZING)}")
     failure = request.run([*arguments, *printing], "llc.out", "llc.log")
     histories = index_log(str(request.scratch / "llc.log")).histories
     facts = _mir_facts(request, arguments) if from_mir else {}
@@ -138,7 +140,7 @@ def run_passes(
         for version in split_functions(printed, request.stage_file(pass_name)):
             stages = histories.setdefault(version.name, History(version.name)).stages
             same = bool(stages) and stages[-1].version.text == version.text
-            if not same or pass_name == names.FRAME_LOWERING:
+            if not same or pass_name in names.OBLIGED:
                 stages.append(PipelineStage(pass_name, version, same))
     return Compilation(list(histories.values()))
 

@@ -18,7 +18,7 @@ from verifier.reduce.align import renamed_like, separate
 from verifier.reduce.judge import Wrong
 from verifier.reduce.search import Reduction
 from verifier.report.terminal import plain
-from verifier.report.text import lanes
+from verifier.report.text import circumstances, lanes
 from verifier.results import Options, Result
 from verifier.target.subtarget import Target
 
@@ -114,7 +114,8 @@ def bug_report(reduction: Reduction) -> str:
         lines += [f"`waveproof replay {WAVE}` shows both runs step by step.", ""]
     for item in result.violations:
         lines += [f"This breaks the rule {item.rule}: {item.reason}.", ""]
-        lines += [*_fenced([item.place.text]), ""]
+        about = [f"{label}: {' '.join(words)}" for label, words in circumstances(item).items()]
+        lines += [*_fenced([item.place.text, *about]), ""]
     if result.assumptions:
         lines += [f"Assumed: {'; '.join(result.assumptions)}.", ""]
     lines.append("Found with waveproof's model of the ISA, and not run on a GPU.")

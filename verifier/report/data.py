@@ -9,13 +9,21 @@ from typing import Any
 from verifier.batch.baseline import SCHEMA, BaselineDiff
 from verifier.batch.plans import Finished, Origin, PairOutcome, Skip
 from verifier.batch.tally import Tally, causes, tally, tally_by
-from verifier.results import Counterexample, Place, Result, Verdict
+from verifier.results import Counterexample, Place, Result, Verdict, Violation
 
 Data = dict[str, Any]
 
 
 def document(results: Sequence[Data] = (), skipped: Sequence[Data] = (), **more: Any) -> Data:
     return {"schema": SCHEMA, "results": list(results), "skipped": list(skipped), **more}
+
+
+def _violation_data(item: Violation) -> Data:
+    data = {"rule": item.rule, "reason": item.reason, **asdict(item.place)}
+    if item.earlier or item.cure:
+        earlier = asdict(item.earlier) if item.earlier else None
+        data |= {"earlier": earlier, "path": list(item.path), "cure": item.cure}
+    return data
 
 
 def result_data(result: Result) -> Data:
@@ -32,10 +40,7 @@ def result_data(result: Result) -> Data:
         "verdict": result.verdict.value,
         "reason": result.reason,
         "rules": list(dict.fromkeys(rules)),
-        "violations": [
-            {"rule": item.rule, "reason": item.reason, **asdict(item.place)}
-            for item in result.violations
-        ],
+        "violations": [_violation_data(item) for item in result.violations],
         "assumptions": list(result.assumptions),
         "unchecked": list(result.unchecked),
         "seconds": round(result.seconds, 4),

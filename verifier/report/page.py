@@ -16,7 +16,8 @@ from verifier.mir.model import Function
 from verifier.report import pictures, text
 from verifier.report.markup import Child, tag
 from verifier.report.terminal import counted
-from verifier.results import Place, Result, Verdict
+from verifier.report.text import circumstances
+from verifier.results import Place, Result, Verdict, Violation
 
 if TYPE_CHECKING:
     from verifier.interp.replay import Replay
@@ -157,11 +158,16 @@ def _facts(result: Result) -> Element:
         facts["Lane"] = ["the whole wave" if example.lane is None else str(example.lane)]
         facts |= {"Differs": [example.what], "Before": [example.before], "After": [example.after]}
         facts["Notes"] = example.notes
-    facts["Rules"] = [f"{x.rule}: {x.reason}: {x.place.text}" for x in result.violations]
+    facts["Rules"] = [line for item in result.violations for line in _violation_lines(item)]
     facts |= {"Hazards": result.hazards, "Assumes": result.assumptions}
     facts["Unchecked"] = result.unchecked
     entries = ([tag("dt", k), tag("dd", (tag("div", x) for x in v))] for k, v in facts.items() if v)
     return tag("dl", entries)
+
+
+def _violation_lines(item: Violation) -> Iterator[str]:
+    yield f"{item.rule}: {item.reason}: {item.place.text}"
+    yield from (f"{label}: {' '.join(lines)}" for label, lines in circumstances(item).items())
 
 
 def _figures(result: Result, pair: TextPair, with_wave: bool) -> Iterator[Element]:

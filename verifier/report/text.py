@@ -30,6 +30,8 @@ def full(result: Result) -> Iterator[str]:
         yield from counterexample(result.counterexample)
     for item in result.violations:
         yield from _field("rule", [f"{item.rule}: {item.reason}", *_place_lines(item.place)])
+        for label, lines in circumstances(item).items():
+            yield from _field(label, lines)
     yield from _field("hazard", list(result.hazards))
     yield from _field("assumes", list(result.assumptions))
     yield from _field("unchecked", list(result.unchecked))
@@ -86,6 +88,18 @@ def violation(item: Violation) -> Iterator[str]:
     where = plain(f"{item.place.file}:{item.place.line}")
     yield f"{where}: {paint(item.rule, 'red')}: {plain(item.reason)}"
     yield f"    {plain(item.place.text)}"
+    for label, lines in circumstances(item).items():
+        yield from _field(label, lines)
+
+
+def circumstances(item: Violation) -> dict[str, list[str]]:
+    """The other instruction of a missing wait or a hazard, the path from it, and the cure."""
+    fields = {
+        "follows": _place_lines(item.earlier) if item.earlier else [],
+        "path": [" -> ".join(f"bb.{number}" for number in item.path)] if item.path else [],
+        "needs": [item.cure] if item.cure else [],
+    }
+    return {label: lines for label, lines in fields.items() if lines}
 
 
 def pass_line(result: Result) -> str:
@@ -134,6 +148,8 @@ def lint_report(results: Sequence[Result]) -> Iterator[str]:
             where = plain(f"{result.file}: {result.function}")
             yield f"{where}: {paint_verdict(result.verdict)}: {plain(result.reason)}"
     yield from map(plain, dict.fromkeys(note for result in results for note in result.assumptions))
+    if unchecked := dict.fromkeys(what for result in results for what in result.unchecked):
+        yield plain(f"Not checked: {'; '.join(unchecked)}.")
     words = Counter("clean" if r.verdict == Verdict.PROVED else r.verdict.value for r in results)
     targets = "; ".join(dict.fromkeys(context(result) for result in results))
     if results:

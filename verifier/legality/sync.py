@@ -1,0 +1,159 @@
+"""Waits, hardware hazards and the memory model: which stage owes them, and which pass is to blame.
+
+Code lacks these properties until a late pass establishes them. That pass is held to its property
+even if it changes nothing. A later pass is blamed only for what BEFORE kept. Any other named pass
+is taken to run earlier, and owes nothing. Where no pass is named, BEFORE must show by its waits or
+no-ops that it is finished code, since hand-written MIR usually has neither.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from verifier.legality import waits
+from verifier.mir.model import Function
+from verifier.results import Violation
+from verifier.target.subtarget import Target
+
+# The end of llc's pipeline, in order.
+LATE_PASSES = (
+    "si-memory-legalizer",
+    "si-insert-waitcnts",
+    "si-mode-register",
+    "si-insert-hard-clauses",
+    "si-late-branch-lowering",
+    "amdgpu-set-wave-priority",
+    "si-pre-emit-peephole",
+    "post-RA-hazard-rec",
+    "amdgpu-wait-sgpr-hazards",
+    "amdgpu-lower-vgpr-encoding",
+    "amdgpu-insert-single-use-vdst",
+    "amdgpu-insert-delay-alu",
+    "branch-relaxation",
+    "remove-loads-into-fake-uses",
+    "livedebugvalues",
+    "amdgpu-preload-kern-arg-prolog",
+)
+_FINISHED = ("S_WAIT", "S_NOP", "V_NOP", "S_DELAY_ALU")
+
+
+class Property(NamedTuple):
+    """Something that finished code has, over all its paths."""
+
+    established_by: str  # one of LATE_PASSES
+    violations: Callable[[Function, Target], Iterable[Violation]]
+    # What `violations` leaves out on this target, as phrases for the result's `unchecked`.
+    unchecked: Callable[[Function, Target], Iterable[str]] = lambda function, target: ()
+    # The later pass that owes a rule of this name instead, if there is one.
+    deferred_to: Callable[[str, Target], str | None] = lambda rule, target: None
+
+    def owner(self, violation: Violation, target: Target) -> str:
+        return self.deferred_to(violation.rule, target) or self.established_by
+
+
+PROPERTIES: tuple[Property, ...] = ()
+
+
+class Review(NamedTuple):
+    undecided: str | None  # why the pair cannot be proved, though it breaks no rule
+    unchecked: tuple[str, ...]
+
+
+def violations(function: Function, target: Target, pass_name: str | None) -> list[Violation]:
+    """What a function lacks of all that is due once `pass_name` has run. Assembly owes it all."""
+    stage = _stage_of(function, pass_name)
+    return [
+        violation
+        for property_ in _due(function, stage)
+        for violation in property_.violations(function, target)
+        if _rank(property_.owner(violation, target)) <= stage
+    ]
+
+
+def introduced(
+    before: Function, after: Function, target: Target, pass_name: str | None
+) -> list[Violation]:
+    """The violations in AFTER that this rewrite is to blame for."""
+    stage = _stage_of_pair(before, pass_name)
+    blamed: list[Violation] = []
+    for property_ in _due(after, stage):
+        inherited = []
+        for violation in property_.violations(after, target):
+            owner = property_.owner(violation, target)
+            if owner == pass_name:
+                blamed.append(violation)
+            elif _rank(owner) < stage:
+                inherited.append(violation)
+        if inherited:
+            blamed += _newly_broken(before, list(property_.violations(before, target)), inherited)
+    return blamed
+
+
+def unchecked(function: Function, target: Target, pass_name: str | None) -> tuple[str, ...]:
+    """What `violations` leaves out."""
+    return _notes(function, target, _stage_of(function, pass_name))
+
+
+def review(before: Function, after: Function, target: Target, pass_name: str | None) -> Review:
+    """What must be said of a pair for which `introduced` finds nothing."""
+    notes = _notes(after, target, _stage_of_pair(before, pass_name))
+    change = waits.compare(before, after, target)
+    if change.added:
+        notes += ("waits, hazard padding and cache controls that were added",)
+    return Review(change.weakened, notes)
+
+
+def _rank(pass_name: str) -> int:
+    return LATE_PASSES.index(pass_name) if pass_name in LATE_PASSES else -1
+
+
+def _stage_of(function: Function, pass_name: str | None) -> int:
+    if pass_name is not None:
+        return _rank(pass_name)
+    return len(LATE_PASSES) if function.form == "asm" else -1
+
+
+def _stage_of_pair(before: Function, pass_name: str | None) -> int:
+    if pass_name is None and _is_finished(before):
+        return len(LATE_PASSES)
+    return _stage_of(before, pass_name)
+
+
+def _is_finished(function: Function) -> bool:
+    opcodes = {instruction.opcode for instruction in function.instructions()}
+    return function.form == "asm" or (
+        any(name.startswith(_FINISHED) for name in opcodes)
+        and not any(name.endswith("_soft") or name == "ATOMIC_FENCE" for name in opcodes)
+        and not any(reg.virtual for x in function.instructions() for reg in x.registers())
+    )
+
+
+def _due(function: Function, stage: int) -> list[Property]:
+    if function.generic or not function.blocks:
+        return []
+    return [property_ for property_ in PROPERTIES if _rank(property_.established_by) <= stage]
+
+
+def _notes(function: Function, target: Target, stage: int) -> tuple[str, ...]:
+    due = _due(function, stage)
+    return tuple(dict.fromkeys(note for p in due for note in p.unchecked(function, target)))
+
+
+def _newly_broken(before: Function, old: list[Violation], new: list[Violation]) -> list[Violation]:
+    """Where BEFORE has faults too, one is new if its instruction was there, and in order."""
+    if not old:
+        return new
+    if not _is_finished(before):
+        return []
+    was, now = (Counter((v.rule, v.place.text) for v in found) for found in (old, new))
+    more = Counter(v.rule for v in new) - Counter(v.rule for v in old)
+    present = {instruction.text for instruction in before.instructions()}
+    return [
+        violation
+        for violation in new
+        if more[violation.rule]
+        and violation.place.text in present
+        and now[violation.rule, violation.place.text] > was[violation.rule, violation.place.text]
+    ]
