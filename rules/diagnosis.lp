@@ -1,4 +1,4 @@
-% Hazards: the usual causes of a wrong rewrite. They explain a counterexample and never decide a
+% Diagnoses: the usual causes of a wrong rewrite. They explain a counterexample and never decide a
 % verdict. Read with lanes.lp; the facts are those of both versions, and these:
 %   after(J)        J is an instruction of AFTER
 %   origin(J, I)    J is what became of BEFORE's I, or a copy of it
@@ -9,14 +9,14 @@ new(J) :- after(J), not origin(J, _).
 
 reason("convergent-user-sees-unwritten-lane",
     "a cross-lane instruction reads a register whose def now runs under another EXEC").
-hazard("convergent-user-sees-unwritten-lane", U) :- after(U), cross_lane(U), not other_exec(U),
+diagnosis("convergent-user-sees-unwritten-lane", U) :- after(U), cross_lane(U), not other_exec(U),
     def_use(D, U, R), vector_register(R), other_exec(D).
 
 reason("convergent-moved-across-exec-write",
     "an instruction whose result depends on the set of active lanes now runs under another EXEC").
-hazard("convergent-moved-across-exec-write", J) :- other_exec(J), cross_lane(J), vector(J),
+diagnosis("convergent-moved-across-exec-write", J) :- other_exec(J), cross_lane(J), vector(J),
     not named(J, "V_READLANE_B32"), not named(J, "V_WRITELANE_B32").
-hazard("convergent-moved-across-exec-write", J) :- other_exec(J), writes_mask(J),
+diagnosis("convergent-moved-across-exec-write", J) :- other_exec(J), writes_mask(J),
     def_use(J, U, _), not vector(U), not structured(U).
 
 % A lane that left early needs the scalar of its own last round, and an SGPR holds the wave's last.
@@ -26,7 +26,7 @@ was_late(J, E) :- late_scalar_read(J, E), origin(J, U), origin(E, D), late_scala
 
 reason("scalar-read-leaves-divergent-loop",
     "a vector instruction now reads a loop's scalar after lanes have left the loop at different times").
-hazard("scalar-read-leaves-divergent-loop", J) :- after(J), late_scalar_read(J, E), not was_late(J, E).
+diagnosis("scalar-read-leaves-divergent-loop", J) :- after(J), late_scalar_read(J, E), not was_late(J, E).
 
 % SCC may rightly come from an equal compare, or from the instruction whose result was compared.
 scc_source(J, W) :- origin(J, U), def_use(W, U, "$scc").
@@ -36,7 +36,7 @@ rightful(J, E) :- def_use(E, J, "$scc"), new(E), instruction(E, Op), flag(Op, ("
 rightful(J, E) :- def_use(E, J, "$scc"), new(E), named(E, "COPY").
 
 reason("scc-clobbered-before-use", "SCC is overwritten between its def and an instruction that reads it").
-hazard("scc-clobbered-before-use", E) :- def_use(E, J, "$scc"), scc_source(J, _), not rightful(J, E).
+diagnosis("scc-clobbered-before-use", E) :- def_use(E, J, "$scc"), scc_source(J, _), not rightful(J, E).
 
 tests_mask(E, R) :- new(E), def_use(E, J, "$scc"), new(J), reads(E, R), not exec(R), tests_any(E).
 tests_any(E) :- ands_with_exec(E).
@@ -44,8 +44,8 @@ tests_any(E) :- named(E, ("S_CMP_LG_U32"; "S_CMP_LG_U64"; "S_CMP_EQ_U32"; "S_CMP
     immediate(E, _, 0).
 
 reason("scc-from-divergent-mask", "SCC stands for a lane mask on which the active lanes may disagree").
-hazard("scc-from-divergent-mask", E) :- tests_mask(E, R), gets_divergent_mask(E, R).
+diagnosis("scc-from-divergent-mask", E) :- tests_mask(E, R), gets_divergent_mask(E, R).
 
 reason("scc-from-unmasked-bits", "SCC is taken from a lane mask whose inactive bits were not cleared").
-hazard("scc-from-unmasked-bits", E) :- tests_mask(E, R), not ands_with_exec(E), def_use(D, E, R),
+diagnosis("scc-from-unmasked-bits", E) :- tests_mask(E, R), not ands_with_exec(E), def_use(D, E, R),
     stray_bits(D).

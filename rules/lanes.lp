@@ -1,4 +1,4 @@
-% Lanes: which values are the same in all of them. Hazards and guards both build on this.
+% Lanes: which values are the same in all of them. Diagnoses and guards both build on this.
 % docs/propose.md describes the facts.
 
 #defined instruction/2. #defined family/2. #defined flag/2. #defined in_block/2.

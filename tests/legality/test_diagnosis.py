@@ -3,13 +3,12 @@ import tomllib
 
 import pytest
 
-from verifier.legality import diagnosis as hazards
-from verifier.legality import engine
+from verifier.legality import diagnosis, engine
 from verifier.mir.reader import parse_text, read_functions
 from verifier.target.select import target_for
 
 ROOT = engine.rules_folder().parent
-# The hazard, a wrong case that runs into it, and its safe twin.
+# The diagnosis, a wrong case that runs into it, and its safe twin.
 CASES = [
     ("convergent-user-sees-unwritten-lane", "founding/remat-readlane", None),
     ("convergent-moved-across-exec-write", "wave/sink-permlane-into-if", None),
@@ -28,12 +27,12 @@ def explained(name, edit=None):
     (before,), text = read_functions(str(folder / "before.mir")), (folder / "after.mir").read_text()
     (after,) = parse_text(edit(text) if edit else text)
     target = target_for(before, case["mcpu"], case.get("mattr"), case["llvm"])
-    return [hazard.rule for hazard in hazards.explain(before, after, target)]
+    return [found.rule for found in diagnosis.explain(before, after, target)]
 
 
-@pytest.mark.parametrize(("hazard", "wrong", "twin"), CASES)
-def test_a_hazard_explains_its_case_and_not_the_twin(hazard, wrong, twin):
-    assert explained(wrong) == [hazard]
+@pytest.mark.parametrize(("cause", "wrong", "twin"), CASES)
+def test_a_diagnosis_explains_its_case_and_not_the_twin(cause, wrong, twin):
+    assert explained(wrong) == [cause]
     assert explained(f"founding/scc-select-from-{twin}" if twin else f"{wrong}-ok") == []
 
 
@@ -44,7 +43,7 @@ def test_renamed_registers_change_nothing():
     assert explained("founding/remat-readlane", rename) == [CASES[0][0]]
 
 
-def test_every_hazard_has_a_case_and_a_line_in_the_manual():
-    names = set(engine.reasons(hazards.program()))
+def test_every_diagnosis_has_a_case_and_a_line_in_the_manual():
+    names = set(engine.reasons(diagnosis.program()))
     assert names == {case[0] for case in CASES}
     assert all(f"| `{name}` |" in (ROOT / "docs/rules.md").read_text() for name in names)

@@ -7,7 +7,7 @@ import pytest
 
 from verifier.driver.check import check_pair
 from verifier.legality.lint import introduced
-from verifier.legality.survey import Survey
+from verifier.legality.survey import FunctionSurvey
 from verifier.mir.printer import format_function
 from verifier.mir.reader import parse_text
 from verifier.results import Options
@@ -118,7 +118,7 @@ def function_of(code):
 
 def rewritten(form, register, code):
     kind = next(name for name, rewrite in REWRITES.items() if form in rewrite.forms)
-    survey = Survey(function_of(INPUTS + code + END), TARGET)
+    survey = FunctionSurvey(function_of(INPUTS + code + END), TARGET)
     (site,) = Choice(kind, register, None, form).sites(survey)
     (decision,) = guard.load(kind).decide(survey, kind, [site])
     return survey.function, apply(survey.function, site), decision
@@ -130,14 +130,14 @@ def test_a_site(case):
     text, verdict, reason = case[3:]
     assert text in format_function(after)
     assert introduced(before, after, TARGET) == []
-    assert decision == guard.Decision(reason is None, (reason,) if reason else ())
+    assert decision == guard.GuardDecision(reason is None, (reason,) if reason else ())
     assert check_pair(before, after, TARGET, Options()).verdict == verdict
 
 
 def test_llc_accepts_every_site(llc22):
     texts = []
     for code in dict.fromkeys(case[2] for case in CASES):
-        survey = Survey(function_of(INPUTS + code + END), TARGET)
+        survey = FunctionSurvey(function_of(INPUTS + code + END), TARGET)
         for site in (site for kind in REWRITES for site in Choice(kind).sites(survey)):
             text = format_function(apply(survey.function, site))
             texts.append(re.sub(r"(?m)^name: .*", f"name: f{len(texts)}", text))
@@ -157,7 +157,7 @@ def test_llc_accepts_every_site(llc22):
     [("S_NOP 0", True), ("$sgpr30_sgpr31 = SI_CALL %m, 0, csr_amdgpu", False)],
 )
 def test_a_physical_input_is_not_carried_through_a_call(between, offered):
-    survey = Survey(function_of(f"{INPUTS}{between}; {R}COPY %v{END}"), TARGET)
+    survey = FunctionSurvey(function_of(f"{INPUTS}{between}; {R}COPY %v{END}"), TARGET)
     assert bool(Choice("remat", "%v").sites(survey)) == offered
 
 
@@ -166,7 +166,7 @@ def test_a_def_whose_inactive_lanes_show_through_a_later_one_must_stay():
         f"{X}COPY %v; %s:sreg_64 = COPY $exec; {NARROW}; S_NOP 0, implicit %x; {X}COPY %w; "
         f"$exec = S_MOV_B64 %s; {R}COPY %x"
     )
-    survey = Survey(function_of(INPUTS + code + END), TARGET)
+    survey = FunctionSurvey(function_of(INPUTS + code + END), TARGET)
     site = Choice("remat", "%x", form="move").sites(survey)[0]
     assert guard.load("remat").decide(survey, "remat", [site])[0].reasons == ("lanes-show-through",)
     after = apply(survey.function, site)
@@ -175,7 +175,7 @@ def test_a_def_whose_inactive_lanes_show_through_a_later_one_must_stay():
 
 def test_after_allocation_a_value_is_recomputed_into_its_own_register():
     code = f"$vgpr4 = V_NOT_B32_e32 killed $vgpr0, {E}; bb.1:; liveins: $vgpr4; "
-    survey = Survey(function_of(code + "S_ENDPGM 0, implicit $vgpr4"), TARGET)
+    survey = FunctionSurvey(function_of(code + "S_ENDPGM 0, implicit $vgpr4"), TARGET)
     (site,) = Choice("remat", form="move").sites(survey)
     after = apply(survey.function, site)
     assert after.blocks[1].instructions[0].text == f"$vgpr4 = V_NOT_B32_e32 $vgpr0, {E}"
@@ -186,4 +186,6 @@ def test_after_allocation_a_value_is_recomputed_into_its_own_register():
 @pytest.mark.parametrize(("mcpu", "amount"), [("gfx900", 12), ("gfx1100", 16)])
 def test_sdwa_needs_a_whole_field_and_a_target_that_has_it(mcpu, amount):
     function = function_of(f"{INPUTS}{X}V_LSHRREV_B32_e64 {amount}, %v, {E}{TO_DWORD}{END}")
-    assert Choice("sdwa-move").sites(Survey(function, target_for(None, mcpu, None, 22))) == []
+    assert (
+        Choice("sdwa-move").sites(FunctionSurvey(function, target_for(None, mcpu, None, 22))) == []
+    )

@@ -20,11 +20,11 @@ from verifier.batch.pool import run_each
 from verifier.batch.worker import describe, memory_limit
 from verifier.errors import InputError
 from verifier.legality.shape import require_operands
-from verifier.legality.survey import Survey
+from verifier.legality.survey import FunctionSurvey
 from verifier.llvm.loader import functions_of
 from verifier.results import Options, Result, Verdict
 from verifier.rewrites.catalogue import Choice
-from verifier.rewrites.guard import Decision, Guard
+from verifier.rewrites.guard import Guard, GuardDecision
 from verifier.rewrites.site import Site, apply
 from verifier.target.select import target_for
 
@@ -45,10 +45,10 @@ class Subject:
 @dataclass(frozen=True, slots=True)
 class Proposal:
     subject: Subject
-    survey: Survey
+    survey: FunctionSurvey
     site: Site
     number: int  # among the subject's sites
-    decision: Decision | None
+    decision: GuardDecision | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,15 +119,15 @@ def _subjects(
 
 
 @lru_cache(maxsize=2)
-def _sites(subject: Subject) -> tuple[Survey, list[Site]]:
+def _sites(subject: Subject) -> tuple[FunctionSurvey, list[Site]]:
     function = functions_of(subject.source.text, subject.source.file)[subject.index]
-    survey = Survey(function, subject.target.load())
+    survey = FunctionSurvey(function, subject.target.load())
     return survey, subject.choice.sites(survey)
 
 
 def proposals(subject: Subject, guard: Guard | None) -> list[Proposal]:
     survey, sites = _sites(subject)
-    decisions: Sequence[Decision | None] = [None] * len(sites)
+    decisions: Sequence[GuardDecision | None] = [None] * len(sites)
     if guard is not None and sites:
         decisions = guard.decide(survey, subject.choice.kind, sites, subject.options.assume)
     return [

@@ -53,7 +53,7 @@ def hunt(
     from verifier.hunt.campaign import Aim, Hunt
     from verifier.hunt.recipes import RECIPES
     from verifier.llvm.llc import find_llc
-    from verifier.reduce.judge import Compiler
+    from verifier.reduce.judge import LlcPass
     from verifier.report import hunt as report
     from verifier.report import terminal
 
@@ -61,7 +61,7 @@ def hunt(
         pass_name=pass_name, assume=assume, rules=rules, tables=tables, timeout=timeout
     ).options
     name = options.pass_name or ""
-    compiler = Compiler(find_llc(llc), name, o.llc_arguments(context), llc_timeout)
+    compiler = LlcPass(find_llc(llc), name, o.llc_arguments(context), llc_timeout)
     from_ir = from_ir or name not in RECIPES
     target = (mcpu, mattr, llvm, tables)
     run = Hunt(Aim(compiler, options, count, seed, from_ir, seconds, *target, keep is not None))

@@ -53,7 +53,7 @@ def reduce(
     Of several functions it takes the first wrong one. Arguments after -- go to llc.
     """
     from verifier.cli import output
-    from verifier.reduce.judge import Compiler, Wrong
+    from verifier.reduce.judge import LlcPass, Wrong
     from verifier.reduce.search import reduce_pair
     from verifier.report.bug import write_reduction
 
@@ -70,7 +70,7 @@ def reduce(
     output.make_folder(out)
     target, options = pair.target.load(), pair.options
     arguments = o.llc_arguments(context)
-    compiler = Compiler(found, options.pass_name or "", arguments, llc_timeout) if found else None
+    compiler = LlcPass(found, options.pass_name or "", arguments, llc_timeout) if found else None
     reduction = reduce_pair(Wrong(*pair.functions(), result), target, options, compiler, seconds)
     write_reduction(Path(out), reduction, target, options)
     if note := note or reduction.note:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from verifier.hunt import basics, constants, opcodes
-from verifier.hunt.builder import Builder, Value, tuple_name
+from verifier.hunt.builder import FunctionBuilder, Value, tuple_name
 from verifier.hunt.emit import Given, choose, ensure, op
 
 
-def copy(b: Builder) -> None:
+def copy(b: FunctionBuilder) -> None:
     """Between any two banks that allow it. The register file is small, so tuples often overlap."""
     banks = ["sgpr", "vgpr", "vgpr", *["agpr"] * 2 * b.target.has("mai-insts")]
     source, bank = b.one(*banks), b.one(*banks)
@@ -20,7 +20,7 @@ def copy(b: Builder) -> None:
     b.copy(value, "vgpr" if bank == "sgpr" and source != "sgpr" else bank)
 
 
-def forwarded(b: Builder) -> None:
+def forwarded(b: FunctionBuilder) -> None:
     """A copy whose readers might read its source."""
     source = b.pick(b.one("sgpr", "vgpr"), b.one(32, 32, 64))
     value = b.copy(source, b.one(source.bank, "vgpr"))
@@ -28,7 +28,7 @@ def forwarded(b: Builder) -> None:
     basics.users(b, b.copy(value) if b.chance(0.3) else value)
 
 
-def flag_copy(b: Builder) -> None:
+def flag_copy(b: FunctionBuilder) -> None:
     if b.chance(0.5):
         ensure(b, "$scc")
         b.define("sgpr", b.one(32, 64), "COPY $scc")
@@ -38,7 +38,7 @@ def flag_copy(b: Builder) -> None:
         basics.select(b)
 
 
-def wide_move(b: Builder) -> None:
+def wide_move(b: FunctionBuilder) -> None:
     way = b.one("constant", "constant", "register", "shuffle", "either")
     if way == "constant":
         basics.constant(b, bits=64)
@@ -53,7 +53,7 @@ def wide_move(b: Builder) -> None:
         b.define(b.one("vgpr", "agpr"), 64, f"AV_MOV_B64_IMM_PSEUDO {number}, implicit $exec")
 
 
-def lane_spill(b: Builder) -> None:
+def lane_spill(b: FunctionBuilder) -> None:
     holder, lane = b.pick("vgpr"), b.random.randrange(b.wave)
     b.require(b.target.opcode("SI_SPILL_S32_TO_VGPR"))
     b.line(f"{holder} = SI_SPILL_S32_TO_VGPR {b.read(b.pick('sgpr'))}, {lane}, {b.made(holder)}")
@@ -61,7 +61,7 @@ def lane_spill(b: Builder) -> None:
     b.define("sgpr", 32, f"SI_RESTORE_S32_FROM_VGPR {holder}, {lane}")
 
 
-def beside_matrix(b: Builder) -> None:
+def beside_matrix(b: FunctionBuilder) -> None:
     """Packed float operations in the shadow of a matrix instruction, where they are split."""
     b.require(b.target.has("gfx940-insts"))
     result, sources = tuple_name("agpr", 16, 16), "$vgpr22, $vgpr23"
@@ -71,7 +71,7 @@ def beside_matrix(b: Builder) -> None:
         op(b, choose(b, opcodes.PACKED_WORDS))
 
 
-def _object(b: Builder, size: int, spill: bool = False) -> str:
+def _object(b: FunctionBuilder, size: int, spill: bool = False) -> str:
     """Behind others of any size, so that its offset may be past what an instruction can hold."""
     b.info |= {"stackPtrOffsetReg": "'$sgpr32'", "frameOffsetReg": "'$sgpr33'"}
     if not b.target.flat_scratch:
@@ -86,7 +86,7 @@ def _object(b: Builder, size: int, spill: bool = False) -> str:
     return f"%stack.{len(b.stack) - 1}"
 
 
-def frame_address(b: Builder) -> None:
+def frame_address(b: FunctionBuilder) -> None:
     """The address of a stack object as an operand, perhaps while SCC or VCC is live."""
     readers = [reader for reader in (basics.select, basics.carry_user) if b.chance(0.35)]
     for reader in readers:
@@ -107,7 +107,7 @@ def frame_address(b: Builder) -> None:
         reader(b)
 
 
-def frame_access(b: Builder) -> None:
+def frame_access(b: FunctionBuilder) -> None:
     slot, offset = _object(b, 32), b.one(0, 0, 4, 28)
     for verb, towards in (("store", "into"), ("load", "from")):
         tail = f" :: ({verb} (s32) {towards} {slot} + {offset}, addrspace 5)"
@@ -120,7 +120,7 @@ def frame_access(b: Builder) -> None:
         b.noise(0.5)
 
 
-def spill(b: Builder) -> None:
+def spill(b: FunctionBuilder) -> None:
     bank = b.one("vgpr", "vgpr", *["agpr"] * b.target.has("gfx90a-insts"))
     value = b.pick(bank, b.one(32, 64, 96, 128, 160))
     slot, name = _object(b, value.bits // 8, spill=True), f"SI_SPILL_{bank[0].upper()}{value.bits}"
@@ -130,7 +130,7 @@ def spill(b: Builder) -> None:
     b.define(bank, value.bits, f"{name}_RESTORE {place} :: (load (s{value.bits}) from {access}")
 
 
-def callee_saved(b: Builder) -> None:
+def callee_saved(b: FunctionBuilder) -> None:
     """A write that the prologue has to make room for."""
     _object(b, 4)
     into = Value(f"$vgpr{b.one(40, 41, 47, 56)}", "vgpr", 32)
@@ -139,7 +139,7 @@ def callee_saved(b: Builder) -> None:
     op(b, "V_ADD_F32_e32", src0=value)
 
 
-def crowded(b: Builder) -> None:
+def crowded(b: FunctionBuilder) -> None:
     """Every scalar register that the function may clobber is live, so none is to be had."""
     for first in (4, 8, 12, 16, 20, 24):
         b.unread[Value(tuple_name("sgpr", first, 4), "sgpr", 128)] = None

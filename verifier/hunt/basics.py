@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from verifier.hunt import constants, opcodes
-from verifier.hunt.builder import Builder, Value, subregister
+from verifier.hunt.builder import FunctionBuilder, Value, subregister
 from verifier.hunt.emit import choose, ensure, mask, op
 
 
-def vector(b: Builder, feed: Value | None = None, names: str = opcodes.VECTOR) -> Value:
+def vector(b: FunctionBuilder, feed: Value | None = None, names: str = opcodes.VECTOR) -> Value:
     """Any VALU instruction. Given a value to read, one that can read it."""
     for _ in range(8):
         name = choose(b, names, "_e32" if b.chance(0.2) and "V_ADD_F32" in names else "_e64")
@@ -23,29 +23,29 @@ def vector(b: Builder, feed: Value | None = None, names: str = opcodes.VECTOR) -
     return op(b, "V_XOR_B32_e64", feed=feed)
 
 
-def scalar(b: Builder, feed: Value | None = None, names: str = opcodes.SCALAR) -> Value:
+def scalar(b: FunctionBuilder, feed: Value | None = None, names: str = opcodes.SCALAR) -> Value:
     wide = feed is not None and feed.bits == 64 and b.chance(0.7)
     return op(b, choose(b, opcodes.LOGIC_WIDE if wide else names), feed=feed)
 
 
-def user(b: Builder, value: Value) -> Value:
+def user(b: FunctionBuilder, value: Value) -> Value:
     if value.bank == "sgpr" and b.chance(0.4):
         return scalar(b, value)
     return vector(b, value, opcodes.WIDE if value.bits == 64 and b.chance(0.7) else opcodes.VECTOR)
 
 
-def users(b: Builder, value: Value) -> None:
+def users(b: FunctionBuilder, value: Value) -> None:
     for _ in range(b.one(1, 1, 1, 2)):
         b.noise()
         user(b, value)
 
 
-def move(b: Builder, bank: str, number: int) -> Value:
+def move(b: FunctionBuilder, bank: str, number: int) -> Value:
     opcode = {"sgpr": "S_MOV_B32", "vgpr": "V_MOV_B32_e32", "agpr": "V_ACCVGPR_WRITE_B32_e64"}[bank]
     return op(b, opcode, src0=number)
 
 
-def constant(b: Builder, bank: str = "", bits: int = 0) -> Value:
+def constant(b: FunctionBuilder, bank: str = "", bits: int = 0) -> Value:
     bank, bits = bank or b.one("sgpr", "vgpr"), bits or b.one(32, 32, 64)
     if bits == 32:
         return move(b, bank, constants.word(b.random))
@@ -60,7 +60,7 @@ def constant(b: Builder, bank: str = "", bits: int = 0) -> Value:
     return b.define(bank, 64, f"S_MOV_B64{'' if exact else '_IMM_PSEUDO'} {number}")
 
 
-def sequence(b: Builder, bank: str, parts: list[Value]) -> Value:
+def sequence(b: FunctionBuilder, bank: str, parts: list[Value]) -> Value:
     operands, first = [], 0
     for part in parts:
         operands.append(f"{b.read(part)}, %subreg.{subregister(first, part.bits)}")
@@ -68,7 +68,7 @@ def sequence(b: Builder, bank: str, parts: list[Value]) -> Value:
     return b.define(bank, 32 * first, f"REG_SEQUENCE {', '.join(operands)}")
 
 
-def passed_on(b: Builder, value: Value) -> Value:
+def passed_on(b: FunctionBuilder, value: Value) -> Value:
     """The value, or part of it, after the copies that instruction selection leaves behind."""
     while b.chance(0.4):
         step = b.one("same", "same", "vector", "part", "pair", "accumulator")
@@ -87,31 +87,31 @@ def passed_on(b: Builder, value: Value) -> Value:
     return value
 
 
-def compare(b: Builder) -> None:
+def compare(b: FunctionBuilder) -> None:
     op(b, choose(b, opcodes.SCALAR_COMPARE))
 
 
-def select(b: Builder) -> Value:
+def select(b: FunctionBuilder) -> Value:
     return op(b, b.one("S_CSELECT_B32", "S_CSELECT_B32", "S_CSELECT_B64"))
 
 
-def carry_user(b: Builder) -> Value:
+def carry_user(b: FunctionBuilder) -> Value:
     """Reads VCC where it stands, which keeps it live across whatever came since it was set."""
     return op(b, "V_CNDMASK_B32_e32")
 
 
-def set_carry(b: Builder) -> None:
+def set_carry(b: FunctionBuilder) -> None:
     b.defined.discard("$vcc")
     ensure(b, "$vcc")
 
 
-def mask_logic(b: Builder) -> Value:
+def mask_logic(b: FunctionBuilder) -> Value:
     name = f"S_{b.one('AND', 'OR', 'XOR', 'ANDN2', 'ORN2')}_B{b.wave}"
     first, second = mask(b), -1 if b.chance(0.3) else b.one(b.exec, mask(b))
     return op(b, name, into=b.fresh("sgpr", b.wave, mask=True), src0=first, src1=second)
 
 
-def cross_lane(b: Builder, feed: Value | None = None) -> Value:
+def cross_lane(b: FunctionBuilder, feed: Value | None = None) -> Value:
     source = feed if feed and (feed.bank, feed.bits) == ("vgpr", 32) else b.pick("vgpr")
     names = """V_READFIRSTLANE_B32 V_READLANE_B32 V_WRITELANE_B32 V_MOV_B32_dpp V_ADD_F32_dpp
         V_PERMLANE16_B32:gfx10-insts V_PERMLANEX16_B32:gfx10-insts V_PERMLANE64_B32:gfx11-insts
@@ -124,7 +124,7 @@ def cross_lane(b: Builder, feed: Value | None = None) -> Value:
     return op(b, name, {"src1": lane} if "READLANE" in name else {}, src0=source)
 
 
-def watch(b: Builder) -> None:
+def watch(b: FunctionBuilder) -> None:
     """Observes the latest values here, under the EXEC of this place."""
     values = [value for value in list(b.unread)[-3:] if value != b.vcc]
     words = [value for value in values if (value.bank, value.bits) == ("vgpr", 32)]
@@ -134,19 +134,19 @@ def watch(b: Builder) -> None:
         b.line("S_NOP 0, " + ", ".join(f"implicit {b.read(value)}" for value in values))
 
 
-def store(b: Builder, value: Value | None = None) -> None:
+def store(b: FunctionBuilder, value: Value | None = None) -> None:
     name, space = ("GLOBAL", 1) if b.target.generation >= 9 else ("FLAT", 0)
     tail = f" :: (store (s32), addrspace {space})"
     op(b, f"{name}_STORE_DWORD", vaddr=address(b), vdata=value or b.pick("vgpr"), tail=tail)
 
 
-def load(b: Builder) -> Value:
+def load(b: FunctionBuilder) -> Value:
     name, space = ("GLOBAL", 1) if b.target.generation >= 9 else ("FLAT", 0)
     tail = f" :: (load (s32), addrspace {space})"
     return op(b, f"{name}_LOAD_DWORD", vaddr=address(b), tail=tail)
 
 
-def address(b: Builder) -> Value:
+def address(b: FunctionBuilder) -> Value:
     """A pointer that no instruction computes."""
     if b.physical:
         return Value("$vgpr20_vgpr21", "vgpr", 64)
@@ -154,7 +154,7 @@ def address(b: Builder) -> Value:
     return known[0] if known else b.input("vgpr", 64)
 
 
-def call(b: Builder) -> None:
+def call(b: FunctionBuilder) -> None:
     b.require(not b.physical and not b.convention)
     b.heading["frameInfo"] = "{hasCalls: true, adjustsStack: true}"
     b.info["stackPtrOffsetReg"] = "'$sgpr32'"

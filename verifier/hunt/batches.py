@@ -10,13 +10,13 @@ from pathlib import Path
 from random import Random
 
 from verifier.batch.jobs import Job, TargetName, TextPair, check_job
-from verifier.hunt.builder import Sample, file_of
+from verifier.hunt.builder import GeneratedFunction, file_of
 from verifier.hunt.programs import program
 from verifier.hunt.recipes import RECIPES
 from verifier.llvm import names, pipeline
 from verifier.llvm.llc import run_llc
 from verifier.llvm.stages import History, read_text
-from verifier.reduce.judge import Compiler
+from verifier.reduce.judge import LlcPass
 from verifier.results import Options, Result, Verdict
 
 EVERY_PASS = "all"
@@ -29,7 +29,7 @@ _MEMORY_LIMIT = 4096
 class Batch:
     """Function `n` depends on the seed, the pass, the target and `n` alone."""
 
-    compiler: Compiler
+    compiler: LlcPass
     target: TargetName
     options: Options
     recipe: int | None  # which of the pass's; None for IR
@@ -37,7 +37,7 @@ class Batch:
     numbers: range
     undecided: bool = False  # hand back those pairs too
 
-    def samples(self) -> list[Sample]:
+    def samples(self) -> list[GeneratedFunction]:
         target, pass_name, samples = self.target.load(), self.compiler.pass_name, []
         for number in self.numbers:
             name, random = f"f{number}", Random(f"{self.seed} {pass_name} {number}")
@@ -66,7 +66,7 @@ class Failed:
     crashed: bool  # else llc refused to read it
 
 
-def has_pass(compiler: Compiler) -> bool:
+def has_pass(compiler: LlcPass) -> bool:
     with tempfile.TemporaryDirectory(prefix="waveproof-") as scratch:
         arguments = ["-mtriple=amdgcn", f"-run-pass={compiler.pass_name}", "-x", "mir", "-o", "-"]
         failure = run_llc(compiler.llc, arguments, Path(scratch) / "log", compiler.patience)
@@ -91,7 +91,9 @@ def run_batch(batch: Batch) -> Iterator[Checked | Failed]:
                 yield failed
 
 
-def _split(samples: list[Sample], scratch: Path) -> tuple[list[Sample], list[Sample]]:
+def _split(
+    samples: list[GeneratedFunction], scratch: Path
+) -> tuple[list[GeneratedFunction], list[GeneratedFunction]]:
     """llc stops at the first function that it fails on, and as a rule it says which."""
     logs = "".join(read_text(str(path)) for path in sorted(scratch.glob("llc.[el]*")))
     blamed = set(_CULPRIT.findall(logs)[-1:])
@@ -101,7 +103,7 @@ def _split(samples: list[Sample], scratch: Path) -> tuple[list[Sample], list[Sam
 
 
 def _compile(
-    batch: Batch, samples: list[Sample], scratch: Path
+    batch: Batch, samples: list[GeneratedFunction], scratch: Path
 ) -> tuple[list[History], Failed | None]:
     compiler, text = batch.compiler, file_of(samples)
     path = scratch / ("input.ll" if batch.recipe is None else "input.mir")
@@ -122,7 +124,7 @@ def _compile(
     return compiled.histories, Failed(failure.message, text, path.name, tuple(arguments), crashed)
 
 
-def _check(batch: Batch, history: History, sample: Sample) -> Iterator[Checked]:
+def _check(batch: Batch, history: History, sample: GeneratedFunction) -> Iterator[Checked]:
     wanted = batch.compiler.pass_name
     pairs = tuple(
         TextPair(

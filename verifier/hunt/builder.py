@@ -19,7 +19,7 @@ from verifier.reduce.liveness import with_flags
 from verifier.target.subtarget import Target
 
 T = TypeVar("T")
-Pattern = Callable[["Builder"], object]
+Pattern = Callable[["FunctionBuilder"], object]
 
 _VECTORS = range(8)
 _BANKS = ("vgpr", "sgpr", "agpr")
@@ -41,7 +41,7 @@ class Value(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Sample:
+class GeneratedFunction:
     """One generated function, in the parts that a file of many puts in different places."""
 
     name: str
@@ -50,7 +50,7 @@ class Sample:
     declarations: tuple[str, ...] = ()
 
 
-def file_of(samples: Sequence[Sample]) -> str:
+def file_of(samples: Sequence[GeneratedFunction]) -> str:
     module = "".join(sample.definition for sample in samples)
     module += "".join(dict.fromkeys(line for sample in samples for line in sample.declarations))
     if not samples[0].document:
@@ -60,7 +60,7 @@ def file_of(samples: Sequence[Sample]) -> str:
 
 
 @dataclass(slots=True)
-class Builder:
+class FunctionBuilder:
     target: Target
     random: Random
     physical: bool = False
@@ -248,7 +248,7 @@ class Builder:
         values = [v for v in [*self.unread, *extra] if v != self.vcc or "$vcc" in self.defined]
         return ", ".join(f"implicit {text}" for text in dict.fromkeys(v.text for v in values))
 
-    def finish(self, name: str, returns: bool) -> Sample:
+    def finish(self, name: str, returns: bool) -> GeneratedFunction:
         self.line(f"{'SI_RETURN' if returns else 'S_ENDPGM 0,'} {self.observed()}".rstrip(", "))
         kills = not self.selected and self.chance(0.6 if self.physical else 0.15)
         function = with_flags(Function(name, self.blocks, self.classes), kills, self.chance(0.95))
@@ -260,7 +260,7 @@ class Builder:
         heading = "".join(f"{key}: {value}\n" for key, value in keys.items())
         body = "".join(f"  {line}\n" for line in format_body(function).splitlines())
         head = " ".join(["define", self.convention, f"void @{name}()", *self.attributes])
-        return Sample(
+        return GeneratedFunction(
             name, f"{head} {{\n  unreachable\n}}\n", f"---\n{heading}body: |\n{body}...\n"
         )
 

@@ -20,7 +20,7 @@ from verifier.errors import InputError
 from verifier.hunt.batches import Batch, Checked, Failed, run_batch
 from verifier.hunt.recipes import PROCESSORS, RECIPES, Processor
 from verifier.hunt.traits import Traits, traits_of
-from verifier.reduce.judge import Compiler, Wrong
+from verifier.reduce.judge import LlcPass, Wrong
 from verifier.reduce.search import Reduction, reduce_pair, size
 from verifier.results import Options, Result
 from verifier.target.select import target_for
@@ -33,7 +33,7 @@ _NUMBERS = re.compile(r"\bf?\d+")
 
 @dataclass(frozen=True, slots=True)
 class Aim:
-    compiler: Compiler
+    compiler: LlcPass
     options: Options
     count: int  # functions
     seed: int = 0
@@ -130,7 +130,7 @@ class Hunt:
         reduced too: the second, the fourth, the eighth and so on."""
         waiting = [(alarm, _traits(alarm)) for alarm in alarms]
         while waiting:
-            chosen: list[tuple[Checked, Compiler]] = []
+            chosen: list[tuple[Checked, LlcPass]] = []
             while waiting and len(chosen) < _ROUND:
                 alarm, traits = waiting.pop(0)
                 known = self._known(traits)
@@ -158,7 +158,7 @@ def _traits(alarm: Checked) -> Traits:
     return traits_of(*alarm.pair.functions(), alarm.result, alarm.pair.target.load())
 
 
-def reduce_alarm(job: tuple[Checked, Compiler]) -> Iterator[Fault]:
+def reduce_alarm(job: tuple[Checked, LlcPass]) -> Iterator[Fault]:
     """Runs in a worker."""
     alarm, compiler = job
     assert alarm.pair is not None

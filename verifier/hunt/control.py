@@ -5,17 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from verifier.hunt import basics, constants, opcodes
-from verifier.hunt.builder import Builder, Pattern, Value
+from verifier.hunt.builder import FunctionBuilder, Pattern, Value
 from verifier.hunt.emit import choose, ensure, mask, op
 from verifier.mir.model import Block
 from verifier.mir.syntax import parse_instruction
 
-Region = Callable[[Builder, Pattern], None]
+Region = Callable[[FunctionBuilder, Pattern], None]
 
 _STEERS = "implicit-def $exec, implicit-def $scc, implicit $exec"
 
 
-def _saved_mask(b: Builder) -> Value:
+def _saved_mask(b: FunctionBuilder) -> Value:
     """It never comes into scope: passes take it that only the construct's other half reads it."""
     if b.physical:
         first = 24 + 2 * (b.depth % 3)
@@ -23,7 +23,7 @@ def _saved_mask(b: Builder) -> Value:
     return b.fresh("sgpr", b.wave, mask=True)
 
 
-def _arm(b: Builder, body: Pattern, like: Value | None) -> Value | None:
+def _arm(b: FunctionBuilder, body: Pattern, like: Value | None) -> Value | None:
     """Code that may not run. Gives a value of it for a PHI."""
     with b.scope():
         b.attempt(body)
@@ -34,7 +34,7 @@ def _arm(b: Builder, body: Pattern, like: Value | None) -> Value | None:
     return result
 
 
-def _merged(b: Builder, *incoming: tuple[Value | None, Block]) -> Value | None:
+def _merged(b: FunctionBuilder, *incoming: tuple[Value | None, Block]) -> Value | None:
     first = incoming[0][0]
     if first is None:
         return None
@@ -42,7 +42,7 @@ def _merged(b: Builder, *incoming: tuple[Value | None, Block]) -> Value | None:
     return b.define(first.bank, first.bits, f"PHI {operands}", first.kind)
 
 
-def _carried(b: Builder, *banks: str) -> Value | None:
+def _carried(b: FunctionBuilder, *banks: str) -> Value | None:
     if not b.ssa or b.chance(0.25):
         return None
     bank, bits = b.one(*banks), b.one(32, 32, 64)
@@ -52,11 +52,11 @@ def _carried(b: Builder, *banks: str) -> Value | None:
     return b.read(b.copy(value) if "." in value.text else value)
 
 
-def _forget_flags(b: Builder) -> None:
+def _forget_flags(b: FunctionBuilder) -> None:
     b.defined -= {"$scc"} if b.physical else {"$scc", "$vcc"}
 
 
-def divergent_if(b: Builder, body: Pattern) -> None:
+def divergent_if(b: FunctionBuilder, body: Pattern) -> None:
     old, condition, saved = _carried(b, "vgpr"), b.read(mask(b)), _saved_mask(b)
     start, then, join = b.block, b.new_block(), b.new_block()
     b.line(f"{saved} = SI_IF {condition}, %bb.{join.number}, {_STEERS}")
@@ -80,7 +80,7 @@ def divergent_if(b: Builder, body: Pattern) -> None:
     _forget_flags(b)
 
 
-def uniform_if(b: Builder, body: Pattern) -> None:
+def uniform_if(b: FunctionBuilder, body: Pattern) -> None:
     old = _carried(b, "vgpr", "sgpr", "sgpr")
     ensure(b, "$scc") if b.chance(0.3) else basics.compare(b)
     start, then, join = b.block, b.new_block(), b.new_block()
@@ -94,7 +94,7 @@ def uniform_if(b: Builder, body: Pattern) -> None:
     _forget_flags(b)
 
 
-def loop(b: Builder, body: Pattern) -> None:
+def loop(b: FunctionBuilder, body: Pattern) -> None:
     """It runs up to four rounds, as many as an input says: each lane's own, or the wave's."""
     divergent = b.chance(0.65) and not b.selected
     source = b.input("vgpr" if divergent else "sgpr")
@@ -133,7 +133,7 @@ def loop(b: Builder, body: Pattern) -> None:
     _forget_flags(b)
 
 
-def masked(b: Builder, body: Pattern) -> None:
+def masked(b: FunctionBuilder, body: Pattern) -> None:
     """Fewer lanes for a while, with no branch."""
     condition, saved = b.read(mask(b)), _saved_mask(b)
     b.line(f"{saved} = S_AND_SAVEEXEC_B{b.wave} {condition}, {_STEERS}")
@@ -141,7 +141,7 @@ def masked(b: Builder, body: Pattern) -> None:
     b.line(f"{b.exec} = S_MOV_B{b.wave} {saved}")
 
 
-def lowered_if(b: Builder, body: Pattern) -> None:
+def lowered_if(b: FunctionBuilder, body: Pattern) -> None:
     """A divergent `if` as si-lower-control-flow leaves it, for the passes that shorten it."""
     condition, saved, size = mask(b), _saved_mask(b), b.wave
     b.noise(0.4)
@@ -171,7 +171,9 @@ def lowered_if(b: Builder, body: Pattern) -> None:
     b.line(f"{b.exec} = S_OR_B{size} {b.exec}, {saved}, implicit-def $scc")
 
 
-def _skippable(b: Builder, body: Pattern, branch: str = "EXECZ", reads: str = "$exec") -> None:
+def _skippable(
+    b: FunctionBuilder, body: Pattern, branch: str = "EXECZ", reads: str = "$exec"
+) -> None:
     then, join = b.new_block(), b.new_block()
     b.line(f"S_CBRANCH_{branch} %bb.{join.number}, implicit {reads}")
     if b.chance(0.5):
@@ -181,7 +183,7 @@ def _skippable(b: Builder, body: Pattern, branch: str = "EXECZ", reads: str = "$
     b.enter(join)
 
 
-def skipped(b: Builder, body: Pattern) -> None:
+def skipped(b: FunctionBuilder, body: Pattern) -> None:
     """A short region that a wave with no lanes jumps over."""
     condition, saved = b.read(mask(b)), _saved_mask(b)
     b.line(f"{saved} = S_AND_SAVEEXEC_B{b.wave} {condition}, {_STEERS}")
@@ -199,13 +201,13 @@ def skipped(b: Builder, body: Pattern) -> None:
     b.line(f"{b.exec} = S_OR_B{b.wave} {b.exec}, {saved}, implicit-def $scc")
 
 
-def write_exec(b: Builder) -> None:
+def write_exec(b: FunctionBuilder) -> None:
     name = f"S_{b.one('AND', 'AND', 'ANDN2', 'OR')}_B{b.wave}"
     b.line(f"{b.exec} = {name} {b.exec}, {b.read(mask(b))}, implicit-def $scc")
     b.defined.add("$scc")
 
 
-def vcc_branch(b: Builder, body: Pattern) -> None:
+def vcc_branch(b: FunctionBuilder, body: Pattern) -> None:
     """A uniform branch on a lane mask, which is first cut down to the active lanes."""
     way = b.one("compare", "constant", "widened", "widened", "any")
     if way == "constant":
@@ -226,7 +228,7 @@ def vcc_branch(b: Builder, body: Pattern) -> None:
     _skippable(b, body, b.one("VCCZ", "VCCNZ"), b.vcc.text)
 
 
-def movable(b: Builder) -> Value:
+def movable(b: FunctionBuilder) -> Value:
     """An instruction that a pass might hoist, sink or compute anew."""
     makers = (basics.vector, basics.vector, basics.scalar, basics.cross_lane, basics.cross_lane)
     return b.one(*makers, basics.load, basics.constant, basics.mask_logic, mask)(b)
@@ -235,16 +237,16 @@ def movable(b: Builder) -> Value:
 def used_later(region: Region) -> Pattern:
     """A value that is made before a region or in it, and read only inside or only after it."""
 
-    def pattern(b: Builder) -> None:
+    def pattern(b: FunctionBuilder) -> None:
         made: list[Value] = []
         leaves = region is loop and b.chance(0.6)
 
-        def make(b: Builder) -> None:
+        def make(b: FunctionBuilder) -> None:
             made.append(b.read(movable(b)))
             b.values.remove(made[0])
             b.noise()
 
-        def use(b: Builder) -> None:
+        def use(b: FunctionBuilder) -> None:
             b.require(made)
             if made[0].mask:
                 b.require(not leaves)
@@ -263,7 +265,7 @@ def used_later(region: Region) -> Pattern:
     return pattern
 
 
-def invariant(b: Builder) -> None:
+def invariant(b: FunctionBuilder) -> None:
     """For a loop's body: an instruction that reads only what was made before the loop."""
     inside, b.values = b.values, []
     try:
@@ -275,12 +277,12 @@ def invariant(b: Builder) -> None:
     basics.watch(b)
 
 
-def copied_later(b: Builder) -> None:
+def copied_later(b: FunctionBuilder) -> None:
     """A constant that is copied where fewer lanes are on, and may be made anew there."""
     value = b.read(basics.constant(b))
     b.values.remove(value)
 
-    def use(b: Builder) -> None:
+    def use(b: FunctionBuilder) -> None:
         copied = b.copy(value, b.one(value.bank, "vgpr"))
         basics.cross_lane(b, copied) if b.chance(0.4) else basics.user(b, copied)
 
@@ -290,7 +292,7 @@ def copied_later(b: Builder) -> None:
 def repeated(region: Region) -> Pattern:
     """The same instruction twice, with a region between them or around the second."""
 
-    def pattern(b: Builder) -> None:
+    def pattern(b: FunctionBuilder) -> None:
         first = movable(b)
         b.require(b.block.instructions)
         instruction = b.block.instructions[-1]
@@ -302,7 +304,7 @@ def repeated(region: Region) -> Pattern:
             )
         )
 
-        def again(b: Builder) -> None:
+        def again(b: FunctionBuilder) -> None:
             b.noise(0.5)
             text = instruction.text.partition(" = ")[2]
             b.define(first.bank, first.bits, text, first.kind, first.mask)
@@ -316,7 +318,7 @@ def repeated(region: Region) -> Pattern:
     return pattern
 
 
-def under_pressure(b: Builder) -> None:
+def under_pressure(b: FunctionBuilder) -> None:
     """Constants that stay live while so much else is that the scheduler wants them made later."""
     values = [b.read(basics.move(b, "vgpr", constants.word(b.random))) for _ in range(b.one(2, 4))]
     values += [b.read(op(b, "V_CVT_F32_I32_e32", src0=7 if b.chance(0.6) else b.pick("vgpr")))]
@@ -328,14 +330,14 @@ def under_pressure(b: Builder) -> None:
     b.enter(b.new_block())
     b.line("S_NOP 0, " + ", ".join(f"implicit {value}" for value in ballast))
 
-    def use(b: Builder) -> None:
+    def use(b: FunctionBuilder) -> None:
         for value in values:
             basics.cross_lane(b, value) if b.chance(0.4) else basics.user(b, value)
 
     b.one(skipped, skipped, uniform_if)(b, use)
 
 
-def whole_wave(b: Builder) -> None:
+def whole_wave(b: FunctionBuilder) -> None:
     value = b.pick("vgpr")
     marker = b.one("STRICT_WWM", "STRICT_WWM", "STRICT_WQM", "WQM", "SOFT_WQM")
     if marker == "STRICT_WWM" and b.target.llvm >= 20 and b.chance(0.6):
@@ -356,7 +358,7 @@ def whole_wave(b: Builder) -> None:
     basics.store(b, result)
 
 
-def kill(b: Builder) -> None:
+def kill(b: FunctionBuilder) -> None:
     """Lanes of a pixel shader that stop, or go on as helpers only."""
     b.require(b.convention == "amdgpu_ps")
     if b.chance(0.5):

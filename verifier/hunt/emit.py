@@ -9,7 +9,7 @@ import re
 from collections.abc import Mapping
 
 from verifier.hunt import constants, opcodes
-from verifier.hunt.builder import Builder, Value, bank_of
+from verifier.hunt.builder import FunctionBuilder, Value, bank_of
 from verifier.target.tables import Opcode, OperandInfo, RegisterClass
 
 Given = Value | int | str
@@ -19,14 +19,14 @@ _NEG, _ABS, _HIGH, _PACKED_DEFAULT = 1, 2, 4, 8
 _DPP_ROWS = (0x101, 0x103, 0x111, 0x112, 0x118, 0x121, 0x128, 0x140, 0x141)
 
 
-def choose(b: Builder, names: str, encoding: str = "_e64") -> str:
+def choose(b: FunctionBuilder, names: str, encoding: str = "_e64") -> str:
     found = opcodes.available(names, b.target, encoding)
     b.require(found)
     return b.one(*found)
 
 
 def op(
-    b: Builder,
+    b: FunctionBuilder,
     name: str,
     named: Mapping[str, Given] | None = None,
     *,
@@ -72,11 +72,11 @@ def op(
     return defs[0] if defs else Value("$scc", "sgpr", 1)
 
 
-def _spelt(b: Builder, register: str) -> str:
+def _spelt(b: FunctionBuilder, register: str) -> str:
     return b.vcc.text if register == "$vcc" else register
 
 
-def ensure(b: Builder, register: str) -> None:
+def ensure(b: FunctionBuilder, register: str) -> None:
     """Gives SCC, VCC or M0 a value, if it has none."""
     if register in b.defined:
         return
@@ -91,13 +91,13 @@ def ensure(b: Builder, register: str) -> None:
     b.defined.add(register)
 
 
-def mask(b: Builder) -> Value:
+def mask(b: FunctionBuilder) -> Value:
     if any(value.mask for value in b.values) and b.chance(0.5):
         return b.pick("sgpr", b.wave, mask=True)
     return op(b, choose(b, "V_CMP_LT_U32 V_CMP_NE_U32 V_CMP_GT_I32"))
 
 
-def fit(b: Builder, value: Value, wanted: RegisterClass) -> Value:
+def fit(b: FunctionBuilder, value: Value, wanted: RegisterClass) -> Value:
     """The value in a register that the class has."""
     own = b.target.register_class(value.kind)
     if wanted.includes(own) if own else wanted.contains(value.text) or not wanted.allocatable:
@@ -107,7 +107,7 @@ def fit(b: Builder, value: Value, wanted: RegisterClass) -> Value:
     return b.copy(value, bank, _class_within(b, wanted, bank, value.bits))
 
 
-def _class_within(b: Builder, wanted: RegisterClass, bank: str, bits: int) -> str:
+def _class_within(b: FunctionBuilder, wanted: RegisterClass, bank: str, bits: int) -> str:
     scalar = [f"sreg_{bits}_xm0_xexec", f"sreg_{bits}_xexec", f"sgpr_{bits}"] * (bank == "sgpr")
     for name in (b.kind(bank, bits), *scalar):
         if (kind := b.target.register_class(name)) and wanted.includes(kind):
@@ -116,7 +116,7 @@ def _class_within(b: Builder, wanted: RegisterClass, bank: str, bits: int) -> st
 
 
 class _Operands:
-    def __init__(self, b: Builder, opcode: Opcode, plain: bool) -> None:
+    def __init__(self, b: FunctionBuilder, opcode: Opcode, plain: bool) -> None:
         self.b, self.opcode, self.plain = b, opcode, plain
         self.vector = "VALU" in opcode.flags
         target = b.target

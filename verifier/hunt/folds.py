@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from verifier.hunt import basics, constants, opcodes
-from verifier.hunt.builder import Builder, Value
+from verifier.hunt.builder import FunctionBuilder, Value
 from verifier.hunt.emit import Given, choose, mask, op
 
 _FOLDABLE = """V_AND_B32 V_OR_B32 V_XOR_B32 V_NOT_B32 V_LSHLREV_B32 V_LSHRREV_B32 V_ASHRREV_I32
@@ -15,13 +15,13 @@ _PRODUCERS = {
 }
 
 
-def constant_use(b: Builder) -> None:
+def constant_use(b: FunctionBuilder) -> None:
     value = basics.passed_on(b, basics.constant(b))
     if b.chance(0.85):
         basics.users(b, value)
 
 
-def constant_copy(b: Builder) -> None:
+def constant_copy(b: FunctionBuilder) -> None:
     """A constant that is only copied: to another class or bank, or in part."""
     value = basics.constant(b)
     value = b.part(b.read(value), 32) if value.bits == 64 and b.chance(0.3) else value
@@ -29,19 +29,19 @@ def constant_copy(b: Builder) -> None:
     basics.passed_on(b, b.copy(value, b.one(*banks)))
 
 
-def copy_use(b: Builder) -> None:
+def copy_use(b: FunctionBuilder) -> None:
     value = b.pick(b.one("sgpr", "sgpr", "vgpr"), b.one(32, 32, 64))
     basics.users(b, basics.passed_on(b, b.copy(value, b.one(value.bank, "vgpr"))))
 
 
-def packed_constant(b: Builder) -> None:
+def packed_constant(b: FunctionBuilder) -> None:
     if b.target.has("packed-fp32-ops") and b.chance(0.4):
         basics.vector(b, basics.constant(b, bits=64), opcodes.PACKED_WORDS)
     else:
         basics.vector(b, basics.constant(b, bits=32), b.one(opcodes.PACKED, opcodes.SHORT))
 
 
-def two_constants(b: Builder) -> None:
+def two_constants(b: FunctionBuilder) -> None:
     bank = b.one("sgpr", "vgpr")
     first = basics.passed_on(b, basics.constant(b, bank, 32))
     second = first if b.chance(0.2) else basics.constant(b, bank, 32)
@@ -51,7 +51,7 @@ def two_constants(b: Builder) -> None:
     basics.select(b) if name.startswith("S_") and b.chance(0.3) else basics.users(b, result)
 
 
-def multiply_add(b: Builder) -> None:
+def multiply_add(b: FunctionBuilder) -> None:
     name = choose(b, opcodes.MULTIPLY_ADD + " S_FMAC_F32 S_FMAC_F32")
     bits = 64 if "64_" in name else 32
     given: dict[str, Given] = {}
@@ -62,20 +62,20 @@ def multiply_add(b: Builder) -> None:
     op(b, name, given, plain=b.chance(0.6))
 
 
-def _produced(b: Builder, bits: int) -> Value:
+def _produced(b: FunctionBuilder, bits: int) -> Value:
     value = op(b, choose(b, _PRODUCERS[bits]), flags=b.one("", "nsz"))
     b.noise()
     return value
 
 
-def _max_or_multiply(b: Builder, stem: str, bits: int, value: Value) -> str:
+def _max_or_multiply(b: FunctionBuilder, stem: str, bits: int, value: Value) -> str:
     pseudo = "_pseudo" * (bits == 64 and b.target.generation >= 12 and stem != "MAX")
     name = choose(b, f"V_{stem}_F{bits}{pseudo}")
     b.require(value.bits == (16 if "_t16" in name else max(bits, 32)))
     return name
 
 
-def clamp(b: Builder) -> None:
+def clamp(b: FunctionBuilder) -> None:
     bits = b.one(16, 32, 32, 64)
     value = _produced(b, bits)
     packed = value.bits == 32 and b.chance(0.2)
@@ -83,7 +83,7 @@ def clamp(b: Builder) -> None:
     op(b, name, src0=value, src1=value, clamp=1)
 
 
-def output_modifier(b: Builder) -> None:
+def output_modifier(b: FunctionBuilder) -> None:
     """Doubling or halving, which folds only where neither NaNs nor denormals need care."""
     flushed = ", ".join(
         f"{kind}-{side}-denormals: false"
@@ -100,21 +100,21 @@ def output_modifier(b: Builder) -> None:
         op(b, _max_or_multiply(b, "MUL", bits, value), feed=value, src0=factor, flags="nsz")
 
 
-def low_half(b: Builder) -> None:
+def low_half(b: FunctionBuilder) -> None:
     value = basics.vector(b, None, opcodes.SHORT + " V_CVT_F16_F32 V_MAD_U16 V_MAD_F16 V_FMA_F16")
     b.require((value.bank, value.bits) == ("vgpr", 32))
     ones = 0xFFFF if b.chance(0.5) else basics.move(b, "sgpr", 0xFFFF)
     op(b, "V_AND_B32_e32", src0=ones, src1=value)
 
 
-def read_lane(b: Builder) -> None:
+def read_lane(b: FunctionBuilder) -> None:
     source = basics.constant(b, bits=32) if b.chance(0.5) else b.pick("sgpr")
     value = b.copy(source, "vgpr")
     b.noise(0.5)
     basics.users(b, basics.cross_lane(b, value))
 
 
-def shuffled_constant(b: Builder) -> None:
+def shuffled_constant(b: FunctionBuilder) -> None:
     """A constant as an operand of an instruction that already has SDWA or DPP."""
     encoding = b.one("_sdwa", "_dpp", "_e64_dpp")
     b.require(encoding != "_e64_dpp" or b.target.generation >= 11)
@@ -123,12 +123,12 @@ def shuffled_constant(b: Builder) -> None:
     op(b, name, feed=basics.constant(b, bits=32))
 
 
-def same_choice(b: Builder) -> None:
+def same_choice(b: FunctionBuilder) -> None:
     value = b.pick("vgpr") if b.chance(0.5) else basics.constant(b, "vgpr", 32)
     op(b, "V_CNDMASK_B32_e64", src0=value, src1=b.one(value, b.copy(value)), src2=mask(b))
 
 
-def accumulators(b: Builder) -> None:
+def accumulators(b: FunctionBuilder) -> None:
     b.require(b.target.has("mai-insts"))
     parts = [
         b.copy(b.pick("agpr") if b.chance(0.6) else basics.constant(b, bits=32), "vgpr")
@@ -142,7 +142,7 @@ def accumulators(b: Builder) -> None:
         op(b, f"GLOBAL_STORE_DWORDX{len(parts)}", vaddr=basics.address(b), vdata=value, tail=tail)
 
 
-def tested_result(b: Builder) -> None:
+def tested_result(b: FunctionBuilder) -> None:
     """A scalar result that is compared with a constant, which its own SCC may already tell."""
     bits, way = b.one(32, 32, 64), b.one("any", "any", "bit", "select", "halves")
     bit = 1 << b.one(0, 1, 5, bits - 1, b.random.randrange(bits))
@@ -169,18 +169,18 @@ def tested_result(b: Builder) -> None:
         basics.select(b)
 
 
-def _number(b: Builder, number: int, bits: int) -> Given:
+def _number(b: FunctionBuilder, number: int, bits: int) -> Given:
     number = constants.signed(number, bits)
     if (bits == 32 or -16 <= number < 1 << 31) and b.chance(0.75):
         return number
     return b.define("sgpr", bits, f"S_MOV_B{'32' if bits == 32 else '64_IMM_PSEUDO'} {number}")
 
 
-def _either(b: Builder, number: int, bits: int) -> dict[str, Given]:
+def _either(b: FunctionBuilder, number: int, bits: int) -> dict[str, Given]:
     return {b.one("src0", "src1"): _number(b, number, bits)}
 
 
-def scalar_literal(b: Builder) -> None:
+def scalar_literal(b: FunctionBuilder) -> None:
     """A literal that a 16-bit field, a bit operation or a reversed constant might replace."""
     name = b.one(
         *("S_ADD_I32", "S_MUL_I32", "S_AND_B32", "S_OR_B32", "S_XOR_B32", "S_MOV_B32"),
@@ -198,12 +198,12 @@ def scalar_literal(b: Builder) -> None:
         basics.select(b)
 
 
-def long_encoding(b: Builder) -> None:
+def long_encoding(b: FunctionBuilder) -> None:
     names = b.one(opcodes.TWO, opcodes.TWO, opcodes.MULTIPLY_ADD)
     op(b, choose(b, names), plain=b.chance(0.6))
 
 
-def exchange(b: Builder) -> None:
+def exchange(b: FunctionBuilder) -> None:
     """Two registers that trade values through a third."""
     bits = b.one(32, 32, 32, 64)
     x, y, spare = (b.register("vgpr", bits) for _ in range(3))
@@ -215,7 +215,7 @@ def exchange(b: Builder) -> None:
         b.noise(0.35)
 
 
-def indexed_move(b: Builder) -> None:
+def indexed_move(b: FunctionBuilder) -> None:
     b.require(b.target.has("movrel"))
     first = b.one(0, 2, 4)
     group = "$" + "_".join(f"vgpr{first + step}" for step in range(4))
@@ -229,7 +229,7 @@ def indexed_move(b: Builder) -> None:
     b.defined.discard("$m0")
 
 
-def made_scalar(b: Builder) -> None:
+def made_scalar(b: FunctionBuilder) -> None:
     """Scalar code whose input turns out to be in a vector register, as selection leaves it."""
     bits = b.one(32, 32, 64)
     source = b.pick("vgpr", bits) if b.chance(0.8) else basics.constant(b, "vgpr", bits)
@@ -249,7 +249,7 @@ def made_scalar(b: Builder) -> None:
             value = basics.scalar(b, value, opcodes.SELECTED)
 
 
-def _carry_chain(b: Builder, value: Value) -> Value:
+def _carry_chain(b: FunctionBuilder, value: Value) -> Value:
     b.require(value.bits == 32)
     first, second = b.one(("UADDO", "ADD_CO"), ("USUBO", "SUB_CO"))
     results = [(b.fresh("sgpr", 32), b.fresh("sgpr", b.wave, mask=True)) for _ in range(2)]

@@ -3,23 +3,23 @@
 from __future__ import annotations
 
 from verifier.hunt import basics, constants, opcodes
-from verifier.hunt.builder import Builder, Value
+from verifier.hunt.builder import FunctionBuilder, Value
 from verifier.hunt.emit import Given, choose, op
 
 _IDENTITIES = (0, 0, 1, 1, -1, -1, 0x7FFFFFFF, -0x80000000)
 
 
-def _amount(b: Builder, number: int) -> Given:
+def _amount(b: FunctionBuilder, number: int) -> Given:
     if -16 <= number <= 64 and b.chance(0.7):
         return number
     return basics.move(b, b.one("sgpr", "vgpr"), constants.signed(number, 32))
 
 
-def _source(b: Builder) -> Value:
+def _source(b: FunctionBuilder) -> Value:
     return b.pick("sgpr" if b.chance(0.12) else "vgpr")
 
 
-def field(b: Builder, source: Value) -> Value:
+def field(b: FunctionBuilder, source: Value) -> Value:
     """A byte or a word of the source, moved down by a shift, a bit-field extract or a mask."""
     way, encoding = (
         b.one("shift", "shift", "short", "extract", "mask"),
@@ -38,13 +38,13 @@ def field(b: Builder, source: Value) -> Value:
     return op(b, "V_AND_B32_e64", src0=operands[0], src1=operands[1])
 
 
-def _operation(b: Builder, feed: Value | None, **given: Given) -> Value:
+def _operation(b: FunctionBuilder, feed: Value | None, **given: Given) -> Value:
     if given or b.chance(0.25):
         return op(b, choose(b, opcodes.SEPARATE, "_sdwa"), given, feed=feed)
     return basics.vector(b, feed, opcodes.TWO)
 
 
-def sdwa_source(b: Builder) -> None:
+def sdwa_source(b: FunctionBuilder) -> None:
     value = field(b, _source(b))
     if b.chance(0.2):
         value = field(b, value)
@@ -53,12 +53,12 @@ def sdwa_source(b: Builder) -> None:
         _operation(b, value)
 
 
-def _word(b: Builder, value: Value) -> Value:
+def _word(b: FunctionBuilder, value: Value) -> Value:
     b.require((value.bank, value.bits) == ("vgpr", 32))
     return value
 
 
-def _shifted_up(b: Builder) -> Value:
+def _shifted_up(b: FunctionBuilder) -> Value:
     value = _word(b, _operation(b, field(b, _source(b)) if b.chance(0.3) else None))
     b.noise()
     if b.chance(0.25):
@@ -67,13 +67,13 @@ def _shifted_up(b: Builder) -> Value:
     return op(b, name, src0=_amount(b, b.one(16, 16, 24, 8)), src1=value)
 
 
-def sdwa_destination(b: Builder) -> None:
+def sdwa_destination(b: FunctionBuilder) -> None:
     value = _shifted_up(b)
     if b.chance(0.4):
         _operation(b, value)
 
 
-def sdwa_merge(b: Builder) -> None:
+def sdwa_merge(b: FunctionBuilder) -> None:
     """Two results that are put together in one register."""
     parts = []
     for _ in range(2):
@@ -86,7 +86,7 @@ def sdwa_merge(b: Builder) -> None:
     op(b, b.one("V_OR_B32_e64", "V_OR_B32_e32"), src0=parts[0], src1=parts[1])
 
 
-def sdwa_carry(b: Builder) -> None:
+def sdwa_carry(b: FunctionBuilder) -> None:
     first, second = b.one(("V_ADD_CO_U32", "V_ADDC_U32"), ("V_SUB_CO_U32", "V_SUBB_U32"))
     op(b, choose(b, first), feed=field(b, _source(b)), plain=True)
     carry = b.values[-2]
@@ -94,7 +94,7 @@ def sdwa_carry(b: Builder) -> None:
     op(b, choose(b, second), src2=carry)
 
 
-def _old(b: Builder, bits: int) -> Value:
+def _old(b: FunctionBuilder, bits: int) -> Value:
     """What a lane keeps if its DPP move does not write it."""
     way = b.one("undefined", "constant", "constant", "constant", "constant", "any")
     if way == "undefined":
@@ -109,7 +109,7 @@ def _old(b: Builder, bits: int) -> Value:
     return basics.sequence(b, "vgpr", [basics.move(b, "vgpr", n) for n in (number, b.one(0, -1))])
 
 
-def dpp(b: Builder) -> None:
+def dpp(b: FunctionBuilder) -> None:
     every = {"row_mask": 15, "bank_mask": 15, "bound_ctrl": 1} if b.chance(0.4) else {}
     value = op(b, "V_MOV_B32_dpp", every or {"bound_ctrl": int(b.chance(0.2))}, old=_old(b, 32))
     for _ in range(b.one(1, 1, 1, 1, 2)):
@@ -124,7 +124,7 @@ def dpp(b: Builder) -> None:
             op(b, name, src0=sources[0], src1=sources[1], plain=b.chance(0.5))
 
 
-def dpp_pair(b: Builder) -> None:
+def dpp_pair(b: FunctionBuilder) -> None:
     if b.chance(0.5):
         row = {"dpp_ctrl": 0x151} if b.target.has("gfx90a-insts") and b.chance(0.5) else {}
         value = op(b, "V_MOV_B64_DPP_PSEUDO", row, old=_old(b, 64))

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from verifier.hunt import basics, constants
-from verifier.hunt.builder import Builder, Value
+from verifier.hunt.builder import FunctionBuilder, Value
 from verifier.hunt.emit import Given, choose, op
 
 _WIDTHS = {1: "DWORD", 2: "DWORDX2", 3: "DWORDX3", 4: "DWORDX4", 8: "DWORDX8"}
 
 
-def _access(b: Builder, name: str, size: int, space: int, given: dict[str, Given]) -> None:
+def _access(b: FunctionBuilder, name: str, size: int, space: int, given: dict[str, Given]) -> None:
     verb = "store" if "STORE" in name or "WRITE" in name else "load"
     marks = "dereferenceable invariant " * name.startswith("S_BUFFER") + "volatile " * b.chance(
         0.03
@@ -18,7 +18,7 @@ def _access(b: Builder, name: str, size: int, space: int, given: dict[str, Given
     op(b, name, given, tail=tail)
 
 
-def _run(b: Builder, widths: tuple[int, ...], start: int) -> list[tuple[int, int]]:
+def _run(b: FunctionBuilder, widths: tuple[int, ...], start: int) -> list[tuple[int, int]]:
     """Offsets in bytes and widths in words: adjacent as a rule, in any order."""
     found = []
     for _ in range(b.one(2, 2, 3, 4)):
@@ -30,7 +30,7 @@ def _run(b: Builder, widths: tuple[int, ...], start: int) -> list[tuple[int, int
     return found
 
 
-def lds(b: Builder) -> None:
+def lds(b: FunctionBuilder) -> None:
     address, writes = b.input("vgpr"), b.chance(0.5)
     size, stride = b.one(4, 4, 8), b.one(1, 1, 1, 3, 64, 128, 255, 256)
     start = size * b.one(0, 1, 64, 250, 256, 1024, b.random.randrange(4000)) + b.one(*[0] * 9, 4)
@@ -41,7 +41,7 @@ def lds(b: Builder) -> None:
         b.noise()
 
 
-def flat(b: Builder) -> None:
+def flat(b: FunctionBuilder) -> None:
     b.require(b.target.generation >= 9)
     scalar_base, stores = b.chance(0.3), b.chance(0.5)
     base: dict[str, Given] = {"vaddr": b.input("vgpr", 32 if scalar_base else 64)}
@@ -57,7 +57,7 @@ def flat(b: Builder) -> None:
         b.noise()
 
 
-def buffer(b: Builder) -> None:
+def buffer(b: FunctionBuilder) -> None:
     form, stores = b.one("OFFSET", "OFFEN", "IDXEN"), b.chance(0.5)
     base: dict[str, Given] = {"srsrc": b.input("sgpr", 128), "soffset": b.input("sgpr")}
     base["vaddr"] = b.input("vgpr")
@@ -69,7 +69,7 @@ def buffer(b: Builder) -> None:
         b.noise()
 
 
-def scalar_loads(b: Builder) -> None:
+def scalar_loads(b: FunctionBuilder) -> None:
     from_buffer, form = b.chance(0.5), b.one("IMM", "IMM", "SGPR_IMM")
     b.require(form == "IMM" or (b.target.generation >= 9 and from_buffer))
     base: dict[str, Given] = {"sbase": b.input("sgpr", 128 if from_buffer else 64)}
@@ -80,7 +80,7 @@ def scalar_loads(b: Builder) -> None:
         b.noise()
 
 
-def images(b: Builder) -> None:
+def images(b: FunctionBuilder) -> None:
     b.require(b.target.generation in (10, 11))
     base: dict[str, Given] = {"srsrc": b.input("sgpr", 256), "unorm": 1}
     base["vaddr"] = base["vaddr0"] = b.input("vgpr")
@@ -92,7 +92,7 @@ def images(b: Builder) -> None:
         b.noise()
 
 
-def _plus(b: Builder, base: Value, number: int) -> Value:
+def _plus(b: FunctionBuilder, base: Value, number: int) -> Value:
     low, high = (constants.signed(number >> shift, 32) for shift in (0, 32))
     first = op(
         b,
@@ -107,7 +107,7 @@ def _plus(b: Builder, base: Value, number: int) -> Value:
     return basics.sequence(b, "vgpr", [first, second])
 
 
-def far_offsets(b: Builder) -> None:
+def far_offsets(b: FunctionBuilder) -> None:
     """Addresses that are one base plus large constants, which may share an anchor."""
     b.require(b.target.generation >= 9)
     base, start = b.input("vgpr", 64), b.one(0, 4096, -8192, 0x7FFFF000, 0xFFFFF000)
@@ -118,7 +118,7 @@ def far_offsets(b: Builder) -> None:
         _access(b, name, 8 if "X2" in name else 4, int("GLOBAL" in name), given)
 
 
-def initialise_m0(b: Builder) -> None:
+def initialise_m0(b: FunctionBuilder) -> None:
     """Before gfx9 each LDS access comes with its own write of M0."""
     b.require(b.target.generation < 9)
     for _ in range(b.one(1, 2, 2)):

@@ -11,7 +11,7 @@ from random import Random
 from typing import TypeVar
 
 from verifier.hunt import constants
-from verifier.hunt.builder import Sample
+from verifier.hunt.builder import GeneratedFunction
 
 T = TypeVar("T")
 
@@ -24,7 +24,7 @@ _SUFFIXES |= {"<2 x half>": "v2f16", "<2 x float>": "v2f32"}
 _ARGUMENTS = ("i32", "i32", "i64", "float")
 
 
-def program(name: str, random: Random, wave_size: int) -> Sample:
+def program(name: str, random: Random, wave_size: int) -> GeneratedFunction:
     return _Program(random, wave_size).write(name)
 
 
@@ -243,7 +243,7 @@ class _Program:
             self.unread.pop((kind, value))
             self.lines.append(f"  store volatile {kind} {value}, ptr addrspace(1) %out")
 
-    def write(self, name: str) -> Sample:
+    def write(self, name: str) -> GeneratedFunction:
         arguments = ["ptr addrspace(1) %out", "ptr addrspace(1) %global", "ptr addrspace(3) %local"]
         kernel, scalar = self.random.random() < 0.25, self.one(0.0, 0.4, 0.4, 1.0)
         for kind in _ARGUMENTS:
@@ -260,4 +260,4 @@ class _Program:
         self.observe(list(self.unread))
         head = f"define {'amdgpu_kernel ' * kernel}void @{name}({', '.join(arguments)}) {{"
         text = "\n".join([head, "entry:", *self.lines, "  ret void", "}", ""])
-        return Sample(name, text, declarations=tuple(self.declared))
+        return GeneratedFunction(name, text, declarations=tuple(self.declared))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from random import Random
 
 from verifier.hunt import allocated, basics, control, folds, lanes, memory
-from verifier.hunt.builder import Builder, Pattern, Sample
+from verifier.hunt.builder import FunctionBuilder, GeneratedFunction, Pattern
 from verifier.hunt.control import Region, repeated, used_later
 from verifier.hunt.emit import ensure
 from verifier.target.subtarget import Target
@@ -46,8 +46,8 @@ class Recipe:
     conventions: Sequence[str] = ("",)
     ssa: bool = True
 
-    def sample(self, name: str, target: Target, random: Random) -> Sample:
-        b = Builder(target, random, self.physical, self.selected, self.noises)
+    def sample(self, name: str, target: Target, random: Random) -> GeneratedFunction:
+        b = FunctionBuilder(target, random, self.physical, self.selected, self.noises)
         b.convention, b.ssa = random.choice(self.conventions), self.ssa and not self.physical
         if not b.ssa and target.llvm >= 20:  # earlier releases refuse to be told
             b.heading["isSSA"] = "false"
@@ -58,7 +58,7 @@ class Recipe:
                 break
         return b.finish(name, self.returns)
 
-    def _one(self, b: Builder) -> None:
+    def _one(self, b: FunctionBuilder) -> None:
         pattern = b.one(*self.patterns)
         b.noise(0.25)
         # A flag that is live across the pattern shows any write of it that the pass adds or drops.

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 
 from verifier.mir.model import Function, Instruction
 from verifier.reduce import simplify
-from verifier.reduce.judge import Kind
+from verifier.reduce.judge import FaultKind
 from verifier.results import Result
 from verifier.target.subtarget import Target
 
@@ -40,7 +40,7 @@ _ALIKE = (
 
 def traits_of(before: Function, after: Function, result: Result, target: Target) -> Traits:
     old, new = ({*_opcodes(function)} for function in (before, after))
-    kind = Kind.of(result)
+    kind = FaultKind.of(result)
     rule = kind.rule or ("definedness" if kind.outcome == "undefined" else "values")
     found = {f"pass {result.pass_name}", f"breaks {rule}", *old, *(f"makes {x}" for x in new - old)}
     for instruction in before.instructions():

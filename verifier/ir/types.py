@@ -14,11 +14,11 @@ _POINTER = re.compile(r"ptr(?: addrspace\((\d{1,8})\))?|.*?(?: addrspace\((\d{1,
 _SEQUENCE = re.compile(r"[\[<]\s*(\d{1,20}) x (.*?)\s*[\]>]")
 
 
-class Layout(NamedTuple):
+class TypeLayout(NamedTuple):
     size: int  # bytes from one array element to the next
     align: int
-    element: Layout | None = None  # of an array or vector
-    fields: tuple[tuple[int, Layout], ...] = ()  # of a structure, with their offsets
+    element: TypeLayout | None = None  # of an array or vector
+    fields: tuple[tuple[int, TypeLayout], ...] = ()  # of a structure, with their offsets
 
 
 def pointer_space(type_text: str) -> int | None:
@@ -30,18 +30,18 @@ def pointer_space(type_text: str) -> int | None:
 class Layouts:
     def __init__(self, module: IrModule) -> None:
         self._module = module
-        self._known: dict[str, Layout | None] = {}
+        self._known: dict[str, TypeLayout | None] = {}
 
-    def of(self, text: str, depth: int = 0) -> Layout | None:
+    def of(self, text: str, depth: int = 0) -> TypeLayout | None:
         """None for a type whose layout we are not sure of."""
         if text not in self._known and depth < MAX_NESTING:
             self._known[text] = None
             self._known[text] = self._compute(text, depth + 1)
         return self._known.get(text)
 
-    def _compute(self, text: str, depth: int) -> Layout | None:
+    def _compute(self, text: str, depth: int) -> TypeLayout | None:
         if (bits := _scalar_bits(text)) is not None:
-            return Layout(bits // 8, bits // 8)
+            return TypeLayout(bits // 8, bits // 8)
         if text.startswith("%"):
             return self.of(self._module.types.get(text, "").strip(), depth)
         if text.startswith(("{", "<{")):
@@ -52,11 +52,11 @@ class Layouts:
             return None
         size = int(match[1]) * element.size
         if text[0] == "[":
-            return Layout(size, element.align, element)
+            return TypeLayout(size, element.align, element)
         padded = 1 << max(size - 1, 0).bit_length()
-        return Layout(padded, padded, element)
+        return TypeLayout(padded, padded, element)
 
-    def _structure(self, text: str, depth: int) -> Layout | None:
+    def _structure(self, text: str, depth: int) -> TypeLayout | None:
         packed = text[0] == "<"
         size, align, fields = 0, 1, []
         for item in split_list(text, text.index("{") + 1)[0]:
@@ -68,7 +68,7 @@ class Layouts:
                 align = max(align, field.align)
             fields.append((size, field))
             size += field.size
-        return Layout(size + -size % align, align, None, tuple(fields))
+        return TypeLayout(size + -size % align, align, None, tuple(fields))
 
 
 def _scalar_bits(text: str) -> int | None:

@@ -18,13 +18,13 @@ from verifier.target import registers
 from verifier.target.subtarget import Target
 
 
-def load(path: str) -> engine.Program:
+def load(path: str) -> engine.RuleSet:
     """Read and check one file of rules. Raises InputError with the line at fault."""
     return _reporting(engine.load(path, engine.shipped("lint/vocabulary.lp")))
 
 
 @cache
-def _reporting(program: engine.Program) -> engine.Program:
+def _reporting(program: engine.RuleSet) -> engine.RuleSet:
     if not engine.defines(program, "violation", 2):
         raise InputError("no rule derives violation(Name, Instruction)", program.file)
     return program

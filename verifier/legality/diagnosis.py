@@ -1,7 +1,7 @@
 """Name the likely cause of a counterexample, with rules/diagnosis.lp.
 
 The rules compare the two versions, so each instruction of AFTER is first traced to its origin in
-BEFORE. That is a guess from the text, which is why a hazard never decides a verdict.
+BEFORE. That is a guess from the text, which is why a diagnosis never decides a verdict.
 """
 
 from __future__ import annotations
@@ -13,7 +13,7 @@ from verifier.flow.chains import Position
 from verifier.legality import engine
 from verifier.legality.operands import family
 from verifier.legality.places import place_of
-from verifier.legality.survey import Survey
+from verifier.legality.survey import FunctionSurvey
 from verifier.mir.model import BlockRef, Function, Instruction, Reg
 from verifier.results import Violation
 from verifier.target.subtarget import Target
@@ -22,29 +22,29 @@ from verifier.target.subtarget import Target
 LARGEST = 5_000
 
 
-def program() -> engine.Program:
+def program() -> engine.RuleSet:
     return engine.shipped("lanes.lp", "diagnosis.lp")
 
 
 def explain(before: Function, after: Function, target: Target) -> list[Violation]:
-    """The hazards that the rewrite runs into, each at its first place in AFTER."""
+    """The diagnoses that the rewrite runs into, each at its first place in AFTER."""
     sizes = [sum(len(block.instructions) for block in f.blocks) for f in (before, after)]
     if max(sizes) > LARGEST or not min(sizes):
         return []
-    old, new = Survey(before, target), Survey(after, target, first=sizes[0])
+    old, new = FunctionSurvey(before, target), FunctionSurvey(after, target, first=sizes[0])
     facts = [*old.facts("before"), *new.facts("after"), *_comparison(old, new)]
-    found = engine.derive(program(), facts, [("hazard", 2), ("reason", 2)])
+    found = engine.derive(program(), facts, [("diagnosis", 2), ("reason", 2)])
     reasons = {name: str(reason) for name, reason in found["reason"]}
     positions = list(new.at)
-    hazards: dict[str, Violation] = {}
-    for name, number in found["hazard"]:
+    diagnoses: dict[str, Violation] = {}
+    for name, number in found["diagnosis"]:
         block, index = positions[int(number) - sizes[0]]
         place = place_of(after, new.blocks[block], index)
-        hazards.setdefault(str(name), Violation(str(name), reasons[name], place))
-    return list(hazards.values())
+        diagnoses.setdefault(str(name), Violation(str(name), reasons[name], place))
+    return list(diagnoses.values())
 
 
-def _comparison(old: Survey, new: Survey) -> Iterator[str]:
+def _comparison(old: FunctionSurvey, new: FunctionSurvey) -> Iterator[str]:
     origins = _origins(old, new)
     for position, j in new.number.items():
         yield f"after({j})."
@@ -55,7 +55,7 @@ def _comparison(old: Survey, new: Survey) -> Iterator[str]:
                 yield f"other_exec({j})."
 
 
-def _origins(old: Survey, new: Survey) -> dict[Position, Position]:
+def _origins(old: FunctionSurvey, new: FunctionSurvey) -> dict[Position, Position]:
     """Pair instructions in order, by ever looser likeness; then trace copies to their originals."""
     origins: dict[Position, Position] = {}
     likenesses: list[Callable[[Instruction], Hashable]] = [_text, _computation, _form, _operation]

@@ -31,7 +31,7 @@ _LOCATION = re.compile(r"<\w+>:[\d:-]+ ")
 
 
 @dataclass(frozen=True, slots=True)
-class Program:
+class RuleSet:
     text: str
     file: str = ""  # empty for the rules that we ship, which need no watching
 
@@ -43,8 +43,8 @@ def rules_folder() -> Path:
 
 
 @cache
-def shipped(*names: str) -> Program:
-    return Program("\n".join((rules_folder() / name).read_text("utf-8") for name in names))
+def shipped(*names: str) -> RuleSet:
+    return RuleSet("\n".join((rules_folder() / name).read_text("utf-8") for name in names))
 
 
 def quote(text: str) -> str:
@@ -58,7 +58,7 @@ def number(value: int) -> str:
     return str(value) if -(1 << 31) < value < 1 << 31 else quote(hex(value))
 
 
-def load(path: str, vocabulary: Program) -> Program:
+def load(path: str, vocabulary: RuleSet) -> RuleSet:
     """A user's file, checked, and joined to the declarations of the facts that it may use."""
     try:
         text = Path(path).read_text(encoding="utf-8-sig")
@@ -69,7 +69,7 @@ def load(path: str, vocabulary: Program) -> Program:
     return _checked(text, path, vocabulary)
 
 
-def derive(program: Program, facts: Sequence[str], wanted: Iterable[tuple[str, int]]) -> Relations:
+def derive(program: RuleSet, facts: Sequence[str], wanted: Iterable[tuple[str, int]]) -> Relations:
     """The rows of each wanted predicate, given by name and arity, in a fixed order."""
     import clingo
 
@@ -88,12 +88,12 @@ def derive(program: Program, facts: Sequence[str], wanted: Iterable[tuple[str, i
 
 
 @cache
-def reasons(program: Program) -> dict[str, str]:
+def reasons(program: RuleSet) -> dict[str, str]:
     """Each rule's name with its one-line reason."""
     return {str(name): str(why) for name, why in derive(program, [], [("reason", 2)])["reason"]}
 
 
-def defines(program: Program, name: str, arity: int) -> bool:
+def defines(program: RuleSet, name: str, arity: int) -> bool:
     """Does some rule or fact of the program have this head?"""
     import clingo.ast
 
@@ -118,7 +118,7 @@ def _value(symbol: clingo.Symbol) -> Value:
     return symbol.string if symbol.type == SymbolType.String else str(symbol)
 
 
-def _ground(control: clingo.Control, program: Program, facts: Sequence[str]) -> None:
+def _ground(control: clingo.Control, program: RuleSet, facts: Sequence[str]) -> None:
     limit = _SPARE_FACTS + _DERIVED_PER_FACT * len(facts)
     if program.file:
         control.register_observer(_Budget(limit), replace=True)  # type: ignore[arg-type]
@@ -144,7 +144,7 @@ class _Budget:
 
 
 @lru_cache(maxsize=32)
-def _checked(text: str, path: str, vocabulary: Program) -> Program:
+def _checked(text: str, path: str, vocabulary: RuleSet) -> RuleSet:
     import clingo
     import clingo.ast
 
@@ -155,7 +155,7 @@ def _checked(text: str, path: str, vocabulary: Program) -> Program:
         if code in (clingo.MessageCode.RuntimeError, clingo.MessageCode.AtomUndefined):
             messages.append(message)
 
-    program = Program(f"{text}\n#program base.\n{vocabulary.text}", path)
+    program = RuleSet(f"{text}\n#program base.\n{vocabulary.text}", path)
     try:
         statements: list[clingo.ast.AST] = []
         clingo.ast.parse_string(text, statements.append, logger=log)

@@ -128,7 +128,7 @@ def reasons() -> dict[str, str]:
     return engine.reasons(operands.program()) | engine.reasons(_flow_program())
 
 
-def _flow_program() -> engine.Program:
+def _flow_program() -> engine.RuleSet:
     return engine.shipped("lint/blocks.lp", "lint/liveness.lp")
 
 

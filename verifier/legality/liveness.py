@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from verifier.flow import cfg
 from verifier.legality import reserved
@@ -23,7 +23,7 @@ _REMEMBERED = 50_000
 _NEVER_TRACKED = frozenset(["$exec", "$mode", "$flat_scr", "$m0"])  # the commonest reserved ones
 
 
-class Access(NamedTuple):
+class RegisterAccess(NamedTuple):
     """What an instruction or a bundle does to liveness. Physical units are bits of a mask."""
 
     reads: tuple[str, ...]
@@ -57,7 +57,7 @@ class _Accesses:
         self.bit: dict[str, int] = {}
         self._masks: dict[str, int] = {}
         self._sets: dict[frozenset[str], int] = {}
-        self.known: dict[Instruction, Access] = {}
+        self.known: dict[Instruction, RegisterAccess] = {}
 
     def mask(self, name: str) -> int:
         if name not in self._masks:
@@ -79,7 +79,7 @@ class _Accesses:
     def units(self, mask: int) -> list[str]:
         return sorted(unit for unit, bit in self.bit.items() if bit & mask)
 
-    def of_block(self, block: Block) -> list[Access | None]:
+    def of_block(self, block: Block) -> list[RegisterAccess | None]:
         """One entry an instruction. A bundle acts at once, at its first instruction."""
         known = self.known
         found = list(map(known.get, block.instructions))
@@ -95,7 +95,7 @@ class _Accesses:
                 found[head], found[n] = _merge(so_far, access), None
         return found
 
-    def _of(self, instruction: Instruction) -> Access:
+    def _of(self, instruction: Instruction) -> RegisterAccess:
         reads: tuple[str, ...] = ()
         kills = dead = writes = partial = reads
         unit_reads: tuple[int, ...] = ()
@@ -132,7 +132,7 @@ class _Accesses:
                     unit_writes |= mask
         if covers:
             unit_reads = self._uncovered(instruction, unit_reads)
-        return Access(
+        return RegisterAccess(
             reads, kills, dead, writes, partial,
             unit_reads, unit_kills, unit_dead, clobbers, unit_writes, renamable,
         )  # fmt: skip
@@ -149,8 +149,9 @@ class _Accesses:
 _accesses = cache(_Accesses)
 
 
-def _merge(a: Access, b: Access) -> Access:
-    return Access._make(x | y if type(x) is int else x + y for x, y in zip(a, b, strict=True))  # type: ignore[operator]
+def _merge(a: RegisterAccess, b: RegisterAccess) -> RegisterAccess:
+    fields: Iterable[tuple[Any, Any]] = zip(a, b, strict=True)
+    return RegisterAccess._make(x | y if type(x) is int else x + y for x, y in fields)
 
 
 class Screen:
@@ -296,7 +297,7 @@ class Screen:
                     last[name] = str(i)
         yield from (f"step({quote(name)},{point},end({b}))." for name, point in last.items())
 
-    def _events(self, access: Access) -> Iterator[tuple[str, str]]:
+    def _events(self, access: RegisterAccess) -> Iterator[tuple[str, str]]:
         for name in access.reads:
             if name in self.virtuals:
                 yield "reads({i},{r},{r},{i}).", name

@@ -7,7 +7,7 @@ from functools import cache
 
 from verifier.legality import engine
 from verifier.legality.engine import quote
-from verifier.legality.shape import Constant, Other, Register, Shape, shape_of, slots
+from verifier.legality.shape import Constant, InstructionShape, Other, Register, shape_of, slots
 from verifier.mir.model import Function, Instruction, Reg
 from verifier.target.subtarget import Target
 
@@ -24,7 +24,7 @@ _REMEMBERED = 50_000  # instructions; a long log must not keep every line alive
 Finding = tuple[str, int]  # a rule, and an instruction's number in layout order
 
 
-def program(facts: str | None = None) -> engine.Program:
+def program(facts: str | None = None) -> engine.RuleSet:
     """The rules on single instructions; with `facts`, only the files that could fire on them.
 
     Starting the engine costs more for each rule than for each fact. So a file says in a `Needs:`
@@ -56,7 +56,7 @@ class _Judge:
         self._stage = stage
         self._opcodes: dict[str, str] = {}  # each to the first that the rules cannot tell from it
         self._likenesses: dict[str, str] = {}
-        self._broken: dict[Shape, tuple[str, ...]] = {}
+        self._broken: dict[InstructionShape, tuple[str, ...]] = {}
         # A clean instruction's virtual registers, and the classes that they had at the time.
         self._clean: dict[
             Instruction, tuple[tuple[str, ...], tuple[str | None, ...]] | tuple[()]
@@ -67,7 +67,7 @@ class _Judge:
         instructions = [i for block in function.blocks for i in block.instructions]
         if len(clean) > _REMEMBERED + 2 * len(instructions):
             clean.clear()
-        doubtful: dict[Instruction, Shape] = {}
+        doubtful: dict[Instruction, InstructionShape] = {}
         for instruction in instructions:
             known = clean.get(instruction)
             if known is not None and (not known or tuple(map(class_of, known[0])) == known[1]):
@@ -102,7 +102,7 @@ class _Judge:
         names = tuple([o[0] for o in instruction.operands if type(o) is Reg and o[0][0] == "%"])
         self._clean[instruction] = (names, tuple(map(function.classes.get, names))) if names else ()
 
-    def _decide(self, shapes: list[Shape]) -> None:
+    def _decide(self, shapes: list[InstructionShape]) -> None:
         if not shapes:
             return
         facts = "".join(shape_facts(enumerate(shapes), self._target, self._stage, False))
@@ -116,7 +116,7 @@ _judge = cache(_Judge)
 
 
 def shape_facts(
-    shapes: Iterable[tuple[int, Shape]],
+    shapes: Iterable[tuple[int, InstructionShape]],
     target: Target,
     stage: tuple[str, ...],
     every_flag: bool = True,

@@ -36,7 +36,7 @@ _KINDS = {FrameIndex: "frame_index", BlockRef: "block", RegMask: "mask"}
 _SHORT_RANGES = (-(1 << 15), 0, 1 << 15, 1 << 16)
 
 
-class Slot(NamedTuple):
+class OperandSlot(NamedTuple):
     """What an opcode asks of one explicit operand."""
 
     name: str | None
@@ -66,25 +66,25 @@ class Other(NamedTuple):
     span: tuple[int, int] | None = None  # of a subregister index
 
 
-class Shape(NamedTuple):
+class InstructionShape(NamedTuple):
     opcode: str
     operands: tuple[Register | Constant | Other, ...]
     explicit: int
     clobbered: tuple[int, ...]  # the reads that lie within an early-clobber def
 
 
-_FREE = Slot(None, "any", None, "", True)
+_FREE = OperandSlot(None, "any", None, "", True)
 _IMMEDIATE = Other("immediate")
 
 
 @cache
-def slots(target: Target, name: str) -> tuple[Slot, ...]:
+def slots(target: Target, name: str) -> tuple[OperandSlot, ...]:
     opcode = target.opcode(name)
     found = []
     for info in opcode.operands if opcode else ():
         takes = _takes(info.type, info.register_class)
         watched = takes in _VALUES or info.name in _SETTINGS or info.name == "simm16"
-        found.append(Slot(info.name, takes, info.register_class, info.type, not watched))
+        found.append(OperandSlot(info.name, takes, info.register_class, info.type, not watched))
     return tuple(found)
 
 
@@ -128,7 +128,7 @@ def require_operands(function: Function, target: Target) -> None:
 
 def shape_of(
     instruction: Instruction, function: Function, target: Target, stand_in: str | None = None
-) -> Shape:
+) -> InstructionShape:
     """With an opcode to stand in for its own, classes give way to stand-ins too."""
     virtual = classes.stand_in if stand_in else classes.virtual
     wanted = slots(target, instruction.opcode)
@@ -151,13 +151,13 @@ def shape_of(
         same = first.setdefault((name, sub) if sub else name, n)
         operands.append((storage, same, is_def, implicit, undef, tied))
     clobbered = _clobbered(instruction) if early else ()
-    return Shape(
+    return InstructionShape(
         stand_in or instruction.opcode, tuple(operands), explicit_count(instruction), clobbered
     )
 
 
 def _non_register(
-    operand: Operand, slot: Slot, first: dict[object, int], n: int, target: Target
+    operand: Operand, slot: OperandSlot, first: dict[object, int], n: int, target: Target
 ) -> Constant | Other:
     is_value = slot.takes in _VALUES
     if type(operand) is Symbol and operand.text.lstrip("-").isdecimal():

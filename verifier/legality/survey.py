@@ -16,7 +16,7 @@ _EXEC = Reg("$exec_lo")
 _LANES_LEAVE = ("SI_WATERFALL_LOOP", "S_CBRANCH_EXECZ", "S_CBRANCH_EXECNZ")
 
 
-class Survey:
+class FunctionSurvey:
     """Instructions are numbered from `first`, in layout order."""
 
     def __init__(self, function: Function, target: Target, first: int = 0) -> None:

@@ -1,4 +1,4 @@
-"""How an instruction relates to lanes, EXEC and memory: facts for guards and hazards."""
+"""How an instruction relates to lanes, EXEC and memory: facts for guards and diagnoses."""
 
 from __future__ import annotations
 

@@ -48,7 +48,7 @@ class Wrong:
 
 
 @dataclass(frozen=True, slots=True)
-class Kind:
+class FaultKind:
     """What a reduction must keep of a fault."""
 
     verdict: Verdict
@@ -57,7 +57,7 @@ class Kind:
     outcome: str = ""  # what AFTER has there, if it is not just another number
 
     @classmethod
-    def of(cls, result: Result) -> Kind:
+    def of(cls, result: Result) -> FaultKind:
         example = result.counterexample
         if example is None:
             return cls(result.verdict, result.reason.partition(":")[0])
@@ -67,7 +67,7 @@ class Kind:
 
 
 @dataclass(frozen=True, slots=True)
-class Compiler:
+class LlcPass:
     """One pass of one llc."""
 
     llc: Llc
@@ -113,14 +113,14 @@ class Judge:
         start: Wrong,
         target: Target,
         options: Options,
-        compiler: Compiler | None,
+        compiler: LlcPass | None,
         scratch: Path,
     ) -> None:
         self.target, self.compiler, self.scratch = target, compiler, scratch
         self.options = replace(options, timeout=min(options.timeout, 2 + 4 * start.result.seconds))
-        self.kind = Kind.of(start.result)
+        self.kind = FaultKind.of(start.result)
         self.rules = {violation.rule for violation in start.result.violations}
-        self.hazards = set(start.result.hazards)
+        self.diagnoses = set(start.result.hazards)
         self.excused = self._broken(start.before)
         self.tried = 0
         self.example = start.result.counterexample
@@ -172,9 +172,9 @@ class Judge:
             return None
         result = check_pair(before, after, self.target, self.options)
         rules = {violation.rule for violation in result.violations}
-        if not result.verdict.wrong or Kind.of(result) != self.kind or not rules <= self.rules:
+        if not result.verdict.wrong or FaultKind.of(result) != self.kind or not rules <= self.rules:
             return None
-        if self.hazards and self.hazards.isdisjoint(result.hazards):
+        if self.diagnoses and self.diagnoses.isdisjoint(result.hazards):
             return None
         if like and not _culprits(result) <= _culprits(like.result):
             return None

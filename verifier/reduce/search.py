@@ -16,7 +16,7 @@ from verifier.mir.printer import format_function
 from verifier.mir.reader import Parser
 from verifier.reduce import align, blocks, edits, simplify
 from verifier.reduce.edits import Draft
-from verifier.reduce.judge import Compiler, Judge, Wrong, opcode_at, reread
+from verifier.reduce.judge import Judge, LlcPass, Wrong, opcode_at, reread
 from verifier.results import Options
 from verifier.target.subtarget import Target
 
@@ -38,7 +38,7 @@ def size(function: Function) -> int:
 
 
 def reduce_pair(
-    start: Wrong, target: Target, options: Options, compiler: Compiler | None, seconds: float
+    start: Wrong, target: Target, options: Options, compiler: LlcPass | None, seconds: float
 ) -> Reduction:
     """If the compiler does not make a wrong AFTER of BEFORE, the pair is reduced as it is."""
     deadline = time.monotonic() + seconds
@@ -50,7 +50,7 @@ def reduce_pair(
                 start = again
             else:
                 compiler, note = None, again
-        search = _Search(start, Judge(start, target, options, compiler, scratch), deadline)
+        search = _Reduction(start, Judge(start, target, options, compiler, scratch), deadline)
         search.run()
         if compiler is not None:
             (path := scratch / "test.mir").write_text(format_function(search.best.before), "utf-8")
@@ -61,7 +61,7 @@ def reduce_pair(
 
 
 def _reproduce(
-    before: Function, target: Target, options: Options, compiler: Compiler, scratch: Path
+    before: Function, target: Target, options: Options, compiler: LlcPass, scratch: Path
 ) -> Wrong | str:
     printed = compiler.run(format_function(before, target.llvm), target, scratch)
     if isinstance(printed, Failure):
@@ -75,7 +75,7 @@ def _reproduce(
     return f"what {compiler.llc.path} makes of BEFORE with {compiler.pass_name} is {result.verdict}"
 
 
-class _Search:
+class _Reduction:
     def __init__(self, start: Wrong, judge: Judge, deadline: float) -> None:
         self.judge, self.target, self.deadline = judge, judge.target, deadline
         self.best, self.late, self.gains = start, False, 0

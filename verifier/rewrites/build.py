@@ -9,7 +9,7 @@ from dataclasses import replace
 from verifier.flow import chains
 from verifier.flow.chains import Position
 from verifier.legality import operands
-from verifier.legality.survey import Survey
+from verifier.legality.survey import FunctionSurvey
 from verifier.legality.traits import EXEC
 from verifier.mir.model import Block, Function, Imm, Instruction, Operand, Reg
 
@@ -20,10 +20,10 @@ class DoesNotFit(Exception):
     """The rewrite cannot be written down here, in instructions that the target has."""
 
 
-class Builder:
+class SiteBuilder:
     """Collects the instructions and registers of one site."""
 
-    def __init__(self, survey: Survey) -> None:
+    def __init__(self, survey: FunctionSurvey) -> None:
         self._survey = survey
         self._target = survey.target
         self.classes: dict[str, str] = {}
@@ -112,19 +112,19 @@ def plain(operand: Operand) -> Operand:
     return Reg(operand.name, operand.sub, undef=operand.undef, renamable=operand.renamable)
 
 
-def named(survey: Survey, position: Position) -> dict[str, Operand]:
+def named(survey: FunctionSurvey, position: Position) -> dict[str, Operand]:
     """An instruction's operands by LLVM's names."""
     instruction = survey.at[position]
     opcode = survey.target.opcode(instruction.opcode)
     return {name: instruction.operands[n] for name, n in opcode.index.items()} if opcode else {}
 
 
-def candidates(survey: Survey) -> Iterator[tuple[Position, Instruction]]:
+def candidates(survey: FunctionSurvey) -> Iterator[tuple[Position, Instruction]]:
     """The instructions that a rewrite may touch, in layout order."""
     return ((p, instruction) for p, instruction in survey.at.items() if is_free(survey, p))
 
 
-def is_free(survey: Survey, position: Position) -> bool:
+def is_free(survey: FunctionSurvey, position: Position) -> bool:
     """Is it reachable, and in no bundle?"""
     following = survey.at.get((position[0], position[1] + 1))
     in_bundle = survey.at[position].bundled or (following is not None and following.bundled)
@@ -136,7 +136,7 @@ def inputs(instruction: Instruction) -> tuple[Reg, ...]:
     return tuple(r for r in chains.reads(instruction) if not (r.implicit and r.name in EXEC))
 
 
-def producer(survey: Survey, operand: Operand, at: Position) -> Position | None:
+def producer(survey: FunctionSurvey, operand: Operand, at: Position) -> Position | None:
     """The one instruction that gives an operand its value, as its first and whole result."""
     if not isinstance(operand, Reg) or operand.undef:
         return None
@@ -148,7 +148,7 @@ def producer(survey: Survey, operand: Operand, at: Position) -> Position | None:
     return writer if matches else None
 
 
-def constant(survey: Survey, operand: Operand, at: Position) -> int | None:
+def constant(survey: FunctionSurvey, operand: Operand, at: Position) -> int | None:
     """An immediate, or the one that was moved into a register."""
     writer = producer(survey, operand, at)
     if writer is not None and survey.at[writer].opcode in _CONSTANT_MOVES:
@@ -156,7 +156,7 @@ def constant(survey: Survey, operand: Operand, at: Position) -> int | None:
     return operand.value if isinstance(operand, Imm) else None
 
 
-def first_terminator(survey: Survey, block: int) -> Position:
+def first_terminator(survey: FunctionSurvey, block: int) -> Position:
     instructions = survey.blocks[block].instructions
     for index, instruction in enumerate(instructions):
         opcode = survey.target.opcode(instruction.opcode)

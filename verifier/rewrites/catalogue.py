@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from verifier.errors import InputError
 from verifier.flow.chains import Position
-from verifier.legality.survey import Survey
+from verifier.legality.survey import FunctionSurvey
 from verifier.rewrites import remat, scc_select, sdwa_move
 from verifier.rewrites.site import Site, can_be_written
 
@@ -17,7 +17,7 @@ _POSITION = re.compile(r"(\d{1,9})|%?bb\.(\d{1,9})(?::(\d{1,9}))?", re.ASCII)
 
 
 class Rewrite(NamedTuple):
-    sites: Callable[[Survey], Iterator[Site]]
+    sites: Callable[[FunctionSurvey], Iterator[Site]]
     forms: tuple[str, ...]
 
 
@@ -48,11 +48,11 @@ class Choice:
         if self.position is not None and not _POSITION.fullmatch(self.position):
             raise InputError(f"--at takes a line number, bb.N or bb.N:INDEX, not '{self.position}'")
 
-    def sites(self, survey: Survey) -> list[Site]:
+    def sites(self, survey: FunctionSurvey) -> list[Site]:
         found = REWRITES[self.kind].sites(survey)
         return [s for s in found if self._takes(survey, s) and can_be_written(survey, s)]
 
-    def _takes(self, survey: Survey, site: Site) -> bool:
+    def _takes(self, survey: FunctionSurvey, site: Site) -> bool:
         if self.form not in (None, site.form):
             return False
         if self.register and self.register not in (site.register, site.register[1:]):
@@ -70,6 +70,6 @@ class Choice:
         )
 
 
-def line_of(survey: Survey, position: Position) -> int:
+def line_of(survey: FunctionSurvey, position: Position) -> int:
     lines = survey.blocks[position[0]].lines
     return lines[position[1]] if lines else 0

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from verifier.flow.chains import Position
 from verifier.legality.operands import family
-from verifier.legality.survey import Survey
+from verifier.legality.survey import FunctionSurvey
 from verifier.mir.model import Imm, Operand, Reg
 from verifier.rewrites import build
 
@@ -27,14 +27,14 @@ _LEFT = {"V_LSHLREV_B32": 32, "V_LSHLREV_B16": 16}
 _MASKS = {0xFF: 8, 0xFFFF: 16}
 
 
-class Field(NamedTuple):
+class BitField(NamedTuple):
     register: Reg
     select: int
     signed: bool = False
     narrow: bool = False  # a 16-bit instruction, whose high half depends on the generation
 
 
-def extracted(survey: Survey, at: Position) -> Field | None:
+def extracted(survey: FunctionSurvey, at: Position) -> BitField | None:
     """The field of a register that this instruction moves down to bit 0."""
     name, given = _plain_operation(survey, at)
     if name in _RIGHT:
@@ -51,7 +51,7 @@ def extracted(survey: Survey, at: Position) -> Field | None:
     return None
 
 
-def deposited(survey: Survey, at: Position) -> Field | None:
+def deposited(survey: FunctionSurvey, at: Position) -> BitField | None:
     """The field of its result into which this instruction puts the low bits of a register."""
     name, given = _plain_operation(survey, at)
     if name in _LEFT:
@@ -72,7 +72,7 @@ def bytes_of(select: int) -> range:
     return range(offset // 8, (offset + width) // 8)
 
 
-def occupied(survey: Survey, at: Position) -> range | None:
+def occupied(survey: FunctionSurvey, at: Position) -> range | None:
     """The bytes of a partial result that may be other than 0. None if it is no partial result."""
     given = build.named(survey, at)
     select, unused = given.get("dst_sel"), given.get("dst_unused")
@@ -88,7 +88,7 @@ def occupied(survey: Survey, at: Position) -> range | None:
     return range(4) if field.signed or keeps_high_half else own
 
 
-def _plain_operation(survey: Survey, at: Position) -> tuple[str, dict[str, Operand]]:
+def _plain_operation(survey: FunctionSurvey, at: Position) -> tuple[str, dict[str, Operand]]:
     """An instruction's family and operands; no family if it has a modifier, SDWA or DPP."""
     opcode, given = survey.at[at].opcode, build.named(survey, at)
     settings = [o for name, o in given.items() if name not in ("vdst", "src0", "src1", "src2")]
@@ -98,7 +98,7 @@ def _plain_operation(survey: Survey, at: Position) -> tuple[str, dict[str, Opera
 
 def _field(
     value: Operand, offset: int | None, size: int | None, signed: bool = False, narrow: bool = False
-) -> Field | None:
+) -> BitField | None:
     if not isinstance(value, Reg) or (offset, size) not in SELECTS[:DWORD]:
         return None
-    return Field(value, SELECTS.index((offset, size)), signed, narrow)
+    return BitField(value, SELECTS.index((offset, size)), signed, narrow)

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from verifier.errors import InputError
 from verifier.legality import engine
 from verifier.legality.engine import quote
-from verifier.legality.survey import Survey
+from verifier.legality.survey import FunctionSurvey
 from verifier.rewrites.paths import Paths
 from verifier.rewrites.site import Move, Site
 
@@ -26,19 +26,19 @@ _WATCHED = {
 
 
 @dataclass(frozen=True, slots=True)
-class Decision:
+class GuardDecision:
     allowed: bool
     reasons: tuple[str, ...] = ()  # the names that `forbid` gave
 
 
 @dataclass(frozen=True, slots=True)
 class Guard:
-    program: engine.Program
+    program: engine.RuleSet
     lists_allowed: bool  # it derives allow/1; if not, whatever it does not forbid is allowed
 
     def decide(
-        self, survey: Survey, kind: str, sites: Sequence[Site], assume: Sequence[str] = ()
-    ) -> list[Decision]:
+        self, survey: FunctionSurvey, kind: str, sites: Sequence[Site], assume: Sequence[str] = ()
+    ) -> list[GuardDecision]:
         facts = [*survey.facts(), *_setting_facts(survey, assume)]
         paths = Paths(survey)
         for s, site in enumerate(sites):
@@ -49,7 +49,7 @@ class Guard:
         for number, name in found["forbid"]:
             reasons[number] = (*reasons.get(number, ()), str(name))
         return [
-            Decision(
+            GuardDecision(
                 s not in reasons and (s in allowed or not self.lists_allowed), reasons.get(s, ())
             )
             for s in range(len(sites))
@@ -70,7 +70,7 @@ def _locate(path: str) -> str:
     return str(shipped[path]) if path in shipped and not os.path.isfile(path) else path
 
 
-def _setting_facts(survey: Survey, assume: Sequence[str]) -> Iterator[str]:
+def _setting_facts(survey: FunctionSurvey, assume: Sequence[str]) -> Iterator[str]:
     target = survey.target
     yield f"generation({target.generation}).wave_size({target.wave_size})."
     yield from (f"property({quote(name)})." for name in sorted(survey.function.properties))
@@ -82,7 +82,9 @@ def _setting_facts(survey: Survey, assume: Sequence[str]) -> Iterator[str]:
             yield f"assumed_uniform({quote(value if key == 'uniform' else key)})."
 
 
-def _site_facts(survey: Survey, paths: Paths, s: int, kind: str, site: Site) -> Iterator[str]:
+def _site_facts(
+    survey: FunctionSurvey, paths: Paths, s: int, kind: str, site: Site
+) -> Iterator[str]:
     number = survey.number
     yield f"site({s},{quote(kind)}).form({s},{quote(site.form)})."
     yield f"result({s},{quote(site.register)})."
@@ -96,7 +98,7 @@ def _site_facts(survey: Survey, paths: Paths, s: int, kind: str, site: Site) -> 
     yield from (f"clobbers_live({s},{quote(name)})." for name in _clobbered(survey, paths, site))
 
 
-def _move_facts(survey: Survey, paths: Paths, s: int, move: Move) -> Iterator[str]:
+def _move_facts(survey: FunctionSurvey, paths: Paths, s: int, move: Move) -> Iterator[str]:
     number = survey.number
     yield f"moved({s},{number[move.source]})."
     stretches = paths.between(move.source, move.destination)
@@ -119,7 +121,7 @@ def _move_facts(survey: Survey, paths: Paths, s: int, move: Move) -> Iterator[st
     yield from (f"enters_loop({s},{header})." for header in sorted(entered - left))
 
 
-def _clobbered(survey: Survey, paths: Paths, site: Site) -> Iterator[str]:
+def _clobbered(survey: FunctionSurvey, paths: Paths, site: Site) -> Iterator[str]:
     """The physical registers, besides its result, that a site writes while they hold a value."""
     for position, instructions in site.inserted.items():
         # The last instruction stands in for one that is removed, and may write what that did.

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from verifier.flow.chains import Cell, Position
-from verifier.legality.survey import Survey
+from verifier.legality.survey import FunctionSurvey
 from verifier.mir.model import Reg
 
 Stretches = dict[int, list[range]]  # instruction indexes, by block
@@ -16,7 +16,7 @@ Index = dict[int, list[int]]  # sorted instruction indexes, by block
 
 
 class Paths:
-    def __init__(self, survey: Survey) -> None:
+    def __init__(self, survey: FunctionSurvey) -> None:
         self._survey = survey
         self._blocks: dict[tuple[int, int], set[int]] = {}
 

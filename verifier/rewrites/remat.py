@@ -11,7 +11,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from verifier.flow.chains import Position
-from verifier.legality.survey import Survey
+from verifier.legality.survey import FunctionSurvey
 from verifier.legality.traits import MOVES
 from verifier.mir.model import BlockRef, Instruction, Reg
 from verifier.rewrites import build
@@ -27,7 +27,7 @@ class _Use(NamedTuple):
     operands: tuple[int, ...]
 
 
-def sites(survey: Survey) -> Iterator[Site]:
+def sites(survey: FunctionSurvey) -> Iterator[Site]:
     for position, instruction in build.candidates(survey):
         result = _result(survey, position, instruction)
         if result is None:
@@ -42,7 +42,7 @@ def sites(survey: Survey) -> Iterator[Site]:
             yield _site(survey, position, result, uses, "move")
 
 
-def _result(survey: Survey, position: Position, instruction: Instruction) -> Reg | None:
+def _result(survey: FunctionSurvey, position: Position, instruction: Instruction) -> Reg | None:
     """The register that the instruction exists to compute, if there is one."""
     opcode = survey.target.opcode(instruction.opcode)
     if opcode is None or not opcode.defs or instruction.opcode == "PHI":
@@ -60,7 +60,7 @@ def _result(survey: Survey, position: Position, instruction: Instruction) -> Reg
     return result if allocated and registers.family(result.name) else None
 
 
-def _uses(survey: Survey, source: Position, result: Reg, user: Position) -> list[_Use]:
+def _uses(survey: FunctionSurvey, source: Position, result: Reg, user: Position) -> list[_Use]:
     """Empty unless the user gets the register from `source` alone."""
     if not build.is_free(survey, user):
         return []
@@ -82,8 +82,10 @@ def _uses(survey: Survey, source: Position, result: Reg, user: Position) -> list
     return [_Use(user, point, operands) for point, operands in points.items()]
 
 
-def _site(survey: Survey, source: Position, result: Reg, uses: list[_Use], form: str) -> Site:
-    builder, original = build.Builder(survey), survey.at[source]
+def _site(
+    survey: FunctionSurvey, source: Position, result: Reg, uses: list[_Use], form: str
+) -> Site:
+    builder, original = build.SiteBuilder(survey), survey.at[source]
     inserted: dict[Position, tuple[Instruction, ...]] = {}
     rewired: dict[Position, Instruction] = {}
     for use in uses:

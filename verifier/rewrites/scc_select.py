@@ -15,10 +15,10 @@ from dataclasses import replace
 
 from verifier.flow.chains import Position
 from verifier.legality.engine import quote
-from verifier.legality.survey import Survey
+from verifier.legality.survey import FunctionSurvey
 from verifier.mir.model import Imm, Instruction, Operand, Reg, SubRegIndex
 from verifier.rewrites import build
-from verifier.rewrites.build import Builder, DoesNotFit
+from verifier.rewrites.build import DoesNotFit, SiteBuilder
 from verifier.rewrites.site import Move, Site
 
 _COMPARE = re.compile(r"S_CMPK?_(EQ|LG|LT|LE|GT|GE)_([IU])(32|64)")
@@ -28,7 +28,7 @@ _SELECTS = ("S_CSELECT_B32", "S_CSELECT_B64")
 _SCC = Reg("$scc")
 
 
-def sites(survey: Survey) -> Iterator[Site]:
+def sites(survey: FunctionSurvey) -> Iterator[Site]:
     tests: dict[Hashable, list[Position]] = {}
     for position, _ in build.candidates(survey):
         if "writes_scc" in survey.traits[position]:
@@ -46,7 +46,7 @@ def sites(survey: Survey) -> Iterator[Site]:
                     yield _from_mask(survey, position, with_exec)
 
 
-def _only_sets_scc(survey: Survey, at: Position) -> bool:
+def _only_sets_scc(survey: FunctionSurvey, at: Position) -> bool:
     readers, traits = survey.readers(at), survey.traits[at]
     return (
         bool(readers)
@@ -55,7 +55,7 @@ def _only_sets_scc(survey: Survey, at: Position) -> bool:
     )
 
 
-def _conditions(survey: Survey, at: Position, opposite: bool = False) -> list[Hashable]:
+def _conditions(survey: FunctionSurvey, at: Position, opposite: bool = False) -> list[Hashable]:
     """Keys that are equal for instructions that test the same thing, its own spelling first."""
     instruction = survey.at[at]
     sources = [
@@ -71,21 +71,21 @@ def _conditions(survey: Survey, at: Position, opposite: bool = False) -> list[Ha
     return [(relation, kind, *sources[:2]), (_MIRRORED[relation], kind, *sources[1::-1])]
 
 
-def _value(survey: Survey, operand: Operand, at: Position) -> Hashable:
+def _value(survey: FunctionSurvey, operand: Operand, at: Position) -> Hashable:
     known = build.constant(survey, operand, at)
     if known is not None:
         return known
     return (operand.name, operand.sub) if isinstance(operand, Reg) else operand
 
 
-def _earlier(survey: Survey, at: Position, others: list[Position]) -> Position | None:
+def _earlier(survey: FunctionSurvey, at: Position, others: list[Position]) -> Position | None:
     """The nearest of `others` that every path to `at` passes."""
     flow = survey.flow
     above = [o for o in others if flow.dominates(o[0], at[0]) and (o[0] != at[0] or o[1] < at[1])]
     return max(above, key=lambda other: (flow.spans[other[0]].start, other[1]), default=None)
 
 
-def _saved_scc(survey: Survey, at: Position) -> tuple[Position, bool] | None:
+def _saved_scc(survey: FunctionSurvey, at: Position) -> tuple[Position, bool] | None:
     """If `at` tests a register that only holds an earlier SCC: who saved it, and if inverted."""
     instruction, compare = survey.at[at], _COMPARE.fullmatch(survey.at[at].opcode)
     if instruction.opcode == "COPY":
@@ -110,7 +110,7 @@ def _saved_scc(survey: Survey, at: Position) -> tuple[Position, bool] | None:
     return saver, (values[0] == against) != on_equal
 
 
-def _share(survey: Survey, at: Position, tests: dict[Hashable, list[Position]]) -> Site:
+def _share(survey: FunctionSurvey, at: Position, tests: dict[Hashable, list[Position]]) -> Site:
     found, inputs = _saved_scc(survey, at), build.inputs(survey.at[at])
     if found:
         inputs = ()
@@ -136,7 +136,7 @@ def _share(survey: Survey, at: Position, tests: dict[Hashable, list[Position]]) 
     )
 
 
-def _swapped(survey: Survey, at: Position, compare: Position) -> Instruction:
+def _swapped(survey: FunctionSurvey, at: Position, compare: Position) -> Instruction:
     select = survey.at[at]
     if select.opcode not in _SELECTS or survey.sole_writer(_SCC, at) != compare:
         raise DoesNotFit
@@ -144,8 +144,8 @@ def _swapped(survey: Survey, at: Position, compare: Position) -> Instruction:
     return replace(select, operands=(result, second, first, *rest))
 
 
-def _from_mask(survey: Survey, at: Position, with_exec: bool) -> Site:
-    given, builder, wave = build.named(survey, at), Builder(survey), survey.target.wave_size
+def _from_mask(survey: FunctionSurvey, at: Position, with_exec: bool) -> Site:
+    given, builder, wave = build.named(survey, at), SiteBuilder(survey), survey.target.wave_size
     mask = given.get("src2", Reg("$vcc" if wave == 64 else "$vcc_lo"))
     result = survey.at[at].operands[0]
     modified = any(given.get(f"src{n}_modifiers", Imm(0)) != Imm(0) for n in (0, 1))
@@ -184,7 +184,7 @@ def _vcc_name(select: Instruction) -> str:
 
 
 def _scalar(
-    survey: Survey, builder: Builder, value: Operand, at: Position, facts: list[str]
+    survey: FunctionSurvey, builder: SiteBuilder, value: Operand, at: Position, facts: list[str]
 ) -> Operand:
     """A select's value as a scalar operand. That of a VGPR is the first active lane's."""
     if not isinstance(value, Reg) or survey.bank(value) == "sgpr":
@@ -195,8 +195,8 @@ def _scalar(
     return first
 
 
-def _to_valu(survey: Survey, at: Position) -> Site:
-    compare, builder = _COMPARE.fullmatch(survey.at[at].opcode), Builder(survey)
+def _to_valu(survey: FunctionSurvey, at: Position) -> Site:
+    compare, builder = _COMPARE.fullmatch(survey.at[at].opcode), SiteBuilder(survey)
     readers = [user for user, _ in survey.readers(at)]
     selects = [
         user
@@ -226,7 +226,7 @@ def _to_valu(survey: Survey, at: Position) -> Site:
 
 
 def _vector_select(
-    survey: Survey, builder: Builder, at: Position, mask: Reg
+    survey: FunctionSurvey, builder: SiteBuilder, at: Position, mask: Reg
 ) -> tuple[Instruction, ...]:
     """V_CNDMASK for each word, read back to the scalar result so that its users need not change."""
     result, on, off = survey.at[at].operands[:3]

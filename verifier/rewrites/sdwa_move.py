@@ -12,10 +12,10 @@ from dataclasses import replace
 
 from verifier.flow.chains import Position
 from verifier.legality.operands import family
-from verifier.legality.survey import Survey
+from verifier.legality.survey import FunctionSurvey
 from verifier.mir.model import Imm, Instruction, Operand, Reg
 from verifier.rewrites import build, fields
-from verifier.rewrites.build import Builder, DoesNotFit
+from verifier.rewrites.build import DoesNotFit, SiteBuilder
 from verifier.rewrites.fields import DWORD, PAD, PRESERVE, SELECT_NAMES, SEXT
 from verifier.rewrites.site import Move, Site
 
@@ -23,10 +23,14 @@ _SELECTS = ("dst_sel", "src0_sel", "src1_sel")
 _OP_SEL = 4 | 8
 
 
-def sites(survey: Survey) -> Iterator[Site]:
+def sites(survey: FunctionSurvey) -> Iterator[Site]:
     if not survey.target.has("sdwa"):
         return
-    forms: list[Callable[[Survey, Position, str], Site]] = [_source, _destination, _preserve]
+    forms: list[Callable[[FunctionSurvey, Position, str], Site]] = [
+        _source,
+        _destination,
+        _preserve,
+    ]
     for position, instruction in build.candidates(survey):
         for form in forms if instruction.opcode.startswith("V_") else ():
             for source in ("src0", "src1"):
@@ -34,7 +38,7 @@ def sites(survey: Survey) -> Iterator[Site]:
                     yield form(survey, position, source)
 
 
-def _source(survey: Survey, user: Position, source: str) -> Site:
+def _source(survey: FunctionSurvey, user: Position, source: str) -> Site:
     operand = build.named(survey, user).get(source)
     extract = build.producer(survey, operand, user) if operand else None
     field = fields.extracted(survey, extract) if extract else None
@@ -62,7 +66,7 @@ def _source(survey: Survey, user: Position, source: str) -> Site:
     old = survey.at[user].operands[-1]
     kept = old if isinstance(old, Reg) and given.get("dst_unused") == Imm(PRESERVE) else None
     uses = sum(r.name == operand.name for r in build.inputs(survey.at[user]))
-    builder = Builder(survey)
+    builder = SiteBuilder(survey)
     return Site(
         "source",
         operand.name,
@@ -77,13 +81,13 @@ def _source(survey: Survey, user: Position, source: str) -> Site:
     )
 
 
-def _destination(survey: Survey, at: Position, source: str) -> Site:
+def _destination(survey: FunctionSurvey, at: Position, source: str) -> Site:
     field = fields.deposited(survey, at)
     if field is None or build.named(survey, at).get(source) is not field.register:
         raise DoesNotFit
     moved, name, given = _placed(survey, at)
     given["vdst"] = survey.at[at].operands[0]
-    builder = Builder(survey)
+    builder = SiteBuilder(survey)
     return Site(
         "destination",
         field.register.name,
@@ -98,7 +102,7 @@ def _destination(survey: Survey, at: Position, source: str) -> Site:
     )
 
 
-def _preserve(survey: Survey, at: Position, source: str) -> Site:
+def _preserve(survey: FunctionSurvey, at: Position, source: str) -> Site:
     if survey.at[at].opcode not in ("V_OR_B32_e32", "V_OR_B32_e64"):
         raise DoesNotFit
     joined = build.named(survey, at)
@@ -118,7 +122,7 @@ def _preserve(survey: Survey, at: Position, source: str) -> Site:
     given |= {"vdst": joined["vdst"], "dst_unused": Imm(PRESERVE)}
     facts = [f"written_byte({n})" for n in fields.bytes_of(select)]
     facts += [f"other_byte({n})" for n in occupied]
-    builder = Builder(survey)
+    builder = SiteBuilder(survey)
     return Site(
         "preserve",
         own.name,
@@ -133,7 +137,7 @@ def _preserve(survey: Survey, at: Position, source: str) -> Site:
     )
 
 
-def _placed(survey: Survey, at: Position) -> tuple[Position, str, dict[str, Operand]]:
+def _placed(survey: FunctionSurvey, at: Position) -> tuple[Position, str, dict[str, Operand]]:
     """The instruction whose result is placed at `at`, as SDWA that places it there itself."""
     field = fields.deposited(survey, at)
     moved = build.producer(survey, field.register, at) if field else None
@@ -146,11 +150,11 @@ def _placed(survey: Survey, at: Position) -> tuple[Position, str, dict[str, Oper
     return moved, name, given
 
 
-def _placing_facts(field: fields.Field | None) -> tuple[str, ...]:
+def _placing_facts(field: fields.BitField | None) -> tuple[str, ...]:
     return ("narrow_field()",) if field and field.narrow else ()
 
 
-def _as_sdwa(survey: Survey, at: Position) -> tuple[str, dict[str, Operand]]:
+def _as_sdwa(survey: FunctionSurvey, at: Position) -> tuple[str, dict[str, Operand]]:
     """The SDWA form that does the same as an instruction, and its operands."""
     instruction, given = survey.at[at], build.named(survey, at)
     stem, _, encoding = instruction.opcode.rpartition("_")
@@ -165,7 +169,7 @@ def _as_sdwa(survey: Survey, at: Position) -> tuple[str, dict[str, Operand]]:
 
 
 def _emit(
-    builder: Builder, old: Instruction, name: str, given: dict[str, Operand], kept: Reg | None
+    builder: SiteBuilder, old: Instruction, name: str, given: dict[str, Operand], kept: Reg | None
 ) -> tuple[Instruction, ...]:
     """The SDWA instruction, after any copies that it needs. It preserves the rest of `kept`."""
     new = builder.make(name, **given)
@@ -179,7 +183,7 @@ def _number(given: dict[str, Operand], name: str) -> int:
     return operand.value if isinstance(operand, Imm) else 0
 
 
-def _spent(survey: Survey, chain: list[Position], last: Position) -> Iterator[Position]:
+def _spent(survey: FunctionSurvey, chain: list[Position], last: Position) -> Iterator[Position]:
     """The instructions of a chain, from its end, that nothing else reads."""
     for position in chain:
         result = survey.at[position].operands[0]

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 
 from verifier.flow import cfg, chains
 from verifier.flow.chains import Position
-from verifier.legality.survey import Survey
+from verifier.legality.survey import FunctionSurvey
 from verifier.legality.traits import EXEC
 from verifier.mir.model import Block, Function, Instruction, Reg, RegMask
 from verifier.mir.printer import format_instruction
@@ -43,7 +43,7 @@ class Site:
     facts: tuple[str, ...] = ()  # for guards; each lacks its first argument, the site
 
 
-def can_be_written(survey: Survey, site: Site) -> bool:
+def can_be_written(survey: FunctionSurvey, site: Site) -> bool:
     """Can the physical registers that the site carries along be kept live, as far as LLVM goes?
 
     Not through a call that clobbers them and, while there are PHIs, no allocatable one into

@@ -35,10 +35,10 @@ def build_entries(dump: str, reference: Tables | None) -> dict[str, object]:
 
     `reference` helps to name its numbers. Without one the result depends on the dump alone.
     """
-    return _Builder(dump, reference).entries
+    return _TableBuilder(dump, reference).entries
 
 
-class _Builder:
+class _TableBuilder:
     def __init__(self, dump: str, reference: Tables | None) -> None:
         self.rows: dict[str, list[Any]] = defaultdict(list)
         for line in dump.splitlines():
