@@ -7,9 +7,7 @@ A fused multiply-add needs more care.
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Sequence
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -25,6 +23,8 @@ from verifier.isa.float_formats import (
 )
 
 Array = Any
+
+_EXACT_FMA_BITS = 2 * (1024 + 1074)  # from the largest product of doubles down to the least
 
 
 def compute(kind: str, inputs: Sequence[Type], output: Type, args: Sequence[Array]) -> Array:
@@ -80,8 +80,7 @@ def _encode(x: Array, type_: Type) -> Array:
 def _fma(width: int, a: Array, b: Array, c: Array, scale: Array = 0) -> Array:
     """`(a * b + c) * 2 ** scale`, in a double that rounds as the exact value would."""
     if width == 64:
-        lanes = (x.tolist() for x in np.broadcast_arrays(a, b, c, scale))
-        return np.array([_exact_fma(*lane) for lane in zip(*lanes, strict=True)])
+        return _double_fma(a, b, c, scale)
     # The product is exact. Rounding the sum to odd keeps what the second rounding needs to know.
     product = a * b
     total = product + c
@@ -92,16 +91,13 @@ def _fma(width: int, a: Array, b: Array, c: Array, scale: Array = 0) -> Array:
     return np.ldexp(odd, scale)
 
 
-def _exact_fma(a: float, b: float, c: float, scale: int) -> float:
-    if not (math.isfinite(a) and math.isfinite(b)):
-        return a * b + c
-    if not math.isfinite(c):
-        return c
-    exact = (Fraction(a) * Fraction(b) + Fraction(c)) * Fraction(2) ** scale
-    try:
-        return float(exact) if exact else a * b + c
-    except OverflowError:
-        return math.inf if exact > 0 else -math.inf
+def _double_fma(a: Array, b: Array, c: Array, scale: Array) -> Array:
+    """numpy has no wider type, so MPFR computes each lane exactly, and it is rounded once."""
+    import gmpy2  # slow to import, and most functions have no such operation
+
+    exact = gmpy2.context(precision=_EXACT_FMA_BITS)
+    lanes = zip(*(x.tolist() for x in np.broadcast_arrays(a, b, c, scale)), strict=True)
+    return np.array([float(exact.mul(exact.fma(x, y, z), 2.0**n)) for x, y, z, n in lanes])
 
 
 def _minimum(a: Array, b: Array) -> Array:
