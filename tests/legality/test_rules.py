@@ -220,7 +220,7 @@ def test_leaving_out_rule_files_hides_nothing():
     for case in CASES:
         broken, _, target = versions(case)
         for instruction in broken.instructions():
-            shapes = [(0, shape_of(instruction, broken, target))]
+            shapes = [(0, shape_of(instruction, broken.classes, target))]
             facts = "".join(operands.shape_facts(shapes, target, ()))
             some, every = operands.program(facts), operands.program()
             if instruction.opcode != "S_ENDPGM":
@@ -242,7 +242,9 @@ def test_stand_ins_change_no_judgement():
         sources = rng.choices(pool, k=len(opcode.operands) - opcode.defs)
         instructions.append(Instruction(opcode.name, (*results, *sources)))
     function = Function("f", [Block(0, instructions)], classes)
-    shapes = enumerate(shape_of(instruction, function, target) for instruction in instructions)
+    shapes = enumerate(
+        shape_of(instruction, function.classes, target) for instruction in instructions
+    )
     facts = list(operands.shape_facts(shapes, target, ()))
     exact = engine.derive(operands.program(), facts, [("violation", 2)])["violation"]
     assert sorted(operands.findings(function, target, ())) == sorted(exact)

@@ -132,7 +132,6 @@ def test_subregister_ranges_agree_with_their_names(llvm):
     assert machine.subregister("sub2_sub3") == (64, 64)
     assert machine.subregister("sub1_hi16") == (48, 16)
     assert machine.subregister("sub32") is None
-    assert machine.lane_mask("sub1") == 0xC
 
 
 @every_version

@@ -10,9 +10,10 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections.abc import Iterator
 from functools import lru_cache
+from operator import or_
 from typing import TYPE_CHECKING
 
-from verifier.flow import cfg
+from verifier.flow import cfg, dataflow
 from verifier.mir.model import BlockRef, Function, Instruction, Reg, RegMask
 from verifier.target import registers
 from verifier.target.subtarget import Target
@@ -55,7 +56,7 @@ def reads(instruction: Instruction) -> Iterator[Reg]:
 
 
 class Reaching:
-    """Reaching definitions, found on demand by walking the CFG backwards."""
+    """Reaching definitions, solved when first needed, with one bit for each write."""
 
     def __init__(self, function: Function, target: Target) -> None:
         self._function = function
@@ -64,6 +65,8 @@ class Reaching:
         self._size = {block.number: len(block.instructions) for block in function.blocks}
         self._writes: dict[Cell, dict[int, list[int]]] = {}
         self._entering: dict[tuple[Cell, int], frozenset[Position | None]] = {}
+        # The state at the top of each block, and the first of the cell's bits, with their writes.
+        self._solved: dict[Cell, tuple[dict[int, int], int, list[Position | None]]] = {}
         calls = []
         for block in function.blocks:
             for index, instruction in enumerate(block.instructions):
@@ -133,7 +136,7 @@ class Reaching:
         if earlier:
             return frozenset([(block, indexes[earlier - 1])])
         if (cell, block) not in self._entering:
-            self._entering[cell, block] = self._search(writes, block)
+            self._entering[cell, block] = self._at_top(cell, block)
         return self._entering[cell, block]
 
     def _add_clobbers(self, cell: Cell) -> None:
@@ -147,28 +150,41 @@ class Reaching:
         for indexes in self._writes.get(cell, {}).values():
             indexes.sort()
 
-    def _search(self, writes: dict[int, list[int]], start: int) -> frozenset[Position | None]:
-        flow = self._flow
+    def _at_top(self, cell: Cell, start: int) -> frozenset[Position | None]:
+        flow, writes = self._flow, self._writes.get(cell, {})
         if start not in flow.idom:
             return frozenset()
-        if len(writes) == 1:  # the usual case in SSA form needs no walk
+        if not writes:
+            return frozenset([None])
+        if len(writes) == 1:  # the usual case in SSA form needs no solving
             ((home, indexes),) = writes.items()
             if home != start and home in flow.idom and flow.dominates(home, start):
                 return frozenset([(home, indexes[-1])])
-        found: set[Position | None] = set()
-        seen: set[int] = set()
-        pending = [start]
-        while pending:
-            block = pending.pop()
-            if block == flow.order[0]:
-                found.add(None)
-            for source in flow.predecessors[block]:
-                if source in writes:
-                    found.add((source, writes[source][-1]))
-                elif source not in seen:
-                    seen.add(source)
-                    pending.append(source)
-        return frozenset(found)
+        if cell not in self._solved:  # virtual and physical registers apart: often one will do
+            self._solve([c for c in self._writes if c[0][0] == cell[0][0]])
+        states, first, writers = self._solved[cell]
+        mask = states[start] >> first & (1 << len(writers)) - 1
+        return frozenset([writers[bit] for bit in dataflow.members(mask)])
+
+    def _solve(self, cells: list[Cell]) -> None:
+        """A cell's bits stand for the function's entry and for its last write in each block."""
+        flow = self._flow
+        made, ended = dict.fromkeys(self._size, 0), dict.fromkeys(self._size, 0)
+        states: dict[int, int] = {}
+        first = entry = 0
+        for cell in (cell for cell in cells if cell not in self._solved):
+            self._add_clobbers(cell)
+            last = [(block, indexes[-1]) for block, indexes in self._writes[cell].items()]
+            self._solved[cell] = states, first, [None, *last]
+            entry |= 1 << first
+            own = (2 << len(last)) - 1 << first
+            for bit, (block, _) in enumerate(last, first + 1):
+                made[block] |= 1 << bit
+                ended[block] |= own
+            first += len(last) + 1
+        states |= dataflow.forward(
+            flow.successors, {flow.order[0]: entry}, lambda b, s: s & ~ended[b] | made[b], or_
+        )
 
 
 @lru_cache(maxsize=4096)

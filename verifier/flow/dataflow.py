@@ -11,7 +11,7 @@ without cycles costs one `transfer` for each block.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from heapq import heappop, heappush
 from typing import TypeVar
 
@@ -81,6 +81,14 @@ def reverse(successors: Edges) -> dict[int, list[int]]:
         for to in targets:
             predecessors[to].append(block)
     return predecessors
+
+
+def members(mask: int) -> Iterator[int]:
+    """The numbers of the set bits, for a state that keeps a set in an integer."""
+    while mask:
+        lowest = mask & -mask
+        yield lowest.bit_length() - 1
+        mask ^= lowest
 
 
 def _reverse_postorder(successors: Edges, roots: Iterable[int]) -> list[int]:

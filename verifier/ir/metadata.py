@@ -46,8 +46,8 @@ class Metadata:
             for item in items
         )
         unique = name if match[1] or name in items else self._by_content.setdefault(operands, name)
-        self._names[name] = unique
         self._operands[unique] = operands
+        self._names[name] = unique  # last, since another thread may then use the node
         return unique
 
     def _at(self, node: str, index: int) -> str:

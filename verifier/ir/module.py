@@ -69,11 +69,8 @@ class IrModule:
 
     @cached_property
     def triple(self) -> str:
-        return self._target("triple")
-
-    @cached_property
-    def data_layout(self) -> str:
-        return self._target("datalayout")
+        match = re.search(r'^[ \t]*target triple\s*=\s*"([^"\n]*)"', self.text, re.MULTILINE)
+        return match[1] if match else ""
 
     @cached_property
     def functions(self) -> dict[str, IrFunction]:
@@ -107,10 +104,6 @@ class IrModule:
     def _definitions(self, name: str, keyword: str) -> dict[str, str]:
         pattern = rf"^[ \t]*{name}[ \t]*=[ \t]*{keyword}[ \t]*(.*)"
         return dict(re.findall(pattern, self.text, re.MULTILINE))
-
-    def _target(self, key: str) -> str:
-        match = re.search(rf'^[ \t]*target {key}\s*=\s*"([^"\n]*)"', self.text, re.MULTILINE)
-        return match[1] if match else ""
 
 
 @dataclass(frozen=True, eq=False, repr=False)

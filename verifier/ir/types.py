@@ -21,6 +21,9 @@ class TypeLayout(NamedTuple):
     fields: tuple[tuple[int, TypeLayout], ...] = ()  # of a structure, with their offsets
 
 
+_Seen = dict[str, TypeLayout | None]
+
+
 def pointer_space(type_text: str) -> int | None:
     """The address space of a pointer type; None for any other type."""
     match = _POINTER.fullmatch(type_text)
@@ -32,22 +35,28 @@ class Layouts:
         self._module = module
         self._known: dict[str, TypeLayout | None] = {}
 
-    def of(self, text: str, depth: int = 0) -> TypeLayout | None:
+    def of(self, text: str) -> TypeLayout | None:
         """None for a type whose layout we are not sure of."""
-        if text not in self._known and depth < MAX_NESTING:
-            self._known[text] = None
-            self._known[text] = self._compute(text, depth + 1)
-        return self._known.get(text)
+        if text not in self._known:
+            self._known[text] = self._within(text, 0, {})
+        return self._known[text]
 
-    def _compute(self, text: str, depth: int) -> TypeLayout | None:
+    def _within(self, text: str, depth: int, seen: _Seen) -> TypeLayout | None:
+        """`seen` belongs to one question, so that no answer depends on what was asked before."""
+        if text not in seen and depth < MAX_NESTING:
+            seen[text] = None
+            seen[text] = self._compute(text, depth + 1, seen)
+        return seen.get(text)
+
+    def _compute(self, text: str, depth: int, seen: _Seen) -> TypeLayout | None:
         if (bits := _scalar_bits(text)) is not None:
             return TypeLayout(bits // 8, bits // 8)
         if text.startswith("%"):
-            return self.of(self._module.types.get(text, "").strip(), depth)
+            return self._within(self._module.types.get(text, "").strip(), depth, seen)
         if text.startswith(("{", "<{")):
-            return self._structure(text, depth)
+            return self._structure(text, depth, seen)
         match = _SEQUENCE.fullmatch(text)
-        element = self.of(match[2], depth) if match else None
+        element = self._within(match[2], depth, seen) if match else None
         if match is None or element is None:
             return None
         size = int(match[1]) * element.size
@@ -56,11 +65,11 @@ class Layouts:
         padded = 1 << max(size - 1, 0).bit_length()
         return TypeLayout(padded, padded, element)
 
-    def _structure(self, text: str, depth: int) -> TypeLayout | None:
+    def _structure(self, text: str, depth: int, seen: _Seen) -> TypeLayout | None:
         packed = text[0] == "<"
         size, align, fields = 0, 1, []
         for item in split_list(text, text.index("{") + 1)[0]:
-            field = self.of(item, depth)
+            field = self._within(item, depth, seen)
             if field is None:
                 return None
             if not packed:

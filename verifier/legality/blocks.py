@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import cache
+from functools import lru_cache
 from itertools import pairwise
 
 from verifier.legality.engine import quote
@@ -14,36 +14,27 @@ _PHI, _ORDINARY, _TERMINATOR = "phi", "ordinary", "terminator"
 _RANK = {_PHI: 0, _ORDINARY: 1, _TERMINATOR: 2}
 
 
-class _Kinds(dict[str, str | None]):
-    """The kind of each opcode; None where it could be a terminator or not."""
-
-    def __init__(self, target: Target) -> None:
-        super().__init__({"PHI": _PHI, "BUNDLE": None})
-        self._target = target
-
-    def __missing__(self, name: str) -> str | None:
-        opcode = self._target.opcode(name)
-        if opcode is None or name.startswith("DBG_"):
-            self[name] = None
-        else:
-            self[name] = _TERMINATOR if "Terminator" in opcode.flags else _ORDINARY
-        return self[name]
-
-
-_kinds = cache(_Kinds)
+@lru_cache(maxsize=1 << 14)
+def _kind(name: str, target: Target) -> str | None:
+    """None where the opcode could be a terminator or not."""
+    opcode = target.opcode(name)
+    if name == "PHI":
+        return _PHI
+    if opcode is None or name == "BUNDLE" or name.startswith("DBG_"):
+        return None
+    return _TERMINATOR if "Terminator" in opcode.flags else _ORDINARY
 
 
 def facts(function: Function, target: Target, everything: bool = False) -> Iterator[str]:
     """Instructions are numbered through the function in layout order, from 0."""
-    kinds = _kinds(target)
     predecessors: dict[int, set[int]] = {block.number: set() for block in function.blocks}
     for block in function.blocks:
         for successor in block.successors:
             predecessors.setdefault(successor, set()).add(block.number)
     start = 0
     for block in function.blocks:
-        if everything or not _well_formed(block, kinds, predecessors[block.number]):
-            yield from _block_facts(block, start, kinds)
+        if everything or not _well_formed(block, target, predecessors[block.number]):
+            yield from _block_facts(block, start, target)
             yield from (f"edge({a},{block.number})." for a in sorted(predecessors[block.number]))
         start += len(block.instructions)
 
@@ -52,10 +43,10 @@ def _targets(instruction: Instruction) -> set[int]:
     return {operand.number for operand in instruction.operands if type(operand) is BlockRef}
 
 
-def _well_formed(block: Block, kinds: _Kinds, predecessors: set[int]) -> bool:
+def _well_formed(block: Block, target: Target, predecessors: set[int]) -> bool:
     rank = 0
     for instruction in block.instructions:
-        kind = kinds[instruction.opcode]
+        kind = _kind(instruction.opcode, target)
         if (kind is _ORDINARY and rank == 1) or kind is None:
             continue
         if _RANK[kind] < rank:
@@ -68,12 +59,12 @@ def _well_formed(block: Block, kinds: _Kinds, predecessors: set[int]) -> bool:
     return True
 
 
-def _block_facts(block: Block, start: int, kinds: _Kinds) -> Iterator[str]:
+def _block_facts(block: Block, start: int, target: Target) -> Iterator[str]:
     yield from (f"edge({block.number},{to})." for to in block.successors)
     sequence = []
     for i, instruction in enumerate(block.instructions, start):
         yield f"in_block({i},{block.number})."
-        kind = kinds[instruction.opcode]
+        kind = _kind(instruction.opcode, target)
         if kind is None or instruction.bundled:
             continue
         sequence.append(i)

@@ -82,13 +82,9 @@ def stand_in(
     own = target.register_class(storage.register_class or "")
     if own is None or not own.allocatable or sum(storage.span or ()) > own.bits:
         return storage
-    likeness = (storage.banks, storage.bits, storage.odd, storage.outside)
-    return _stand_ins(target).setdefault(likeness, storage)
-
-
-@cache
-def _stand_ins(target: Target) -> dict[object, Storage]:
-    return {}
+    return _storage(
+        "vgpr_32", None, storage.banks, storage.bits, storage.odd, storage.outside, None
+    )
 
 
 @cache

@@ -47,7 +47,9 @@ def findings(
 
 def function_facts(function: Function, target: Target, stage: tuple[str, ...]) -> Iterator[str]:
     instructions = list(function.instructions())
-    shapes = enumerate(shape_of(instruction, function, target) for instruction in instructions)
+    shapes = enumerate(
+        shape_of(instruction, function.classes, target) for instruction in instructions
+    )
     yield from operands.shape_facts(shapes, target, stage)
     yield f"mcpu({quote(target.mcpu)}).function({quote(function.name)})."
     yield from (f"feature({quote(name)})." for name in sorted(target.features))

@@ -9,18 +9,21 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cache
+from functools import lru_cache
+from operator import and_
 from typing import Any, NamedTuple
 
-from verifier.flow import cfg
+from verifier.flow import cfg, dataflow, liveness
 from verifier.legality import reserved
 from verifier.legality.engine import quote
 from verifier.mir.model import Block, BlockRef, Function, Instruction, Reg, RegMask
 from verifier.target import registers
 from verifier.target.subtarget import Target
 
-_REMEMBERED = 50_000
-_NEVER_TRACKED = frozenset(["$exec", "$mode", "$flat_scr", "$m0"])  # the commonest reserved ones
+# A unit is a bit of a mask. Any other register is always reserved, and has none.
+_SPECIAL = ("$scc", "$vcc_lo", "$vcc_hi")
+_BANKS = ("sgpr*1", "vgpr*1", "agpr*1")
+_MOST_IN_A_BANK = 1024
 
 
 class RegisterAccess(NamedTuple):
@@ -49,104 +52,103 @@ class _Summary:
     units_out: int = 0
 
 
-class _Accesses:
-    """The access of each instruction, and the numbering of units, on one target."""
-
-    def __init__(self, target: Target) -> None:
-        self._target = target
-        self.bit: dict[str, int] = {}
-        self._masks: dict[str, int] = {}
-        self._sets: dict[frozenset[str], int] = {}
-        self.known: dict[Instruction, RegisterAccess] = {}
-
-    def mask(self, name: str) -> int:
-        if name not in self._masks:
-            bits = {self.bit.setdefault(u, 1 << len(self.bit)) for u in registers.units(name)}
-            self._masks[name] = sum(bits)
-        return self._masks[name]
-
-    def set_mask(self, units: frozenset[str]) -> int:
-        if units not in self._sets:
-            self._sets[units] = self.union(sorted(units))
-        return self._sets[units]
-
-    def union(self, names: Iterable[str]) -> int:
-        total = 0
-        for name in names:
-            total |= self.mask(name)
-        return total
-
-    def units(self, mask: int) -> list[str]:
-        return sorted(unit for unit, bit in self.bit.items() if bit & mask)
-
-    def of_block(self, block: Block) -> list[RegisterAccess | None]:
-        """One entry an instruction. A bundle acts at once, at its first instruction."""
-        known = self.known
-        found = list(map(known.get, block.instructions))
-        head = 0
-        for n, instruction in enumerate(block.instructions):
-            access = found[n]
-            if access is None:
-                access = known.get(instruction) or self._of(instruction)
-                found[n] = known[instruction] = access
-            if not instruction.bundled:
-                head = n
-            elif n and (so_far := found[head]):
-                found[head], found[n] = _merge(so_far, access), None
-        return found
-
-    def _of(self, instruction: Instruction) -> RegisterAccess:
-        reads: tuple[str, ...] = ()
-        kills = dead = writes = partial = reads
-        unit_reads: tuple[int, ...] = ()
-        unit_kills = unit_dead = clobbers = unit_writes = renamable = 0
-        covers = False
-        is_phi = instruction.opcode == "PHI"  # whose reads belong to the predecessors
-        for operand in () if instruction.opcode.startswith("DBG_") else instruction.operands:
-            if type(operand) is not Reg:
-                if type(operand) is RegMask and (kept := self._target.preserved(operand)):
-                    clobbers |= ~self.set_mask(kept)
-                continue
-            name, sub, is_def, implicit, undef, killed, is_dead, _, free, internal, _, _ = operand
-            if name[0] == "%":
-                if not is_def:
-                    if not (undef or internal or is_phi):
-                        reads += (name,)
-                        kills += (name,) if killed else ()
-                elif is_dead and not sub:  # on a subregister it says nothing of the other parts
-                    dead += (name,)
-                else:
-                    writes += (name,)
-                    partial += (name,) if sub else ()
-            elif name not in _NEVER_TRACKED:
-                mask = self._masks.get(name) or self.mask(name)
-                renamable |= mask if free else 0
-                if not is_def:  # nor does a flag on a half say anything of the other half
-                    covers |= implicit and mask & mask - 1 != 0
-                    if not (undef or internal):
-                        unit_reads += (mask,)
-                        unit_kills |= mask if killed and registers.half(name) is None else 0
-                elif is_dead and registers.half(name) is None:
-                    unit_dead |= mask
-                else:
-                    unit_writes |= mask
-        if covers:
-            unit_reads = self._uncovered(instruction, unit_reads)
-        return RegisterAccess(
-            reads, kills, dead, writes, partial,
-            unit_reads, unit_kills, unit_dead, clobbers, unit_writes, renamable,
-        )  # fmt: skip
-
-    def _uncovered(self, instruction: Instruction, reads: tuple[int, ...]) -> tuple[int, ...]:
-        """An implicit use of a whole tuple answers for the reads of its parts, as in LLVM."""
-        for register in instruction.registers():
-            if register.implicit and not (register.is_def or register.virtual):
-                whole = self.mask(register.name)
-                reads = tuple([mask for mask in reads if mask == whole or mask & ~whole])
-        return reads
+@lru_cache(maxsize=1 << 14)
+def _mask(name: str) -> int:
+    mask = 0
+    for unit in registers.units(name):
+        kind, number = registers.family(unit) or ("", 0)
+        if unit in _SPECIAL:
+            mask |= 1 << _SPECIAL.index(unit)
+        elif kind in _BANKS and number < _MOST_IN_A_BANK:
+            mask |= 1 << len(_SPECIAL) + number * len(_BANKS) + _BANKS.index(kind)
+    return mask
 
 
-_accesses = cache(_Accesses)
+def _union(names: Iterable[str]) -> int:
+    total = 0
+    for name in names:
+        total |= _mask(name)
+    return total
+
+
+@lru_cache(maxsize=256)
+def _set_mask(units: frozenset[str]) -> int:
+    return _union(units)
+
+
+def _units(mask: int) -> list[str]:
+    found = []
+    for bit in dataflow.members(mask):
+        number, bank = divmod(bit - len(_SPECIAL), len(_BANKS))
+        found.append(_SPECIAL[bit] if number < 0 else f"${_BANKS[bank][:4]}{number}")
+    return sorted(found)
+
+
+def _accesses(block: Block, target: Target) -> list[RegisterAccess | None]:
+    """One entry an instruction. A bundle acts at once, at its first instruction."""
+    found: list[RegisterAccess | None] = []
+    head = 0
+    for n, instruction in enumerate(block.instructions):
+        access = _access(instruction, target)
+        if instruction.bundled and n and (so_far := found[head]):
+            found[head] = _merge(so_far, access)
+            found.append(None)
+        else:
+            head = n
+            found.append(access)
+    return found
+
+
+@lru_cache(maxsize=1 << 16)
+def _access(instruction: Instruction, target: Target) -> RegisterAccess:
+    reads: tuple[str, ...] = ()
+    kills = dead = writes = partial = reads
+    unit_reads: tuple[int, ...] = ()
+    unit_kills = unit_dead = clobbers = unit_writes = renamable = 0
+    covers = False
+    is_phi = instruction.opcode == "PHI"  # whose reads belong to the predecessors
+    for operand in () if instruction.opcode.startswith("DBG_") else instruction.operands:
+        if type(operand) is not Reg:
+            if type(operand) is RegMask and (kept := target.preserved(operand)):
+                clobbers |= ~_set_mask(kept)
+            continue
+        name, sub, is_def, implicit, undef, killed, is_dead, _, free, internal, _, _ = operand
+        if name[0] == "%":
+            if not is_def:
+                if not (undef or internal or is_phi):
+                    reads += (name,)
+                    kills += (name,) if killed else ()
+            elif is_dead and not sub:  # on a subregister it says nothing of the other parts
+                dead += (name,)
+            else:
+                writes += (name,)
+                partial += (name,) if sub else ()
+        elif mask := _mask(name):
+            renamable |= mask if free else 0
+            if not is_def:  # nor does a flag on a half say anything of the other half
+                covers |= implicit and mask & mask - 1 != 0
+                if not (undef or internal):
+                    unit_reads += (mask,)
+                    unit_kills |= mask if killed and registers.half(name) is None else 0
+            elif is_dead and registers.half(name) is None:
+                unit_dead |= mask
+            else:
+                unit_writes |= mask
+    if covers:
+        unit_reads = _uncovered(instruction, unit_reads)
+    return RegisterAccess(
+        reads, kills, dead, writes, partial,
+        unit_reads, unit_kills, unit_dead, clobbers, unit_writes, renamable,
+    )  # fmt: skip
+
+
+def _uncovered(instruction: Instruction, reads: tuple[int, ...]) -> tuple[int, ...]:
+    """An implicit use of a whole tuple answers for the reads of its parts, as in LLVM."""
+    for register in instruction.registers():
+        if register.implicit and not (register.is_def or register.virtual):
+            whole = _mask(register.name)
+            reads = tuple([mask for mask in reads if mask == whole or mask & ~whole])
+    return reads
 
 
 def _merge(a: RegisterAccess, b: RegisterAccess) -> RegisterAccess:
@@ -159,14 +161,11 @@ class Screen:
 
     def __init__(self, function: Function, target: Target) -> None:
         self._function = function
-        self._table = table = _accesses(target)
-        if len(table.known) > _REMEMBERED + 2 * sum(len(b.instructions) for b in function.blocks):
-            table.known.clear()
         self._flow = cfg.structure(function)
         self._blocks = {b.number: b for b in function.blocks if b.number in self._flow.idom}
-        self._accesses = {n: table.of_block(block) for n, block in self._blocks.items()}
-        self._pristine = table.set_mask(reserved.pristine(function, target))
-        self._tracked = table.set_mask(reserved.unreserved(function, target))
+        self._accesses = {n: _accesses(block, target) for n, block in self._blocks.items()}
+        self._pristine = _set_mask(reserved.pristine(function, target))
+        self._tracked = _set_mask(reserved.unreserved(function, target))
         self._defined: set[str] = set()
         self._missed: set[int] = set()
         self.redefined: set[str] = set()  # virtual registers that are not in SSA form
@@ -185,7 +184,7 @@ class Screen:
         self._unscreened = True
 
     def _live_in(self, block: Block) -> int:
-        return self._table.union(block.liveins) | self._pristine
+        return _union(block.liveins) | self._pristine
 
     def _walk(self, block: Block) -> _Summary:
         summary = _Summary()
@@ -222,7 +221,7 @@ class Screen:
 
     def _across_blocks(self, summaries: dict[int, _Summary]) -> None:
         flow = self._flow
-        scc = self._table.mask("$scc")
+        scc = _mask("$scc")
         for number, block in self._blocks.items():
             if "$scc" in block.liveins and not all(
                 summaries[source].units_out & scc for source in flow.predecessors[number]
@@ -247,7 +246,7 @@ class Screen:
         """Instructions are numbered through the function in layout order, from 0."""
         if not (self.virtuals or self.units):
             return
-        virtuals, units = sorted(self.virtuals), self._table.units(self.units)
+        virtuals, units = sorted(self.virtuals), _units(self.units)
         yield f"entry({self._flow.order[0]})."
         yield from (f"virtual_register({quote(name)})." for name in virtuals)
         yield from (f"has_def({quote(name)})." for name in virtuals if name in self._defined)
@@ -261,28 +260,23 @@ class Screen:
 
     def _live_ranges(self) -> dict[int, set[str]]:
         """The suspects that each block hands to a read. Only there need they be followed."""
-        ranges: dict[int, set[str]] = {number: set() for number in self._blocks}
-        pending = []
-        for number, summary in self._summaries.items():
-            pending += [(name, number) for name in summary.exposed & self.virtuals]
-            for _, _, name, source in _phi_reads(self._blocks[number]):
+        successors, summaries = self._flow.successors, self._summaries
+        live = liveness.live_in(
+            successors,
+            {number: summary.exposed & self.virtuals for number, summary in summaries.items()},
+            {number: summary.live for number, summary in summaries.items()},
+        )
+        ranges = {b: liveness.live_out(to, live) | live[b] for b, to in successors.items()}
+        for block in self._blocks.values():
+            for _, _, name, source in _phi_reads(block):
                 if name in self.virtuals and source in ranges:
                     ranges[source].add(name)
-        seen = set(pending)
-        while pending:
-            name, number = pending.pop()
-            ranges[number].add(name)
-            for source in self._flow.predecessors[number]:
-                ranges[source].add(name)
-                if name not in self._summaries[source].live and (name, source) not in seen:
-                    seen.add((name, source))
-                    pending.append((name, source))
         return ranges
 
     def _block_facts(self, block: Block, start: int, suspects: list[str]) -> Iterator[str]:
         b = block.number
         yield from (f"edge({b},{to})." for to in block.successors)
-        for unit in self._table.units(self._live_in(block) & self.units):
+        for unit in _units(self._live_in(block) & self.units):
             yield f"live_in({b},{quote(unit)})."
         for index, n, name, source in _phi_reads(block):
             if name in self.virtuals and source in self._blocks:
@@ -303,7 +297,7 @@ class Screen:
                 yield "reads({i},{r},{r},{i}).", name
         for n, mask in enumerate(access.unit_reads):
             if not mask & ~self.units:
-                yield from ((f"reads({{i}},{n},{{r}},{{i}}).", u) for u in self._table.units(mask))
+                yield from ((f"reads({{i}},{n},{{r}},{{i}}).", u) for u in _units(mask))
         for predicate, names, mask in (
             ("kills", access.kills, access.unit_kills),
             ("writes_dead", access.dead, access.unit_dead),
@@ -311,7 +305,7 @@ class Screen:
             ("writes", access.writes, access.unit_writes),
         ):
             touched = [name for name in names if name in self.virtuals]
-            touched += self._table.units(mask & self.units) if mask & self.units else []
+            touched += _units(mask & self.units) if mask & self.units else []
             yield from ((predicate + "({i},{r}).", name) for name in touched)
 
 
@@ -329,19 +323,13 @@ def _phi_reads(block: Block) -> Iterator[tuple[int, int, str, int]]:
 
 def _may_lack(flow: cfg.Structure, effects: dict[int, tuple[int, int, int]]) -> int:
     """The registers that some path brings to an exposed read without a value."""
-    available = dict.fromkeys(flow.order, -1)  # at the end of each block
-    changed = True
+
+    def transfer(block: int, available: int) -> int:
+        gone, live, _ = effects[block]
+        return available & ~gone | live
+
     missing = 0
-    while changed:
-        changed = False
-        for block in flow.order:
-            entering = 0 if block == flow.order[0] else -1
-            for source in flow.predecessors[block]:
-                entering &= available[source]
-            gone, live, exposed = effects[block]
-            missing |= exposed & ~entering
-            leaving = entering & ~gone | live
-            if leaving != available[block]:
-                available[block] = leaving
-                changed = bool(flow.loops) or not flow.reducible
+    entering = dataflow.forward(flow.successors, {flow.order[0]: 0}, transfer, and_)
+    for block, available in entering.items():
+        missing |= effects[block][2] & ~available
     return missing

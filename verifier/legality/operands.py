@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from functools import cache
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cache, lru_cache
 
 from verifier.legality import engine
 from verifier.legality.engine import quote
@@ -19,7 +20,7 @@ _ENCODINGS = frozenset(
     ["SOP1", "SOP2", "SOPC", "SOPK", "VOP1", "VOP2", "VOPC", "VOP3", "VOP3P", "SDWA", "DPP"]
 )
 _FEATURES = ("sdwa", "dpp", "64-bit-literals", "gfx90a-insts")
-_REMEMBERED = 50_000  # instructions; a long log must not keep every line alive
+_REMEMBERED = 1 << 16  # instructions; a long log must not keep every line alive
 
 Finding = tuple[str, int]  # a rule, and an instruction's number in layout order
 
@@ -45,74 +46,76 @@ def _needs(path: str) -> list[str]:
 
 
 def findings(function: Function, target: Target, stage: tuple[str, ...]) -> list[Finding]:
-    return _judge(target, stage).findings(function)
+    class_of = function.classes.get
+    judgements = [
+        _judgement(instruction, tuple(map(class_of, _virtuals(instruction))), target, stage)
+        for block in function.blocks
+        for instruction in block.instructions
+    ]
+    _decide([each for each in dict.fromkeys(judgements) if each.broken is None], target, stage)
+    return [(rule, n) for n, each in enumerate(judgements) if each.broken for rule in each.broken]
 
 
-class _Judge:
-    """Remembers the rules that each shape breaks, on one target and at one kind of stage."""
+@dataclass(slots=True, eq=False)
+class _Judgement:
+    """The rules that a shape breaks: a lazy value, so that one run of the engine can force many.
 
-    def __init__(self, target: Target, stage: tuple[str, ...]) -> None:
-        self._target = target
-        self._stage = stage
-        self._opcodes: dict[str, str] = {}  # each to the first that the rules cannot tell from it
-        self._likenesses: dict[str, str] = {}
-        self._broken: dict[InstructionShape, tuple[str, ...]] = {}
-        # A clean instruction's virtual registers, and the classes that they had at the time.
-        self._clean: dict[
-            Instruction, tuple[tuple[str, ...], tuple[str | None, ...]] | tuple[()]
-        ] = {}
+    It depends on nothing but its cache key and is set in one step, so no order of calls matters.
+    """
 
-    def findings(self, function: Function) -> list[Finding]:
-        clean, class_of = self._clean, function.classes.get
-        instructions = [i for block in function.blocks for i in block.instructions]
-        if len(clean) > _REMEMBERED + 2 * len(instructions):
-            clean.clear()
-        doubtful: dict[Instruction, InstructionShape] = {}
-        for instruction in instructions:
-            known = clean.get(instruction)
-            if known is not None and (not known or tuple(map(class_of, known[0])) == known[1]):
-                continue
-            if instruction not in doubtful:
-                opcode = self._opcodes.get(instruction.opcode) or self._stand_in(instruction.opcode)
-                shape = shape_of(instruction, function, self._target, opcode)
-                if self._broken.get(shape) == ():
-                    self._remember(instruction, function)
-                else:
-                    doubtful[instruction] = shape
-        self._decide([s for s in dict.fromkeys(doubtful.values()) if s not in self._broken])
-        broken = {}
-        for instruction, shape in doubtful.items():
-            if rules := self._broken[shape]:
-                broken[instruction] = rules
-            else:
-                self._remember(instruction, function)
-        if not broken:
-            return []
-        return [(rule, n) for n, i in enumerate(instructions) for rule in broken.get(i, ())]
-
-    def _stand_in(self, name: str) -> str:
-        """Most opcodes are never named by a rule, and differ from many others in nothing else."""
-        likeness = _opcode_facts(self._target, name, False)
-        if quote(name) not in program().text and quote(family(name)) not in program().text:
-            likeness = likeness.replace(quote(name), "").replace(quote(family(name)), "")
-        self._opcodes[name] = self._likenesses.setdefault(likeness, name)
-        return self._opcodes[name]
-
-    def _remember(self, instruction: Instruction, function: Function) -> None:
-        names = tuple([o[0] for o in instruction.operands if type(o) is Reg and o[0][0] == "%"])
-        self._clean[instruction] = (names, tuple(map(function.classes.get, names))) if names else ()
-
-    def _decide(self, shapes: list[InstructionShape]) -> None:
-        if not shapes:
-            return
-        facts = "".join(shape_facts(enumerate(shapes), self._target, self._stage, False))
-        rows = engine.derive(program(facts), [facts], [("violation", 2)])["violation"]
-        self._broken.update(dict.fromkeys(shapes, ()))
-        for rule, n in rows:
-            self._broken[shapes[int(n)]] += (str(rule),)
+    shape: InstructionShape
+    broken: tuple[str, ...] | None = None
 
 
-_judge = cache(_Judge)
+@lru_cache(maxsize=_REMEMBERED)
+def _virtuals(instruction: Instruction) -> tuple[str, ...]:
+    return tuple([o[0] for o in instruction.operands if type(o) is Reg and o[0][0] == "%"])
+
+
+@lru_cache(maxsize=_REMEMBERED)
+def _judgement(
+    instruction: Instruction,
+    classes: tuple[str | None, ...],
+    target: Target,
+    stage: tuple[str, ...],
+) -> _Judgement:
+    named = dict(zip(_virtuals(instruction), classes, strict=True))
+    shape = shape_of(instruction, named, target, stand_ins=True)
+    return _shared(_Alike(shape, _likeness(target, shape.opcode), shape[1:]), target, stage)
+
+
+@dataclass(frozen=True, slots=True)
+class _Alike:
+    """A shape, equal to all those that the rules cannot tell from it."""
+
+    shape: InstructionShape = field(compare=False)
+    opcode: str
+    operands: Hashable
+
+
+@lru_cache(maxsize=_REMEMBERED)
+def _shared(alike: _Alike, target: Target, stage: tuple[str, ...]) -> _Judgement:
+    return _Judgement(alike.shape)
+
+
+def _decide(judgements: list[_Judgement], target: Target, stage: tuple[str, ...]) -> None:
+    if not judgements:
+        return
+    facts = "".join(shape_facts(enumerate(j.shape for j in judgements), target, stage, False))
+    broken: list[list[str]] = [[] for _ in judgements]
+    for rule, n in engine.derive(program(facts), [facts], [("violation", 2)])["violation"]:
+        broken[int(n)].append(str(rule))
+    for judgement, rules in zip(judgements, broken, strict=True):
+        judgement.broken = tuple(rules)
+
+
+@cache
+def _likeness(target: Target, name: str) -> str:
+    """Most opcodes are never named by a rule, and differ from many others in nothing else."""
+    likeness = _opcode_facts(target, name, False)
+    if quote(name) not in program().text and quote(family(name)) not in program().text:
+        likeness = likeness.replace(quote(name), "").replace(quote(family(name)), "")
+    return likeness
 
 
 def shape_facts(

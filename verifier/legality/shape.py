@@ -7,6 +7,7 @@ the instruction, which is why a cached judgement holds for every instruction of 
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from functools import cache
 from typing import NamedTuple
 
@@ -127,10 +128,13 @@ def require_operands(function: Function, target: Target) -> None:
 
 
 def shape_of(
-    instruction: Instruction, function: Function, target: Target, stand_in: str | None = None
+    instruction: Instruction,
+    class_of: Mapping[str, str | None],
+    target: Target,
+    stand_ins: bool = False,
 ) -> InstructionShape:
-    """With an opcode to stand in for its own, classes give way to stand-ins too."""
-    virtual = classes.stand_in if stand_in else classes.virtual
+    """With `stand_ins`, classes that the shipped rules cannot tell apart are made one."""
+    virtual = classes.stand_in if stand_ins else classes.virtual
     wanted = slots(target, instruction.opcode)
     count = len(wanted)
     first: dict[object, int] = {}
@@ -144,7 +148,7 @@ def shape_of(
             continue
         name, sub, is_def, implicit, undef, _, _, clobbers, _, _, _, tied = operand
         if name[0] == "%":
-            storage = virtual(target, function.classes.get(name), sub, slot.register_class)
+            storage = virtual(target, class_of.get(name), sub, slot.register_class)
         else:
             storage = classes.physical(target, name, slot.register_class)
         early |= clobbers
@@ -152,7 +156,7 @@ def shape_of(
         operands.append((storage, same, is_def, implicit, undef, tied))
     clobbered = _clobbered(instruction) if early else ()
     return InstructionShape(
-        stand_in or instruction.opcode, tuple(operands), explicit_count(instruction), clobbered
+        instruction.opcode, tuple(operands), explicit_count(instruction), clobbered
     )
 
 

@@ -10,6 +10,7 @@ from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
 
+from verifier.flow.liveness import live_out
 from verifier.mir.model import Block, Function, Instruction, Operand, Reg
 from verifier.reduce import liveness
 from verifier.target import registers
@@ -80,7 +81,7 @@ def sweep(draft: Draft, target: Target) -> Draft:
 def _needed(function: Function, target: Target) -> Iterator[Instruction]:
     live_ins = liveness.live_ins(function)
     for block in function.blocks:
-        live = liveness.live_out(block, live_ins)
+        live = live_out(block.successors, live_ins)
         for item in reversed(block.instructions):
             written = liveness.writes(item)
             acts = _EFFECTS & flags(item, target) or not removable(item, target) or item.bundled

@@ -5,9 +5,10 @@ It is the liveness that llc's verifier asks for, in which any definition ends a 
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from verifier.flow import liveness
 from verifier.mir.model import Block, Function, Instruction, Reg
 from verifier.target import registers
 
@@ -49,30 +50,16 @@ def backwards(block: Block, live_out: set[str]) -> Iterator[tuple[Instruction, s
         live = (live - writes(instruction)) | reads(instruction)
 
 
-def live_ins(function: Function) -> dict[int, set[str]]:
+def live_ins(function: Function) -> dict[int, frozenset[str]]:
     """A PHI's sources count as read where it stands, which errs on the side of live."""
-    exposed, written = {}, {}
+    uses, definitions = {}, {}
     for block in function.blocks:
-        used, defined = set[str](), set[str]()
-        for instruction in block.instructions:
-            used |= reads(instruction) - defined
-            defined |= writes(instruction)
-        exposed[block.number], written[block.number] = used, defined
-    changed = True
-    while changed:
-        changed = False
-        for block in reversed(function.blocks):
-            more = live_out(block, exposed) - written[block.number] - exposed[block.number]
-            exposed[block.number] |= more
-            changed = changed or bool(more)
-    return exposed
+        steps = ((reads(item), writes(item)) for item in block.instructions)
+        uses[block.number], definitions[block.number] = liveness.summarize(steps)
+    return liveness.live_in({b.number: b.successors for b in function.blocks}, uses, definitions)
 
 
-def live_out(block: Block, live: dict[int, set[str]]) -> set[str]:
-    return set().union(*(live[number] for number in block.successors))
-
-
-def physical(live: set[str]) -> list[str]:
+def physical(live: Iterable[str]) -> list[str]:
     """As a live-in list, with scalar pairs named whole: passes look lane masks up by name."""
     names = {name for name in live if name[0] == "$"}
     for pair in _PAIRS:
@@ -92,7 +79,7 @@ def with_flags(function: Function, kills: bool, deaths: bool) -> Function:
     for block in function.blocks:
         flagged = [
             _flagged(instruction, after, kills, deaths)
-            for instruction, after in backwards(block, live_out(block, live))
+            for instruction, after in backwards(block, liveness.live_out(block.successors, live))
         ]
         blocks.append(
             replace(block, instructions=flagged[::-1], liveins=physical(live[block.number]))

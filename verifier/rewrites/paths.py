@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
+from verifier.flow import liveness
 from verifier.flow.chains import Cell, Position
 from verifier.legality.survey import FunctionSurvey
 from verifier.mir.model import Reg
@@ -66,20 +67,30 @@ class Paths:
                 yield from ((block, n) for n in index[block][low:high])
 
     def is_live(self, register: Reg, position: Position) -> bool:
-        """Can a read of it follow, with no write first?"""
-        survey = self._survey
-        pending = [(*position, cell) for cell in survey.reaching.cells(register)]
-        seen: set[tuple[int, int, Cell]] = set()
-        while pending:
-            block, start, cell = pending.pop()
-            for instruction in survey.blocks[block].instructions[start:]:
-                touching = [r for r in instruction.registers() if cell in survey.reaching.cells(r)]
-                if any(not r.is_def and not r.undef for r in touching):
-                    return True
-                if any(r.is_def for r in touching):
-                    break
-            else:
-                following = {(to, 0, cell) for to in survey.flow.successors[block]} - seen
-                seen |= following
-                pending += following
-        return False
+        """Can a read of this physical register follow, with no write first?"""
+        block, start = position
+        cells = set(self._survey.reaching.cells(register))
+        for reads, writes in self._steps[block][start:]:
+            if not cells or not cells.isdisjoint(reads):
+                return bool(cells)
+            cells.difference_update(writes)
+        return any(cells & self._live_in[to] for to in self._survey.flow.successors[block])
+
+    @cached_property
+    def _live_in(self) -> dict[int, frozenset[Cell]]:
+        successors = self._survey.flow.successors
+        uses, definitions = {}, {}
+        for block in successors:
+            uses[block], definitions[block] = liveness.summarize(self._steps[block])
+        return liveness.live_in(successors, uses, definitions)
+
+    @cached_property
+    def _steps(self) -> dict[int, list[tuple[list[Cell], list[Cell]]]]:
+        """What each instruction reads and writes of the physical registers."""
+        cells = self._survey.reaching.cells
+        steps: dict[int, list[tuple[list[Cell], list[Cell]]]] = defaultdict(list)
+        for (block, _), instruction in self._survey.at.items():
+            named = [r for r in instruction.registers() if not r.virtual]
+            reads = [cell for r in named if not (r.is_def or r.undef) for cell in cells(r)]
+            steps[block].append((reads, [cell for r in named if r.is_def for cell in cells(r)]))
+        return steps

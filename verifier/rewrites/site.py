@@ -8,8 +8,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from operator import or_
 
-from verifier.flow import cfg, chains
+from verifier.flow import cfg, chains, dataflow
 from verifier.flow.chains import Position
 from verifier.legality.survey import FunctionSurvey
 from verifier.legality.traits import EXEC
@@ -120,14 +121,13 @@ def _unflagged(instruction: Instruction, names: set[str], function: Function) ->
 
 def _keep_live(function: Function, blocks: dict[int, Block], name: str, start: Position) -> None:
     """Walk back from a read to the writes that reach it, making the register live all the way."""
-    predecessors = cfg.structure(function).predecessors
     wanted = frozenset(registers.units(name))
-    pending = [(*start, wanted)]
-    seen = set()
-    while pending:
-        number, end, units = pending.pop()
+
+    def upward(number: int, units: frozenset[str], end: int | None = None) -> frozenset[str]:
         block = blocks[number]
-        for index in reversed(range(end)):
+        for index in reversed(range(len(block.instructions) if end is None else end)):
+            if not units:
+                break
             instruction = block.instructions[index]
             touching = [
                 r for r in instruction.registers() if not units.isdisjoint(registers.units(r.name))
@@ -136,11 +136,11 @@ def _keep_live(function: Function, blocks: dict[int, Block], name: str, start: P
                 names = {register.name for register in touching}
                 block.instructions[index] = _unflagged(instruction, names, function)
                 units -= {u for r in touching if r.is_def for u in registers.units(r.name)}
-            if not units:
-                break
-        if units and (number, units) not in seen:
-            seen.add((number, units))
-            listed = {unit for live in block.liveins for unit in registers.units(live)}
-            if not units & listed:
-                block.liveins += [name] if units == wanted else sorted(units)
-            pending += [(b, len(blocks[b].instructions), units) for b in predecessors[number]]
+        if units and units.isdisjoint(u for live in block.liveins for u in registers.units(live)):
+            block.liveins += [name] if units == wanted else sorted(units)
+        return units
+
+    if entering := upward(start[0], wanted, start[1]):
+        flow = cfg.structure(function)
+        below = dict.fromkeys(flow.predecessors[start[0]], entering)
+        dataflow.backward(flow.successors, below, upward, or_)

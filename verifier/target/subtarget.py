@@ -107,11 +107,6 @@ class Target:
             self._subregisters[name] = (entry[0], entry[1]) if entry else None
         return self._subregisters[name]
 
-    def lane_mask(self, subregister: str) -> int | None:
-        """LLVM's LaneBitmask of a subregister index, as `liveins` prints them."""
-        entry = self.tables.get(f"subregister {subregister}")
-        return int(entry[2]) if entry else None
-
     def preserved(self, mask: RegMask) -> frozenset[str] | None:
         """The 32-bit units that a call with this mask keeps. None if that cannot be told."""
         if mask not in self._masks:
