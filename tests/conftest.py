@@ -3,11 +3,12 @@
 import json
 import shutil
 import uuid
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pytest
 
+from verifier.batch import jobs
 from verifier.cli.app import run
 
 BODY = """\
@@ -53,6 +54,17 @@ def waveproof(capfd):
         return ran
 
     return command
+
+
+@pytest.fixture
+def amend(monkeypatch):
+    """Changes fields of each result as it leaves the checker. For commands that have `-j 0`."""
+    check = jobs._check
+
+    def install(**fields):
+        monkeypatch.setattr(jobs, "_check", lambda *given: replace(check(*given), **fields))
+
+    return install
 
 
 @pytest.fixture

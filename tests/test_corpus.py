@@ -17,7 +17,15 @@ def test_case(folder, waveproof, tmp_path):
     assert case.mcpu and case.llvm and case.expect and case.why
     # The limit is generous so that a busy machine does not decide the verdict.
     ran = waveproof(
-        "batch", folder, "-j0", "--no-cache", "--timeout=60", "--json", "--dump", tmp_path
+        "batch",
+        folder,
+        "-j0",
+        "--no-cache",
+        "--cross-check",
+        "--timeout=60",
+        "--json",
+        "--dump",
+        tmp_path,
     )
     assert ran.status == 0, list(zip(ran.column("verdict"), ran.column("reason"), strict=True))
     dumps = sorted(tmp_path.glob("*.json"))

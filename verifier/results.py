@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
+INTERNAL_ERROR = "internal error"  # how the reason begins when waveproof itself is at fault
+
 
 class Verdict(StrEnum):
     PROVED = "proved"
@@ -87,3 +89,7 @@ class Result:
     seconds: float = 0.0
     phases: dict[str, float] = field(default_factory=dict)  # CPU seconds: rules, symbolic, solver
     complete: bool = True  # False if time, memory or an internal error cut the check short
+
+    @property
+    def internal_error(self) -> bool:
+        return self.verdict is Verdict.UNKNOWN and self.reason.startswith(INTERNAL_ERROR)

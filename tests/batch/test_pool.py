@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from verifier.batch.pool import run_each
+from verifier.batch.pool import run_each, start_spare
 from verifier.batch.worker import memory_limit
 from verifier.llvm.stages import read_text
 
@@ -29,9 +29,20 @@ def test_a_lost_task_has_its_cause_and_the_next_one_runs(function, argument, wor
     assert [words in ending.lost for ending in endings] == [True, True]
 
 
-def test_a_hung_worker_is_stopped():
-    ((_, _, ending),) = run_each(time.sleep, [600], 1, 0.5)
+def test_a_worker_that_sleeps_for_ever_is_stopped():
+    ((_, _, ending),) = run_each(time.sleep, [600], 1, 0.3)
     assert "hung" in ending.lost
+
+
+def test_a_worker_that_computes_for_ever_is_stopped():
+    ((_, _, ending),) = run_each(sum, [range(1 << 60)], 1, 0.3)
+    assert "hung" in ending.lost
+
+
+def test_a_spare_worker_is_taken_over():
+    spare = start_spare()
+    ((_, (pid,), _),) = run_each(eval, ["[__import__('os').getpid()]"], 1, 60, spare)
+    assert (pid, spare.process.returncode) == (spare.process.pid, -signal.SIGKILL)
 
 
 def test_an_input_error_arrives_as_one():

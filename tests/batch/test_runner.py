@@ -66,3 +66,13 @@ def test_only_a_large_function_is_shared_out(samples, tmp_path):
     shares = list(runner._shares(large, 2))
     assert len(shares) == 4
     assert [item for share in shares for item in share] == large
+
+
+def test_many_small_functions_make_few_jobs(samples, tmp_path):
+    steps = [("amdgpu-isel", samples.ORIGINAL), ("machine-cse", samples.RIGHT)]
+    text = "".join(samples.dump(*step, function=f"f{n}") for n in range(400) for step in steps)
+    path = str(samples.write("x.log", text))
+    items = SavedLog(Origin(path), Settings(mcpu="gfx900"), path).plan(tmp_path).items
+    shares = list(runner._shares(items, 2))
+    assert 8 <= len(shares) <= 17
+    assert [item for share in shares for item in share] == items

@@ -8,24 +8,27 @@ are taken once, whole.
 
 from __future__ import annotations
 
-import hashlib
+import contextlib
 import queue
 import tempfile
-import threading
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any, Self
+
+import distributed
 
 from verifier.batch.cache import product_digest
 from verifier.batch.jobs import Job, TextPair, check_job
 from verifier.batch.pool import Pool, Task, TaskEvent
+from verifier.batch.snapshots import Snapshots
 from verifier.batch.worker import Ending
 from verifier.errors import InputError
+from verifier.llvm.stages import Version, text_of
 
 _CONNECT_SECONDS = 10
-_THREAD = threading.local()  # on a Dask worker: this thread's process and files, kept between jobs
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,18 +38,36 @@ class _Parcel:
     product: str
 
 
+class _Processes(distributed.WorkerPlugin):
+    """On a Dask worker: the processes that check, and the user's files, kept between jobs."""
+
+    name = "waveproof"
+    idempotent = True
+
+    def setup(self, worker: distributed.Worker) -> None:
+        self.idle: queue.SimpleQueue[tuple[Pool, Snapshots]] = queue.SimpleQueue()
+        self.stack = contextlib.ExitStack()
+        for _ in range(worker.state.nthreads):
+            folder = self.stack.enter_context(tempfile.TemporaryDirectory(prefix="waveproof-"))
+            self.idle.put((self.stack.enter_context(Pool(1)), Snapshots(Path(folder))))
+
+    def teardown(self, worker: distributed.Worker) -> None:
+        self.stack.close()
+
+
 class Cluster:
     def __init__(self, address: str) -> None:
-        try:
-            import distributed
-        except ImportError:
-            raise InputError("--scheduler needs Dask: install waveproof's 'dask' extra") from None
         try:
             self._client: Any = distributed.Client(  # type: ignore[no-untyped-call]
                 address, timeout=_CONNECT_SECONDS, set_as_default=False
             )
         except (OSError, ValueError) as error:
             raise InputError(f"cannot reach the Dask scheduler at {address}: {error}") from None
+        try:
+            self._client.register_plugin(_Processes())
+        except Exception as error:  # whatever it raised on a worker
+            self.__exit__()
+            raise InputError(f"a Dask worker cannot load waveproof: {error!r}") from None
         self._queue: deque[Task] = deque()
         self._running: dict[Any, Task] = {}
         self._done: queue.SimpleQueue[Any] = queue.SimpleQueue()
@@ -95,11 +116,16 @@ def _parcel(job: Job) -> _Parcel:
     first = job.pairs[0]
     paths = [*first.options.rules, *filter(None, [first.target.tables])]
     pairs: list[TextPair] = []
+    read = cache(text_of)  # one string for each module, which is then sent once
+
+    def inline(version: Version) -> Version:
+        facts = replace(version.facts, module=read(version.facts.module))
+        return replace(version, text=text_of(version.text), facts=facts)
+
     for index, pair in enumerate(job.pairs):
         follows = index > 0 and job.pairs[index - 1].after is pair.before
-        before = pairs[-1].after if follows else pair.before.inline()
-        after = pair.after.inline()
-        after = replace(after, facts=before.facts) if after.facts == before.facts else after
+        before = pairs[-1].after if follows else inline(pair.before)
+        after = inline(pair.after)
         pairs.append(replace(pair, before=before, after=after))
     files = {path: Path(path).read_bytes() for path in paths}
     return _Parcel(replace(job, pairs=tuple(pairs)), files, product_digest())
@@ -109,23 +135,23 @@ def check_remotely(parcel: _Parcel) -> tuple[list[Any], Ending]:
     """Runs on a Dask worker. The answers may stop short, where the ending says why."""
     if parcel.product != product_digest():
         return [], Ending(error=InputError("a Dask worker has another build of waveproof"))
-    if not hasattr(_THREAD, "pool"):
-        _THREAD.pool, _THREAD.folder = Pool(1), tempfile.TemporaryDirectory(prefix="waveproof-")
-    local = {}
+    processes = distributed.get_worker().plugins[_Processes.name]
+    assert isinstance(processes, _Processes)
+    pool, snapshots = processes.idle.get()
+    try:
+        return _check(parcel, pool, snapshots)
+    finally:
+        processes.idle.put((pool, snapshots))
+
+
+def _check(parcel: _Parcel, pool: Pool, snapshots: Snapshots) -> tuple[list[Any], Ending]:
     for path, content in parcel.files.items():
-        local[path] = str(Path(_THREAD.folder.name, hashlib.sha256(content).hexdigest()))
-        Path(local[path]).write_bytes(content)
-    job = replace(parcel.job, pairs=tuple(_relocated(pair, local) for pair in parcel.job.pairs))
-    _THREAD.pool.submit(Task(check_job, job, job.patience))
+        snapshots.add(path, content)
+    job = replace(parcel.job, pairs=tuple(map(snapshots.relocated, parcel.job.pairs)))
+    pool.submit(Task(check_job, job, job.patience))
     answers: list[Any] = []
     while True:
-        for event in _THREAD.pool.poll():
+        for event in pool.poll():
             if event.ending is not None:
                 return answers, event.ending
-            answers.append(event.item)
-
-
-def _relocated(pair: TextPair, local: dict[str, str]) -> TextPair:
-    target = replace(pair.target, tables=local.get(pair.target.tables or ""))
-    options = replace(pair.options, rules=tuple(local[path] for path in pair.options.rules))
-    return replace(pair, target=target, options=options)
+            answers.append(snapshots.restored(event.item, parcel.job.pairs[len(answers)]))

@@ -14,7 +14,7 @@ from verifier.batch.plans import Item, Origin, Settings, Skip, WorkPlan
 from verifier.errors import InputError
 from verifier.llvm import names, pipeline
 from verifier.llvm.llc import Llc
-from verifier.llvm.loader import ir_of
+from verifier.llvm.loader import Loader
 from verifier.llvm.log import index_log
 from verifier.llvm.stages import History, Version, text_of
 from verifier.mir.model import Function
@@ -133,7 +133,7 @@ def _plan(
     compiled: bool,
     hint: str | None = None,
 ) -> WorkPlan:
-    plan = WorkPlan()
+    plan, loader = WorkPlan(), Loader()
 
     def skip(reason: str, function: str | None = None, detail: str = "") -> None:
         plan.skipped.append(Skip(origin.file, reason, function, origin.line, detail))
@@ -148,8 +148,9 @@ def _plan(
         if history.global_isel:
             skip("GlobalISel", history.name, "checking starts after instruction selection")
         first = history.stages[0].version
-        target = _target(first, origin.file, given, compiled, hint)
-        if _is_wave64_unsaid(history, target):
+        ir = loader.ir_of(first)
+        target = _target(Function(first.name, [], ir=ir, file=origin.file), given, compiled, hint)
+        if ir is None and _is_wave64_unsaid(history, target):
             target = replace(target, mattr=",".join(filter(None, [target.mattr, _WAVE64])))
             plan.notes.append(f"Where lane masks have 64 bits, {_WAVE64} is assumed (--mattr).")
         plan.items += _items(history, number, target, given)
@@ -163,23 +164,19 @@ def _plan(
     return plan
 
 
-def _target(
-    version: Version, file: str, given: Settings, compiled: bool, hint: str | None
-) -> TargetName:
+def _target(function: Function, given: Settings, compiled: bool, hint: str | None) -> TargetName:
     """llc lets a function's own processor override `-mcpu`, and writes its features into the IR."""
-    ir = ir_of(version)
-    attributes = ir.attributes if ir else {}
+    attributes = function.ir.attributes if function.ir else {}
     stated = attributes.get("target-cpu", "").startswith("gfx")
     mcpu = None if compiled and stated else given.mcpu or (None if stated else hint)
     mattr = None if compiled and "target-features" in attributes else given.mattr
-    function = Function(version.name, [], ir=ir, file=file)
     return TargetName.of(target_for(function, mcpu, mattr, given.llvm, given.tables))
 
 
 def _is_wave64_unsaid(history: History, target: TargetName) -> bool:
     """Without IR, only the code shows that a wave32 processor was run in wave64."""
     first, last = history.stages[0].version, history.stages[-1].version
-    if ir_of(first) or "wavefrontsize" in target.mattr or target.load().wave_size == 64:
+    if "wavefrontsize" in target.mattr or target.load().wave_size == 64:
         return False
     return any(_WIDE_MASK.search(text_of(version.text)) for version in (first, last))
 

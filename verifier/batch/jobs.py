@@ -64,15 +64,32 @@ class TextPair:
         """The same pair, needing no log."""
         return replace(self, before=self.before.inline(), after=self.after.inline())
 
+    @property
+    def reads_a_log(self) -> bool:
+        texts = (
+            text for side in (self.before, self.after) for text in (side.text, side.facts.module)
+        )
+        return not all(isinstance(text, str) for text in texts)
+
     def unknown(self, cause: str) -> Result:
+        """For a pair whose check did not end."""
         after, target = self.after, self.target
         verdict, pass_name = Verdict.UNKNOWN, self.options.pass_name
-        return Result(after.file, after.name, verdict, cause, target.llvm, target.mcpu, pass_name)
+        return Result(
+            after.file,
+            after.name,
+            verdict,
+            cause,
+            target.llvm,
+            target.mcpu,
+            pass_name,
+            complete=False,
+        )
 
 
 @dataclass(frozen=True, slots=True)
 class Job:
-    """Pairs of one function in pipeline order, so that each stage is analysed once."""
+    """A function's pairs are adjacent and in pipeline order, so each stage is analysed once."""
 
     pairs: tuple[TextPair, ...]
     memory_limit: int = 0  # megabytes
@@ -88,7 +105,6 @@ class Job:
 class CheckReply:
     result: Result
     error: InputError | None = None  # the pair is unreadable
-    lasting: bool = True  # another run would say the same, so it may be cached
     cached: bool = False
 
 
@@ -101,11 +117,11 @@ def check_job(job: Job) -> Iterator[CheckReply]:
         try:
             answer = CheckReply(_check(pair, loader, job.memory_limit))
         except InputError as error:
-            answer = CheckReply(pair.unknown(f"unreadable: {error}"), error, lasting=False)
+            answer = CheckReply(pair.unknown(f"unreadable: {error}"), error)
         except MemoryError:
             raise  # the pool replaces this process, and runs the rest of the job in the next
         except Exception as error:
-            answer = CheckReply(pair.unknown(describe(error)), lasting=False)
+            answer = CheckReply(pair.unknown(describe(error)))
         yield answer
 
 

@@ -1,7 +1,9 @@
-"""Sources whose pairs are given: two files, a case folder, or pairs that a program built."""
+"""Sources whose pairs are given: two files, or a case folder."""
 
 from __future__ import annotations
 
+from collections import deque
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -41,9 +43,10 @@ class TwoFiles:
         return _READING_SECONDS
 
     def plan(self, scratch: Path) -> WorkPlan:
+        from verifier.llvm.loader import file_versions
         from verifier.mir.reader import BODY_NAME
 
-        before, after = self._versions(self.before), self._versions(self.after)
+        before, after = (file_versions(x.text, x.file) for x in (self.before, self.after))
         if len(before) == len(after) == 1 and BODY_NAME in (before[0][1].name, after[0][1].name):
             named = after[0][0] if before[0][1].name == BODY_NAME else before[0][0]
             before, after = ([(replace(v, name=named.name), f)] for v, f in (*before, *after))
@@ -53,27 +56,26 @@ class TwoFiles:
                 return WorkPlan(
                     skipped=[Skip(self.origin.file, f"no function is named '{wanted}'")]
                 )
-        items = []
-        for version, function in before:
-            partner = next((entry for entry in after if entry[0].name == version.name), None)
-            if partner is not None:
-                after.remove(partner)
-                items.append(Item(self._pair(version, partner[0], function, partner[1])))
-            else:
-                items.append(self._alone(version, function, self.after.file))
-        items += [self._alone(version, function, self.before.file) for version, function in after]
+        items = list(self._paired(before, after))
         if all(item.pair is None for item in items):
             lone = ", ".join(item.answer.result.function for item in items[:6] if item.answer)
             raise InputError(f"nothing to check: no function is in both files (found {lone})")
         return WorkPlan([replace(item, history=number) for number, item in enumerate(items)])
 
-    def _versions(self, source: Text) -> list[tuple[Version, Function]]:
-        from verifier.llvm.loader import functions_of
-
-        return [
-            (Version(function.name, source.file, 1, source.text, index=index), function)
-            for index, function in enumerate(functions_of(source.text, source.file))
-        ]
+    def _paired(
+        self, before: list[tuple[Version, Function]], after: list[tuple[Version, Function]]
+    ) -> Iterator[Item]:
+        partners: dict[str, deque[tuple[Version, Function]]] = {}
+        for entry in after:
+            partners.setdefault(entry[0].name, deque()).append(entry)
+        for version, function in before:
+            if named := partners.get(version.name):
+                partner = named.popleft()
+                yield Item(self._pair(version, partner[0], function, partner[1]))
+            else:
+                yield self._alone(version, function, self.after.file)
+        for named in partners.values():
+            yield from (self._alone(*entry, self.before.file) for entry in named)
 
     def _pair(self, before: Version, after: Version, *functions: Function) -> TextPair:
         from verifier.target.select import target_for
@@ -86,7 +88,7 @@ class TwoFiles:
     def _alone(self, version: Version, function: Function, other: str) -> Item:
         pair = self._pair(version, version, function)
         result = pair.unknown(f"no partner: {other} has no function of this name")
-        return Item(None, CheckReply(replace(result, changed=False), lasting=False))
+        return Item(None, CheckReply(replace(result, changed=False, complete=True)))
 
 
 @dataclass(frozen=True, slots=True)
@@ -127,16 +129,3 @@ class CaseFolder:
             plan = WorkPlan(error=error)
         plan.accepted = case.accepted
         return plan
-
-
-@dataclass(frozen=True, slots=True)
-class GivenPairs:
-    origin: Origin
-    settings: Settings
-    pairs: tuple[TextPair, ...]
-
-    def patience(self) -> float:
-        return _READING_SECONDS
-
-    def plan(self, scratch: Path) -> WorkPlan:
-        return WorkPlan([Item(pair, history=number) for number, pair in enumerate(self.pairs)])

@@ -84,7 +84,7 @@ class WorkSource(Protocol):
     def settings(self) -> Settings: ...
 
     def patience(self) -> float:
-        """Seconds after which planning has hung."""
+        """CPU seconds after which planning has hung."""
 
     def plan(self, scratch: Path) -> WorkPlan:
         """The pairs may refer to files that this leaves in `scratch`."""
@@ -103,6 +103,11 @@ class PairOutcome:
     allocated: bool = False
     cached: bool = False
     error: InputError | None = None
+
+    @property
+    def broken(self) -> bool:
+        """The input could not be read or compiled, or waveproof itself failed."""
+        return self.error is not None or not self.result.function or self.result.internal_error
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,7 +6,6 @@ A task here is a generator, so that the pool knows how far it got and can time e
 
 from __future__ import annotations
 
-import atexit
 import contextlib
 import os
 import signal
@@ -22,11 +21,12 @@ from pathlib import Path
 from typing import Any, Self
 
 from verifier.batch.worker import Ending, perform
+from verifier.llvm.watchdog import Watchdog
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Task:
-    """`function` must be importable, and yield. `patience` is the seconds allowed for each item."""
+    """`function` must be importable, and yield. `patience` is CPU seconds for each item."""
 
     function: Callable[[Any], Iterable[Any]]
     argument: Any
@@ -47,7 +47,7 @@ def all_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-class _Worker:
+class Worker:
     """A fresh interpreter, since a fork would inherit the threads of Dask or of a progress bar."""
 
     def __init__(self, preload: str = "") -> None:
@@ -65,12 +65,26 @@ class _Worker:
             )
         self.connection = Connection(ours.detach())
         self.task: Task | None = None
-        self.deadline = 0.0
+        self.watchdog = Watchdog(self.process.pid, 0.0)
+        self.next_look = 0.0  # on the wall clock
+
+    def watch(self, patience: float, used: float) -> None:
+        """Allows `patience` CPU seconds beyond those `used`. They cannot pass any sooner."""
+        self.watchdog = Watchdog(self.process.pid, patience, used)
+        self.next_look = time.monotonic() + patience
+
+    def hangs(self) -> bool:
+        if time.monotonic() < self.next_look:
+            return False
+        pause = self.watchdog.look()
+        self.next_look = time.monotonic() + (pause or 0.0)
+        return pause is None
 
     def stop(self) -> int:
         """Ends the worker and any llc that it runs, and gives its exit status."""
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(self.process.pid, signal.SIGKILL)
+        if self.process.returncode is None:
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(self.process.pid, signal.SIGKILL)
         self.connection.close()
         return self.process.wait()
 
@@ -81,23 +95,23 @@ _SERVE = (
     "from verifier.batch.worker import serve; serve(int(sys.argv[2]), sys.argv[3])"
 )
 
-_SPARES: list[_Worker] = []
 # What a spare imports, in this order, until its first task comes.
 _LIKELY = "verifier.driver.check verifier.batch.runner verifier.llvm.loader clingo networkx"
 
 
-def start_spare() -> None:
-    """Start a worker ahead of the first pool, which takes it over."""
-    _SPARES.append(_Worker(preload=_LIKELY))
-    atexit.register(lambda: [spare.stop() for spare in _SPARES])
+def start_spare() -> Worker:
+    """A worker that does its imports ahead of the pool which takes it over."""
+    return Worker(preload=_LIKELY)
 
 
 class Pool:
     """With no workers, tasks run in this process, unguarded: for debuggers and profilers."""
 
-    def __init__(self, workers: int) -> None:
+    def __init__(self, workers: int, spare: Worker | None = None) -> None:
         self.size = workers
-        self._workers: list[_Worker] = []
+        self._workers: list[Worker] = (
+            [spare] if spare and workers and not spare.connection.closed else []
+        )
         self._queue: deque[Task] = deque()
 
     def __enter__(self) -> Self:
@@ -130,15 +144,15 @@ class Pool:
         busy = [(worker, worker.task) for worker in self._workers if worker.task]
         if not busy:
             return
-        remaining = max(0.0, min(worker.deadline for worker, _ in busy) - time.monotonic())
+        remaining = max(0.0, min(worker.next_look for worker, _ in busy) - time.monotonic())
         connections = [worker.connection for worker, _ in busy]
         wait(connections, min(remaining, 3600.0 if timeout is None else timeout))
         for worker, task in busy:
             if worker.connection.poll():
                 yield self._receive(worker, task)
-            elif time.monotonic() > worker.deadline:
+            elif worker.hangs():
                 self._dismiss(worker)
-                cause = f"the worker hung, and was stopped after {task.patience:.0f} s"
+                cause = f"the worker hung, and was stopped (its limit is {task.patience:.0f} s)"
                 yield TaskEvent(task, ending=Ending(lost=cause))
 
     def _start_tasks(self) -> None:
@@ -150,25 +164,26 @@ class Pool:
             if worker is None:
                 if len(self._workers) >= self.size:
                     return
-                self._workers.append(worker := _SPARES.pop() if _SPARES else _Worker())
+                self._workers.append(worker := Worker())
             worker.task = task = self._queue.popleft()
-            worker.deadline = time.monotonic() + task.patience
+            worker.watch(task.patience, worker.watchdog.start)
             with contextlib.suppress(OSError):  # its death shows when we read
                 worker.connection.send((task.function, task.argument))
 
-    def _receive(self, worker: _Worker, task: Task) -> TaskEvent:
+    def _receive(self, worker: Worker, task: Task) -> TaskEvent:
         try:
-            event = _event(task, worker.connection.recv())
+            message, used = worker.connection.recv()
         except (EOFError, OSError):
             return TaskEvent(task, ending=Ending(lost=_death(self._dismiss(worker))))
-        worker.deadline = time.monotonic() + task.patience
+        worker.watch(task.patience, used)
+        event = _event(task, message)
         if event.ending is not None:
             worker.task = None
             if event.ending.retire:
                 self._dismiss(worker)
         return event
 
-    def _dismiss(self, worker: _Worker) -> int:
+    def _dismiss(self, worker: Worker) -> int:
         self._workers.remove(worker)
         return worker.stop()
 
@@ -192,12 +207,13 @@ def run_each(
     arguments: Iterable[Any],
     workers: int,
     patience: float,
+    spare: Worker | None = None,
 ) -> Iterator[tuple[Any, list[Any], Ending]]:
     """Each argument, in order, with the items that `function` yielded for it and how it ended."""
     waiting = iter(arguments)
     tasks: deque[Task] = deque()
     endings: dict[Task, Ending] = {}
-    with Pool(workers) as pool:
+    with Pool(workers, spare) as pool:
         while True:
             while pool.hungry and (argument := next(waiting, waiting)) is not waiting:
                 tasks.append(Task(function, argument, patience, tag=[]))

@@ -9,34 +9,34 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from pathlib import Path
 
 from verifier.batch import cases
 from verifier.batch.jobs import TargetName
 from verifier.batch.pairs import Text
 from verifier.batch.plans import Settings, Skip
-from verifier.batch.pool import run_each
+from verifier.batch.pool import Worker, run_each
 from verifier.batch.worker import describe, memory_limit
 from verifier.errors import InputError
 from verifier.legality.shape import require_operands
 from verifier.legality.survey import FunctionSurvey
-from verifier.llvm.loader import functions_of
+from verifier.llvm.loader import Loader, file_versions
+from verifier.llvm.stages import Version
 from verifier.results import Options, Result, Verdict
 from verifier.rewrites.catalogue import Choice
 from verifier.rewrites.guard import Guard, GuardDecision
 from verifier.rewrites.site import Site, apply
 from verifier.target.select import target_for
 
-_SHARE = 16  # sites in one task
+_SHARE = 16  # sites in one task, at least
+_TASKS_PER_WORKER = 4  # of one function, whose sites each task finds anew
 
 
 @dataclass(frozen=True, slots=True)
 class Subject:
     """One function of one input, as a worker needs it."""
 
-    source: Text
-    index: int
+    version: Version
     target: TargetName
     choice: Choice
     options: Options
@@ -107,7 +107,7 @@ def _case_settings(folder: Path, given: Settings) -> Settings:
 def _subjects(
     source: Text, choice: Choice, given: Settings, skipped: list[Skip]
 ) -> Iterator[Subject]:
-    for index, function in enumerate(functions_of(source.text, source.file)):
+    for version, function in file_versions(source.text, source.file):
         if given.function not in (None, function.name):
             continue
         if function.generic:
@@ -115,12 +115,11 @@ def _subjects(
             continue
         target = target_for(function, given.mcpu, given.mattr, given.llvm, given.tables)
         require_operands(function, target)
-        yield Subject(source, index, TargetName.of(target), choice, given.options)
+        yield Subject(version, TargetName.of(target), choice, given.options)
 
 
-@lru_cache(maxsize=2)
 def _sites(subject: Subject) -> tuple[FunctionSurvey, list[Site]]:
-    function = functions_of(subject.source.text, subject.source.file)[subject.index]
+    function = Loader().parse(subject.version)
     survey = FunctionSurvey(function, subject.target.load())
     return survey, subject.choice.sites(survey)
 
@@ -136,18 +135,21 @@ def proposals(subject: Subject, guard: Guard | None) -> list[Proposal]:
     ]
 
 
-def judge(groups: Iterable[list[Proposal]], workers: int, settings: Settings) -> Iterator[Judged]:
+def judge(
+    groups: Iterable[list[Proposal]], workers: int, settings: Settings, spare: Worker | None = None
+) -> Iterator[Judged]:
     """A verdict for each proposal, in order. Those of one group have one subject."""
     waiting: deque[list[Proposal]] = deque()
 
     def shares() -> Iterator[_Share]:
         for group in groups:
-            for start in range(0, len(group), _SHARE):
-                waiting.append(part := group[start : start + _SHARE])
+            size = max(_SHARE, len(group) // (_TASKS_PER_WORKER * max(workers, 1)))
+            for start in range(0, len(group), size):
+                waiting.append(part := group[start : start + size])
                 yield _Share(part[0].subject, tuple(p.number for p in part), settings.memory_limit)
 
     patience = 2 * settings.options.timeout + 60
-    for _, results, ending in run_each(check_share, shares(), workers, patience):
+    for _, results, ending in run_each(check_share, shares(), workers, patience, spare):
         part = waiting.popleft()
         if ending.error:
             raise ending.error
@@ -175,6 +177,7 @@ def check_share(share: _Share) -> Iterator[Result]:
 
 
 def _unknown(subject: Subject, cause: str) -> Result:
-    source, target = subject.source, subject.target
-    name = functions_of(source.text, source.file)[subject.index].name
-    return Result(source.file, name, Verdict.UNKNOWN, cause, target.llvm, target.mcpu)
+    version, target = subject.version, subject.target
+    return Result(
+        version.file, version.name, Verdict.UNKNOWN, cause, target.llvm, target.mcpu, complete=False
+    )

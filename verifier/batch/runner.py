@@ -18,15 +18,18 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Protocol
 
-from verifier.batch.cache import Cache, key_of
+from verifier.batch.cache import Cache, KeyMaker, size_limit
 from verifier.batch.jobs import CheckReply, Job, check_job
 from verifier.batch.plans import Finished, Item, PairOutcome, WorkPlan, WorkSource
-from verifier.batch.pool import Pool, Task, TaskEvent
+from verifier.batch.pool import Pool, Task, TaskEvent, Worker
+from verifier.batch.snapshots import Snapshots
+from verifier.errors import InputError
 from verifier.llvm import names
 from verifier.results import Result, Verdict
 
 _SMALLEST_SHARE = 1 << 19  # bytes of MIR worth a worker of their own
 _LARGEST_SHARE = 1 << 25
+_JOBS_PER_WORKER = 8  # at most, of one source: each job parses the module of IR anew
 _LOOKAHEAD = 256  # sources that may finish while an earlier one holds up the output
 
 
@@ -63,20 +66,31 @@ def run(
     workers: int,
     scheduler: str | None = None,
     progress: Callable[[float], None] | None = None,
+    spare: Worker | None = None,
 ) -> Iterator[PairOutcome | Finished]:
     """Each source's outcomes in order, then its `Finished`. `progress` gets the sources done."""
     with contextlib.ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="waveproof-")))
-        checkers: Checkers = stack.enter_context(pool := Pool(workers))
+        checkers: Checkers = stack.enter_context(pool := Pool(workers, spare))
         if scheduler:
-            from verifier.batch.cluster import Cluster
+            checkers = stack.enter_context(_cluster(scheduler))
+        runner = _Runner(iter(sources), pool, checkers, Snapshots(scratch), scratch, progress)
+        stack.callback(runner.trim_caches, size_limit())
+        yield from runner.run()
 
-            checkers = stack.enter_context(Cluster(scheduler))
-        yield from _Runner(iter(sources), pool, checkers, scratch, progress).run()
+
+def _cluster(address: str) -> contextlib.AbstractContextManager[Checkers]:
+    try:
+        from verifier.batch.cluster import Cluster
+    except ImportError:
+        raise InputError("--scheduler needs Dask: install waveproof's 'dask' extra") from None
+    return Cluster(address)
 
 
-def run_all(sources: Iterable[WorkSource], workers: int) -> list[Finished]:
-    return [event for event in run(sources, workers) if isinstance(event, Finished)]
+def run_all(
+    sources: Iterable[WorkSource], workers: int, spare: Worker | None = None
+) -> list[Finished]:
+    return [event for event in run(sources, workers, spare=spare) if isinstance(event, Finished)]
 
 
 @dataclass(slots=True)
@@ -84,10 +98,12 @@ class _Runner:
     sources: Iterator[WorkSource]
     pool: Pool
     checkers: Checkers
+    snapshots: Snapshots
     scratch: Path
     progress: Callable[[float], None] | None
     active: deque[_Work] = field(default_factory=deque)
     started: int = 0
+    caches: dict[str, Cache] = field(default_factory=dict)  # by folder
 
     def run(self) -> Iterator[PairOutcome | Finished]:
         while self._start_sources():
@@ -97,6 +113,10 @@ class _Runner:
             if self.progress:
                 done = self.started - len(self.active)
                 self.progress(done + sum(work.share_done for work in self.active))
+
+    def trim_caches(self, limit: int) -> None:
+        for cache in self.caches.values():
+            cache.trim(limit)
 
     def _events(self) -> Iterator[TaskEvent]:
         if self.checkers is self.pool:
@@ -112,7 +132,9 @@ class _Runner:
                 return bool(self.active)
             self.started += 1
             self.active.append(work := _Work(source, self.scratch / str(self.started)))
-            self.pool.submit(Task(plan_source, (source, work.scratch), source.patience(), work))
+            self.snapshots.take(source.settings)
+            argument = (source, work.scratch, self.snapshots.digests)
+            self.pool.submit(Task(plan_source, argument, source.patience(), work))
         return True
 
     def _planned(self, event: TaskEvent) -> None:
@@ -125,7 +147,8 @@ class _Runner:
             work.plan = WorkPlan(error=event.ending.error, failure=event.ending.lost)
 
     def _submit(self, work: _Work, items: list[Item], first: bool = False) -> None:
-        job = Job(tuple(i.pair for i in items if i.pair), work.source.settings.memory_limit)
+        pairs = tuple(self.snapshots.relocated(item.pair) for item in items if item.pair)
+        job = Job(pairs, work.source.settings.memory_limit)
         self.checkers.submit(Task(check_job, job, job.patience, (work, deque(items))), first)
 
     def _checked(self, event: TaskEvent) -> None:
@@ -133,14 +156,21 @@ class _Runner:
         if not waiting:
             return
         item = waiting.popleft()
+        settings = work.source.settings
         if event.ending is None:
-            item.answer = event.item
-            if item.key and event.item.lasting:
-                Cache(work.source.settings.cache).put(item.key, item.pair, event.item.result)
+            item.answer = self.snapshots.restored(event.item, item.pair)
+            if item.key:
+                cache = self.caches.setdefault(settings.cache, Cache(settings.cache))
+                cache.put(item.key, item.pair, item.answer.result)
             return
         if event.ending.error:
             raise event.ending.error
-        item.answer = CheckReply(item.pair.unknown(event.ending.lost), lasting=False)
+        cause = event.ending.lost or "no answer"
+        if (
+            "crashed" in cause and settings.memory_limit
+        ):  # as native code does when it has no memory
+            cause += f"; it had {settings.memory_limit} MB of memory (--memory-limit)"
+        item.answer = CheckReply(item.pair.unknown(cause))
         if waiting:
             self._submit(work, list(waiting), first=True)
 
@@ -153,7 +183,7 @@ class _Runner:
                     return
                 work.shown += 1
                 outcome = _outcome(work.source, item, item.answer)
-                if not item.silent or outcome.result.verdict.wrong:
+                if not item.silent or outcome.result.verdict.wrong or outcome.result.internal_error:
                     work.outcomes.append(outcome)
                     yield outcome
                 elif outcome.result.verdict != Verdict.PROVED:
@@ -186,21 +216,22 @@ def with_failure(source: Finished) -> Finished:
     cause = plan.failure or (plan.error and f"unreadable: {plan.error}")
     if not cause:
         return source
-    result = Result(source.origin.file, "", Verdict.UNKNOWN, cause, 0, "")
+    result = Result(source.origin.file, "", Verdict.UNKNOWN, cause, 0, "", complete=False)
     return replace(source, outcomes=(*source.outcomes, PairOutcome(result, source.origin)))
 
 
-def plan_source(argument: tuple[WorkSource, Path]) -> Iterator[WorkPlan]:
+def plan_source(argument: tuple[WorkSource, Path, dict[str, str]]) -> Iterator[WorkPlan]:
     """Runs in a worker."""
-    source, scratch = argument
+    source, scratch, digests = argument
     scratch.mkdir()
     start, children = time.process_time(), _child_seconds()
     plan = source.plan(scratch)
     if folder := source.settings.cache:
+        cache, keys = Cache(folder), KeyMaker(digests)
         for item in plan.items:
             if item.pair is not None:
-                item.key = key_of(item.pair)
-                result: Result | None = Cache(folder).get(item.key, item.pair)
+                item.key = keys.key(item.pair)
+                result = cache.get(item.key, item.pair)
                 item.answer = CheckReply(result, cached=True) if result else None
     plan.own_seconds, plan.llc_seconds = time.process_time() - start, _child_seconds() - children
     yield plan
@@ -212,11 +243,26 @@ def _child_seconds() -> float:
 
 
 def _shares(items: list[Item], workers: int) -> Iterator[list[Item]]:
+    """The items of each job. Small functions go together."""
+    waiting = [item for item in items if item.answer is None]
+    least = min(sum(map(_size, waiting)) // (_JOBS_PER_WORKER * max(workers, 1)), _LARGEST_SHARE)
+    share: list[Item] = []
+    size = 0
+    for piece in _pieces(waiting, workers):
+        share += piece
+        size += sum(map(_size, piece))
+        if size >= least:
+            yield share
+            share, size = [], 0
+    if share:
+        yield share
+
+
+def _pieces(waiting: list[Item], workers: int) -> Iterator[list[Item]]:
     """A function's pairs stay together, unless there is enough text to occupy several workers.
 
     Each cut costs one stage analysed twice, so there are no more than it takes to balance the load.
     """
-    waiting = [item for item in items if item.answer is None]
     total = sum(map(_size, waiting))
     share = max(_SMALLEST_SHARE, total // (2 * workers)) if workers > 1 else total
     share = min(share, _LARGEST_SHARE)

@@ -7,6 +7,7 @@ import importlib
 import os
 import resource
 import sys
+import time
 import traceback
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -14,6 +15,7 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 from verifier.errors import InputError
+from verifier.results import INTERNAL_ERROR
 
 _RETIRING_BYTES = 600 << 20  # a worker that has grown by this much is replaced, caches and all
 
@@ -28,19 +30,20 @@ class Ending:
 
 
 def serve(descriptor: int, preload: str) -> None:
+    """Each message goes with the CPU time so far, from which the pool times the next step."""
     connection = Connection(descriptor)
     for module in preload.split():
         if connection.poll():
             break
         with contextlib.suppress(Exception):  # the task that needs it will say why
             importlib.import_module(module)
-    initial = peak_memory()
+    initial = _peak_memory()
     with contextlib.suppress(EOFError, ConnectionError):
         while True:
             for message in perform(*connection.recv()):
-                if isinstance(message, Ending) and peak_memory() - initial > _RETIRING_BYTES:
+                if isinstance(message, Ending) and _peak_memory() - initial > _RETIRING_BYTES:
                     message = replace(message, retire=True)
-                connection.send(message)
+                connection.send((message, time.process_time()))
 
 
 def perform(function: Callable[[Any], Iterable[Any]], argument: Any) -> Iterator[Any]:
@@ -64,10 +67,10 @@ def describe(error: Exception) -> str:
     frame = traceback.extract_tb(error.__traceback__)[-1]
     words = " ".join(str(error).split())[:200]
     where = f"{os.path.basename(frame.filename)}:{frame.lineno}"
-    return f"internal error: {type(error).__name__} at {where}: {words}"
+    return f"{INTERNAL_ERROR}: {type(error).__name__} at {where}: {words}"
 
 
-def peak_memory() -> int:
+def _peak_memory() -> int:
     """Bytes."""
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     return peak if sys.platform == "darwin" else peak << 10

@@ -1,5 +1,6 @@
 """The command line. A command imports what it needs when it runs, so that the others do not pay."""
 
+import contextlib
 import gc
 import sys
 
@@ -9,11 +10,14 @@ _CHECKING = ("verify", "passes", "batch", "propose")
 def main() -> None:
     gc.set_threshold(100_000)  # imports make many objects and no garbage
     words = sys.argv[1:]
-    if len(words) > 1 and words[0] in _CHECKING and not {"-h", "--help", "-j0"} & set(words):
-        from verifier.batch.pool import start_spare
+    with contextlib.ExitStack() as stack:
+        spare = None
+        if len(words) > 1 and words[0] in _CHECKING and not {"-h", "--help", "-j0"} & set(words):
+            from verifier.batch.pool import start_spare
 
-        # Most of a small pair's time is imports, so the worker does its own while we do ours.
-        start_spare()
-    from verifier.cli.app import run_process
+            # Most of a small pair's time is imports, so the worker does its own while we do ours.
+            spare = start_spare()
+            stack.callback(spare.stop)
+        from verifier.cli.app import run_process
 
-    run_process(words)
+        run_process(words, spare)

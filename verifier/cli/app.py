@@ -6,7 +6,7 @@ import gc
 import signal
 import sys
 from collections.abc import Sequence
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer.core import TyperCommand
@@ -22,6 +22,9 @@ from verifier.cli.replay import replay
 from verifier.cli.tables import tables
 from verifier.cli.verify import verify
 from verifier.errors import InputError
+
+if TYPE_CHECKING:
+    from verifier.batch.pool import Worker
 
 
 class RunsLlc(TyperCommand):
@@ -77,10 +80,10 @@ def _root(
     """
 
 
-def run(arguments: Sequence[str]) -> int:
-    """The exit status of one command line."""
+def run(arguments: Sequence[str], spare: Worker | None = None) -> int:
+    """The exit status of one command line. The command finds `spare` as its context's `obj`."""
     try:
-        app(list(arguments), prog_name="waveproof")
+        app(list(arguments), prog_name="waveproof", obj=spare)
     except SystemExit as stop:
         return stop.code if isinstance(stop.code, int) else 0
     except InputError as error:
@@ -102,13 +105,13 @@ def _fail(message: str, status: int, arguments: Sequence[str]) -> int:
     return status
 
 
-def run_process(arguments: Sequence[str]) -> None:
+def run_process(arguments: Sequence[str], spare: Worker | None) -> None:
     # Leaving by an exception lets workers be stopped and scratch files removed.
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, lambda received, _: sys.exit(128 + received))
     for stream in (sys.stdout, sys.stderr):
         getattr(stream, "reconfigure", lambda **_: None)(errors="backslashreplace")
-    status = run(arguments)
+    status = run(arguments, spare)
     gc.freeze()  # spares the collection at exit
     sys.exit(status)

@@ -12,6 +12,7 @@ from verifier.cli import options as o
 if TYPE_CHECKING:
     from verifier.batch.baseline import BaselineDiff
     from verifier.batch.plans import Finished, WorkSource
+    from verifier.batch.pool import Worker
     from verifier.cli.output import Store
 
 _PATHS = "Case folders and lit tests, or folders that hold them."
@@ -39,6 +40,7 @@ def batch(
         str | None, typer.Option(metavar="ADDRESS", help="Run the checks on this Dask cluster.")
     ] = None,
     no_cache: o.NoCache = False,
+    cross_check: o.CrossCheck = False,
     baseline: Annotated[str | None, typer.Option(metavar="FILE", help=_BASELINE)] = None,
     junit: Annotated[str | None, typer.Option(metavar="FILE", help="Write JUnit XML.")] = None,
     keep: Annotated[
@@ -61,12 +63,12 @@ def batch(
     settings = o.settings(
         mcpu=mcpu, mattr=mattr, llvm=llvm, tables=tables, passes=pass_names, assume=assume,
         rules=rules, abi=abi, function=function, timeout=timeout, llc_timeout=llc_timeout,
-        memory_limit=memory_limit, no_cache=no_cache,
+        memory_limit=memory_limit, no_cache=no_cache, cross_check=cross_check,
     )  # fmt: skip
     earlier = read_baseline(baseline) if baseline else None
     sources = corpus(paths, settings, llc, o.llc_arguments(context))
     store = output.Store.open(dump, keep, html)
-    finished = _check(sources, o.workers(jobs), scheduler, store, as_json)
+    finished = _check(sources, o.workers(jobs), scheduler, store, as_json, context.obj)
     comparison = compare(earlier, finished) if earlier else None
     store.write_page("batch", finished)
     if junit:
@@ -78,11 +80,17 @@ def batch(
     else:
         output.say(summary.of_batch(finished))
         output.say(summary.of_comparison(comparison, finished) if comparison else ())
+    output.warn_of_internal_errors(each.result for each in summary.outcomes_of(finished))
     raise typer.Exit(_status(finished, comparison))
 
 
 def _check(
-    sources: Sequence[WorkSource], workers: int, scheduler: str | None, store: Store, quiet: bool
+    sources: Sequence[WorkSource],
+    workers: int,
+    scheduler: str | None,
+    store: Store,
+    quiet: bool,
+    spare: Worker | None,
 ) -> list[Finished]:
     from verifier.batch.plans import PairOutcome
     from verifier.batch.runner import run, with_failure
@@ -92,7 +100,7 @@ def _check(
 
     finished = []
     with terminal.progress_bar("checking", len(sources)) as progress:
-        for event in run(sources, workers, scheduler, progress):
+        for event in run(sources, workers, scheduler, progress, spare):
             if isinstance(event, PairOutcome):
                 output.raise_usage_error(event, sources[0].settings)
                 store.show(event)
@@ -101,9 +109,7 @@ def _check(
                 continue
             finished.append(source := with_failure(event))
             shown = (
-                outcome
-                for outcome in source.outcomes
-                if source.fails(outcome) or outcome.error or not outcome.result.function
+                outcome for outcome in source.outcomes if source.fails(outcome) or outcome.broken
             )
             output.say(text.batch_line(source, outcome) for outcome in shown if not quiet)
     return finished
@@ -119,4 +125,5 @@ def _status(sources: Sequence[Finished], comparison: BaselineDiff | None) -> int
         return status
     if comparison.newly_wrong:
         return output.WRONG
-    return output.UNDECIDED if comparison.newly_broken else output.PROVED
+    internal = any(each.result.internal_error for source in sources for each in source.outcomes)
+    return output.UNDECIDED if comparison.newly_broken or internal else output.PROVED

@@ -58,7 +58,12 @@ def hunt(
     from verifier.report import terminal
 
     options = o.settings(
-        pass_name=pass_name, assume=assume, rules=rules, tables=tables, timeout=timeout
+        pass_name=pass_name,
+        assume=assume,
+        rules=rules,
+        tables=tables,
+        timeout=timeout,
+        cross_check=True,
     ).options
     name = options.pass_name or ""
     compiler = LlcPass(find_llc(llc), name, o.llc_arguments(context), llc_timeout)
@@ -80,6 +85,7 @@ def hunt(
         output.print_json(report.document(run, cases, crashes))
     else:
         output.say([*[""] * bool(cases), *report.summary(run, cases, crashes)])
+    output.warn_of_internal_errors(run.results)
     raise typer.Exit(_status(run))
 
 

@@ -78,7 +78,7 @@ FunctionName = Annotated[
 ]
 Timeout = Annotated[
     float,
-    typer.Option("--timeout", metavar="SECONDS", callback=_seconds, help="For each function pair."),
+    typer.Option("--timeout", metavar="SECONDS", callback=_seconds, help="CPU time for a pair."),
 ]
 LlcTimeout = Annotated[
     float,
@@ -86,7 +86,7 @@ LlcTimeout = Annotated[
         "--llc-timeout",
         metavar="SECONDS",
         callback=_seconds,
-        help="How long llc may print nothing before it counts as hung.",
+        help="CPU time in which llc must print something, or it has hung.",
     ),
 ]
 MemoryLimit = Annotated[
@@ -103,6 +103,9 @@ Jobs = Annotated[
     ),
 ]
 NoCache = Annotated[bool, _option("--no-cache", help="Neither read nor write cached results.")]
+CrossCheck = Annotated[
+    bool, _option("--cross-check", help="Run concrete waves on each proved pair.")
+]
 Json = Annotated[bool, _option("--json", help="Print one JSON document and nothing else.")]
 Dump = Annotated[
     str | None, _option("--dump", metavar="DIR", help="Write each counterexample for `replay`.")
@@ -142,6 +145,7 @@ def settings(
     llc_timeout: float = LLC_TIMEOUT,
     memory_limit: int = MEMORY_LIMIT,
     no_cache: bool = False,
+    cross_check: bool = False,
 ) -> Settings:
     """The options as data, with pass names in one spelling."""
     from verifier.batch.cache import default_folder
@@ -158,6 +162,7 @@ def settings(
         rules=tuple(rules or ()),
         abi=abi,
         timeout=timeout,
+        cross_check=cross_check,
     )
     wanted = tuple(canonical(name) for names in passes or () for name in names.split(",") if name)
     cache = None if no_cache else default_folder()

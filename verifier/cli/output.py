@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any
 
 from verifier.batch.plans import Finished, PairOutcome, Settings
 from verifier.errors import InputError
-from verifier.report.terminal import plain
-from verifier.results import Verdict
+from verifier.report.terminal import counted, plain
+from verifier.results import Result, Verdict
 
 if TYPE_CHECKING:
     from verifier.report.page import Page
@@ -35,6 +35,15 @@ def complain(message: str) -> None:
     print(f"waveproof: {plain(message)}", file=sys.stderr)
 
 
+def warn_of_internal_errors(results: Iterable[Result]) -> None:
+    if failed := [result for result in results if result.internal_error]:
+        first = failed[0]
+        complain(
+            f"{counted(len(failed), 'internal error')}, which is a bug in waveproof; "
+            f"the first is in {first.function or first.file}: {first.reason}"
+        )
+
+
 def print_json(data: dict[str, Any]) -> None:
     say([json.dumps(data, indent=1)])
 
@@ -52,6 +61,8 @@ def run_status(sources: Sequence[Finished]) -> int:
     """Expectations count, and a failure of llc is never a success."""
     if any(source.fails(outcome) for source in sources for outcome in source.outcomes):
         return WRONG
+    if any(each.result.internal_error for source in sources for each in source.outcomes):
+        return UNDECIDED
     judged = [source for source in sources if not source.plan.accepted]
     if any(s.plan.failure or s.verdict not in (None, Verdict.PROVED) for s in judged):
         return UNDECIDED

@@ -12,6 +12,7 @@ from verifier.errors import InputError
 
 if TYPE_CHECKING:
     from verifier.batch.plans import Finished, WorkSource
+    from verifier.batch.pool import Worker
     from verifier.cli.output import Store
 
 _INPUT = "IR (.ll, .bc), MIR with --pass, or a -print-changed or -print-after-all log."
@@ -35,6 +36,7 @@ def passes(
     memory_limit: o.MemoryLimit = o.MEMORY_LIMIT,
     jobs: o.Jobs = None,
     no_cache: o.NoCache = False,
+    cross_check: o.CrossCheck = False,
     keep: o.Keep = None,
     dump: o.Dump = None,
     html: o.Html = None,
@@ -54,22 +56,23 @@ def passes(
     settings = o.settings(
         mcpu=mcpu, mattr=mattr, llvm=llvm, tables=tables, passes=pass_names, assume=assume,
         rules=rules, abi=abi, function=function, timeout=timeout, llc_timeout=llc_timeout,
-        memory_limit=memory_limit, no_cache=no_cache,
+        memory_limit=memory_limit, no_cache=no_cache, cross_check=cross_check,
     )  # fmt: skip
     with tempfile.TemporaryDirectory(prefix="waveproof-") as scratch:
         sources = compilations(inputs, settings, llc, o.llc_arguments(context), Path(scratch))
         store = output.Store.open(dump, keep, html)
-        finished = _check(sources, o.workers(jobs), store, as_json)
+        finished = _check(sources, o.workers(jobs), store, as_json, context.obj)
     store.write_page("passes", finished)
     if as_json:
         output.print_json(data.run_document(finished))
     elif any(source.outcomes for source in finished):
         output.say(summary.of_passes(finished))
+    output.warn_of_internal_errors(each.result for each in summary.outcomes_of(finished))
     raise typer.Exit(_status(finished))
 
 
 def _check(
-    sources: Sequence[WorkSource], workers: int, store: Store, quiet: bool
+    sources: Sequence[WorkSource], workers: int, store: Store, quiet: bool, spare: Worker | None
 ) -> list[Finished]:
     from verifier.batch.plans import PairOutcome
     from verifier.batch.runner import run
@@ -80,14 +83,14 @@ def _check(
     current = None
     say = (lambda lines: None) if quiet else output.say
     with terminal.progress_bar("checking passes", len(sources)) as progress:
-        for event in run(sources, workers, progress=progress):
+        for event in run(sources, workers, progress=progress, spare=spare):
             if isinstance(event, PairOutcome):
                 output.raise_usage_error(event, sources[0].settings)
                 store.show(event)
                 if current != event.history:
                     current = event.history
                     say([text.function_heading(event.result)])
-                say([text.pass_line(event.result), *text.replay_hint(store.save(event))])
+                say([*text.pass_lines(event.result), *text.replay_hint(store.save(event))])
                 continue
             current = None
             finished.append(event)

@@ -44,6 +44,7 @@ Emit = Annotated[
 
 
 def propose(
+    context: typer.Context,
     kind: Kind,
     inputs: Inputs,
     register: Register = None,
@@ -78,13 +79,14 @@ def propose(
     settings = o.settings(
         mcpu=mcpu, mattr=mattr, llvm=llvm, tables=tables, pass_name=pass_name, assume=assume,
         rules=rules, function=function, timeout=timeout, memory_limit=memory_limit,
+        cross_check=True,
     )  # fmt: skip
     audited = guards.load(guard) if guard is not None else None
     folders = output.make_folder(emit), output.make_folder(dump)
     skipped: list[Skip] = []
     subjects = proposals.subjects(inputs, choice, settings, skipped)
     groups = (proposals.proposals(subject, audited) for subject in subjects)
-    judged = proposals.judge(groups, o.workers(jobs), settings)
+    judged = proposals.judge(groups, o.workers(jobs), settings, context.obj)
     entries = _collect((_store(each, *folders) for each in judged), quiet=as_json)
     if not entries:
         raise InputError(_nothing(choice, function, skipped))
@@ -92,6 +94,7 @@ def propose(
         output.print_json(report.document(entries, guard, skipped))
     else:
         output.say(report.closing(entries, guard, skipped))
+    output.warn_of_internal_errors(entry.judged.result for entry in entries)
     raise typer.Exit(_status(entries))
 
 
@@ -146,7 +149,9 @@ def _status(entries: Sequence[Entry]) -> int:
     counted = [
         entry.judged.result.verdict
         for entry in entries
-        if (decision := entry.judged.proposal.decision) is None or decision.allowed
+        if (decision := entry.judged.proposal.decision) is None
+        or decision.allowed
+        or entry.judged.result.internal_error
     ]
     return output.status_of(counted) if counted else output.PROVED
 

@@ -11,6 +11,7 @@ from verifier.errors import InputError
 
 
 def verify(
+    context: typer.Context,
     before: Annotated[str, typer.Argument(metavar="BEFORE", help="MIR; - is standard input.")],
     after: Annotated[str, typer.Argument(metavar="AFTER", help="The same functions, rewritten.")],
     mcpu: o.Mcpu = None,
@@ -42,11 +43,13 @@ def verify(
     settings = o.settings(
         mcpu=mcpu, mattr=mattr, llvm=llvm, tables=tables, pass_name=pass_name, assume=assume,
         rules=rules, abi=abi, function=function, timeout=timeout, memory_limit=memory_limit,
-        no_cache=no_cache,
+        no_cache=no_cache, cross_check=True,
     )  # fmt: skip
     first, second = Text.read(before), Text.read(after)
     store = output.Store.open(dump, html=html)
-    (source,) = run_all([TwoFiles(Origin(second.file), settings, first, second)], o.workers(jobs))
+    (source,) = run_all(
+        [TwoFiles(Origin(second.file), settings, first, second)], o.workers(jobs), context.obj
+    )
     errors = [source.plan.error, *(outcome.error for outcome in source.outcomes)]
     if error := next(filter(None, errors), None):
         raise error
@@ -64,4 +67,5 @@ def verify(
         output.print_json(data.run_document([source]))
     elif len(source.outcomes) > 1:
         output.say(["", *summary.totals([item.result for item in source.outcomes], "function")])
+    output.warn_of_internal_errors(outcome.result for outcome in source.outcomes)
     raise typer.Exit(output.run_status([source]))

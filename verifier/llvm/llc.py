@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 import os
 import re
 import shutil
 import signal
 import subprocess
+import tempfile
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from verifier.errors import InputError
+from verifier.llvm.watchdog import Watchdog, cpu_usage
 from verifier.target.tables import VERSIONS
 
-PATIENCE = 60.0  # seconds that llc may go without printing
+PATIENCE = 60.0  # CPU seconds that llc may go without printing
+_VERSION_PATIENCE = 3.0
 
 _VERIFIER_FLAG = re.compile(
     r"--?verify-(machineinstrs|each|regalloc|coalescing|misched|machine-dom-info)(=.*)?"
@@ -76,15 +80,9 @@ def _newest() -> Llc:
 
 
 def _version(path: str) -> int | None:
-    try:
-        done = subprocess.run(
-            [path, "--version"], stdin=subprocess.DEVNULL, capture_output=True, timeout=10
-        )
-    except subprocess.TimeoutExpired:
-        return None
-    except OSError as error:
-        raise InputError(f"cannot run llc: {error.strerror}", path) from error
-    found = re.search(rb"LLVM version (\d+)", done.stdout)
+    with tempfile.NamedTemporaryFile(prefix="waveproof-") as log:
+        run_llc(Llc(path, None), ["--version"], Path(log.name), _VERSION_PATIENCE)
+        found = re.search(rb"LLVM version (\d+)", log.read(_TAIL_BYTES))
     return int(found[1]) if found else None
 
 
@@ -116,14 +114,19 @@ def run_llc(
 
 
 def _wait(process: subprocess.Popen[bytes], log: Path, patience: float) -> int | None:
-    size = 0
+    """The exit status, or None for a hang. `patience` starts anew whenever the log has grown."""
+    size, pause = 0, patience
+    watchdog = Watchdog(process.pid, patience, descendants=True)
     while True:
-        try:
-            return process.wait(patience)
-        except subprocess.TimeoutExpired:
-            previous, size = size, log.stat().st_size
-            if size == previous:
-                return None
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            return process.wait(pause)
+        previous, size = size, log.stat().st_size
+        if size != previous:
+            used = cpu_usage(process.pid).total
+            watchdog = Watchdog(process.pid, patience, used, descendants=True)
+        if (left := watchdog.look()) is None:
+            return None
+        pause = left
 
 
 def _failure(status: int | None, log: Path, patience: float) -> Failure | None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from functools import lru_cache
 from textwrap import dedent
 
 from verifier.ir.module import NAME, IrFunction, IrModule, parse_module
@@ -11,34 +10,57 @@ from verifier.ir.names import unquote
 from verifier.llvm.stages import Facts, LogSpan, Version, text_of
 from verifier.mir import yaml_data
 from verifier.mir.model import Function
-from verifier.mir.reader import Parser, parse_text
+from verifier.mir.reader import Parser
 
 _BODY = re.compile(r"^(define [^\n]*\{)\n.*?^\}$", re.MULTILINE | re.DOTALL)
+_PLAIN_BODY = re.compile(r"^define .*\{\n(?:(?![ \t]*(?:[@!]|define |attributes )).*\n)*?\}$", re.M)
 _METADATA = re.compile(r"^!\d+ = .*\n?", re.MULTILINE)
 _NOT_CONTEXT = re.compile(r"^(?:(?:;|source_filename|declare ).*)?\n", re.MULTILINE)
 _LONE = re.compile(r"(?:^; Function Attrs: (.*)\n)?^(define .*?)(?: #\d+)?( [^#\n)]*)?\{$", re.M)
 _DOCUMENT = re.compile(r"^---( \|)?\n.*?^\.\.\.\n", re.MULTILINE | re.DOTALL)
 _NAME = re.compile(r"^name: *(.*)", re.MULTILINE)
+_MARKER = re.compile(r"(?:---|\.\.\.)(?:\s|$)")
+_MODULES_KEPT = 4
 
 
 class Loader:
-    """Parses the versions of one function, which share the instructions that did not change."""
+    """Parses versions, which share their module and the instructions that did not change."""
 
     def __init__(self) -> None:
         self._parser = Parser()
         self._latest: tuple[Version, Function] | None = None
+        self._modules: dict[tuple[str | LogSpan, bool], IrModule] = {}
+        self._files: dict[tuple[str | LogSpan, str], list[Function]] = {}
 
     def parse(self, version: Version) -> Function:
         if version.form == "file":
-            return functions_of(text_of(version.text), version.file)[version.index]
-        text, ir = text_of(version.text), ir_of(version)
+            key = version.text, version.file
+            if key not in self._files:
+                self._files[key] = self._parser.parse_text(text_of(version.text), version.file)
+            return self._files[key][version.index]
+        text, ir = text_of(version.text), self.ir_of(version)
         if version.form == "dump":
             function = self._parser.parse_debug(text.split("\n"), version.file, version.line, ir)
             function.info = version.facts.info or function.info
         else:
-            (function,) = self._parser.parse_text("\n" * (version.line - 1) + text, version.file)
-            function.ir, function.module = ir, ir.module.text if ir else ""
+            function = self._parser.parse_document(text, version.file, version.line)
+            module = self._module(version.facts)
+            function.ir, function.module = ir, module.text if module else ""
         return function
+
+    def ir_of(self, version: Version) -> IrFunction | None:
+        if version.form == "file":
+            return self.parse(version).ir
+        module = self._module(version.facts)
+        return module.functions.get(version.facts.name or version.name) if module else None
+
+    def _module(self, facts: Facts) -> IrModule | None:
+        key = facts.module, facts.stale
+        if facts.module and key not in self._modules:
+            if len(self._modules) >= _MODULES_KEPT:
+                del self._modules[next(iter(self._modules))]
+            self._modules[key] = _parse_module(text_of(facts.module), facts.stale)
+        return self._modules.get(key)
 
     def pair(self, before: Version, after: Version) -> tuple[Function, Function]:
         """One pair's AFTER is the very same object as the next one's BEFORE."""
@@ -49,25 +71,8 @@ class Loader:
         return first, second
 
 
-@lru_cache(maxsize=4)
-def functions_of(text: str, file: str) -> list[Function]:
-    """Kept, since each function of a file is a job of its own."""
-    return parse_text(text, file)
-
-
-def ir_of(version: Version) -> IrFunction | None:
-    if version.form == "file":
-        return functions_of(text_of(version.text), version.file)[version.index].ir
-    facts = version.facts
-    if not facts.module:
-        return None
-    return _module(facts.module, facts.stale).functions.get(facts.name or version.name)
-
-
-@lru_cache(maxsize=4)
-def _module(source: str | LogSpan, stale: bool) -> IrModule:
+def _parse_module(text: str, stale: bool) -> IrModule:
     """Value and metadata numbers of a stale module may now mean other things, so they go."""
-    text = text_of(source)
     if stale and "; ModuleID" not in text and (lone := _LONE.search(text)):
         # The attribute groups are missing, but a comment gives the keywords among them.
         text = f"{lone[2]} {lone[1] or ''} {{\n}}\n"
@@ -76,20 +81,14 @@ def _module(source: str | LogSpan, stale: bool) -> IrModule:
     return parse_module(text)
 
 
-def relevant_ir(version: Version) -> tuple[str, str]:
-    """The IR that a check can depend on: the module less its functions and its file's name, then
-    this function with the signatures of those that it names."""
-    ir = ir_of(version) if version.form != "file" else None
-    return (_context(ir.module), _own(ir)) if ir else ("", "")
+def module_context(module: IrModule) -> str:
+    """With `own_ir`, all the IR that a check can depend on: here, the module less its functions
+    and its file's name."""
+    return _NOT_CONTEXT.sub("", _PLAIN_BODY.sub("", module.text))
 
 
-@lru_cache(maxsize=4)
-def _context(module: IrModule) -> str:
-    return _NOT_CONTEXT.sub("", _BODY.sub("", module.text))
-
-
-@lru_cache(maxsize=4)
-def _own(ir: IrFunction) -> str:
+def own_ir(ir: IrFunction) -> str:
+    """The function, with the signatures of those that it names."""
     functions = ir.module.functions
     named = dict.fromkeys([ir.name, *map(unquote, re.findall(f"@({NAME})", ir.body))])
     used = [functions[name] for name in named if name in functions]
@@ -110,3 +109,32 @@ def split_functions(printed: str, file: str) -> list[Version]:
             name = str(yaml_data.load(named[0], file, line)[0]["name"]) if quoted else named[1]
             versions.append(Version(name, file, line, document[0], facts, "document"))
     return versions
+
+
+def file_versions(text: str, file: str) -> list[tuple[Version, Function]]:
+    """The functions of a user's file. Where it has several YAML documents, each version holds only
+    its own, so that the cost of one does not grow with the number of the others."""
+    functions = Parser().parse_text(text, file)
+    lines = text.split("\n")
+    if len(functions) > 1 and "\r" not in text.replace("\r\n", ""):
+        alone = [
+            (own, function) for function in functions if (own := _own_document(lines, function))
+        ]
+        if len(alone) == len(functions):
+            return alone
+    return [(Version(f.name, file, 1, text, index=index), f) for index, f in enumerate(functions)]
+
+
+def _own_document(lines: list[str], function: Function) -> Version | None:
+    """None unless it stands plainly between two markers."""
+    if not function.preamble or not function.name or function.line > len(lines):
+        return None
+    first = next((n for n in range(function.line - 1, -1, -1) if _MARKER.match(lines[n])), None)
+    end = next((n for n in range(function.line, len(lines)) if _MARKER.match(lines[n])), len(lines))
+    if first is None or lines[first].strip() != "---":
+        return None
+    text = "\n".join([*lines[first:end], "...\n"])
+    if len(_NAME.findall(text)) != 1:
+        return None
+    facts = Facts(function.module)
+    return Version(function.name, function.file, first + 1, text, facts, "document")

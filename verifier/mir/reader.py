@@ -39,10 +39,7 @@ class Parser:
             raise _too_large(file)
         if "\0" in text:
             raise InputError("this is binary data or UTF-16, not MIR text in UTF-8", file)
-        # What a terminal, a web page or Windows adds to text that is copied from it.
-        text = _COLOUR.sub("", text.removeprefix("\ufeff")).replace("\xa0", " ")
-        if "\r" in text:
-            text = text.replace("\r\n", "\n").replace("\r", "\n")
+        text = _as_typed(text)
         if yaml_form.FUNCTION_KEY.search(text):
             # A file pasted from a mail or a review is often indented as a whole.
             indented = text.lstrip("\n")[:1] in " \t"
@@ -59,6 +56,13 @@ class Parser:
         if not functions:
             raise InputError(_why_not_mir(text), file)
         return functions
+
+    def parse_document(self, text: str, file: str, first_line: int) -> Function:
+        """One function's YAML document, cut from a file in which it began at `first_line`."""
+        found = yaml_form.parse_file(self._cache, _as_typed(text).split("\n"), file, first_line)
+        if len(found) != 1:
+            raise InputError("expected one machine function", file, first_line)
+        return found[0]
 
     def parse_debug(
         self, lines: list[str], file: str = "", first_line: int = 1, ir: IrFunction | None = None
@@ -101,6 +105,12 @@ def read_functions(path: str) -> list[Function]:
     if len(data) > MAX_FILE_BYTES:
         raise _too_large(file)
     return parse_text(data.decode("utf-8-sig", errors="replace"), file)
+
+
+def _as_typed(text: str) -> str:
+    """Without what a terminal, a web page or Windows adds to text that is copied from it."""
+    text = _COLOUR.sub("", text.removeprefix("\ufeff")).replace("\xa0", " ")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 def _too_large(file: str) -> InputError:

@@ -53,11 +53,13 @@ class _Document:
     closed: bool  # by a marker, and not by the end of the file
 
 
-def parse_file(cache: LineCache, lines: list[str], file: str) -> list[Function]:
+def parse_file(
+    cache: LineCache, lines: list[str], file: str, first_line: int = 1
+) -> list[Function]:
     functions: list[Function] = []
     names: set[str] = set()
     text, module = "", None
-    for document in _documents(lines):
+    for document in _documents(lines, first_line):
         if document.is_module:
             ir_lines = [line for line in document.lines if not line.startswith("#")]
             text = dedent("\n".join(ir_lines)).partition(supplement.PLACEHOLDER)[0].strip() + "\n"
@@ -73,7 +75,7 @@ def parse_file(cache: LineCache, lines: list[str], file: str) -> list[Function]:
     return functions
 
 
-def _documents(lines: list[str]) -> Iterator[_Document]:
+def _documents(lines: list[str], start: int) -> Iterator[_Document]:
     """Text outside the markers is other output, unless it looks like a function."""
     markers = [
         (index, match[1] == "---", match[2] or "")
@@ -83,7 +85,7 @@ def _documents(lines: list[str]) -> Iterator[_Document]:
     ends = [index for index, _, _ in markers] + [len(lines)]
     for (index, opens, rest), end in zip([(-1, False, ""), *markers], ends, strict=True):
         own = lines[index + 1 : end]
-        first_line = index + 2
+        first_line = start + index + 1
         content = next((line for line in own if line.strip()[:1] not in ("", "#")), "")
         if opens and (rest.startswith("|") or content.strip() == "|"):
             ir_lines = own if rest.startswith("|") else own[own.index(content) + 1 :]

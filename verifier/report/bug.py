@@ -118,6 +118,8 @@ def bug_report(reduction: Reduction) -> str:
         lines += [*_fenced([item.place.text, *about]), ""]
     if result.assumptions:
         lines += [f"Assumed: {'; '.join(result.assumptions)}.", ""]
+    if result.unchecked:
+        lines += [f"Not checked: {'; '.join(result.unchecked)}.", ""]
     lines.append("Found with waveproof's model of the ISA, and not run on a GPU.")
     return "".join(f"{plain(line)}\n" for line in lines)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
@@ -43,6 +44,8 @@ def result_data(result: Result) -> Data:
         "violations": [_violation_data(item) for item in result.violations],
         "assumptions": list(result.assumptions),
         "unchecked": list(result.unchecked),
+        "complete": result.complete,
+        "internal_error": result.internal_error,
         "seconds": round(result.seconds, 4),
         "phases": {name: round(seconds, 4) for name, seconds in result.phases.items()},
         "counterexample": counterexample_data(example) if example else None,
@@ -91,6 +94,14 @@ def _counts(counts: Tally) -> Data:
     return {**verdicts, "vacuous": counts.vacuous.total(), "unchanged": counts.unchanged.total()}
 
 
+def caveat_counts(results: Sequence[Result]) -> Data:
+    return {
+        "assumptions": dict(Counter(fact for result in results for fact in result.assumptions)),
+        "unchecked": dict(Counter(what for result in results for what in result.unchecked)),
+        "internal_errors": sum(result.internal_error for result in results),
+    }
+
+
 def run_document(sources: Sequence[Finished], comparison: BaselineDiff | None = None) -> Data:
     results = [outcome.result for source in sources for outcome in source.outcomes]
     by_pass = tally_by(results, lambda result: result.pass_name or "")
@@ -108,6 +119,7 @@ def run_document(sources: Sequence[Finished], comparison: BaselineDiff | None = 
             "verdicts": _counts(tally(results)),
             "passes": {name: _counts(counts) for name, counts in by_pass.items()},
             "causes": dict(causes(results)),
+            **caveat_counts(results),
             "llc_seconds": round(sum(source.plan.llc_seconds for source in sources), 4),
             "reading_seconds": round(sum(source.plan.own_seconds for source in sources), 4),
         },

@@ -11,6 +11,7 @@ from verifier.hunt.batches import Failed
 from verifier.hunt.campaign import Fault, Hunt
 from verifier.reduce.search import Reduction, size
 from verifier.report import bug, data, text
+from verifier.report.summary import caveats
 from verifier.report.terminal import counted, paint, paint_verdict, plain
 from verifier.results import Verdict
 
@@ -36,7 +37,9 @@ def of_reduction(reduction: Reduction, folder: Path) -> Iterator[str]:
 
 def fault_line(fault: Fault) -> str:
     result = fault.reduction.wrong.result
-    return f"{paint_verdict(result.verdict, 7)} {plain(f'{text.context(result)}: {result.reason}')}"
+    beside = "".join(f" [{caveat}]" for caveat in text.caveats(result))
+    words = f"{text.context(result)}: {result.reason}{beside}"
+    return f"{paint_verdict(result.verdict, 7)} {plain(words)}"
 
 
 def crash_report(crash: Failed) -> str:
@@ -59,6 +62,7 @@ def summary(hunt: Hunt, cases: Sequence[Path], crashes: Sequence[Path]) -> Itera
     for cause, number in causes(hunt.results)[:_CAUSES_SHOWN]:
         yield plain(f"  {number:,} undecided: {cause}")
     yield from (plain(f"  work was lost: {cause}") for cause in dict.fromkeys(hunt.lost))
+    yield from caveats(changed, "rewrite")
     yield paint(counted(len(hunt.faults), "distinct fault"), "bold")
     for fault, folder in zip(hunt.faults, cases, strict=True):
         length = counted(size(fault.reduction.wrong.before), "instruction")
@@ -92,5 +96,6 @@ def document(hunt: Hunt, cases: Sequence[Path], crashes: Sequence[Path]) -> data
             "verdicts": {v.value: sum(r.verdict == v for r in changed) for v in Verdict},
             "causes": dict(causes(hunt.results)),
             "lost": hunt.lost,
+            **data.caveat_counts(hunt.results),
         },
     )

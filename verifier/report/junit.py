@@ -41,13 +41,17 @@ def _outcome(suite: Element, source: Finished, outcome: PairOutcome, known: bool
     case.set("time", f"{result.seconds:.3f}")
     expected = f"expected {' or '.join(source.plan.accepted)}, got " if source.plan.accepted else ""
     message = f"{expected}{result.verdict}: {result.reason}"
-    if source.fails(outcome) and known:
+    if result.internal_error:
+        _mark(case, "error", message)
+    elif source.fails(outcome) and known:
         _mark(case, "skipped", f"in the baseline: {message}")
     elif source.fails(outcome):
         _mark(case, "failure", message).text = _NOT_XML.sub("", "\n".join(text.full(result)))
     elif result.verdict != Verdict.PROVED and not source.plan.accepted:
-        broken = not result.function or outcome.error is not None
-        _mark(case, "error" if broken and not known else "skipped", message)
+        _mark(case, "error" if outcome.broken and not known else "skipped", message)
+    lines = [message, *text.caveats(result), *source.plan.notes]
+    lines += [f"not checked: {what}" for what in source.plan.unchecked]
+    SubElement(case, "system-out").text = _NOT_XML.sub("", "\n".join(lines))
 
 
 def _case(suite: Element, source: Finished, name: str) -> Element:

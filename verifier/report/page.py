@@ -92,7 +92,10 @@ def _totals(results: Sequence[Result]) -> Element:
     badges: list[Child] = [
         [_badge(verdict, f"{counts[verdict]:,} "), " "] for verdict in _ORDER if counts[verdict]
     ]
+    if internal := sum(result.internal_error for result in results):
+        badges += [tag("span", counted(internal, "internal error"), cls="badge wrong"), " "]
     apart = {
+        "with a change that was not checked": sum(bool(result.unchecked) for result in results),
         "vacuous": sum(result.vacuous for result in results),
         "with no instruction changed": sum(not result.changed for result in results),
     }
@@ -111,7 +114,11 @@ def _row(source: Finished, result: Result, number: int | None) -> Element:
         result.pass_name,
         f"{result.mcpu}, LLVM {result.llvm}" if result.mcpu else "",
         result.file,
-        result.reason + (f" ({'; '.join(remarks)})" if remarks else ""),
+        [
+            tag("b", result.reason) if result.internal_error else result.reason,
+            f" ({'; '.join(remarks)})" if remarks else "",
+            (tag("div", caveat, cls="legend") for caveat in text.caveats(result)),
+        ],
         f"{result.seconds:.2f}",
     ]
     return tag("tr", (tag("td", cell) for cell in cells))

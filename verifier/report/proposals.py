@@ -41,7 +41,8 @@ def site_line(entry: Entry) -> Iterator[str]:
     suffix = f" [{', '.join(remarks)}]" if remarks else ""
     yield f"  {paint_verdict(result.verdict, 7)} {ruling}{plain(_name(entry.judged) + suffix)}"
     if result.verdict != Verdict.PROVED:
-        yield f"          {plain(result.reason)}"
+        yield f"          {text.reason(result)}"
+    yield from text.caveat_lines(result, 10)
 
 
 def in_full(entry: Entry) -> Iterator[str]:
@@ -63,8 +64,7 @@ def closing(entries: Sequence[Entry], guard: str | None, skipped: Sequence[Skip]
         if len(wrong) > 1:
             yield ""
             yield "To see another counterexample, name its site with --register, --at and --form."
-    assumed = Counter(fact for result in results for fact in result.assumptions)
-    yield from summary.ranked("Assumed, at this many sites:", assumed.most_common(), _LISTED)
+    yield from summary.caveats(results, "site")
     yield ""
     yield from map(text.skip_line, skipped)
     yield from summary.totals(results, "site")

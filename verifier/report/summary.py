@@ -13,7 +13,6 @@ from verifier.report.terminal import counted, paint, plain, table
 from verifier.results import Result, Verdict
 
 _CAUSES_SHOWN = 15
-_ASSUMPTIONS_SHOWN = 8
 
 
 def outcomes_of(sources: Sequence[Finished]) -> list[PairOutcome]:
@@ -33,6 +32,14 @@ def totals(results: Sequence[Result], noun: str) -> Iterator[str]:
     if counts.unchanged:
         number, verdicts = counts.unchanged.total(), _verdicts(counts.unchanged)
         yield f"{number:,} with no instruction changed, counted apart: {verdicts}"
+    if partial := sum(
+        result.verdict == Verdict.PROVED and bool(result.unchecked) for result in results
+    ):
+        yield f"{partial:,} of those proved changed something that was not checked"
+    if internal := sum(result.internal_error for result in results):
+        yield paint(
+            f"{counted(internal, 'internal error')} in waveproof, counted as unknown", "red"
+        )
 
 
 def verdict_table(heading: str, groups: Mapping[str, Tally]) -> Iterator[str]:
@@ -57,6 +64,23 @@ def ranked(heading: str, entries: Sequence[tuple[str, int]], limit: int) -> Iter
         yield f"  {sum(number for _, number in rest):6,}  {counted(len(rest), 'other')}"
 
 
+def caveats(results: Sequence[Result], noun: str) -> Iterator[str]:
+    """Every assumption, and everything that was not checked."""
+    assumed = Counter(fact for result in results for fact in result.assumptions)
+    yield from ranked(f"Assumed, in this many {noun}s:", assumed.most_common(), len(assumed))
+    left = Counter(what for result in results for what in result.unchecked)
+    yield from ranked(f"Not checked, in this many {noun}s:", left.most_common(), len(left))
+
+
+def _notes(sources: Sequence[Finished]) -> Iterator[str]:
+    return map(plain, dict.fromkeys(note for source in sources for note in source.plan.notes))
+
+
+def _unchecked(sources: Sequence[Finished]) -> Iterator[str]:
+    if unchecked := dict.fromkeys(what for source in sources for what in source.plan.unchecked):
+        yield f"Not checked: {', '.join(unchecked)}."
+
+
 def of_passes(sources: Sequence[Finished]) -> Iterator[str]:
     outcomes = outcomes_of(sources)
     results = [outcome.result for outcome in outcomes]
@@ -69,13 +93,11 @@ def of_passes(sources: Sequence[Finished]) -> Iterator[str]:
             yield ""
             yield paint(f"First faulty pass: {result.pass_name}, in {result.file}", "red")
             yield from text.full(result)
-    assumed = Counter(fact for result in results for fact in result.assumptions)
-    yield from ranked("Assumed, in this many results:", assumed.most_common(), _ASSUMPTIONS_SHOWN)
+    yield from caveats(results, "result")
     yield ""
-    yield from map(plain, dict.fromkeys(note for source in sources for note in source.plan.notes))
+    yield from _notes(sources)
     yield from totals(results, "pass run")
-    if unchecked := dict.fromkeys(what for source in sources for what in source.plan.unchecked):
-        yield f"Not checked: {', '.join(unchecked)}."
+    yield from _unchecked(sources)
 
 
 def of_batch(sources: Sequence[Finished]) -> Iterator[str]:
@@ -87,7 +109,10 @@ def of_batch(sources: Sequence[Finished]) -> Iterator[str]:
     yield from ranked("The same, of vacuous results:", causes(r for r in results if r.vacuous), 5)
     skipped = Counter(skip.reason for source in sources for skip in source.plan.skipped)
     yield from ranked("Skipped:", skipped.most_common(), len(skipped))
+    yield from caveats(results, "result")
     yield ""
+    yield from _notes(sources)
+    yield from _unchecked(sources)
     yield from totals(results, "result")
     if cached := sum(outcome.cached for outcome in outcomes):
         yield f"{cached:,} from the cache"

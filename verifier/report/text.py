@@ -20,11 +20,25 @@ def context(result: Result) -> str:
     return ", ".join(filter(None, parts))
 
 
+def reason(result: Result) -> str:
+    return paint(result.reason, "red") if result.internal_error else plain(result.reason)
+
+
+def caveats(result: Result) -> list[str]:
+    """What a verdict must not be quoted without."""
+    lists = {"not checked": result.unchecked, "assumes": result.assumptions}
+    return [f"{label}: {'; '.join(entries)}" for label, entries in lists.items() if entries]
+
+
+def caveat_lines(result: Result, indent: int) -> Iterator[str]:
+    return (" " * indent + paint(caveat, "dim") for caveat in caveats(result))
+
+
 def full(result: Result) -> Iterator[str]:
     remarks = [*["vacuous"] * result.vacuous, context(result)]
     name = plain(result.function or result.file)
     yield f"{name}: {paint_verdict(result.verdict)} ({plain('; '.join(filter(None, remarks)))})"
-    yield f"  {plain(result.reason)}"
+    yield f"  {reason(result)}"
     if result.counterexample is not None:
         yield ""
         yield from counterexample(result.counterexample)
@@ -102,18 +116,14 @@ def circumstances(item: Violation) -> dict[str, list[str]]:
     return {label: lines for label, lines in fields.items() if lines}
 
 
-def pass_line(result: Result) -> str:
+def pass_lines(result: Result) -> Iterator[str]:
     if result.verdict != Verdict.PROVED:
-        remark = result.reason
-    elif not result.changed:
-        remark = "no instruction changed"
-    elif result.vacuous:
-        remark = "vacuous"
+        remark = reason(result)
     else:
-        remark = f"not checked: {', '.join(result.unchecked)}" if result.unchecked else ""
+        remark = "no instruction changed" if not result.changed else "vacuous" * result.vacuous
     name = plain(result.pass_name or "").ljust(32)
-    line = f"  {name} {paint_verdict(result.verdict, 7)} {result.seconds:6.2f} s  {plain(remark)}"
-    return line.rstrip()
+    yield f"  {name} {paint_verdict(result.verdict, 7)} {result.seconds:6.2f} s  {remark}".rstrip()
+    yield from caveat_lines(result, 6)
 
 
 def batch_line(source: Finished, outcome: PairOutcome) -> str:
@@ -121,8 +131,9 @@ def batch_line(source: Finished, outcome: PairOutcome) -> str:
     where = f"{origin.file}:{origin.line}" if origin.line else origin.file
     what = ", ".join(filter(None, [result.function, result.pass_name, result.mcpu]))
     expected = f"expected {' or '.join(source.plan.accepted)}; " if source.plan.accepted else ""
-    words = f"{where}{f' ({what})' if what else ''}: {expected}{result.reason}"
-    return f"{paint_verdict(result.verdict, 7)} {plain(words)}"
+    words = plain(f"{where}{f' ({what})' if what else ''}: {expected}") + reason(result)
+    beside = "".join(f" [{caveat}]" for caveat in caveats(result))
+    return f"{paint_verdict(result.verdict, 7)} {words}{plain(beside)}"
 
 
 def skip_line(skip: Skip) -> str:
@@ -148,6 +159,8 @@ def lint_report(results: Sequence[Result]) -> Iterator[str]:
             where = plain(f"{result.file}: {result.function}")
             yield f"{where}: {paint_verdict(result.verdict)}: {plain(result.reason)}"
     yield from map(plain, dict.fromkeys(note for result in results for note in result.assumptions))
+    if unchecked := dict.fromkeys(what for result in results for what in result.unchecked):
+        yield plain(f"Not checked: {'; '.join(unchecked)}.")
     if unchecked := dict.fromkeys(what for result in results for what in result.unchecked):
         yield plain(f"Not checked: {'; '.join(unchecked)}.")
     words = Counter("clean" if r.verdict == Verdict.PROVED else r.verdict.value for r in results)
