@@ -31,8 +31,14 @@ def test_a_stretch_of_the_pipeline():
 
 
 def test_nothing_but_llc_s_options_is_kept():
-    line = f"; RUN: {LLC} -o out.s -pass-remarks-output=x -split-dwarf-file y < %s; touch z && ls"
+    line = f"; RUN: {LLC} -o out.s -pass-remarks-output=x -save-stats -split-dwarf-file y < %s; touch z && ls"
     assert read_runs(line)[0].arguments == TARGET
+
+
+def test_each_llc_of_a_line_is_a_run():
+    runs = read_runs(f"; RUN: rm -f %t && {LLC} %s | wc && {LLC} -O0 %s; not {LLC} -O9 %s")
+    found = [(run.line, run.arguments, run.skip) for run in runs]
+    assert found == [(1, TARGET, None), (1, (*TARGET, "-O0"), None), (1, (), "expected failure")]
 
 
 @pytest.mark.parametrize(
@@ -43,6 +49,26 @@ def test_nothing_but_llc_s_options_is_kept():
         (f"{LLC} -global-isel %s", "GlobalISel"),
         (f"{LLC} -run-pass=legalizer %s", "GlobalISel"),
         (f"{LLC} -global-isel=0 %s", None),
+        (f"{LLC} -global-isel=False %s", None),
+        (f"{LLC} -global-isel=FALSE %s", None),
+        (f"{LLC} -global-isel=True %s", "GlobalISel"),
+        (f"{LLC} %s\n; XFAIL: !amdgpu-registered-target", None),
+        (f"{LLC} %s\n; XFAIL: target={{{{.*}}}}-aix{{{{.*}}}}", None),
+        (f"{LLC} %s\n; XFAIL: asserts && amdgpu-registered-target", None),
+        (f"{LLC} %s\n; XFAIL: !asserts", None),
+        (f"{LLC} %s\n; XFAIL: (", None),
+        (
+            f"{LLC} %s\n; XFAIL: a, \\\n; XFAIL: !(b && !amdgpu)",
+            "expected failure",
+        ),
+        (f"{LLC} %s\n; END.\n; XFAIL: *\n; RUN: opt %s", None),
+        (f"env X=1 {LLC} %s", "another command runs llc"),
+        (f"{LLC} %s -o - | llc -x mir", "llc reads another tool's output"),
+        (f"{LLC} -mattr=+a -mattr=-a %s\n; RUN: {LLC} -mattr=-a -mattr=+a %s", None),
+        (
+            f"{LLC} -O1 %s\n; RUN: llc -O1 {LLC[4:]} %s",
+            "same passes and target as an earlier RUN line",
+        ),
         ("opt -S %s", "other tool"),
         (f"opt -S %s | {LLC}", "llc reads another tool's output"),
         (f"{LLC} %t.bc", "llc does not read the test itself"),

@@ -103,7 +103,9 @@ def test_a_change_that_no_dump_explains_is_blamed_on_no_pass(samples):
 def test_a_cut_dump_is_not_a_stage(samples):
     log = index_log(str(samples.write("x.log", samples.log().rpartition("  S_ENDPGM")[0])))
     assert [stage.pass_name for stage in log.histories[0].stages] == ["amdgpu-isel", "machine-cse"]
-    assert log.truncated == ["si-shrink-instructions on f"]
+    assert log.damage == [
+        "the log is cut or mixed up in the dump after si-shrink-instructions (line 25)"
+    ]
 
 
 def test_frame_lowering_is_a_stage_even_when_it_prints_nothing(samples):

@@ -16,6 +16,7 @@ from verifier.llvm import names, pipeline
 from verifier.llvm.llc import Llc
 from verifier.llvm.loader import Loader
 from verifier.llvm.log import index_log
+from verifier.llvm.pasted import as_printed
 from verifier.llvm.stages import History, Version, text_of
 from verifier.mir.model import Function
 from verifier.target.select import target_for
@@ -34,6 +35,7 @@ _STALE_NOTE = (
     "The log lacks the IR that instructions were selected from, so alias facts are missing; "
     "-print-isel-input -print-module-scope would add them."
 )
+_PARTS_NOTE = "A module of many functions was compiled in parts that share no code and no LDS."
 _NO_IR_NOTE = (
     "The log holds no IR: the default float mode is assumed, and the calling convention, linkage "
     "and alias facts are missing; -print-isel-input -print-module-scope would add them."
@@ -75,6 +77,8 @@ class LlcRun:
         except InputError as error:
             return self._unsupported(error)
         plan.failure = failure.message if failure else None
+        if compilation.parts > 1:
+            plan.notes.append(_PARTS_NOTE)
         plan.unchecked = _UNCHECKED
         if not (plan.items or plan.skipped or failure):
             reason = "no machine pass changed a function"
@@ -108,8 +112,11 @@ class SavedLog:
         return 120 + os.path.getsize(self.path) / 1e6
 
     def plan(self, scratch: Path) -> WorkPlan:
-        log, given = index_log(self.path, self.origin.file), self.settings
-        if not log.histories:
+        log, given = (
+            index_log(as_printed(self.path, scratch / "log"), self.origin.file),
+            self.settings,
+        )
+        if not log.histories and not log.damage:
             raise InputError(
                 "no machine function is dumped here: expected LLVM IR, MIR with --pass, or a log "
                 "of -print-changed (not its diff forms) or -print-after-all",
@@ -121,9 +128,21 @@ class SavedLog:
         if given.llvm is None and plan.items and plan.items[0].pair:
             assumed = plan.items[0].pair.target.llvm
             plan.notes.append(f"The log names no release, so LLVM {assumed} is assumed (--llvm).")
-        if log.truncated:
-            plan.failure = f"the log breaks off in the dump after {log.truncated[0]}"
+        plan.notes += _missing_ends(log.histories)
+        plan.failure = log.damage[0] if log.damage else None
         return plan
+
+
+def _missing_ends(histories: list[History]) -> Iterator[str]:
+    """A log that was cut between two dumps looks whole, but for where a function begins or ends."""
+    ours = [history for history in histories if not history.foreign]
+    for history in ours:
+        first = history.stages[0].pass_name
+        if first and not names.selects(first):
+            yield f"The log takes up {history.name} after {first}: no pass up to it is checked."
+            break
+    if name := next((history.name for history in ours if not history.allocated), None):
+        yield f"The log leaves {name} with virtual registers: later passes are not checked."
 
 
 def _plan(
@@ -153,12 +172,17 @@ def _plan(
         if ir is None and _is_wave64_unsaid(history, target):
             target = replace(target, mattr=",".join(filter(None, [target.mattr, _WAVE64])))
             plan.notes.append(f"Where lane masks have 64 bits, {_WAVE64} is assumed (--mattr).")
-        plan.items += _items(history, number, target, given)
+        for item in _items(history, number, target, given):
+            pass_name = item.pair and item.pair.options.pass_name
+            if not pass_name or pass_name not in given.skipped_passes:
+                plan.items.append(item)
+            elif not item.silent:
+                plan.skipped.append(Skip.of_pass(origin, pass_name, history.name))
         if first.form == "dump" and not first.facts.info:
             missing = _STALE_NOTE if first.facts.module else _NO_IR_NOTE
             plan.notes += [_DUMP_NOTE, *[missing] * (first.facts.stale or not first.facts.module)]
     plan.notes = list(dict.fromkeys(plan.notes))
-    if given.passes and chosen and not plan.items:
+    if given.passes and chosen and not plan.items and not any(s.pass_name for s in plan.skipped):
         seen = dict.fromkeys(s.pass_name for h in chosen for s in h.stages[1:] if s.pass_name)
         skip(f"no change by {', '.join(given.passes)}", None, f"changes by: {', '.join(seen)}")
     return plan

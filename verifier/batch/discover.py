@@ -20,9 +20,10 @@ from verifier.errors import InputError
 from verifier.llvm.lit import read_runs
 from verifier.llvm.llc import Llc, find_llc
 from verifier.llvm.pipeline import option
-from verifier.llvm.stages import read_text
+from verifier.llvm.stages import decoded, read_text
 
 _LOG = re.compile(rb"^(?:[#;] )?\*\*\* (?:IR Dump|Final LLVM Code)", re.MULTILINE)
+_PASTED_LOG = re.compile(rb"\*\*\* IR Dump .*\n.*# Machine code for function ")
 _MIR = re.compile(rb"^(?:name|body):", re.MULTILINE)
 _IR = re.compile(rb"^(?:define|declare|target triple) ", re.MULTILINE)
 _SUFFIXES = (".ll", ".bc", ".mir")
@@ -75,11 +76,12 @@ def _identify(given: str, copy: Path) -> tuple[str, str]:
         with open(path, "rb") as file:
             head = file.read(1 << 22)
         suffix = Path(path).suffix
-        if _LOG.search(head):
+        bitcode = head.startswith((b"BC\xc0\xde", b"\xde\xc0\x17\x0b"))
+        head = decoded(head).encode()
+        if _LOG.search(head) or (suffix not in _SUFFIXES and _PASTED_LOG.search(head)):
             return path, "log"
         if suffix in _SUFFIXES:
             return path, suffix
-        bitcode = head.startswith((b"BC\xc0\xde", b"\xde\xc0\x17\x0b"))
         kind = ".bc" if bitcode else ".mir" if _MIR.search(head) else ".ll" * bool(_IR.search(head))
         if kind:
             copy.with_suffix(kind).symlink_to(os.path.abspath(path))  # llc goes by the suffix

@@ -12,7 +12,7 @@ from verifier.batch.jobs import CheckReply, TargetName, TextPair
 from verifier.batch.plans import Item, Origin, Settings, Skip, WorkPlan
 from verifier.errors import InputError
 from verifier.llvm import names
-from verifier.llvm.stages import Version, read_text
+from verifier.llvm.stages import Version, decoded
 
 if TYPE_CHECKING:
     from verifier.mir.model import Function
@@ -27,7 +27,9 @@ class Text:
 
     @classmethod
     def read(cls, path: str) -> Text:
-        return cls("<stdin>" if path == "-" else path, read_text(path))
+        from verifier.mir.reader import read_limited
+
+        return cls("<stdin>" if path == "-" else path, decoded(read_limited(path)))
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,6 +111,8 @@ class CaseFolder:
         pass_name = case.pass_name and names.canonical(case.pass_name)
         if given.passes and pass_name not in given.passes:
             return WorkPlan(skipped=[Skip(self.origin.file, "another pass than --pass names")])
+        if pass_name and pass_name in given.skipped_passes:
+            return WorkPlan(skipped=[Skip.of_pass(self.origin, pass_name)])
         options = replace(
             given.options,
             pass_name=pass_name,

@@ -25,6 +25,7 @@ class Settings:
     cache: str | None = None  # its folder
     memory_limit: int = 4096  # megabytes for one check
     llc_timeout: float = 60.0
+    skipped_passes: tuple[str, ...] = ()
     allocated: bool | None = None  # check only the passes before, or from, the register allocator
 
 
@@ -46,6 +47,11 @@ class Skip:
     function: str | None = None
     line: int = 0
     detail: str = ""
+    pass_name: str | None = None
+
+    @classmethod
+    def of_pass(cls, origin: Origin, pass_name: str, function: str | None = None) -> Skip:
+        return cls(origin.file, f"--skip-pass {pass_name}", function, origin.line, "", pass_name)
 
 
 @dataclass(slots=True)
@@ -123,6 +129,11 @@ class Finished:
         """The worst one."""
         found = {outcome.result.verdict for outcome in self.outcomes}
         return next((verdict for verdict in _WORST_FIRST if verdict in found), None)
+
+    @property
+    def broken(self) -> bool:
+        """Some of it is unreadable, or llc failed on it."""
+        return bool(self.plan.error or self.plan.failure or any(x.error for x in self.outcomes))
 
     def fails(self, outcome: PairOutcome) -> bool:
         """A case that expects a verdict is judged as a whole, and by that alone."""

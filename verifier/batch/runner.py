@@ -211,10 +211,12 @@ def _silence_note(result: Result) -> str:
 
 
 def with_failure(source: Finished) -> Finished:
-    """What could not be read or compiled gets one `unknown` result, so that no count hides it."""
+    """What could not be read or compiled gets one `unknown` result, so no count hides it."""
     plan = source.plan
     cause = plan.failure or (plan.error and f"unreadable: {plan.error}")
-    if not cause:
+    if not cause or any(
+        outcome.pair is None and not outcome.result.function for outcome in source.outcomes
+    ):
         return source
     result = Result(source.origin.file, "", Verdict.UNKNOWN, cause, 0, "", complete=False)
     return replace(source, outcomes=(*source.outcomes, PairOutcome(result, source.origin)))

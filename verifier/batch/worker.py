@@ -18,6 +18,8 @@ from verifier.errors import InputError
 from verifier.results import INTERNAL_ERROR
 
 _RETIRING_BYTES = 600 << 20  # a worker that has grown by this much is replaced, caches and all
+# How threads, the dynamic loader and native libraries say it.
+_NO_MEMORY = ("can't start new thread", "failed to map segment", "bad_alloc", "out of memory", "Cannot allocate memory")
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +62,7 @@ def perform(function: Callable[[Any], Iterable[Any]], argument: Any) -> Iterator
 
 def describe(error: Exception) -> str:
     """One line on an exception that should not have happened. WAVEPROOF_DEBUG=1 shows it all."""
-    if isinstance(error, MemoryError) or str(error) == "can't start new thread":
+    if isinstance(error, MemoryError) or any(words in str(error) for words in _NO_MEMORY):
         return "out of memory (--memory-limit)"
     if os.environ.get("WAVEPROOF_DEBUG"):
         traceback.print_exception(error)

@@ -18,6 +18,10 @@ def main() -> None:
             # Most of a small pair's time is imports, so the worker does its own while we do ours.
             spare = start_spare()
             stack.callback(spare.stop)
-        from verifier.cli.app import run_process
+        try:
+            from verifier.cli.app import run_process
+        except Exception as error:  # Python's own status would be 1, which means a wrong rewrite
+            print(f"waveproof: it is not installed properly: {error!r}", file=sys.stderr)
+            sys.exit(2)
 
         run_process(words, spare)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import gc
+import os
 import signal
 import sys
 from collections.abc import Sequence
@@ -25,6 +27,8 @@ from verifier.errors import InputError
 
 if TYPE_CHECKING:
     from verifier.batch.pool import Worker
+
+_INTERRUPTED = 128 + signal.SIGINT
 
 
 class RunsLlc(TyperCommand):
@@ -85,9 +89,16 @@ def run(arguments: Sequence[str], spare: Worker | None = None) -> int:
     try:
         app(list(arguments), prog_name="waveproof", obj=spare)
     except SystemExit as stop:
+        if stop.code == 1 and not isinstance(stop.__context__, typer.Exit):
+            # Click's own status for Ctrl-C and a closed pipe, which here means a wrong rewrite.
+            return _INTERRUPTED if isinstance(stop.__context__, typer.Abort) else 2
         return stop.code if isinstance(stop.code, int) else 0
     except InputError as error:
         return _fail(str(error), 2, arguments)
+    except OSError as error:
+        return _fail(
+            str(InputError(error.strerror or str(error), error.filename or "")), 2, arguments
+        )
     except Exception as error:
         from verifier.batch.worker import describe
 
@@ -101,17 +112,25 @@ def _fail(message: str, status: int, arguments: Sequence[str]) -> int:
 
     complain(message)
     if "--json" in arguments:
-        print_json(document(error=message))
+        with contextlib.suppress(InputError):
+            print_json(document(error=message))
     return status
 
 
 def run_process(arguments: Sequence[str], spare: Worker | None) -> None:
     # Leaving by an exception lets workers be stopped and scratch files removed.
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) == signal.SIG_DFL:
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) in (signal.SIG_DFL, signal.default_int_handler):
             signal.signal(number, lambda received, _: sys.exit(128 + received))
+    # Python gives None for a stream that the caller closed.
+    sys.stdout, sys.stderr = (x or open(os.devnull, "w") for x in (sys.stdout, sys.stderr))  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
         getattr(stream, "reconfigure", lambda **_: None)(errors="backslashreplace")
     status = run(arguments, spare)
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:  # reported already; Python would try again, and exit with 120
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
     gc.freeze()  # spares the collection at exit
     sys.exit(status)

@@ -10,13 +10,11 @@ import typer
 from verifier.cli import options as o
 
 if TYPE_CHECKING:
-    from verifier.batch.baseline import BaselineDiff
     from verifier.batch.plans import Finished, WorkSource
     from verifier.batch.pool import Worker
     from verifier.cli.output import Store
 
 _PATHS = "Case folders and lit tests, or folders that hold them."
-_BASELINE = "An earlier --json output. Fail only on what is newly wrong."
 
 
 def batch(
@@ -41,8 +39,10 @@ def batch(
     ] = None,
     no_cache: o.NoCache = False,
     cross_check: o.CrossCheck = False,
-    baseline: Annotated[str | None, typer.Option(metavar="FILE", help=_BASELINE)] = None,
-    junit: Annotated[str | None, typer.Option(metavar="FILE", help="Write JUnit XML.")] = None,
+    skip_passes: o.SkipPass = None,
+    baseline: o.BaselineFile = None,
+    strict: o.Strict = False,
+    junit: o.Junit = None,
     keep: Annotated[
         str | None, typer.Option(metavar="DIR", help="Save each pair not proved as a case folder.")
     ] = None,
@@ -55,33 +55,26 @@ def batch(
     Folders are searched recursively, and lit tests are read by their RUN lines. A case or a RUN
     line keeps its own target; --mcpu is for those that name none. Arguments after -- go to llc.
     """
-    from verifier.batch.baseline import compare, read_baseline
     from verifier.batch.discover import corpus
     from verifier.cli import output
-    from verifier.report import data, summary
+    from verifier.cli.gate import Gate
+    from verifier.report import summary
 
     settings = o.settings(
         mcpu=mcpu, mattr=mattr, llvm=llvm, tables=tables, passes=pass_names, assume=assume,
         rules=rules, abi=abi, function=function, timeout=timeout, llc_timeout=llc_timeout,
         memory_limit=memory_limit, no_cache=no_cache, cross_check=cross_check,
+        skip_passes=skip_passes,
     )  # fmt: skip
-    earlier = read_baseline(baseline) if baseline else None
+    gate = Gate.open(baseline, strict, junit, as_json)
     sources = corpus(paths, settings, llc, o.llc_arguments(context))
     store = output.Store.open(dump, keep, html)
     finished = _check(sources, o.workers(jobs), scheduler, store, as_json, context.obj)
-    comparison = compare(earlier, finished) if earlier else None
     store.write_page("batch", finished)
-    if junit:
-        from verifier.report.junit import junit as junit_xml
-
-        output.write_file(junit, junit_xml(finished, comparison))
-    if as_json:
-        output.print_json(data.run_document(finished, comparison))
-    else:
-        output.say(summary.of_batch(finished))
-        output.say(summary.of_comparison(comparison, finished) if comparison else ())
-    output.warn_of_internal_errors(each.result for each in summary.outcomes_of(finished))
-    raise typer.Exit(_status(finished, comparison))
+    status = gate.close(finished, summary.of_batch)
+    if status == output.UNUSABLE:
+        output.complain("nothing to check: no case folder, and no lit test that changes a function")
+    raise typer.Exit(status)
 
 
 def _check(
@@ -113,17 +106,3 @@ def _check(
             )
             output.say(text.batch_line(source, outcome) for outcome in shown if not quiet)
     return finished
-
-
-def _status(sources: Sequence[Finished], comparison: BaselineDiff | None) -> int:
-    from verifier.cli import output
-
-    status = output.run_status(sources)
-    if status == output.UNUSABLE:
-        output.complain("nothing to check: no case folder, and no lit test that changes a function")
-    if status == output.UNUSABLE or comparison is None:
-        return status
-    if comparison.newly_wrong:
-        return output.WRONG
-    internal = any(each.result.internal_error for source in sources for each in source.outcomes)
-    return output.UNDECIDED if comparison.newly_broken or internal else output.PROVED

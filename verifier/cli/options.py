@@ -103,6 +103,20 @@ Jobs = Annotated[
     ),
 ]
 NoCache = Annotated[bool, _option("--no-cache", help="Neither read nor write cached results.")]
+SkipPass = Annotated[
+    list[str] | None,
+    _option("--skip-pass", metavar="NAME", help="Report this pass as skipped. Repeatable."),
+]
+BaselineFile = Annotated[
+    str | None,
+    _option(
+        "--baseline", metavar="FILE", help="An earlier --json output. Fail only on what is new."
+    ),
+]
+Strict = Annotated[
+    bool, _option("--strict", help="Status 3 if what the baseline proves is undecided or gone.")
+]
+Junit = Annotated[str | None, _option("--junit", metavar="FILE", help="Write JUnit XML.")]
 CrossCheck = Annotated[
     bool, _option("--cross-check", help="Run concrete waves on each proved pair.")
 ]
@@ -146,6 +160,7 @@ def settings(
     memory_limit: int = MEMORY_LIMIT,
     no_cache: bool = False,
     cross_check: bool = False,
+    skip_passes: Sequence[str] | None = None,
 ) -> Settings:
     """The options as data, with pass names in one spelling."""
     from verifier.batch.cache import default_folder
@@ -164,8 +179,21 @@ def settings(
         timeout=timeout,
         cross_check=cross_check,
     )
-    wanted = tuple(canonical(name) for names in passes or () for name in names.split(",") if name)
+    wanted, skipped = (
+        tuple(canonical(name) for names in given or () for name in names.split(",") if name)
+        for given in (passes, skip_passes)
+    )
     cache = None if no_cache else default_folder()
     return Settings(
-        mcpu, mattr, llvm, tables, options, function, wanted, cache, memory_limit, llc_timeout
+        mcpu,
+        mattr,
+        llvm,
+        tables,
+        options,
+        function,
+        wanted,
+        cache,
+        memory_limit,
+        llc_timeout,
+        skipped,
     )

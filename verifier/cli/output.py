@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TextIO
 
 from verifier.batch.plans import Finished, PairOutcome, Settings
 from verifier.errors import InputError
@@ -23,16 +23,25 @@ PROVED, WRONG, UNUSABLE, UNDECIDED = range(4)
 
 def say(lines: Iterable[str]) -> None:
     """If the reader has gone, as `head` does, the run still ends with its true status."""
-    try:
-        for line in lines:
-            print(line)
-        sys.stdout.flush()
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    text = "".join(f"{line}\n" for line in lines)
+    error = _write(sys.stdout, text)
+    if error and not isinstance(error, BrokenPipeError):
+        raise InputError(f"cannot write to standard output: {error.strerror}")
 
 
 def complain(message: str) -> None:
-    print(f"waveproof: {plain(message)}", file=sys.stderr)
+    _write(sys.stderr, f"waveproof: {plain(message)}\n")
+
+
+def _write(stream: TextIO, text: str) -> OSError | None:
+    """A stream that fails is pointed at nothing, so that it cannot fail again as Python exits."""
+    try:
+        stream.write(text)
+        stream.flush()
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        return error
+    return None
 
 
 def warn_of_internal_errors(results: Iterable[Result]) -> None:
@@ -87,6 +96,15 @@ def make_folder(path: str | None) -> Path | None:
     return Path(path)
 
 
+def require_writable(path: str) -> None:
+    """Tried before the work starts. An earlier file stays as it is until the new one is ready."""
+    if Path(path).is_dir():
+        raise InputError("cannot write it: this is a folder, and a file is wanted", path)
+    make_folder(str(Path(path).parent))
+    if not os.access(path if Path(path).exists() else Path(path).parent, os.W_OK):
+        raise InputError("cannot write it: Permission denied", path)
+
+
 def write_file(path: str, content: bytes) -> None:
     try:
         Path(path).parent.mkdir(parents=True, exist_ok=True)
@@ -110,9 +128,7 @@ class Store:
             return cls(make_folder(dump), make_folder(keep))
         from verifier.report.page import Page
 
-        if Path(html).is_dir():
-            raise InputError("--html takes a file, and this is a folder", html)
-        make_folder(str(Path(html).parent))
+        require_writable(html)
         return cls(make_folder(dump), make_folder(keep), html, Page())
 
     def show(self, outcome: PairOutcome) -> None:

@@ -13,6 +13,7 @@ from verifier.errors import InputError
 if TYPE_CHECKING:
     from verifier.batch.plans import Finished, WorkSource
     from verifier.batch.pool import Worker
+    from verifier.cli.gate import Gate
     from verifier.cli.output import Store
 
 _INPUT = "IR (.ll, .bc), MIR with --pass, or a -print-changed or -print-after-all log."
@@ -37,6 +38,10 @@ def passes(
     jobs: o.Jobs = None,
     no_cache: o.NoCache = False,
     cross_check: o.CrossCheck = False,
+    skip_passes: o.SkipPass = None,
+    baseline: o.BaselineFile = None,
+    strict: o.Strict = False,
+    junit: o.Junit = None,
     keep: o.Keep = None,
     dump: o.Dump = None,
     html: o.Html = None,
@@ -51,27 +56,24 @@ def passes(
 
     from verifier.batch.discover import compilations
     from verifier.cli import output
-    from verifier.report import data, summary
+    from verifier.cli.gate import Gate
 
     settings = o.settings(
         mcpu=mcpu, mattr=mattr, llvm=llvm, tables=tables, passes=pass_names, assume=assume,
         rules=rules, abi=abi, function=function, timeout=timeout, llc_timeout=llc_timeout,
         memory_limit=memory_limit, no_cache=no_cache, cross_check=cross_check,
+        skip_passes=skip_passes,
     )  # fmt: skip
+    gate = Gate.open(baseline, strict, junit, as_json)
     with tempfile.TemporaryDirectory(prefix="waveproof-") as scratch:
         sources = compilations(inputs, settings, llc, o.llc_arguments(context), Path(scratch))
         store = output.Store.open(dump, keep, html)
-        finished = _check(sources, o.workers(jobs), store, as_json, context.obj)
+        finished = check_passes(sources, o.workers(jobs), store, as_json, context.obj)
     store.write_page("passes", finished)
-    if as_json:
-        output.print_json(data.run_document(finished))
-    elif any(source.outcomes for source in finished):
-        output.say(summary.of_passes(finished))
-    output.warn_of_internal_errors(each.result for each in summary.outcomes_of(finished))
-    raise typer.Exit(_status(finished))
+    raise typer.Exit(close_passes(gate, finished))
 
 
-def _check(
+def check_passes(
     sources: Sequence[WorkSource], workers: int, store: Store, quiet: bool, spare: Worker | None
 ) -> list[Finished]:
     from verifier.batch.plans import PairOutcome
@@ -104,10 +106,11 @@ def _check(
     return finished
 
 
-def _status(sources: Sequence[Finished]) -> int:
+def close_passes(gate: Gate, sources: Sequence[Finished]) -> int:
     from verifier.cli import output
+    from verifier.report import summary
 
-    status = output.run_status(sources)
+    status = gate.close(sources, summary.of_passes)
     errors: list[InputError | None] = [source.plan.error for source in sources]
     errors += [outcome.error for source in sources for outcome in source.outcomes]
     if status != output.WRONG and any(errors):

@@ -11,13 +11,13 @@ import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from verifier.llvm import names
+from verifier.llvm import names, xfail
 from verifier.llvm.llc import without_verifier
 from verifier.llvm.pipeline import enabled, option
 
-_RUN = re.compile(r"(?<![\w-])RUN:(.*)")
-_XFAIL = re.compile(r"(?<![\w-])XFAIL:.*(\*|amdg)")
-_SEPARATORS = ("|", "||", "&&", ";", "&", "|&")
+_DIRECTIVE = re.compile(r"(?<![\w-])(RUN:|XFAIL:|END\.)(.*)")
+_SEPARATORS = ("||", "&&", ";", "&")
+_PIPES = ("|", "|&")
 _STREAM = re.compile(r"(?<=\s)\d(?=>)")
 _WITH_VALUE = re.compile(r"[opx]|m(cpu|attr|triple|arch)|run-pass|passes|(start|stop)-\w+|filetype")
 # These say what to print and where, or check llc itself. None changes the code.
@@ -25,13 +25,14 @@ _DROPPED = re.compile(
     r"o|filetype|asm-verbose|show-mc-.*|simplify-mir|debug|debug-(only|pass)|stats.*|time-.*"
     r"|print-.*|filter-.*|pass-remarks.*|view-.*|dot-.*|.*-(output|file|dir|directory|path)"
     r"|.*-output-.*|.*-dump.*|.*-dotcfg|.*-print-.*|.*-export.*"
+    r"|save-stats|dump-.*|.*-view-.*|.*-write-summary|.*-filename-prefix|.*-channel-base"
 )
 _REFUSED = re.compile(r"load|load-pass-plugin|help.*|version")
 
 
 @dataclass(frozen=True, slots=True)
 class RunLine:
-    """One RUN line. With `passes`, those run on MIR; without, a stretch of the pipeline does."""
+    """One command. With `passes`, those run on MIR; without, a stretch of the pipeline does."""
 
     line: int
     arguments: tuple[str, ...] = ()  # without the input, the output and the list of passes
@@ -41,50 +42,73 @@ class RunLine:
 
 
 def read_runs(text: str) -> list[RunLine]:
-    """Every RUN line. One that repeats another's work is skipped as such."""
-    failing = _XFAIL.search(text)
+    """Every RUN line, once for each llc in it. One that repeats another's work is skipped."""
+    directives = list(_directives(text))
+    failing = any(xfail.holds(value) for _, keyword, value in directives if keyword == "XFAIL:")
     runs = []
     seen = set()
-    for line, command in _commands(text):
-        run = RunLine(line, skip="expected failure") if failing else _read(line, command)
-        work = (frozenset(run.arguments), run.passes, run.new_manager)
-        if run.skip is None and work in seen:
-            run = RunLine(line, skip="same passes and target as an earlier RUN line")
-        seen.add(work)
-        runs.append(run)
+    for line, keyword, command in directives:
+        if keyword != "RUN:":
+            continue
+        for run in [RunLine(line, skip="expected failure")] if failing else _read(line, command):
+            # The order of different options does not matter, but that of one option's values does.
+            arguments = sorted(run.arguments, key=lambda word: word.partition("=")[0])
+            work = (*arguments, run.passes, run.new_manager)
+            if run.skip is None and work in seen:
+                runs.append(RunLine(line, skip="same passes and target as an earlier RUN line"))
+            else:
+                runs.append(run)
+                seen |= set() if run.skip else {work}
     return runs
 
 
-def _commands(text: str) -> Iterator[tuple[int, str]]:
-    start, command = 0, ""
+def _directives(text: str) -> Iterator[tuple[int, str, str]]:
+    """The line, keyword and text of each, with continuations joined, up to `END.`."""
+    pending: dict[str, tuple[int, str]] = {}
     for number, line in enumerate(text.splitlines(), 1):
-        if found := _RUN.search(line):
-            start = start or number
-            command += found[1].rstrip()
-            if command.endswith("\\"):
-                command = command[:-1] + " "
+        found = _DIRECTIVE.search(line)
+        if found and found[1] == "END." and not found[2].strip():
+            break
+        if found and found[1] != "END.":
+            start, value = pending.pop(found[1], (number, ""))
+            value += found[2].rstrip()
+            if value.endswith("\\"):
+                pending[found[1]] = start, value[:-1] + " "
             else:
-                yield start, command
-                start, command = 0, ""
-    if command:
-        yield start, command
+                yield start, found[1], value
+    yield from ((start, keyword, value) for keyword, (start, value) in pending.items())
 
 
-def _read(line: int, command: str) -> RunLine:
+def _read(line: int, command: str) -> list[RunLine]:
     lexer = shlex.shlex(_STREAM.sub("", command), posix=True, punctuation_chars=True)
     lexer.whitespace_split, lexer.commenters = True, ""
     try:
         words = list(lexer)
     except ValueError:
-        return RunLine(line, skip="unreadable RUN line")
-    end = next((index for index, word in enumerate(words) if word in _SEPARATORS), len(words))
-    tool, *rest = words[:end] or [""]
-    if tool == "not":
-        return RunLine(line, skip="expected failure")
-    if tool != "llc":
-        piped = "llc" in words
-        return RunLine(line, skip="llc reads another tool's output" if piped else "other tool")
-    return _llc_run(line, rest)
+        return [RunLine(line, skip="unreadable RUN line")]
+    runs = []
+    for pipeline in _cut(words, _SEPARATORS):
+        first, *later = _cut(pipeline, _PIPES)
+        if first[:1] == ["llc"]:
+            runs.append(_llc_run(line, first[1:]))
+        elif "llc" in first:
+            reason = "expected failure" if first[0] == "not" else "another command runs llc"
+            runs.append(RunLine(line, skip=reason))
+        piped = sum("llc" in stage for stage in later)
+        runs += [RunLine(line, skip="llc reads another tool's output")] * piped
+    return runs or [
+        RunLine(line, skip="expected failure" if words[:1] == ["not"] else "other tool")
+    ]
+
+
+def _cut(words: list[str], separators: tuple[str, ...]) -> list[list[str]]:
+    pieces: list[list[str]] = [[]]
+    for word in words:
+        if word in separators:
+            pieces.append([])
+        else:
+            pieces[-1].append(word)
+    return pieces
 
 
 def _llc_run(line: int, words: list[str]) -> RunLine:

@@ -3,6 +3,8 @@
 A log may be a gigabyte, so it is mapped and searched, and only the positions of its dumps are kept.
 Each `*** IR Dump` heading opens a section, which holds a machine function, IR or nothing. What else
 a driver prints lies between them.
+
+Where a dump is lost or cut, every open history ends, so that the next pass is not blamed for it.
 """
 
 from __future__ import annotations
@@ -11,13 +13,16 @@ import hashlib
 import mmap
 import os
 import re
+import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 
 from verifier.errors import InputError
 from verifier.llvm import names, unnamed
 from verifier.llvm.loader import Loader
+from verifier.llvm.pasted import as_printed
 from verifier.llvm.stages import (
     Facts,
     History,
@@ -31,10 +36,11 @@ from verifier.mir.model import Function
 _HEADING = re.compile(
     rb"\*\*\* (?:IR Dump (After|Before) (.*?)|Final LLVM Code input to ISel) \*\*\*"
 )
-_LEGACY_PASS = re.compile(r"(.*) \(([\w.-]*)\)(?: on .*)?")
+_LEGACY_PASS = re.compile(r"(.*) \(([\w.-]*)\)(?: on (.*))?")
 _NO_DUMP = ("omitted because no change", "filtered out", " ignored")
-_START = b"\n# Machine code for function "
-_END = b"\n# End machine code for function "
+_MARK = b"achine code for function "  # in a dump's first line and in its last
+_OPENING, _CLOSING = b"# M", b"# End m"
+_CUT_HEADING = re.compile(rb"\n(?:[#;] )?\*\*\*(?: I[^\n*]*\**)?\Z")
 _MODULE = b"; ModuleID = "
 _DEFINE = re.compile(rb'\ndefine [^@\n]*@(?:"([^"\n]*)"|([^(\n]*))\(')
 _TRIPLE = re.compile(rb'target triple = "([^"]*)"')
@@ -51,7 +57,7 @@ class Log:
     histories: list[History] = field(default_factory=list)  # in order of first appearance
     mcpus: set[str] = field(default_factory=set)  # named by command lines or assembly in the log
     releases: set[int] = field(default_factory=set)
-    truncated: list[str] = field(default_factory=list)  # passes whose dump has no end
+    damage: list[str] = field(default_factory=list)  # why some passes cannot be checked
 
     @property
     def mcpu(self) -> str | None:
@@ -84,6 +90,16 @@ class _Open:
     plain: bytes = b""
     selected: bool = False  # a pass beyond instruction selection has run
     unframed: bool = False  # registers are allocated, and frame lowering is yet to show
+    left_ssa: bool = False
+    seen: set[str] = field(default_factory=set)  # passes that changed it
+    mixed: bool = False  # with another compilation of the same name
+
+
+@dataclass(frozen=True, slots=True)
+class _MachineDump:
+    function: str
+    start: int
+    end: int
 
 
 class _Indexer:
@@ -103,15 +119,74 @@ class _Indexer:
 
     def run(self) -> Log:
         for heading, start, end in self._sections():
-            first = self.data.find(_START, start, end) if heading else -1
-            if heading is None:
-                self._other_output(start, end)
-            elif first >= 0 and heading[2] is not None:
-                self._machine_section(heading, first + 1, end)
-            else:
-                self._ir_section(heading, start, end)
+            self._section(heading, start, end)
             self._advance(end)
+        if _CUT_HEADING.search(self.data[-4096:]):
+            self._damaged("the log breaks off in a heading", len(self.data))
         return self.log
+
+    def _section(self, heading: re.Match[bytes] | None, start: int, end: int) -> None:
+        dumps, whole = self._dumps(start, end)
+        if heading is None or heading[2] is None:
+            self._ir_section(heading, start, end) if heading else self._other_output(start, end)
+        elif dumps and whole and self._is_announced(heading, dumps[0]):
+            first = dumps.pop(0)
+            self._machine_section(heading, first)
+            self._other_output(start := first.end, end)
+        elif dumps or not whole or self._owes_dump(heading, end):
+            name = _pass_name(heading[2].decode(errors="replace"))
+            self._damaged(f"the log is cut or mixed up in the dump after {name}", heading.start())
+            return
+        else:
+            self._ir_section(heading, start, end)
+        if not whole:
+            self._damaged("the log has part of a dump, with no heading", start)
+        elif dumps and self.open:
+            gap = self.data[max(start, dumps[0].start - 4096) : dumps[0].start]
+            if not gap.strip() or b"IR Dump" in gap or b") on " in gap:
+                self._damaged("the log has a dump whose heading is lost", dumps[0].start)
+
+    def _dumps(self, start: int, end: int) -> tuple[list[_MachineDump], bool]:
+        """The machine functions in a section, and whether each has both its ends."""
+        data, dumps = self.data, []
+        opened: tuple[bytes, int] | None = None
+        while (at := data.find(_MARK, start, end)) >= 0:
+            start = data.find(b"\n", at, end) + 1 or end
+            before, rest = data[max(0, at - 9) : at], data[at + len(_MARK) : start].rstrip(b"\r\n")
+            if re.search(rb"\n[ +-]# (?:M|End m)$", before):
+                return [], True  # a diff form, which we do not read
+            if before.endswith(_OPENING) and opened is None:
+                opened = rest.rpartition(b": ")[0], at - len(_OPENING)
+            elif before.endswith(b"\n" + _CLOSING) and opened and rest.startswith(opened[0] + b"."):
+                dumps.append(_MachineDump(opened[0].decode(errors="replace"), opened[1], start))
+                opened = None
+            elif before.endswith((_OPENING, _CLOSING)):
+                return dumps, False
+        return dumps, opened is None
+
+    def _is_announced(self, heading: re.Match[bytes], dump: _MachineDump) -> bool:
+        """False if the heading is that of another function of the log."""
+        legacy = _LEGACY_PASS.fullmatch(heading[2].decode(errors="replace"))
+        return legacy is None or legacy[3] == dump.function or legacy[3] not in self.open
+
+    def _owes_dump(self, heading: re.Match[bytes], end: int) -> bool:
+        """Is this surely a machine pass's heading, or one that nothing follows?"""
+        words = heading[2].decode(errors="replace")
+        following = self.data[heading.end() : min(end, heading.end() + 4096)]
+        if _MARK in following or words.endswith("(invalidated)"):
+            return False
+        legacy = _LEGACY_PASS.fullmatch(words)
+        if (legacy and legacy[3] is not None) or self._comment_sign(heading) == b"# ":
+            return True
+        is_known = words.partition(" on ")[2] in self.open
+        return not following.strip(b":;\r\n ") and (end == len(self.data) or is_known)
+
+    def _comment_sign(self, heading: re.Match[bytes]) -> bytes:
+        return self.data[max(0, heading.start() - 2) : heading.start()]
+
+    def _damaged(self, cause: str, position: int) -> None:
+        self.log.damage.append(f"{cause} (line {self._advance(position)})")
+        self.open.clear()
 
     def _sections(self) -> Iterator[tuple[re.Match[bytes] | None, int, int]]:
         previous, start = None, 0
@@ -157,23 +232,12 @@ class _Indexer:
             return last
         return self.span(start, end)
 
-    def _machine_section(self, heading: re.Match[bytes], start: int, end: int) -> None:
-        title = self.data[start + len(_START) - 1 : self.data.find(b"\n", start)]
-        function = title.rpartition(b": ")[0].decode(errors="replace")
-        pass_name = _pass_name(heading[2].decode(errors="replace"))
-        last = self.data.find(_END, start, end)
-        if last < 0:
-            self.log.truncated.append(f"{pass_name} on {function}")
-            self.open.pop(function, None)
-            return
-        stop = self.data.find(b"\n", last + 1, end) + 1 or end
-        after = heading[1] == b"After"
-        only_changes = self.data[max(0, heading.start() - 2) : heading.start()] not in (
-            b"# ",
-            b"; ",
+    def _machine_section(self, heading: re.Match[bytes], dump: _MachineDump) -> None:
+        pass_name = (
+            _pass_name(heading[2].decode(errors="replace")) if heading[1] == b"After" else None
         )
-        self._add(function, pass_name if after else None, start, stop, only_changes)
-        self._other_output(stop, end)
+        only_changes = self._comment_sign(heading) not in (b"# ", b"; ")
+        self._add(dump.function, pass_name, dump.start, dump.end, only_changes)
 
     def _add(self, name: str, pass_name: str | None, start: int, end: int, sparse: bool) -> None:
         text = self.data[start:end]
@@ -182,25 +246,21 @@ class _Indexer:
         if state is None or (selecting and state.selected):
             state = self.open[name] = self._begin(name, pass_name, without_slot_indexes(text))
         history = state.history
-        generic = history.global_isel and b" Selected" not in text[: text.find(b"\n")]
+        properties = text[: text.find(b"\n")].rpartition(b":")[2]
+        generic = history.global_isel and b" Selected" not in properties
         selecting = selecting or (generic and not state.selected)
         state.selected = not selecting
         span = self.span(start, end)
         line = self._advance(start)
         version = Version(history.name, self.shown_as, line, span, state.facts, "dump")
         changed = _note_text(state, text)
-        if state.unframed and sparse and pass_name in names.AFTER_FRAME_LOWERING:
-            # Frame lowering can be wrong by doing nothing, and then it leaves no dump.
-            history.stages.append(
-                PipelineStage(names.FRAME_LOWERING, history.stages[-1].version, True)
-            )
-            state.unframed = False
-        if pass_name in ("virtregrewriter", "regallocfast", names.FRAME_LOWERING):
-            state.unframed = pass_name != names.FRAME_LOWERING
-        if selecting or not history.stages:
-            history.stages[:] = [PipelineStage(pass_name, version)]
-        elif changed or (pass_name in names.OBLIGED and pass_name != history.stages[-1].pass_name):
-            history.stages.append(PipelineStage(pass_name, version, not changed))
+        if not state.mixed and changed and _is_mixed(state, pass_name, properties, selecting):
+            self.log.damage.append(f"two compilations of {name} are interleaved (line {line})")
+            state.mixed = True
+            del history.stages[1:]
+        history.allocated = b"NoVRegs" in properties
+        if not state.mixed:
+            _extend(state, PipelineStage(pass_name, version, not changed), selecting, sparse)
 
     def _begin(self, name: str, pass_name: str | None, text: bytes) -> _Open:
         exact = self.exact.pop(name, None)
@@ -228,6 +288,31 @@ class _Indexer:
         return self.defined[1]
 
 
+def _extend(state: _Open, stage: PipelineStage, selecting: bool, sparse: bool) -> None:
+    stages, pass_name = state.history.stages, stage.pass_name
+    if state.unframed and sparse and pass_name in names.AFTER_FRAME_LOWERING:
+        # Frame lowering can be wrong by doing nothing, and then it leaves no dump.
+        stages.append(PipelineStage(names.FRAME_LOWERING, stages[-1].version, True))
+        state.unframed = False
+    if pass_name in ("virtregrewriter", "regallocfast", names.FRAME_LOWERING):
+        state.unframed = pass_name != names.FRAME_LOWERING
+    if selecting or not stages:
+        stages[:] = [PipelineStage(pass_name, stage.version)]
+    elif not stage.silent or pass_name == names.FRAME_LOWERING:
+        stages.append(stage)
+
+
+def _is_mixed(state: _Open, pass_name: str | None, properties: bytes, selecting: bool) -> bool:
+    """No one compilation returns to SSA form, or is changed twice by a pass that runs once."""
+    is_ssa = b"IsSSA" in properties
+    mixed = (
+        is_ssa and state.left_ssa and not selecting
+    ) or pass_name in state.seen & names.RUN_ONCE
+    state.left_ssa = not is_ssa and not selecting
+    state.seen.update(filter(None, [pass_name]))
+    return mixed
+
+
 def _note_text(state: _Open, text: bytes) -> bool:
     """Does this dump differ from the last one, other than in its slot indexes?"""
     raw = hashlib.sha1(text, usedforsecurity=False).digest()
@@ -249,7 +334,8 @@ def _pass_name(heading: str) -> str:
 
 def read_stages(path: str) -> Iterator[list[tuple[str | None, Function]]]:
     """For each function of a log, its stages as (the pass that made it, the function), in order."""
-    for history in index_log(path).histories:
-        if not history.foreign:
-            loader = Loader()
-            yield [(stage.pass_name, loader.parse(stage.version)) for stage in history.stages]
+    with tempfile.TemporaryDirectory(prefix="waveproof-") as scratch:
+        for history in index_log(as_printed(path, Path(scratch, "log")), path).histories:
+            if not history.foreign:
+                loader = Loader()
+                yield [(stage.pass_name, loader.parse(stage.version)) for stage in history.stages]

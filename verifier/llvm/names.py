@@ -123,6 +123,9 @@ SYNCHRONIZING = (
     "amdgpu-wait-sgpr-hazards",
 )
 OBLIGED = frozenset({FRAME_LOWERING, *SYNCHRONIZING})
+RUN_ONCE = frozenset(
+    {"amdgpu-isel", "phi-node-elimination", "twoaddressinstruction", FRAME_LOWERING}
+)
 # Passes that no AMDGPU pipeline runs before frame lowering.
 AFTER_FRAME_LOWERING = frozenset(
     {

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import codecs
+import contextlib
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from verifier.llvm import names, unnamed
+from verifier.llvm import names, split, unnamed
 from verifier.llvm.llc import PATIENCE, Failure, Llc, run_llc
 from verifier.llvm.loader import Loader, split_functions
-from verifier.llvm.log import index_log
+from verifier.llvm.log import Log, index_log
 from verifier.llvm.stages import Facts, History, PipelineStage, read_text
 
 _SHADER = re.compile(r"^\s*define\b.*\bamdgpu_(?:ps|vs|gs|hs|es|ls|cs)", re.MULTILINE)
@@ -25,6 +27,7 @@ _LASTING = (
     "frameOffsetReg",
     "stackPtrOffsetReg",
 )
+_EMITTED = re.compile(rb"; -- Begin function ")
 _TARGET = ("mtriple", "march", "mcpu", "mattr", "x")
 _PLACEHOLDERS = ("$private_rsrc_reg", "$fp_reg", "$sp_reg")
 
@@ -48,6 +51,11 @@ class LlcInput:
             return failure
         return replace(failure, message=failure.message.replace(path, self.shown_as))
 
+    def with_text(self, text: str, name: str) -> LlcInput:
+        """Other text under the same name in reports."""
+        (self.scratch / name).write_text(text, encoding="utf-8")
+        return replace(self, path=str(self.scratch / name), shown_as=self.shown_as or self.path)
+
     def stage_file(self, pass_name: str | None) -> str:
         return f"{self.shown_as or self.path}@{pass_name or 'input'}"
 
@@ -58,6 +66,7 @@ class Compilation:
 
     histories: list[History] = field(default_factory=list)
     failure: Failure | None = None
+    parts: int = 1  # that the module was compiled in
 
 
 def option(arguments: Sequence[str], name: str) -> str | None:
@@ -72,7 +81,7 @@ def option(arguments: Sequence[str], name: str) -> str | None:
 
 
 def enabled(arguments: Sequence[str], flag: str) -> bool:
-    return option(arguments, flag) not in (None, "0", "false")
+    return option(arguments, flag) not in (None, "0", "false", "False", "FALSE")
 
 
 def target_arguments(
@@ -91,12 +100,35 @@ def target_arguments(
 
 
 def compile_pipeline(request: LlcInput, arguments: Sequence[str]) -> Compilation:
-    """One run of llc over IR, or over MIR with `-start-before` or `-start-after`."""
+    """llc's pipeline over IR, or over MIR with `-start-before` or `-start-after`."""
+    request = _in_utf8(request)
+    if not request.path.endswith(".ll"):
+        return _compile(request, arguments, "llc.log")
+    text = read_text(request.path)
+    if renamed := unnamed.named(text):
+        request = request.with_text(text := renamed, "named.ll")
+    whole = Compilation(parts=0)
+    for part in split.parts(text):
+        done = _compile(request.with_text(part, "part.ll"), arguments, f"llc-{whole.parts}.log")
+        if done.failure and done.failure.rejected:  # only the whole file gives the right line
+            return _compile(request, arguments, "llc.log")
+        whole.histories += done.histories
+        whole.failure = whole.failure or done.failure
+        whole.parts += 1
+    return whole if whole.parts else _compile(request, arguments, "llc.log")
+
+
+def _in_utf8(request: LlcInput) -> LlcInput:
+    """llc takes no byte order mark."""
+    with contextlib.suppress(OSError), open(request.path, "rb") as file:
+        if file.read(3).startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            return request.with_text(read_text(request.path), f"utf8{Path(request.path).suffix}")
+    return request
+
+
+def _compile(request: LlcInput, arguments: Sequence[str], log_name: str) -> Compilation:
     from_mir = request.path.endswith(".mir") or option(arguments, "x") == "mir"
     first = option(arguments, "start-before")
-    if request.path.endswith(".ll") and (renamed := unnamed.named(read_text(request.path))):
-        (copy := request.scratch / "named.ll").write_text(renamed, encoding="utf-8")
-        request = replace(request, path=str(copy), shown_as=request.shown_as or request.path)
     if enabled(arguments, "enable-new-pm"):  # it has no -print-changed for machine passes
         printing = ["-print-after-all", *(["-print-before-all"] if from_mir else [])]
     elif not from_mir:
@@ -107,8 +139,11 @@ def compile_pipeline(request: LlcInput, arguments: Sequence[str]) -> Compilation
         printing = ["-print-changed=quiet", "-print-before-all"]
     if printing[0] != "-print-after-all":
         printing.append(f"-print-after={','.join(names.SYNCHRONIZING)}")
-    failure = request.run([*arguments, *printing], "llc.out", "llc.log")
-    histories = index_log(str(request.scratch / "llc.log")).histories
+    failure = request.run([*arguments, *printing], "llc.out", log_name)
+    log = index_log(str(request.scratch / log_name))
+    histories = log.histories
+    if failure is None and (lost := _lost_output(log, request.scratch / "llc.out", arguments)):
+        failure = Failure(f"some of llc's output was lost: {lost}")
     facts = _mir_facts(request, arguments) if from_mir else {}
     for history in histories:
         for index, stage in enumerate(history.stages):
@@ -119,6 +154,21 @@ def compile_pipeline(request: LlcInput, arguments: Sequence[str]) -> Compilation
     return Compilation(histories, failure)
 
 
+def _lost_output(log: Log, assembly: Path, arguments: Sequence[str]) -> str | None:
+    """A wrapper round llc may cut what it prints, and still succeed."""
+    if log.damage:
+        return log.damage[0]
+    emitted = len(_EMITTED.findall(assembly.read_bytes())) if assembly.is_file() else 0
+    if not emitted or any(word.lstrip("-").startswith(("filter-", "start-")) for word in arguments):
+        return None
+    finished = sum(history.allocated for history in log.histories)
+    return (
+        f"only {finished} of {emitted} functions are dumped to the end"
+        if finished < emitted
+        else None
+    )
+
+
 def run_passes(
     request: LlcInput, arguments: Sequence[str], passes: Sequence[str], new_manager: bool = False
 ) -> Compilation:
@@ -127,6 +177,7 @@ def run_passes(
     llc prints that form only as it ends, so each stage takes a run. The first is `-run-pass=none`,
     since llc renumbers registers and adds operands as it parses.
     """
+    request = _in_utf8(request)
     histories: dict[str, History] = {}
     # `-passes` implies this flag, and beside `-run-pass` it would run the whole pipeline.
     arguments = [word for word in arguments if not word.lstrip("-").startswith("enable-new-pm")]

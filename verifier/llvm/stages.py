@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import re
 import sys
 from dataclasses import dataclass, field, replace
@@ -42,7 +43,16 @@ def read_text(path: str) -> str:
         data = sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()
     except OSError as error:
         raise InputError(f"cannot read it: {error.strerror}", path) from error
-    return data.decode("utf-8-sig", errors="replace")
+    return decoded(data)
+
+
+def encoding_of(head: bytes) -> str:
+    """By the byte order mark. Windows PowerShell redirects output into UTF-16."""
+    return "utf-16" if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
+
+
+def decoded(data: bytes) -> str:
+    return data.decode(encoding_of(data), errors="replace")
 
 
 def text_of(source: str | LogSpan) -> str:
@@ -101,3 +111,4 @@ class History:
     stages: list[PipelineStage] = field(default_factory=list)
     foreign: bool = False  # compiled for another architecture, such as the host's
     global_isel: bool = False
+    allocated: bool = False  # the last dump has no virtual registers

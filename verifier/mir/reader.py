@@ -24,6 +24,7 @@ BODY_NAME = "body"  # a bare body has no name of its own
 
 _DUMP = re.compile(rf"^[ \t]*{debug_form.START}", re.MULTILINE)
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
+_PREFIXED = re.compile(r"^(.{0,60}?[^\s%] *?)(?: {2,}|\t| )?(?:body: +\||bb\.0\b.*:) *$", re.M)
 _IR = re.compile(r"^[ \t]*(?:define|declare|target triple) ", re.MULTILINE)
 
 
@@ -93,6 +94,12 @@ def parse_text(text: str, file: str = "") -> list[Function]:
 
 def read_functions(path: str) -> list[Function]:
     """The functions of a file, or of standard input for `-`."""
+    text = read_limited(path).decode("utf-8-sig", errors="replace")
+    return parse_text(text, "<stdin>" if path == "-" else str(path))
+
+
+def read_limited(path: str) -> bytes:
+    """Refuses a file that is too large for MIR, without reading it all."""
     file = "<stdin>" if path == "-" else str(path)
     try:
         if path == "-":
@@ -104,7 +111,7 @@ def read_functions(path: str) -> list[Function]:
         raise InputError(f"cannot read it: {error.strerror}", file) from None
     if len(data) > MAX_FILE_BYTES:
         raise _too_large(file)
-    return parse_text(data.decode("utf-8-sig", errors="replace"), file)
+    return data
 
 
 def _as_typed(text: str) -> str:
@@ -124,4 +131,6 @@ def _why_not_mir(text: str) -> str:
         return "the input is empty"
     if _IR.search(text):
         return "this is LLVM IR with no machine function; `waveproof passes` takes IR"
+    if prefixed := _PREFIXED.search(text):
+        return f"its lines begin with {prefixed[1]!a}; remove that prefix from each"
     return "no machine function found: expected 'body:', '# Machine code for function' or 'bb.0:'"

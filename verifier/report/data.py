@@ -86,7 +86,7 @@ def outcome_data(source: Finished, outcome: PairOutcome) -> Data:
 
 
 def skip_data(skip: Skip) -> Data:
-    return {key: value for key, value in asdict(skip).items() if value}
+    return {key.removesuffix("_name"): value for key, value in asdict(skip).items() if value}
 
 
 def _counts(counts: Tally) -> Data:
@@ -132,6 +132,10 @@ def run_document(sources: Sequence[Finished], comparison: BaselineDiff | None = 
                 outcome_data(source_of[o.origin], o) for o in comparison.no_longer_proved
             ],
             "newly_broken": [_origin(origin) for origin in comparison.newly_broken],
+            "gone": [
+                {"test": test.test, "run": test.run, "function": name, "pass": step, "mcpu": mcpu}
+                for test, name, step, mcpu in comparison.gone
+            ],
             "known_wrong": comparison.known_wrong,
             "fixed": comparison.fixed,
         }

@@ -13,6 +13,7 @@ from verifier.report.terminal import counted, paint, plain, table
 from verifier.results import Result, Verdict
 
 _CAUSES_SHOWN = 15
+_GONE_SHOWN = 20
 
 
 def outcomes_of(sources: Sequence[Finished]) -> list[PairOutcome]:
@@ -84,6 +85,8 @@ def _unchecked(sources: Sequence[Finished]) -> Iterator[str]:
 def of_passes(sources: Sequence[Finished]) -> Iterator[str]:
     outcomes = outcomes_of(sources)
     results = [outcome.result for outcome in outcomes]
+    if not results:
+        return
     for source in sources:
         first: dict[int, Result] = {}
         for outcome in source.outcomes:
@@ -133,6 +136,11 @@ def of_comparison(comparison: BaselineDiff, sources: Sequence[Finished]) -> Iter
         yield f"  {len(outcomes):,} {heading}"
         yield from (f"    {text.batch_line(source_of[o.origin], o)}" for o in outcomes)
     if comparison.newly_broken:
-        yield f"  {len(comparison.newly_broken):,} that llc no longer compiles, or now unreadable"
+        yield f"  {len(comparison.newly_broken):,} newly unreadable, or on which llc newly fails"
         yield from (plain(f"    {o.file} {o.run}".rstrip()) for o in comparison.newly_broken)
+    if comparison.gone:
+        yield f"  {len(comparison.gone):,} proved then, with no result now"
+        yield from (plain(f"    {text.gone(key)}") for key in comparison.gone[:_GONE_SHOWN])
+    if len(comparison.gone) > _GONE_SHOWN:
+        yield f"    and {len(comparison.gone) - _GONE_SHOWN:,} more; --json lists all"
     yield f"  {comparison.known_wrong:,} wrong already, {comparison.fixed:,} no longer wrong"

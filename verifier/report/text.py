@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from verifier.batch.baseline import ResultKey
 from verifier.batch.plans import Finished, PairOutcome, Skip
 from verifier.report.terminal import counted, paint, paint_verdict, plain
 from verifier.results import Counterexample, Place, Result, Verdict, Violation
@@ -134,6 +135,11 @@ def batch_line(source: Finished, outcome: PairOutcome) -> str:
     words = plain(f"{where}{f' ({what})' if what else ''}: {expected}") + reason(result)
     beside = "".join(f" [{caveat}]" for caveat in caveats(result))
     return f"{paint_verdict(result.verdict, 7)} {words}{plain(beside)}"
+
+
+def gone(key: ResultKey) -> str:
+    what = ", ".join(filter(None, [key.function, key.pass_name, key.mcpu]))
+    return " ".join(filter(None, [key.input.test, key.input.run, f"({what})"]))
 
 
 def skip_line(skip: Skip) -> str:
