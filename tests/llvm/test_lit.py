@@ -31,7 +31,8 @@ def test_a_stretch_of_the_pipeline():
 
 
 def test_nothing_but_llc_s_options_is_kept():
-    line = f"; RUN: {LLC} -o out.s -pass-remarks-output=x -save-stats -split-dwarf-file y < %s; touch z && ls"
+    line = f"; RUN: {LLC} -o out.s -pass-remarks-output=x -save-stats -split-dwarf-file y < %s"
+    line += "; touch z && ls"
     assert read_runs(line)[0].arguments == TARGET
 
 

@@ -135,7 +135,7 @@ class SavedLog:
 
 def _missing_ends(histories: list[History]) -> Iterator[str]:
     """A log that was cut between two dumps looks whole, but for where a function begins or ends."""
-    ours = [history for history in histories if not history.foreign]
+    ours = [history for history in histories if not history.foreign and len(history.stages) > 1]
     for history in ours:
         first = history.stages[0].pass_name
         if first and not names.selects(first):

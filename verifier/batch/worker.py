@@ -19,7 +19,13 @@ from verifier.results import INTERNAL_ERROR
 
 _RETIRING_BYTES = 600 << 20  # a worker that has grown by this much is replaced, caches and all
 # How threads, the dynamic loader and native libraries say it.
-_NO_MEMORY = ("can't start new thread", "failed to map segment", "bad_alloc", "out of memory", "Cannot allocate memory")
+_NO_MEMORY = (
+    "can't start new thread",
+    "failed to map segment",
+    "bad_alloc",
+    "out of memory",
+    "Cannot allocate memory",
+)
 
 
 @dataclass(frozen=True, slots=True)
