@@ -21,7 +21,7 @@ from verifier.llvm.stages import History, Version, text_of
 from verifier.mir.model import Function
 from verifier.target.select import target_for
 
-_UNCHECKED = ["IR passes", "instruction selection", "waits and hazards"]
+_UNCHECKED = ["IR passes", "instruction selection"]
 _WAVE64 = "+wavefrontsize64"
 _WIDE_MASK = re.compile(
     r"(?::sreg_64\w*|\$sgpr\d+_sgpr\d+) = (?:[a-z]+ )*(?:V_CMP|SI_IF|SI_ELSE)"

@@ -12,7 +12,9 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from verifier.legality import waits
+from verifier.legality.memory_model import rules as memory_model
+from verifier.legality.waits import kept
+from verifier.legality.waits import rules as waits
 from verifier.mir.model import Function
 from verifier.results import Violation
 from verifier.target.subtarget import Target
@@ -53,7 +55,10 @@ class Property(NamedTuple):
         return self.deferred_to(violation.rule, target) or self.established_by
 
 
-PROPERTIES: tuple[Property, ...] = ()
+PROPERTIES: tuple[Property, ...] = (
+    Property("si-memory-legalizer", memory_model.violations, memory_model.unchecked),
+    Property("si-insert-waitcnts", waits.violations, waits.unchecked),
+)
 
 
 class Review(NamedTuple):
@@ -88,6 +93,12 @@ def introduced(
                 inherited.append(violation)
         if inherited:
             blamed += _newly_broken(before, list(property_.violations(before, target)), inherited)
+    if after.generic or not after.blocks:
+        return blamed
+    if pass_name in (None, "si-memory-legalizer"):
+        blamed += memory_model.of_fences(before, after, target)
+    if pass_name is None or stage >= 0:
+        blamed += kept.violations(before, after, target, _code(before, pass_name))
     return blamed
 
 
@@ -98,11 +109,24 @@ def unchecked(function: Function, target: Target, pass_name: str | None) -> tupl
 
 def review(before: Function, after: Function, target: Target, pass_name: str | None) -> Review:
     """What must be said of a pair for which `introduced` finds nothing."""
-    notes = _notes(after, target, _stage_of_pair(before, pass_name))
-    change = waits.compare(before, after, target)
-    if change.added:
-        notes += ("waits, hazard padding and cache controls that were added",)
-    return Review(change.weakened, notes)
+    stage = _stage_of_pair(before, pass_name)
+    undecided, notes = kept.review(before, after, target, _code(before, pass_name))
+    if pass_name in (None, "si-memory-legalizer"):
+        notes += memory_model.unchecked_fences(before, after, target)
+    if stage < 0 and _padding(after) > _padding(before):
+        notes += ("whether the added waits and no-ops suffice (--pass says which pass owes them)",)
+    return Review(undecided, tuple(dict.fromkeys(_notes(after, target, stage) + notes)))
+
+
+def _padding(function: Function) -> int:
+    return sum(x.opcode.startswith(_FINISHED) for x in function.instructions())
+
+
+def _code(before: Function, pass_name: str | None) -> kept.Code:
+    if pass_name == "si-insert-waitcnts":
+        return kept.Code.REQUESTED
+    inserted = _stage_of_pair(before, pass_name) > _rank("si-insert-waitcnts")
+    return kept.Code.FINISHED if inserted else kept.Code.UNFINISHED
 
 
 def _rank(pass_name: str) -> int:

@@ -1,0 +1,1 @@
+"""The memory model: atomics, fences and volatile accesses get what AMDGPUUsage requires."""
