@@ -10,6 +10,7 @@ import pytest
 
 from verifier.batch import jobs
 from verifier.cli.app import run
+from verifier.terms.node import TermContext
 
 BODY = """\
 bb.0:
@@ -27,6 +28,13 @@ def private_cache(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.getbasetemp() / f"cache-{uuid.uuid4().hex}"
     monkeypatch.setenv("WAVEPROOF_CACHE", str(folder))
     return folder
+
+
+@pytest.fixture(autouse=True)
+def terms():
+    """A context of its own for each test that makes terms."""
+    with TermContext(64).active():
+        yield
 
 
 @dataclass

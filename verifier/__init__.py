@@ -14,7 +14,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from verifier.driver.check import check_pair
+    from verifier.driver.checker import Checker, check_pair
     from verifier.errors import InputError
     from verifier.legality.lint import lint
     from verifier.llvm.log import read_stages
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from verifier.target.select import target_for
 
 __all__ = [
+    "Checker",
     "Counterexample",
     "InputError",
     "Options",
@@ -38,8 +39,9 @@ __all__ = [
 ]
 
 _HOMES = {
+    "Checker": "driver.checker",
     "InputError": "errors",
-    "check_pair": "driver.check",
+    "check_pair": "driver.checker",
     "lint": "legality.lint",
     "parse_text": "mir.reader",
     "read_functions": "mir.reader",

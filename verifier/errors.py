@@ -21,5 +21,5 @@ class Undecided(Exception):
     """The input is fine, but outside what can be decided. Its text is the cause of an `unknown`."""
 
 
-class OutOfTime(Undecided):
-    """The time limit of a pair has passed."""
+class BudgetExhausted(Undecided):
+    """A check, or one step of it, has used the CPU time that it was given."""

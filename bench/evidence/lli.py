@@ -22,7 +22,7 @@ from verifier.llvm.llc import Llc
 from verifier.program.program import Pair, Program
 from verifier.results import Options
 from verifier.target.select import target_for
-from verifier.terms import arithmetic, node
+from verifier.terms.node import TermContext
 
 # A processor of each family, and both wave sizes where there are two.
 TARGETS = (
@@ -127,8 +127,7 @@ def check_seed(
             yield outcome
             continue
         target = target_for(history[0][1], mcpu, mattr, llc.version)
-        node.reset()
-        arithmetic.fix_wave_size(target.wave_size)
+        TermContext(target.wave_size).activate()
         last = len(history) - 1
         for index in sorted({0, last, *random.sample(range(1, last), min(stages, last) - 2)}):
             (_, before), (name, after) = history[max(index, 1) - 1 :][:2]

@@ -12,7 +12,7 @@ from __future__ import annotations
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import count, pairwise
 from pathlib import Path
 from random import Random
@@ -21,9 +21,10 @@ from bench.evidence.compiled import compile_stages
 from bench.evidence.draft import Draft, NoSite
 from bench.evidence.mutators import MUTATORS
 from verifier.batch import cases
+from verifier.budget import Budget
 from verifier.contracts.prepare import prepare
-from verifier.driver.check import check_pair, instructions_differ
-from verifier.errors import InputError, OutOfTime, Undecided
+from verifier.driver.checker import check_pair, instructions_differ
+from verifier.errors import BudgetExhausted, InputError, Undecided
 from verifier.interp.machine import Limits
 from verifier.interp.trial import Bench
 from verifier.interp.wave import Wave
@@ -32,13 +33,14 @@ from verifier.llvm.llc import Llc
 from verifier.mir.model import Function
 from verifier.mir.printer import format_body
 from verifier.mir.reader import read_functions
-from verifier.prove.prover import Prover
 from verifier.results import Options, Result, Verdict
+from verifier.search.candidates import History
+from verifier.search.prover import Prover
 from verifier.search.waves.choose import Draws, mask_for, theme_for
 from verifier.search.waves.roles import Roles
 from verifier.target.select import target_for
 from verifier.target.subtarget import Target
-from verifier.terms import arithmetic, node
+from verifier.terms.node import TermContext
 from verifier.terms.solver import Solver
 
 TARGETS = ("gfx900", "gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1200")
@@ -143,16 +145,11 @@ def _size(function: Function) -> int:
 def _mutants_of(
     run: PassRun, plan: Plan, random: Random, numbers: Iterator[int]
 ) -> Iterator[Mutant]:
-    node.reset()
-    arithmetic.fix_wave_size(run.target.wave_size)
-    started, used = time.monotonic(), time.process_time()
+    TermContext(run.target.wave_size).activate()
+    used = time.process_time()
     if not _proves(run, run.after, plan.timeout):
         return
-    # The check's limits are on the clock, so they are stretched by how busy the machine is.
-    wall, cpu = time.monotonic() - started, time.process_time() - used
-    stretch = max(1, wall / max(cpu, 1e-3))
-    patience = stretch * max(plan.patience, 2 * cpu)
-    run = replace(run, options=replace(run.options, timeout=stretch * plan.timeout))
+    patience = max(plan.patience, 2 * (time.process_time() - used))
     wanted = max(2, round(plan.each * min(1, 50 / _size(run.after)) ** 3))
     made = set()
     for kind in random.sample(sorted(MUTATORS), len(MUTATORS)) * 3:
@@ -201,20 +198,20 @@ def _proves(run: PassRun, function: Function, seconds: float) -> bool | None:
     """Both of the check's attempts at a proof. None if time ran out."""
     try:
         pair = prepare(run.before, function, run.target, run.options)
-        prover = Prover(pair, Solver(time.monotonic() + seconds))
+        prover = Prover(pair, Solver(Budget(seconds)), History())
         proof = prover.quick() or prover.thorough()
-    except OutOfTime:
+    except BudgetExhausted:
         return None
     except Undecided:
         return False
-    return proof is not None and proof.vacuous is None
+    return proof is not None and proof.vacuity is None
 
 
 def tells_apart(run: PassRun, function: Function, waves: int, rounds: int) -> bool:
     """Concrete waves alone, drawn from other seeds than those of the check's own search."""
     pair = prepare(run.before, function, run.target, run.options)
     bench, roles = Bench(pair), Roles((pair.before, pair.after))
-    limits = Limits(rounds * bench.length, time.monotonic() + run.options.timeout)
+    limits = Limits(rounds * bench.length, Budget(run.options.timeout))
     for number in range(waves):
         random = Random(f"oracle {number}")
         draws = Draws(roles, theme_for(number, random), random, bench.size)

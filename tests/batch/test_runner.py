@@ -5,7 +5,7 @@ import signal
 import psutil
 import pytest
 
-import verifier.driver.check
+from verifier import Checker
 from verifier.batch import runner
 from verifier.batch.compilations import SavedLog
 from verifier.batch.plans import Origin, PairOutcome, Settings
@@ -35,28 +35,26 @@ def test_a_dead_worker_costs_one_pair(samples):
 
 @pytest.mark.parametrize("error", [ZeroDivisionError, RecursionError, MemoryError])
 def test_an_exception_costs_one_pair_and_is_not_cached(samples, monkeypatch, waveproof, error):
-    check_pair = verifier.driver.check.check_pair
+    check_pair = Checker.check
 
-    def faulty(before, after, target, options):
+    def faulty(self, before, after, target, options):
         if options.pass_name == "machine-cse":
             raise error
-        return check_pair(before, after, target, options)
+        return check_pair(self, before, after, target, options)
 
     command = ["passes", samples.write("x.log", samples.log()), "--mcpu=gfx900", "-j0", "--json"]
     with monkeypatch.context() as patch:
-        patch.setattr(verifier.driver.check, "check_pair", faulty)
+        patch.setattr(Checker, "check", faulty)
         ran = waveproof(*command)
     assert (ran.status, ran.column("verdict")) == (3, ["unknown", "proved"])
     assert waveproof(*command).column("cached") == [False, True]
 
 
 def test_each_stage_is_parsed_once(samples, monkeypatch):
-    seen, check_pair = [], verifier.driver.check.check_pair
-    monkeypatch.setattr(
-        verifier.driver.check, "check_pair", lambda *a: seen.append(a) or check_pair(*a)
-    )
+    seen, check_pair = [], Checker.check
+    monkeypatch.setattr(Checker, "check", lambda *a: seen.append(a) or check_pair(*a))
     runner.run_all([long_log(samples, 3)], 0)
-    assert [first[1] is second[0] for first, second in itertools.pairwise(seen)] == [True, True]
+    assert [first[2] is second[1] for first, second in itertools.pairwise(seen)] == [True, True]
 
 
 def test_only_a_large_function_is_shared_out(samples, tmp_path):

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from bench.evidence.compiled import compile_stages
 from bench.evidence.draft import copy_of, edited
-from verifier.driver.check import check_pair
+from verifier.driver.checker import check_pair
 from verifier.llvm.llc import find_llc
 from verifier.mir.model import BlockRef, Reg
 from verifier.results import Options, Verdict

@@ -1,17 +1,17 @@
 """Concrete waves alone, with no solver, on the corpus."""
 
-import time
 import tomllib
 from pathlib import Path
 
 import pytest
 
+from verifier.budget import Budget
 from verifier.contracts.prepare import prepare
 from verifier.mir.reader import read_functions
 from verifier.results import Options
 from verifier.search.waves.explore import search
 from verifier.target.select import target_for
-from verifier.terms import arithmetic, node
+from verifier.terms.node import TermContext
 
 CORPUS = Path(__file__).parents[2] / "corpus"
 CASES = {
@@ -27,9 +27,8 @@ def test_search_refutes_exactly_the_wrong_cases(folder):
     case = CASES[folder]
     (before,), (after,) = (read_functions(str(folder / f"{x}.mir")) for x in ("before", "after"))
     target = target_for(before, case["mcpu"], case.get("mattr"), case["llvm"])
-    node.reset()
-    arithmetic.fix_wave_size(target.wave_size)
+    TermContext(target.wave_size).activate()
     pair = prepare(before, after, target, Options(pass_name=case.get("pass")))
-    outcome = search(pair, target, time.monotonic() + 120, rounds=24)
+    outcome = search(pair, Budget(), rounds=24)
     assert outcome.compared
     assert bool(outcome.counterexample) == (case["expect"] == "refuted")

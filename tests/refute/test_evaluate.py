@@ -6,10 +6,9 @@ import numpy as np
 import pytest
 
 from verifier import terms as t
-from verifier.terms import arithmetic
 from verifier.terms.concrete import Vague, bits_of, in_lane, vague
 from verifier.terms.evaluate import evaluate
-from verifier.terms.node import VARYING, reset
+from verifier.terms.node import VARYING
 
 LANEWISE = {
     "add": t.add,
@@ -37,12 +36,6 @@ ACROSS = {
 }
 
 
-@pytest.fixture(autouse=True)
-def _fresh_terms():
-    reset()
-    arithmetic.fix_wave_size(64)
-
-
 def draw(rng, width):
     def one():
         edges = [0, 1, width - 1, width, 2**width - 1, 2 ** (width - 1), 1 << rng.randrange(width)]
@@ -61,7 +54,7 @@ def test_lanes_agree_with_constant_folding(name, width):
         got = evaluate(build(a, b), {a: x, b: y}, 64)
         for lane in range(0, 64, 9):
             folded = build(t.const(in_lane(x, lane), width), t.const(in_lane(y, lane), width))
-            assert in_lane(got, lane) == folded.attr
+            assert in_lane(got, lane) == folded.value
 
 
 @pytest.mark.parametrize("name", [*LANEWISE, *ACROSS])

@@ -1,10 +1,10 @@
 """Each wrong rewrite here has a twin that is right, or that the model cannot judge."""
 
 import json
-import time
 
 import pytest
 
+from verifier.budget import Budget
 from verifier.contracts.prepare import prepare
 from verifier.errors import InputError
 from verifier.interp.replay import replay
@@ -12,7 +12,7 @@ from verifier.mir.reader import parse_text
 from verifier.results import Options
 from verifier.search.waves.explore import search
 from verifier.target.select import target_for
-from verifier.terms import arithmetic, node
+from verifier.terms.node import TermContext
 
 TARGET = target_for(None, "gfx900", None, 22)
 HEAD = """\
@@ -34,10 +34,9 @@ def function(lines):
 
 
 def look(before, after, rounds=40, hints=()):
-    node.reset()
-    arithmetic.fix_wave_size(64)
+    TermContext(64).activate()
     pair = prepare(function(before), function(after), TARGET, Options())
-    return search(pair, TARGET, time.monotonic() + 60, hints, rounds)
+    return search(pair, Budget(), hints, rounds)
 
 
 def silent(outcome):

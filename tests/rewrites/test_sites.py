@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from verifier.driver.check import check_pair
+from verifier.driver.checker import check_pair
 from verifier.legality.lint import introduced
 from verifier.legality.survey import FunctionSurvey
 from verifier.mir.printer import format_function

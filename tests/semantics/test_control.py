@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from verifier.contracts.prepare import prepare
-from verifier.driver.check import check_pair
+from verifier.driver.checker import check_pair
 from verifier.errors import Undecided
 from verifier.mir.reader import parse_text
 from verifier.results import Options

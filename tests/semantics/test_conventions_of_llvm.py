@@ -2,7 +2,7 @@
 
 import pytest
 
-from verifier.driver.check import check_pair
+from verifier.driver.checker import check_pair
 from verifier.mir.reader import parse_text
 from verifier.results import Options
 from verifier.target.select import target_for
@@ -148,7 +148,7 @@ def test_an_agpr_copy_may_clobber_the_register_reserved_for_it(spare, expected):
 @pytest.mark.parametrize(
     ("marker", "source", "expected"),
     [
-        (", implicit-def $vgpr0_vgpr1", "$vgpr2", "proved"),
+        (", implicit-def $vgpr0_vgpr1", "$vgpr2", "unknown"),
         (", implicit-def $vgpr0_vgpr1", "$vgpr3", "refuted"),
         ("", "$vgpr2", "refuted"),
     ],
@@ -170,6 +170,7 @@ def test_a_pass_is_not_blamed_for_agprs_that_the_target_lacks(source, expected):
 
 STACK = """machineFunctionInfo: {scratchRSrcReg: $sgpr0_sgpr1_sgpr2_sgpr3, frameOffsetReg: $sgpr33,
   stackPtrOffsetReg: $sgpr32}"""
+SAVING = f"{STACK}\nstack: [{{id: 0, offset: 0, size: 128, alignment: 4}}]"
 
 
 def test_prologepilog_is_not_blamed_for_a_descriptor_that_was_lost_before_it():
@@ -212,7 +213,7 @@ def test_registers_are_saved_in_blocks(saved, restored, expected):
         SCRATCH_STORE_BLOCK_SADDR {block}, $sgpr32, 0, 0!flat, implicit $m0; {work};
         $m0 = S_MOV_B32 {restored};
         {block} = SCRATCH_LOAD_BLOCK_SADDR $sgpr32, 0, 0!flat, implicit $m0; {RETURN}"""
-    settings = {"head": STACK, "liveins": f"{LIVE}, {block}"}
+    settings = {"head": SAVING, "liveins": f"{LIVE}, {block}"}
     result = check(f"{work}; {RETURN}", after, "prologepilog", "gfx1200", **settings)
     assert result.verdict == expected, result.reason
 
@@ -228,7 +229,7 @@ def test_an_epilogue_may_count_on_the_lanes_of_the_entry(work, expected):
     work = f"$vgpr40 = V_MOV_B32_e32 1!x; {work}"
     after = f"""SCRATCH_STORE_DWORD_SADDR $vgpr40, $sgpr32, 0, 0!flat; {work};
         $vgpr40 = SCRATCH_LOAD_DWORD_SADDR $sgpr32, 0, 0!flat; {RETURN}"""
-    settings = {"head": STACK, "liveins": f"{LIVE}, $vgpr40"}
+    settings = {"head": SAVING, "liveins": f"{LIVE}, $vgpr40"}
     result = check(f"{work}; {RETURN}", after, "prologepilog", "gfx942", **settings)
     assert result.verdict == expected
 

@@ -3,7 +3,7 @@
 import pytest
 
 from verifier.contracts import frames, premises
-from verifier.driver.check import check_pair
+from verifier.driver.checker import check_pair
 from verifier.errors import InputError
 from verifier.mir.reader import parse_text
 from verifier.results import Options

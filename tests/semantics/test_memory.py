@@ -2,7 +2,7 @@
 
 import pytest
 
-from verifier.driver.check import check_pair
+from verifier.driver.checker import check_pair
 from verifier.isa.memory.formats import Format, decode
 from verifier.mir.reader import parse_text
 from verifier.results import Options

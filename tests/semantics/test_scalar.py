@@ -18,11 +18,6 @@ KEPT = "kept"
 ALL = 0xFFFFFFFF
 
 
-@pytest.fixture(autouse=True)
-def fresh_terms():
-    node.reset()
-
-
 def effect_of(text, mcpu="gfx900", classes=None):
     context = Context(target_for(None, mcpu, None, 22), FloatMode())
     return lift(parse_instruction(text), classes or {}, context)
@@ -31,8 +26,11 @@ def effect_of(text, mcpu="gfx900", classes=None):
 def run(text, cells, mcpu="gfx900"):
     effect = effect_of(text, mcpu)
     assert all(read.mode is Mode.WHOLE for read in effect.reads)
-    known = {read.hole: t.const(cells[read.cells[0]]) for read in effect.reads}
-    return {w.cell: evaluate(substitute(w.value, known, node.HOLE), {}, 64) for w in effect.writes}
+    known = {read.placeholder: t.const(cells[read.locations[0].name]) for read in effect.reads}
+    return {
+        w.location.name: evaluate(substitute(w.value, known, node.PLACEHOLDER), {}, 64)
+        for w in effect.writes
+    }
 
 
 @pytest.mark.parametrize(
@@ -161,7 +159,7 @@ def test_a_shape_is_shared_only_with_the_same_overlap():
     apart = effect_of("$sgpr0_sgpr1 = COPY $sgpr2_sgpr3")
     moved = effect_of("$sgpr4_sgpr5 = COPY killed $sgpr8_sgpr9")
     assert [write.value for write in apart.writes] == [write.value for write in moved.writes]
-    assert [write.cell for write in moved.writes] == ["$sgpr4", "$sgpr5"]
+    assert [write.location.name for write in moved.writes] == ["$sgpr4", "$sgpr5"]
     assert run("$sgpr0 = S_SUB_U32 $sgpr1, $sgpr1", {"$sgpr1": 3})["$sgpr0"] == 0
     assert run("$sgpr0 = S_SUB_U32 $sgpr1, $sgpr2", {"$sgpr1": 3, "$sgpr2": 1})["$sgpr0"] == 2
 

@@ -331,7 +331,7 @@ def test_an_unknown_opcode_is_an_event_and_an_unknown_branch_is_undecided():
     effect, _ = lift("v0 = V_FROM_THE_FUTURE v1, 3, implicit $exec")
     assert effect.event.opaque
     assert len(effect.event.operands) == 2
-    assert [write.cell for write in effect.writes] == ["$vgpr0"]
+    assert [write.location.name for write in effect.writes] == ["$vgpr0"]
     with pytest.raises(Undecided, match="control flow"):
         lift("S_JUMP_TO_THE_FUTURE %bb.1")
 

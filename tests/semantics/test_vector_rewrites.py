@@ -3,7 +3,7 @@
 import pytest
 
 from tests.semantics.vector_wave import spelled
-from verifier.driver.check import check_pair
+from verifier.driver.checker import check_pair
 from verifier.mir.reader import parse_text
 from verifier.results import Options
 from verifier.target.select import target_for

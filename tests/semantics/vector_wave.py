@@ -13,7 +13,7 @@ from verifier.target.abi import FloatMode
 from verifier.target.select import target_for
 from verifier.terms.concrete import Vague, lanes_of, vague
 from verifier.terms.evaluate import evaluate
-from verifier.terms.node import HOLE, VARYING
+from verifier.terms.node import PLACEHOLDER, VARYING
 from verifier.terms.rebuild import substitute
 
 OLD = 0xAAAABBBB
@@ -50,7 +50,7 @@ def run(text, *sources, active=None, cells=None, **settings):
     state = {cell: x if type(x) is int else x[:size] for cell, x in state.items()}
     values = {}
     for hole, mode, names in effect.reads:
-        words = [state.get(name, OLD) for name in names]
+        words = [state.get(x.name, OLD) for x in names]
         if mode in (Mode.ACTIVE, Mode.WHOLE):
             values[hole] = words[0]
         elif mode is Mode.UNDEFINED_LANES:
@@ -59,7 +59,7 @@ def run(text, *sources, active=None, cells=None, **settings):
             values[hole.args[0]] = sum(word << 32 * half for half, word in enumerate(words))
         else:
             values[hole.args[0]] = active if mode is Mode.EXEC else lanes.full * bool(active)
-    return {write.cell: evaluate(write.value, values, size) for write in effect.writes}
+    return {write.location.name: evaluate(write.value, values, size) for write in effect.writes}
 
 
 def v0(text, *sources, **settings):
@@ -80,10 +80,13 @@ def term(*texts, **settings):
     for text in texts:
         effect, _ = lift(text, **settings)
         values = {
-            hole: state.get(cells[0], t.var(cells[0], 32, VARYING))
+            hole: state.get(cells[0].name, t.var(cells[0].name, 32, VARYING))
             for hole, mode, cells in effect.reads
             if mode in (Mode.ACTIVE, Mode.WHOLE)
         }
         values |= {hole.args[0]: t.TRUE for hole, mode, _ in effect.reads if mode is Mode.EXEC}
-        state |= {write.cell: substitute(write.value, values, HOLE) for write in effect.writes}
+        state |= {
+            write.location.name: substitute(write.value, values, PLACEHOLDER)
+            for write in effect.writes
+        }
     return state["$vgpr0"]

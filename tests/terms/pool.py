@@ -12,10 +12,10 @@ import numpy as np
 
 from tests.terms.reference import OPERATIONS, Operation
 from verifier import terms as t
-from verifier.terms import arithmetic, lanes, logic, node
+from verifier.terms import lanes, logic, node
 from verifier.terms.concrete import in_lane
 from verifier.terms.evaluate import evaluate
-from verifier.terms.words import HIGH_HALF
+from verifier.terms.node import HIGH_HALF, TermContext
 
 WIDTHS = (1, 8, 16, 24, 32, 32, 32, 32, 64, 64)
 
@@ -54,8 +54,7 @@ class Pool:
         self.operations = random.sample(self.operations, min(len(self.operations), 14))
         self.entries = []
         self.variables = {}
-        node.reset()
-        arithmetic.fix_wave_size(self.size)
+        TermContext(self.size).activate()
         for name, width in enumerate((32, 32, 64, 16, 8)):
             self._variable(t.var(name, width), lambda width=width: edge(random, width))
         self._variable(logic.flag("uniform"), lambda: random.getrandbits(1))

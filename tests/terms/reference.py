@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from verifier import terms as t
 from verifier.isa import integers
-from verifier.terms import arithmetic, lanes, logic
+from verifier.terms import arithmetic, lanes, logic, ops, words
 
 
 class Operation(NamedTuple):
@@ -119,7 +119,7 @@ def lane_number(pool, uniform=False):
 
 
 def is_lane(term, size):
-    return term.op in ("first", "lane") or arithmetic.largest(term) < size
+    return term.op in (ops.FIRST, ops.LANE) or words.largest(term) < size
 
 
 def mask_words(pool):
@@ -143,7 +143,7 @@ def long_sum(pool):
 def small_sum(pool):
     """A sum that may or may not reach the top of its word, to be widened."""
     x = pool.apply(ZEXT, pool.apply(EXTRACT, pool.word(32), 0, pool.random.randint(1, 15)), 16)
-    limit = 0xFFFF - arithmetic.largest(x.term)
+    limit = 0xFFFF - words.largest(x.term)
     return pool.apply(ADD, x, pool.constant(16, limit + pool.random.randint(-1, 1) & 0xFFFF)), 32
 
 
@@ -254,7 +254,7 @@ OPERATIONS = [
     ADD._replace(operands=long_sum),
     Operation(
         "linear", "arithmetic", shifted_out,
-        lambda x, factor: arithmetic.linear(32, [(x, factor.attr // 3)]),
+        lambda x, factor: words.linear(32, [(x, factor.value // 3)]),
         plain(lambda x, factor: x * (factor // 3)),
     ),
     ZEXT._replace(family="arithmetic", operands=small_sum),

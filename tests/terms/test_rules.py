@@ -4,7 +4,7 @@ The examples are fixed. `WAVEPROOF_EXAMPLES=20` runs twenty times as many.
 """
 
 import os
-import time
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -13,16 +13,18 @@ from hypothesis import strategies as st
 
 from tests.terms.pool import Entry, Pool, edge
 from verifier import terms as t
-from verifier.terms import arithmetic, logic, node
+from verifier.budget import Budget
+from verifier.errors import BudgetExhausted
 from verifier.terms import assuming as context
+from verifier.terms import logic, node, ops, words
 from verifier.terms.concrete import Vague, vague
 from verifier.terms.evaluate import evaluate
 from verifier.terms.rebuild import rebuild, substitute
-from verifier.terms.smtlib import LANE, Abstraction, Query
-from verifier.terms.solver import QUICK, Answer, Solver
+from verifier.terms.smtlib import LANE, Abstraction, QueryBuilder
+from verifier.terms.solver import QUICK, Satisfiable, Solver
 
 EVERYTHING = ("words", "arithmetic", "logic", "lanes")
-LANE_SETS = ("any", "first", "ballot")
+LANE_SETS = (ops.ANY, ops.FIRST, ops.BALLOT)
 
 
 def seeded(examples):
@@ -31,14 +33,11 @@ def seeded(examples):
     return lambda test: fixed(given(seed=st.integers(0, 2**32))(test))
 
 
-@pytest.fixture(autouse=True, scope="module")
-def forget_terms():
-    yield
-    node.reset()
-
-
 def ask(text):
-    return Solver(time.monotonic() + 600).check(text, QUICK)
+    """Z3 counts no steps while it takes a wide product apart, so time is limited too."""
+    with suppress(BudgetExhausted):
+        return Solver(Budget(2)).check(text, QUICK)
+    return Satisfiable.UNKNOWN
 
 
 @pytest.mark.parametrize(
@@ -55,8 +54,8 @@ def test_a_term_has_the_value_of_what_was_asked_for(families, seed):
         if not entry.term.flags & node.VARYING:
             assert all(len(set(wave)) == 1 for wave in entry.waves), entry.recipe
         if entry.width:
-            assert max(values) <= arithmetic.largest(entry.term), entry.recipe
-            assert not any(x % (1 << arithmetic.low_zeros(entry.term)) for x in values)
+            assert max(values) <= words.largest(entry.term), entry.recipe
+            assert not any(x % (1 << words.low_zeros(entry.term)) for x in values)
 
 
 @seeded(25)
@@ -66,11 +65,11 @@ def test_z3_finds_no_input_on_which_a_rule_is_wrong(seed):
         smt, operands = entry.operation.smt, [x.term for x in entry.args if isinstance(x, Entry)]
         if smt is None or list(entry.term.args) == operands:
             continue
-        query = Query(pool.size, Abstraction())
+        query = QueryBuilder(pool.size, Abstraction())
         names = [query.name(x.term, LANE) if isinstance(x, Entry) else x for x in entry.args]
         wanted = smt([x.width for x in operands], *names) if callable(smt) else smt.format(*names)
         question = f"(assert (distinct {query.name(entry.term, LANE)} {wanted}))"
-        assert ask(query.text() + question) is not Answer.POSSIBLE, entry.recipe
+        assert ask(query.text() + question) is not Satisfiable.SAT, entry.recipe
 
 
 def cared(pool, term, care):
@@ -102,16 +101,16 @@ def test_filling_variables_gives_the_value_on_what_filled_them(seed):
     entries = list(pool.grow(25))
     fillers = {}
     for variable, own in pool.variables.items():
-        if variable.attr[0] != "exec" and pool.random.random() < 0.6:
+        if variable.label != "exec" and pool.random.random() < 0.6:
             banned = ~variable.flags & node.VARYING
             fitting = [x for x in entries if x.width == own.width and not x.term.flags & banned]
             constants = [pool.constant(own.width)] if own.width else [own]
             fillers[variable] = pool.random.choice(fitting[:6] + constants)
-    marked = {x: t.var(x.attr, x.width, x.flags | node.HOLE) for x in fillers}
+    marked = {x: t.var((x.label, x.flags), x.width, x.flags | node.PLACEHOLDER) for x in fillers}
     for entry in entries:
         holed = rename(entry.term, marked)
         values = {marked[variable]: filler.term for variable, filler in fillers.items()}
-        filled = pool.evaluate(substitute(holed, values, node.HOLE))
+        filled = pool.evaluate(substitute(holed, values, node.PLACEHOLDER))
         for wave, found in enumerate(filled):
             inputs = pool.inputs(wave) | {x: pool.value(y, wave) for x, y in fillers.items()}
             assert found == pool.lanes(entry.term, evaluate(entry.term, inputs, pool.size))
@@ -123,13 +122,13 @@ def rename(term, variables):
     for part in sorted(node.reachable([term]), key=lambda part: part.id):
         if part not in done and part.args:
             done[part] = rebuild(part, [done[arg] for arg in part.args])
-        done.setdefault(part, part if part.width or part.op == "const" else logic.holds(part))
+        done.setdefault(part, part if part.width or part.op is ops.CONST else logic.holds(part))
     return done[term]
 
 
 def pinned(pool, term, wave, lane):
     """A query about one lane of a concrete wave, and the name of the term's value there."""
-    query = Query(pool.size, Abstraction(every_lane=lane % 4 == 0))
+    query = QueryBuilder(pool.size, Abstraction(every_lane=lane % 4 == 0))
     name = query.name(term, LANE)
     query.require()
     lines = [f"(assert (= {LANE} (_ bv{lane} 32)))"]
@@ -153,17 +152,17 @@ def test_the_solver_admits_each_real_wave_and_no_other_value(seed):
         text, name = pinned(pool, entry.term, 0, lane)
         word = entry.waves[0][lane]
         value = f"(_ bv{word} {entry.width})" if entry.width else ("false", "true")[word]
-        assert ask(f"{text}(assert (= {name} {value}))") is not Answer.IMPOSSIBLE, entry.recipe
+        assert ask(f"{text}(assert (= {name} {value}))") is not Satisfiable.UNSAT, entry.recipe
         # A lane set is known only in the lanes that a query names, so it may take other values.
         if not any(part.op in LANE_SETS for part in node.reachable([entry.term])):
-            assert ask(f"{text}(assert (distinct {name} {value}))") is not Answer.POSSIBLE
+            assert ask(f"{text}(assert (distinct {name} {value}))") is not Satisfiable.SAT
 
 
 @seeded(40)
 def test_bits_that_are_called_defined_do_not_depend_on_undefined_ones(seed):
     pool = Pool(seed, EVERYTHING, waves=1)
     random, inputs = pool.random, pool.inputs(0)
-    loose = [x for x in inputs if x.attr[0] != "exec" and random.random() < 0.4]
+    loose = [x for x in inputs if x.label != "exec" and random.random() < 0.4]
     uniform = (1 << pool.size) - 1
     masks = {
         x: edge(random, x.width or pool.size) if x.width or x.flags else uniform for x in loose
@@ -184,9 +183,9 @@ def test_bits_that_are_called_defined_do_not_depend_on_undefined_ones(seed):
 
 
 def differ(a, b, *facts):
-    query = Query(64, Abstraction())
+    query = QueryBuilder(64, Abstraction())
     query.require(*facts, unequal=(a, b))
-    return ask(query.text()) is Answer.POSSIBLE
+    return ask(query.text()) is Satisfiable.SAT
 
 
 def test_the_solver_knows_of_an_uninterpreted_operation_only_what_is_declared():

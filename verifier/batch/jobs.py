@@ -13,6 +13,7 @@ from verifier.llvm.stages import Version
 from verifier.results import Options, Result, Verdict
 
 if TYPE_CHECKING:
+    from verifier.driver.checker import Checker
     from verifier.llvm.loader import Loader
     from verifier.mir.model import Function
     from verifier.target.subtarget import Target
@@ -110,12 +111,13 @@ class CheckReply:
 
 def check_job(job: Job) -> Iterator[CheckReply]:
     """One answer for each pair, whatever goes wrong with it."""
+    from verifier.driver.checker import Checker
     from verifier.llvm.loader import Loader
 
-    loader = Loader()
+    loader, checker = Loader(), Checker()
     for pair in job.pairs:
         try:
-            answer = CheckReply(_check(pair, loader, job.memory_limit))
+            answer = CheckReply(_check(pair, loader, checker, job.memory_limit))
         except InputError as error:
             answer = CheckReply(pair.unknown(f"unreadable: {error}"), error)
         except MemoryError:
@@ -125,13 +127,11 @@ def check_job(job: Job) -> Iterator[CheckReply]:
         yield answer
 
 
-def _check(pair: TextPair, loader: Loader, megabytes: int) -> Result:
-    from verifier.driver.check import check_pair
-
+def _check(pair: TextPair, loader: Loader, checker: Checker, megabytes: int) -> Result:
     target = pair.target.load()
     with memory_limit(megabytes):
         start = time.process_time()
         before, after = loader.pair(pair.before, pair.after)
         parsing = time.process_time() - start
-        result = check_pair(before, after, target, pair.options)
+        result = checker.check(before, after, target, pair.options)
     return replace(result, phases={"parsing": parsing, **result.phases})

@@ -96,7 +96,7 @@ _SERVE = (
 )
 
 # What a spare imports, in this order, until its first task comes.
-_LIKELY = "verifier.driver.check verifier.batch.runner verifier.llvm.loader clingo networkx"
+_LIKELY = "verifier.driver.checker verifier.batch.runner verifier.llvm.loader clingo networkx"
 
 
 def start_spare() -> Worker:

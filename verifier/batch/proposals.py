@@ -160,7 +160,7 @@ def judge(
 
 
 def check_share(share: _Share) -> Iterator[Result]:
-    from verifier.driver.check import check_pair
+    from verifier.driver.checker import check_pair
 
     survey, sites = _sites(share.subject)
     before = survey.function

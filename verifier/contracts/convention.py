@@ -2,7 +2,7 @@
 
 The callee-saved SGPRs are saved earlier, by `si-lower-sgpr-spills`, so that pass is held to them.
 
-EXEC is not among the duties: a return shows it, so AFTER must leave it as BEFORE does.
+EXEC is not among them: a return shows it, so AFTER must leave it as BEFORE does.
 """
 
 from __future__ import annotations
@@ -10,10 +10,11 @@ from __future__ import annotations
 import re
 
 from verifier.contracts.stack.stage import FrameStage, stage_of
-from verifier.isa.memory.flat import scratch_cells
+from verifier.isa.memory.flat import scratch_units
 from verifier.lift.mir.stack.survey import descriptor, survey
 from verifier.mir.model import Function, Imm, Reg
-from verifier.program.program import Duty
+from verifier.program.location import physical
+from verifier.program.pair import PreservedRegister
 from verifier.results import Options
 from verifier.target import abi, registers
 from verifier.target.subtarget import Target
@@ -39,10 +40,10 @@ def saves_scalars(before: Function, options: Options) -> bool:
     return options.pass_name == "si-lower-sgpr-spills" and not abi.is_entry(before)
 
 
-def duties(
+def preserved_registers(
     before: Function, after: Function, target: Target, options: Options
-) -> tuple[tuple[Duty, ...], bool, str | None]:
-    """The duties, whether AFTER must establish them, and why a broken one would not refute it."""
+) -> tuple[tuple[PreservedRegister, ...], bool, str | None]:
+    """The registers, whether AFTER must establish them, and why a lost one would not refute it."""
     framed = applies(before, after, target, options)
     if not (framed or saves_scalars(before, options)):
         return (), False, None
@@ -58,17 +59,19 @@ def duties(
     whole = (written | lost) & kept - _returned(before) - _handed_over(before, target)
     if not framed:
         scalars = sorted(x for x in whole - _of_the_frame(before) if registers.bank(x) == "sgpr")
-        saves = tuple(Duty(cell, False) for cell in scalars)
+        saves = tuple(PreservedRegister(physical(unit), False) for unit in scalars)
         return saves, bool(saves), _doubt(before, target)
     if "cs_chain" not in convention:
         stack = {abi.STACK_POINTER, *registers.units(descriptor(after, target))}
-        stack.update(scratch_cells(target))
+        stack.update(scratch_units(target))
         whole |= written & stack
-    lanes = {cell for cell in written | lost if registers.bank(cell) == "vgpr"} - whole
+    lanes = {unit for unit in written | lost if registers.bank(unit) == "vgpr"} - whole
     lanes -= _exempt_lanes(before, target, convention, lanes, establishes)
     excuses = {} if options.abi else _excuses(before, target)
-    owed = [Duty(x, False, excuses.get(x)) for x in whole] + [Duty(x, True) for x in lanes]
-    owed.sort(key=lambda duty: (duty.inactive_only, len(duty.cell), duty.cell))
+    owed = [PreservedRegister(physical(x), False, excuses.get(x)) for x in whole] + [
+        PreservedRegister(physical(x), True) for x in lanes
+    ]
+    owed.sort(key=lambda x: (x.inactive_only, len(x.location.name), x.location))
     return tuple(owed), establishes, _doubt(before, target) if establishes else None
 
 
@@ -89,10 +92,10 @@ def _of_the_frame(function: Function) -> set[str]:
 
 def _excuses(function: Function, target: Target) -> dict[str, str]:
     """The registers that lead to scratch are reserved, so no pass saves one that BEFORE writes."""
-    scratch = {*registers.units(descriptor(function, target)), *scratch_cells(target)}
+    scratch = {*registers.units(descriptor(function, target)), *scratch_units(target)}
     return {
-        cell: f"BEFORE already overwrites {cell}, through which its caller reaches scratch"
-        for cell in scratch & survey(function, target).units_written()
+        unit: f"BEFORE already overwrites {unit}, through which its caller reaches scratch"
+        for unit in scratch & survey(function, target).units_written()
     }
 
 
@@ -140,13 +143,13 @@ def _handed_over(function: Function, target: Target) -> set[str]:
 
 
 def _exempt_lanes(
-    function: Function, target: Target, convention: str, cells: set[str], establishes: bool
+    function: Function, target: Target, convention: str, units: set[str], establishes: bool
 ) -> set[str]:
     """The registers whose inactive lanes the program itself asked to change."""
     if "cs_chain" in convention:
         stated = str(function.info.get("hasInitWholeWave")).lower() == "true"
         takes_over = stated or bool(function.ir and "init.whole.wave" in function.ir.body)
-        return cells if takes_over else set(_CHAIN_SCRATCH)
+        return units if takes_over else set(_CHAIN_SCRATCH)
     if not establishes or "V_WRITELANE_B32" not in survey(function, target).opcodes:
         return set()
     writes, reads = set(), set()

@@ -4,22 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
 
 from verifier import terms as t
 from verifier.contracts import convention, premises
 from verifier.contracts.frames import frames_of
 from verifier.lift.mir.stack.survey import live_in
 from verifier.mir.model import Function
-from verifier.program.effect import EXEC_CELLS, SCC
+from verifier.program.location import EXEC, PHYSICAL, SCC, Location, Storage
 from verifier.results import Options
 from verifier.target import abi, registers
 from verifier.target.subtarget import Target
 from verifier.terms import Term
-from verifier.terms.lanes import ENTRY_EXEC
-from verifier.terms.node import UNDEFINED, VARYING
+from verifier.terms.node import ENTRY_EXEC, UNDEFINED, VARYING, memoized
 
-Initial = Callable[[str], Term]
+Initial = Callable[[Location], Term]
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,19 +30,20 @@ class _Entry:
     uniform: frozenset[str]
     fixed: tuple[tuple[str, Term], ...]
 
-    def __call__(self, cell: str) -> Term:
-        for name, value in self.fixed:
-            if name == cell:
+    def __call__(self, location: Location) -> Term:
+        name = location.name
+        for unit, value in self.fixed:
+            if unit == name:
                 return value
-        if cell in EXEC_CELLS:
-            half = EXEC_CELLS.index(cell)
+        if location in EXEC:
+            half = EXEC.index(location)
             return t.ballot(ENTRY_EXEC, half) if 32 * half < self.wave_size else t.const(0)
-        physical = cell[0] == "$"
-        vector = registers.bank(cell) != "sgpr" if physical else cell.startswith("slot:")
-        given = self.inputs is None or cell in self.inputs or (vector and self.vectors_given)
+        physical = location.storage is PHYSICAL
+        vector = registers.bank(name) != "sgpr" if physical else location.storage is Storage.SLOT
+        given = self.inputs is None or name in self.inputs or (vector and self.vectors_given)
         flags = 0 if physical and given else UNDEFINED
-        value = t.var(cell, 32, flags | (VARYING if vector and cell not in self.uniform else 0))
-        return t.from_condition(t.eq(t.extract(value, 0, 1), 1)) if cell == SCC else value
+        value = t.var(name, 32, flags | (VARYING if vector and name not in self.uniform else 0))
+        return t.from_condition(t.eq(t.extract(value, 0, 1), 1)) if location == SCC else value
 
 
 def initial_values(
@@ -60,8 +59,11 @@ def initial_values(
         inputs |= target.callee_saved(abi.calling_convention(before) or "amdgpu_gfx")
         inputs |= target.callee_saved("ccc")
     elif convention.saves_scalars(before, options):
-        inputs |= {duty.cell for duty in convention.duties(before, after, target, options)[0]}
-    pinned = tuple((cell, t.const(value)) for cell, value in facts.values.items())
+        inputs |= {
+            x.location.name
+            for x in convention.preserved_registers(before, after, target, options)[0]
+        }
+    pinned = tuple((location, t.const(value)) for location, value in facts.values.items())
     old, new = (
         _Entry(
             target.wave_size,
@@ -75,7 +77,7 @@ def initial_values(
     return old, new
 
 
-@lru_cache(maxsize=8)
+@memoized
 def _inputs(function: Function, target: Target) -> frozenset[str]:
     return abi.reserved(function, target) | live_in(function)
 

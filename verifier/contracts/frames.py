@@ -15,8 +15,8 @@ from verifier.contracts import premises
 from verifier.contracts.stack import objects
 from verifier.contracts.stack.stage import FrameStage, stage_of
 from verifier.errors import Undecided
-from verifier.isa.lifter import DESCRIPTOR_CELLS
-from verifier.isa.memory.flat import FLAT_SCRATCH, scratch_cells
+from verifier.isa.lifter import DESCRIPTOR_WORDS
+from verifier.isa.memory.flat import FLAT_SCRATCH, scratch_units
 from verifier.lift.mir.stack import prologue
 from verifier.lift.mir.stack.layout import Layout, Placed
 from verifier.lift.mir.stack.survey import PLACEHOLDER, descriptor, live_in, survey
@@ -25,7 +25,8 @@ from verifier.program.program import Stack
 from verifier.results import Options
 from verifier.target import abi, registers
 from verifier.target.subtarget import Target
-from verifier.terms import Term, node
+from verifier.terms import Term, ops
+from verifier.terms.node import Table, memoized
 
 __all__ = ["FrameStage", "Frames", "descriptor", "frames_of", "stacks", "stage_of"]
 
@@ -38,8 +39,7 @@ _GUESSED_SLOTS = "stack objects that are only stored and loaded whole, by name, 
 _UNCHECKED_SET_UP = "the entry point's prologue sets up its scratch rightly"
 _LOCAL_BLOCK = "local objects lie side by side in the order of their numbers"
 
-_known: dict[tuple[Function, Function, Target, Options], Frames] = node.cache()
-_stacks: dict[Hashable, Stack] = node.cache()
+_STACKS = Table[Hashable, Stack]()
 
 
 def stacks(
@@ -48,11 +48,9 @@ def stacks(
     return frames_of(before, after, target, options).stacks
 
 
+@memoized
 def frames_of(before: Function, after: Function, target: Target, options: Options) -> Frames:
-    key = (before, after, target, options)
-    if key not in _known:
-        _known[key] = Frames(*key)
-    return _known[key]
+    return Frames(before, after, target, options)
 
 
 class Frames:
@@ -85,9 +83,9 @@ class Frames:
         old, new = (self._stack(layout, expected) for layout in layouts)
         self.stacks = (old, new)
 
-    def scalar(self, cell: str) -> Term:
+    def scalar(self, unit: str) -> Term:
         """The entry value of a scalar register that is an input."""
-        return t.const(self.pinned[cell]) if cell in self.pinned else t.var(cell)
+        return t.const(self.pinned[unit]) if unit in self.pinned else t.var(unit)
 
     def _named(self, key: str, default: str) -> str:
         name = str(self.after.info.get(key, ""))
@@ -127,19 +125,21 @@ class Frames:
             *layout.areas,
             *(tuple(table.items()) for table in tables),
         )
-        if key not in _stacks:
-            _stacks[key] = Stack(
+        known = _STACKS()
+        if key not in known:
+            known[key] = Stack(
                 layout.address,
                 layout.slot,
                 layout.owns,
                 layout.object_of,
+                layout.holds,
                 descriptors,
                 floor,
                 tuple(at.extent for at in layout.objects.values()),
                 tuple(at.extent for at in layout.slots.values()),
                 self.placement,
             )
-        return _stacks[key]
+        return known[key]
 
     def _new_layout(self, function: Function) -> Layout:
         layout = Layout(owns_all=self.entry)
@@ -189,7 +189,7 @@ class Frames:
         for layout, function, values in zip(layouts, self.functions, self.registers, strict=True):
             layout.own[top] = 0
             layout.areas[end] = "the arguments of calls"
-            layout.areas |= {x: "the arguments" for x in self.incoming.args if x.op == "var"}
+            layout.areas |= {x: "the arguments" for x in self.incoming.args if x.op is ops.VAR}
             for names, value in ((self.stack_pointer, "$sp_reg"), top), (
                 (self.frame_pointer, "$fp_reg"), base
             ):  # fmt: skip
@@ -315,9 +315,9 @@ class Frames:
 
     def _descriptors(self) -> dict[int, tuple[Term, ...]]:
         """Give each version's descriptor its entry value, and say what accesses must go through."""
-        old, new = (_cells(descriptor(function, self.target)) for function in self.functions)
+        old, new = (_units(descriptor(function, self.target)) for function in self.functions)
         expected = {4: self._descriptor(old, new, "privateSegmentBuffer")}
-        if scratch_cells(self.target):
+        if scratch_units(self.target):
             expected[2] = self._descriptor(FLAT_SCRATCH, FLAT_SCRATCH, "flatScratchInit")
             if self.entry and self.stage in (FrameStage.LAYING, FrameStage.LAID):
                 self._require_flat_scratch(expected[2])
@@ -335,7 +335,7 @@ class Frames:
         old, new = old or new, new or old
         if not new:
             return ()
-        given = tuple(self.scalar(cell) for cell in new)
+        given = tuple(self.scalar(unit) for unit in new)
         if not self.entry or self.stage is FrameStage.EARLY:
             self.registers[0].update(zip(old, given, strict=True))
             self.registers[1].update(zip(new, given, strict=True))
@@ -352,24 +352,24 @@ class Frames:
         return words
 
     def _set_up(
-        self, function: Function, cells: tuple[str, ...], trusted: bool
+        self, function: Function, units: tuple[str, ...], trusted: bool
     ) -> tuple[Term, ...]:
         """What an entry point's prologue makes. If that is not known, it must at least last."""
-        words = prologue.set_up(function, self.target, cells, self.scalar)
+        words = prologue.set_up(function, self.target, units, self.scalar)
         if words is None:
-            objects.require_lasting(self.after, cells)
-        changed = words != tuple(map(self.scalar, cells))
+            objects.require_lasting(self.after, units)
+        changed = words != tuple(map(self.scalar, units))
         if (words is None or (trusted and changed)) and _UNCHECKED_SET_UP not in self.assumptions:
             self.assumptions.append(_UNCHECKED_SET_UP)
         return words or ()
 
 
 def _at(base: Term, item: StackObject) -> Placed:
-    start = int(base.attr) if base.op == "const" else 0
+    start = base.value if base.op is ops.CONST else 0
     return Placed(t.sub(base, start), start + (item.offset or 0), item.size or 0)
 
 
-def _cells(register: str) -> tuple[str, ...]:
+def _units(register: str) -> tuple[str, ...]:
     if register == PLACEHOLDER:
-        return DESCRIPTOR_CELLS
+        return tuple(map(str, DESCRIPTOR_WORDS))
     return registers.units(register) if register else ()

@@ -113,7 +113,7 @@ def _linkages(old: Survey, new: Survey, pass_name: str | None, framed: bool) -> 
             jumps and "SI_RETURN" in own.opcodes,
             framed and own.has(_CALLS),
             sets_mode[index] and pass_name != "si-mode-register",
-            own.physical_cells if own.has(_CALLS) else frozenset(),
+            own.physical_units if own.has(_CALLS) else frozenset(),
             own.has(_CALLS) and _waterfall_calls(new) > _waterfall_calls(old),
         )
         for index, own in enumerate((old, new))

@@ -6,16 +6,16 @@ import re
 from dataclasses import dataclass, field
 
 from verifier.errors import InputError
-from verifier.program.effect import EXEC_CELLS, SCC
 from verifier.target import registers
 from verifier.target.subtarget import Target
 
+_EXEC = ("$exec_lo", "$exec_hi")
 _FORMS = "exec=full, exec=0x3, uniform=$vgpr0 or $sgpr4=16"
 
 
 @dataclass(slots=True)
 class Premises:
-    values: dict[str, int] = field(default_factory=dict)  # by cell; a vector one's in every lane
+    values: dict[str, int] = field(default_factory=dict)  # by unit; a vector one's in every lane
     uniform: set[str] = field(default_factory=set)
 
 
@@ -26,35 +26,35 @@ def parse(facts: tuple[str, ...], target: Target) -> Premises:
         if not equals:
             raise InputError(f"cannot assume '{fact}': write it like {_FORMS}")
         if left == "uniform":
-            premises.uniform.update(_cells(fact, right, target))
+            premises.uniform.update(_units(fact, right, target))
             continue
         is_exec = left.lstrip("$") == "exec"
-        cells = EXEC_CELLS[: target.wave_size // 32] if is_exec else _cells(fact, left, target)
-        value = -1 if is_exec and right == "full" else _number(fact, right, 32 * len(cells))
+        units = _EXEC[: target.wave_size // 32] if is_exec else _units(fact, left, target)
+        value = -1 if is_exec and right == "full" else _number(fact, right, 32 * len(units))
         if is_exec and not value:
             raise InputError(f"cannot assume '{fact}': a wave starts with some lane active")
-        if cells == (SCC,) and value not in (0, 1):
+        if units == ("$scc",) and value not in (0, 1):
             raise InputError(f"cannot assume '{fact}': SCC is 0 or 1")
-        for index, cell in enumerate(cells):
+        for index, unit in enumerate(units):
             word = value >> 32 * index & 0xFFFFFFFF
-            if premises.values.setdefault(cell, word) != word:
+            if premises.values.setdefault(unit, word) != word:
                 raise InputError(f"cannot assume '{fact}': it contradicts an earlier --assume")
     return premises
 
 
-def _cells(fact: str, name: str, target: Target) -> tuple[str, ...]:
+def _units(fact: str, name: str, target: Target) -> tuple[str, ...]:
     if not name:
         raise InputError(f"cannot assume '{fact}': it names no register; quote a $ in the shell")
     # The sigil is easy to lose to the shell, so it may be left out.
     name = "$" + name.removeprefix("$")
     if not re.fullmatch(r"\$\w+", name) or not target.is_register(name):
         raise InputError(f"cannot assume '{fact}': write it like {_FORMS}")
-    cells = registers.units(name)
+    units = registers.units(name)
     if registers.half(name) is not None:
         raise InputError(f"cannot assume '{fact}': name the whole register")
-    if cells[0] in EXEC_CELLS:
+    if units[0] in _EXEC:
         raise InputError(f"cannot assume '{fact}': write it like exec=full or exec=0x3")
-    return cells
+    return units
 
 
 def _number(fact: str, text: str, bits: int) -> int:

@@ -2,27 +2,32 @@
 
 from __future__ import annotations
 
-import time
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import cached_property, partial
 
+from verifier.budget import Budget
 from verifier.contracts.prepare import prepare
-from verifier.contracts.stale import without_stale_values
-from verifier.errors import OutOfTime, Undecided
+from verifier.contracts.stale import with_stale_bits_undefined, without_liveness_markers
+from verifier.core.trace import Unproved
+from verifier.errors import BudgetExhausted, Undecided
 from verifier.mir.model import Function
-from verifier.program.program import Pair
-from verifier.prove.comparison import Gap
-from verifier.prove.hints import hint_for
-from verifier.prove.prover import Proof, Prover
+from verifier.program.pair import Pair
 from verifier.results import Counterexample, Options, Verdict
+from verifier.search.candidates import History
+from verifier.search.hints import Hint, hint_for
+from verifier.search.prover import Found, Prover
 from verifier.target.subtarget import Target
+from verifier.terms import ops
 from verifier.terms.node import reachable
 from verifier.terms.solver import Solver
 
-_PATIENCE = 12  # failed questions to the solver
+_DOUBTFUL = 40  # failed queries, after which a proof is more often wrong than hard
+_CROSS_CHECK_WAVES = 4
 _PRETEST_WAVES = 8
 _LATE_WAVES = 400
-_UNROLLED_ROUNDS = 3
+_UNROLLED_ITERATIONS = 3
+_MARKED = "the only difference found is an IMPLICIT_DEF in place of an implicit-def operand"
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +38,7 @@ class Decision:
     assumptions: tuple[str, ...] = ()
     unchecked: tuple[str, ...] = ()
     counterexample: Counterexample | None = None
+    complete: bool = True
 
 
 def decide(
@@ -41,20 +47,20 @@ def decide(
     target: Target,
     options: Options,
     solver: Solver,
+    history: History,
     only_refute: bool,
 ) -> Decision:
     """With `only_refute` the pair is wrong already, and a wave would just show it better."""
     try:
         pair = prepare(before, after, target, options)
     except Undecided as cause:
+        history.run = None
         return Decision(Verdict.UNKNOWN, str(cause))
-    deadline = solver.deadline
-    decision = _Inquiry(pair, target, options, solver).run(only_refute)
-    if decision.verdict is Verdict.REFUTED and (vaguer := without_stale_values(pair, target)):
-        solver.deadline = deadline
-        pair, decision = vaguer, _Inquiry(vaguer, target, options, solver).run(only_refute)
-    stated = (*pair.assumptions, *pair.before.assumptions, *pair.after.assumptions)
-    return replace(decision, assumptions=(*stated, *decision.assumptions), unchecked=pair.unchecked)
+    decision = _Inquiry(before, after, target, options, pair, solver, history).run(only_refute)
+    assumptions = (*pair.assumptions, *decision.assumptions)
+    return replace(
+        decision, assumptions=assumptions, unchecked=(*pair.unchecked, *decision.unchecked)
+    )
 
 
 class _Settled(Exception):
@@ -62,109 +68,154 @@ class _Settled(Exception):
         self.decision = decision
 
 
+@dataclass
 class _Inquiry:
-    def __init__(self, pair: Pair, target: Target, options: Options, solver: Solver) -> None:
-        self.pair = pair
-        self.target = target
-        self.options = options
-        self.solver = solver
-        self.deadline = solver.deadline
-        self.prover = Prover(pair, solver)
+    before: Function
+    after: Function
+    target: Target
+    options: Options
+    pair: Pair
+    solver: Solver
+    history: History
+
+    def __post_init__(self) -> None:
+        self.prover = Prover(self.pair, self.solver, self.history, self._glance)
         self.cause: str | None = None  # why the prover stopped early
         self.doubt: str | None = None  # why a difference that was seen refutes nothing
         self.bounded = False
         self.hinted = 0
+        self.glanced = not self.options.pretest
+
+    @cached_property
+    def model(self) -> Pair:
+        """With all that BEFORE leaves undefined. Few proofs need that, but every wave does."""
+        return with_stale_bits_undefined(self.pair, self.before, self.target)
+
+    @cached_property
+    def second(self) -> Prover | None:
+        return None if self.model is self.pair else Prover(self.model, self.solver, History())
 
     def run(self, only_refute: bool) -> Decision:
         """Each step may use a share of the time that is left, so that none starves the next."""
-        steps = [(self._quick, 0.85), (self._pretest, 0.4)]
+        steps: list[tuple[Callable[[], Decision | None], float]] = [
+            (self._quick, 0.85),
+            (self._pretest, 0.4),
+        ]
         if not only_refute:
             steps += [(self._thorough, 0.7), (self._hints, 0.5), (self._unroll, 0.5)]
-        steps += [(self._hints, 0.5), (self._search, 1.0)]
+        steps += [(self._hints, 0.5), (partial(self._refute, [], _LATE_WAVES), 1.0)]
         for step, share in steps:
-            now = time.monotonic()
-            self.solver.deadline = now + share * (self.deadline - now)
             try:
-                decision = step()
+                with self.solver.budget.share(share):
+                    decision = step()
+            except _Settled as settled:
+                return settled.decision
             except Undecided as cause:
-                if step == self._quick or (step == self._thorough and isinstance(cause, OutOfTime)):
+                if step == self._quick or (
+                    step == self._thorough and isinstance(cause, BudgetExhausted)
+                ):
                     self.cause = self.cause or str(cause)
             else:
                 if decision is not None:
                     return decision
+            self.glanced = True
         return self._undecided()
 
     def _quick(self) -> Decision | None:
-        self.solver.on_doubt = self._glance
-        try:
-            return _proved(self.prover.quick())
-        except _Settled as settled:
-            return settled.decision
-        finally:
-            self.solver.on_doubt = lambda questions: None
+        return self._proved(self.prover.quick())
 
-    def _glance(self, questions: int) -> None:
-        """A proof that keeps failing is more often wrong than hard, and a wave shows it sooner."""
-        if questions == _PATIENCE and self.options.pretest and (found := self._refute([], 2)):
-            raise _Settled(found)
+    def _glance(self, failures: int) -> None:
+        if failures >= _DOUBTFUL and not self.glanced:
+            self.glanced = True
+            if (found := self._refute([], 2)) is not None:
+                raise _Settled(found)
 
     def _thorough(self) -> Decision | None:
-        return None if self.cause else _proved(self.prover.thorough())
+        if self.cause:
+            return None
+        second = self.second
+        found = (second.quick() if second else None) or self.prover.thorough()
+        return self._proved(found or (second.thorough() if second else None))
 
     def _pretest(self) -> Decision | None:
         return self._refute([], _PRETEST_WAVES) if self.options.pretest else None
 
-    def _search(self) -> Decision | None:
-        return self._refute([], _LATE_WAVES)
-
     def _unroll(self) -> Decision | None:
-        if any(self.prover.loops):
-            self.bounded = self.prover.unrolled(_UNROLLED_ROUNDS)
+        self.bounded = any(self.prover.loops) and self.prover.unrolled(_UNROLLED_ITERATIONS)
         return None
 
     def _hints(self) -> Decision | None:
-        gaps, self.hinted = self.prover.gaps[self.hinted :], len(self.prover.gaps)
-        goal = next((gap.goal for gap in reversed(gaps) if gap.goal is not None), None)
+        fresh, self.hinted = self.prover.open[self.hinted :], len(self.prover.open)
+        goal = next((x.goal for x in reversed(fresh) if x.goal is not None), None)
         hint = goal and hint_for(goal, self.target.wave_size, self.solver)
         return self._refute([hint], 0) if hint else None
 
-    def _refute(self, hints: list[dict[str, Any]], waves: int) -> Decision | None:
-        from verifier.search.waves.explore import search
+    def _refute(self, hints: list[Hint], waves: int) -> Decision | None:
+        from verifier.search.waves.explore import refutes, search
 
-        outcome = search(self.pair, self.target, self.solver.deadline, hints, waves)
+        outcome = search(self.model, self.solver.budget, hints, waves)
         self.doubt = self.doubt or outcome.doubt
         found = outcome.counterexample
         if found is None:
             return None
-        reason = f"{found.what} is {found.before} in BEFORE and {found.after} in AFTER"
-        return Decision(Verdict.REFUTED, reason, counterexample=found)
+        unmarked = without_liveness_markers(self.model, self.before, self.after)
+        if unmarked is not None and not refutes(unmarked, found):
+            found = search(
+                unmarked, self.solver.budget, hints, max(waves, _LATE_WAVES)
+            ).counterexample
+        if found is None:
+            return Decision(Verdict.UNKNOWN, _MARKED)
+        return Decision(
+            Verdict.REFUTED, _difference(found), False, self.model.assumptions, (), found
+        )
+
+    def _proved(self, found: Found | None) -> Decision | None:
+        if found is None:
+            return None
+        proof, vacuity = found
+        assumptions = (*proof.pair.assumptions, *proof.assumptions)
+        if vacuity is not None and vacuity.values_differ:
+            reason = f"{vacuity.why}, and the values that it leaves unused do not correspond"
+            return Decision(Verdict.UNKNOWN, reason, True, assumptions)
+        reason = "safe for every wave" if vacuity is None else vacuity.why
+        decision = Decision(Verdict.PROVED, reason, vacuity is not None, assumptions)
+        return self._cross_checked(decision) if self.options.cross_check else decision
+
+    def _cross_checked(self, proved: Decision) -> Decision:
+        """A wave outranks a proof."""
+        from verifier.search.waves.explore import search
+
+        budget = Budget(self.options.timeout)
+        found = search(self.model, budget, [], _CROSS_CHECK_WAVES).counterexample
+        if found is not None:
+            reason = f"internal error: a proof was found, yet on one wave {_difference(found)}"
+            return Decision(Verdict.UNKNOWN, reason, complete=False)
+        return replace(proved, complete=not budget.exhausted)
 
     def _undecided(self) -> Decision:
-        gaps = self.prover.gaps
-        gap = self.cause or (_explain(gaps[0]) if gaps else "the time limit passed")
+        unproved = self.prover.open
+        cause = self.cause or (_explain(unproved[0]) if unproved else "the time limit passed")
         doubt = self.doubt or self.prover.doubt
         if self.bounded and doubt is None:
-            reason = f"no difference within {_UNROLLED_ROUNDS} rounds of each loop; {gap}"
+            reason = f"no difference within {_UNROLLED_ITERATIONS} iterations of each loop; {cause}"
             return Decision(Verdict.BOUNDED, reason)
-        return Decision(Verdict.UNKNOWN, doubt or gap)
+        return Decision(Verdict.UNKNOWN, doubt or cause)
 
 
-def _proved(proof: Proof | None) -> Decision | None:
-    if proof is None:
-        return None
-    if proof.vacuous is None:
-        return Decision(Verdict.PROVED, "safe for every wave", False, proof.assumptions)
-    if proof.values_differ:
-        reason = f"{proof.vacuous}, and the values that it leaves unused do not correspond"
-        return Decision(Verdict.UNKNOWN, reason, True, proof.assumptions)
-    return Decision(Verdict.PROVED, proof.vacuous, True, proof.assumptions)
+def _difference(found: Counterexample) -> str:
+    return f"{found.what} is {found.before} in BEFORE and {found.after} in AFTER"
 
 
-def _explain(gap: Gap) -> str:
-    """The unproved obligation, with the uninterpreted operations that only one side of it has."""
-    if gap.goal is None:
-        return str(gap)
-    ours, theirs = (set(reachable([x])) for x in gap.goal[:2])
-    operations = (x.attr for x in ours ^ theirs if x.op == "apply")
+def _explain(unproved: Unproved) -> str:
+    """The open obligation, with the flags or uninterpreted operations that only one side has."""
+    if unproved.goal is None:
+        return str(unproved)
+    ours, theirs = (set(reachable([x])) for x in unproved.goal[:2])
+    operations = (x.operation for x in ours ^ theirs if x.op is ops.APPLY)
     names = sorted({x.name.split()[0] for x in operations if not (x.define or x.evaluate)})
-    return f"{gap}; it depends on {', '.join(names[:3])}, not modelled" if names else str(gap)
+    if names:
+        return f"{unproved}; it depends on {', '.join(names[:3])}, not modelled"
+    kept = {x.args[1] for x in ours if x.op is ops.POISON}
+    if any(x.op is ops.POISON and x.args[1] not in kept for x in theirs):
+        return f"{unproved}; AFTER computes it under a value flag that may not hold"
+    return str(unproved)

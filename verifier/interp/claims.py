@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from itertools import combinations, product
 
 from verifier.interp.machine import Run
-from verifier.interp.memory import Site, Touch, never_changes
+from verifier.interp.memory import Site, WordAccess, never_changes
 from verifier.interp.wave import SCRATCH
-from verifier.mir.alias import could_be_apart, no_alias
+from verifier.program.claims import MemoryFacts
 from verifier.program.effect import Channel
 from verifier.program.program import Program
 from verifier.terms.concrete import lowest
@@ -17,9 +17,9 @@ from verifier.terms.concrete import lowest
 _MOST_TOUCHES = 24  # of one word by one access; the others repeat them
 
 
-def broken(before: Run) -> str | None:
+def broken(before: Run, facts: MemoryFacts) -> str | None:
     """The promise that a run of BEFORE breaks, which makes it no run at all."""
-    ir, memory = before.program.function.ir, before.memory
+    memory = before.memory
     for touch in memory.touches:
         if touch.site[:2] in memory.inputs.changes and never_changes(touch.access):
             return "memory changes under an invariant load"
@@ -28,28 +28,27 @@ def broken(before: Run) -> str | None:
             return "an access leaves its stack object"
     for first, second in _conflicts(before):
         claims = first.access.claims + second.access.claims
-        if any("invariant" in claim.flags and not claim.store for claim in claims):
+        if any(claim.invariant and not claim.store for claim in claims):
             return "a store writes what an invariant load reads"
         rounds = [bisect_right(before.rounds, touch.time) for touch in (first, second)]
         same = rounds[0] == rounds[1] and bool(first.lanes & second.lanes)
         for a, b in product(first.access.claims, second.access.claims):
-            if fact := no_alias(ir, a, b, ordered=True, same_round=same):
+            if fact := facts.apart(a, b, same):
                 return f"it contradicts that {fact}"
     return None
 
 
-def reordering_doubt(before: Run, after: Run) -> str | None:
+def reordering_doubt(before: Run, after: Run, facts: MemoryFacts) -> str | None:
     """Were two accesses to one byte reordered that facts which we lack might keep apart?"""
     if _accesses(before.program) == _accesses(after.program):
         return None
-    ir = before.program.function.ir
     fences = [x.time for x in before.events.get(Channel.SYNC, ()) if len(x.event.memory) > 1]
     old, new = _by_site(before), _by_site(after)
     kept: dict[Site, bool] = {}
     for first, second in _conflicts(before):
         pairs = product(first.access.claims, second.access.claims)
         fenced = _fenced(first, second, fences)
-        if fenced or not any(could_be_apart(ir, *pair, ordered=True) for pair in pairs):
+        if fenced or not any(facts.may_be_apart(*pair) for pair in pairs):
             continue
         site = first.site
         if site not in kept:
@@ -73,21 +72,21 @@ def _accesses(program: Program) -> dict[int, list[object]]:
     }
 
 
-def _fenced(first: Touch, second: Touch, fences: list[int]) -> bool:
+def _fenced(first: WordAccess, second: WordAccess, fences: list[int]) -> bool:
     """Does an event lie between the two that neither could pass on the strength of any fact?"""
     if first.site[0] == SCRATCH or never_changes(first.access) or never_changes(second.access):
         return False
     return bisect_right(fences, first.time) != bisect_right(fences, second.time)
 
 
-def _by_site(run: Run) -> dict[Site, list[Touch]]:
-    sites: dict[Site, list[Touch]] = {}
+def _by_site(run: Run) -> dict[Site, list[WordAccess]]:
+    sites: dict[Site, list[WordAccess]] = {}
     for touch in run.memory.touches:
         sites.setdefault(touch.site, []).append(touch)
     return sites
 
 
-def _conflicts(run: Run) -> Iterator[tuple[Touch, Touch]]:
+def _conflicts(run: Run) -> Iterator[tuple[WordAccess, WordAccess]]:
     """Pairs of accesses to one byte, the earlier first, of which at least one is a store."""
     for touches in _by_site(run).values():
         if len(touches) > 1 and any(touch.store for touch in touches):
@@ -97,15 +96,15 @@ def _conflicts(run: Run) -> Iterator[tuple[Touch, Touch]]:
                     yield first, second
 
 
-def _thinned(touches: list[Touch]) -> list[Touch]:
-    groups: dict[tuple[int, int], list[Touch]] = {}
+def _thinned(touches: list[WordAccess]) -> list[WordAccess]:
+    groups: dict[tuple[int, int], list[WordAccess]] = {}
     for touch in touches:
         groups.setdefault((id(touch.access), touch.mask), []).append(touch)
     kept = [group[:_MOST_TOUCHES] + group[_MOST_TOUCHES:][-1:] for group in groups.values()]
     return sorted((touch for group in kept for touch in group), key=lambda touch: touch.time)
 
 
-def _order(touches: list[Touch]) -> list[object]:
+def _order(touches: list[WordAccess]) -> list[object]:
     """The stores to a word in order, and between them the loads in any order."""
     order: list[object] = []
     loads: set[object] = set()

@@ -5,10 +5,11 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from verifier import terms as t
-from verifier.program.effect import SCC, Access, Effect, Mode
-from verifier.terms import Term
+from verifier.program.effect import Access, Effect, Mode
+from verifier.program.location import SCC
+from verifier.terms import Term, ops
 from verifier.terms.evaluate import Compiler, Node
-from verifier.terms.node import HOLE, cache
+from verifier.terms.node import PLACEHOLDER, Table
 
 
 class Transfer(NamedTuple):
@@ -31,22 +32,26 @@ class Code:
         event = effect.event
         # An operand counts in the lanes that are active in BEFORE, which may be others here.
         widen = {Mode.ACTIVE: Mode.WHOLE} if event else {}
-        self.reads = [(slot(hole), widen.get(mode, mode)) for hole, mode, _ in effect.reads]
+        self.reads = [
+            (slot(placeholder), widen.get(mode, mode)) for placeholder, mode, _ in effect.reads
+        ]
         self.loads = [self._load(access) for access in effect.loads]
         self.operands = [slot(operand.value) for operand in event.operands] if event else []
         self.when = slot(event.when if event else t.TRUE)
-        self.results = [slot(hole) for hole, _ in event.results] if event else []
+        self.results = [slot(placeholder) for placeholder, _, _ in event.results] if event else []
         self.before_event = compiler.cut()
         self.writes = [slot(write.value) for write in effect.writes]
         self.tests = [
-            slot(x.value) for x in effect.writes if x.value.op == "ballot" or x.cell == SCC
+            slot(x.value) for x in effect.writes if x.value.op is ops.BALLOT or x.location == SCC
         ]
         self.claims = [slot(c.violated) for c in effect.claims if c.violated is not None]
         self.jump = slot(effect.jump[0]) if effect.jump else None
         self.nodes = compiler.cut()
         self.stores = [self._transfer(access, access.value) for access in effect.stores]
         self.start = compiler.start
-        self.inputs = [(s, term) for term, s in compiler.variables.items() if not term.flags & HOLE]
+        self.inputs = [
+            (s, term) for term, s in compiler.variables.items() if not term.flags & PLACEHOLDER
+        ]
 
     def _load(self, access: Access) -> Transfer:
         if access.opaque is None:
@@ -62,21 +67,23 @@ class Code:
         return Transfer(access, self._compiler.cut(), *slots, descriptor)
 
 
-_codes: dict[tuple[Effect, int], Code] = cache()
-_shapes: dict[object, Code] = cache()
+_CODES = Table[Effect, Code]()
+_SHAPES = Table[object, Code]()
 
 
 def code_of(effect: Effect, wave_size: int) -> Code:
-    code = _codes.get((effect, wave_size))
+    codes = _CODES()
+    code = codes.get(effect)
     if code is None:
-        # Effects that differ only in their cells share their code. `_codes` keeps each `id` alive.
+        # Effects that differ only in their locations share code. `codes` keeps each `id` alive.
         shape = (
             tuple([read[:2] for read in effect.reads]),
             tuple([write.value for write in effect.writes]),
             (id(effect.loads), id(effect.stores), id(effect.event)),
-            (effect.jump and effect.jump[0], effect.claims, wave_size),
+            (effect.jump and effect.jump[0], effect.claims),
         )
-        if shape not in _shapes:
-            _shapes[shape] = Code(effect, wave_size)
-        code = _codes[effect, wave_size] = _shapes[shape]
+        shapes = _SHAPES()
+        if shape not in shapes:
+            shapes[shape] = Code(effect, wave_size)
+        code = codes[effect] = shapes[shape]
     return code

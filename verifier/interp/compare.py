@@ -14,7 +14,9 @@ from verifier.interp.machine import End, Occurrence, Run
 from verifier.interp.memory import Content, Site
 from verifier.interp.wave import SCRATCH, Word
 from verifier.program.effect import Channel, Space
-from verifier.program.program import Duty, Pair
+from verifier.program.location import Location
+from verifier.program.pair import Pair, PreservedRegister
+from verifier.terms import ops
 from verifier.terms.concrete import WORD, Vague, Value, in_lane, lowest, members, vague
 
 Times = tuple[int | None, int | None]
@@ -24,7 +26,7 @@ _UNLIKELY_BITS = range(10, 23)  # how many are set in a word that no program mak
 
 @dataclass(frozen=True, slots=True)
 class Difference:
-    kind: str  # value, memory, event, exec, duty, read or end
+    kind: str  # value, memory, event, exec, register, read or end
     what: str
     before: str
     after: str
@@ -32,7 +34,7 @@ class Difference:
     times: Times  # the steps that show it
     seen: Times  # the steps by which it is certain
     doubt: str | None = None
-    cell: str | None = None  # of a duty
+    location: Location | None = None  # that the caller is owed
     notes: tuple[str, ...] = ()
 
 
@@ -44,7 +46,7 @@ def first_difference(pair: Pair, before: Run, after: Run) -> Difference | None:
     for difference in chain(
         *(_channel(before, after, channel) for channel in reversed(Channel)),
         _termination(before, after),
-        _duties(pair, before, after),
+        _preserved(pair, before, after),
         _stray_reads(before, after),
     ):
         doubt = difference.doubt or _steered(difference, before, after) or next(iter(shifted), None)
@@ -227,50 +229,58 @@ def _termination(before: Run, after: Run) -> Iterator[Difference]:
         )
 
 
-def _duties(pair: Pair, before: Run, after: Run) -> Iterator[Difference]:
+def _preserved(pair: Pair, before: Run, after: Run) -> Iterator[Difference]:
     exits = [run.events.get(Channel.SYNC, ())[-1:] for run in (before, after)]
     if not all(last and last[0].event.returns for last in exits):
         return
     times = (before.steps - 1, after.steps - 1)
-    for duty in pair.duties:
-        lanes = _broken(duty, after)
-        if not lanes or not (pair.establishes or _keeps(duty, before, lowest(lanes))):
+    for register in pair.preserved:
+        lanes = _broken(register, after)
+        if not lanes or not (pair.establishes or _keeps(register, before, lowest(lanes))):
             continue
-        lane, now = lowest(lanes), vague(after.registers.whole(duty.cell))
+        lane, now = lowest(lanes), vague(after.registers.whole(register.location))
         doubt = _hangs_on(now.cause) if in_lane(now.opaque, lane) else pair.doubt
-        doubt = doubt or _excuse(duty, before, lane)
-        owed = hex(in_lane(vague(after.registers.initial(duty.cell)).bits, lane))
-        what = f"{duty.cell} at the return, which the caller expects back"
-        named = lane if after.program.vector(duty.cell) else None
+        doubt = doubt or _excuse(register, before, lane)
+        owed = hex(in_lane(vague(after.registers.initial(register.location)).bits, lane))
+        what = f"{register.location} at the return, which the caller expects back"
+        named = lane if after.program.vector(register.location) else None
         shown = hex(in_lane(now.bits, lane))
-        yield Difference("duty", what, owed, shown, named, times, times, doubt, duty.cell)
+        yield Difference(
+            "register", what, owed, shown, named, times, times, doubt, register.location
+        )
 
 
-def _excuse(duty: Duty, before: Run, lane: int) -> str | None:
+def _excuse(register: PreservedRegister, before: Run, lane: int) -> str | None:
     """Why the breach is not AFTER's doing. An epilogue counts on having the lanes of the entry."""
     last = before.events[Channel.SYNC][-1]
     returns = last.step.instruction.opcode.startswith(("SI_RETURN", "S_SETPC_B64"))
-    if returns and last.exec != before.entry_exec and before.program.vector(duty.cell):
+    if returns and last.exec != before.entry_exec and before.program.vector(register.location):
         return "BEFORE already returns with another EXEC than it was called with"
-    return None if _keeps(duty, before, lane) else duty.excuse
+    return None if _keeps(register, before, lane) else register.excuse
 
 
-def _keeps(duty: Duty, run: Run, lane: int) -> bool:
-    """A cell that was written may match an input as plain as 0 or -1 by mere chance."""
-    if duty.cell in run.registers.cells and run.program.initial(duty.cell).op == "var":
-        entry = in_lane(vague(run.registers.initial(duty.cell)).bits, lane)
+def _keeps(register: PreservedRegister, run: Run, lane: int) -> bool:
+    """A location that was written may match an input as plain as 0 or -1 by mere chance."""
+    if (
+        register.location in run.registers.locations
+        and run.program.initial(register.location).op is ops.VAR
+    ):
+        entry = in_lane(vague(run.registers.initial(register.location)).bits, lane)
         if entry.bit_count() not in _UNLIKELY_BITS:
             return False
-    return not _broken(duty, run)
+    return not _broken(register, run)
 
 
-def _broken(duty: Duty, run: Run) -> int:
-    """The lanes in which a cell is not as it was."""
+def _broken(register: PreservedRegister, run: Run) -> int:
+    """The lanes in which a location is not as it was."""
     lanes, registers = run.memory.lanes, run.registers
-    if duty.cell not in registers.cells:
+    if register.location not in registers.locations:
         return 0
-    now, entry = vague(registers.whole(duty.cell)), vague(registers.initial(duty.cell))
-    return lanes.where(now.bits != entry.bits) & ~(run.entry_exec if duty.inactive_only else 0)
+    now, entry = (
+        vague(registers.whole(register.location)),
+        vague(registers.initial(register.location)),
+    )
+    return lanes.where(now.bits != entry.bits) & ~(run.entry_exec if register.inactive_only else 0)
 
 
 def _stray_reads(before: Run, after: Run) -> Iterator[Difference]:
@@ -285,7 +295,7 @@ def _stray_reads(before: Run, after: Run) -> Iterator[Difference]:
             continue
         if site[0] == SCRATCH or access.space is Space.BUFFER:
             continue
-        marked = any("dereferenceable" in claim.flags for claim in access.claims)
+        marked = any(claim.dereferenceable for claim in access.claims)
         what = f"the word at {site[0]} {site[1]:#x}"
         lane = members(lanes)[0] if access.masked else None
         if not marked:

@@ -7,7 +7,8 @@ from functools import cached_property
 
 from verifier.interp.inputs import Inputs
 from verifier.program.effect import Access
-from verifier.program.program import Extent, Pair
+from verifier.program.pair import Pair
+from verifier.program.program import Extent
 from verifier.terms import Term
 from verifier.terms.concrete import bits_of, in_lane
 

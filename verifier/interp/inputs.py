@@ -9,11 +9,10 @@ import numpy as np
 
 from verifier.interp.wave import APERTURES, LDS, SCRATCH, Entry, Key, Variable, Wave, Word
 from verifier.program.effect import Access
-from verifier.terms import Term
+from verifier.terms import Term, ops
 from verifier.terms.concrete import ALL, WORD, Bits, Vague, Value, digest, lanes_of, mix
 from verifier.terms.evaluate import evaluate
-from verifier.terms.lanes import ENTRY_EXEC
-from verifier.terms.node import UNDEFINED, VARYING, cache
+from verifier.terms.node import ENTRY_EXEC, UNDEFINED, VARYING
 from verifier.terms.words import ones
 
 
@@ -30,7 +29,6 @@ class Request(NamedTuple):
 # Invents an input while a wave is run for the first time, or declines to.
 Chooser = Callable[[Request], Entry | None]
 
-_names: dict[Term, Variable] = cache()
 
 # What tells a program the apertures. Up to LLVM 15 it reads their top halves from SH_MEM_BASES.
 _OF_APERTURES = {
@@ -90,7 +88,7 @@ class Inputs:
         """The value of a term over input variables."""
         value = self._values.get(term)
         if value is None:
-            if term.op == "var":
+            if term.op is ops.VAR:
                 value = self._variable(term)
             else:
                 value = evaluate(term, self.term, self.wave.size)
@@ -108,7 +106,7 @@ class Inputs:
     def _variable(self, term: Term) -> Value:
         if term is ENTRY_EXEC.args[0]:
             return self.wave.exec
-        key = _names.get(term) or _names.setdefault(term, Variable(str(term.attr[0])))
+        key = Variable(str(term.label))
         request = Request(key, term.width, bool(term.flags & VARYING), key.name)
         if key.name in self.placement:
             return self._placed(request, self.placement[key.name])

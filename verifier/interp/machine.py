@@ -6,7 +6,6 @@ whatever bits stand in for undefined ones, so its run is one that the hardware c
 
 from __future__ import annotations
 
-import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -14,14 +13,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from verifier.errors import OutOfTime
+from verifier.budget import Budget
 from verifier.interp.code import Code, Transfer, code_of
 from verifier.interp.frame import Frame
 from verifier.interp.inputs import Inputs, Request
 from verifier.interp.memory import MEMORY_OF, Memory, Site
 from verifier.interp.registers import Registers
 from verifier.interp.wave import GLOBAL, LDS, SCRATCH, Answer
-from verifier.program.effect import EXEC_CELLS, SCC, Channel, Effect, Event, Mode
+from verifier.program.effect import Channel, Effect, Event, Mode
+from verifier.program.location import EXEC, SCC, Location
 from verifier.program.program import Program, Step
 from verifier.terms.concrete import (
     WORD,
@@ -55,13 +55,13 @@ class Occurrence(NamedTuple):
 
 
 class Record(NamedTuple):
-    """A step of a traced run. Values are those of whole cells, after the write."""
+    """A step of a traced run. Values are those of whole locations, after the write."""
 
     step: Step
     block: int
     exec: int
-    reads: list[tuple[tuple[str, ...], Mode, Value]]
-    writes: list[tuple[str, int, Value]]  # with the lanes written
+    reads: list[tuple[tuple[Location, ...], Mode, Value]]
+    writes: list[tuple[Location, int, Value]]  # with the lanes written
 
 
 @dataclass(slots=True)
@@ -89,7 +89,7 @@ class Run:
 
 class Limits(NamedTuple):
     steps: int
-    deadline: float = float("inf")
+    budget: Budget | None = None
 
 
 class _Discard(Exception):
@@ -114,10 +114,12 @@ class Machine:
         self.run = Run(program, self.registers, self.memory)
         self.exec = 0
         self.exacting = False  # an access through another descriptor misses the stack
-        self._initials: dict[str, Value] = {}
+        self._initials: dict[Location, Value] = {}
         self._answers = 0
-        self._mark: tuple[int, tuple[int, int], int, dict[str, Value]] | None = None
-        self._moving = ""  # the cell that last showed that the state had changed
+        self._mark: tuple[int, tuple[int, int], int, dict[Location, Value]] | None = None
+        self._moving: Location | None = (
+            None  # the location that last showed that the state had changed
+        )
 
     def execute(self, limits: Limits, trace: bool = False) -> Run:
         run = self.run
@@ -144,8 +146,8 @@ class Machine:
                 run.last = step
                 target = self._step(step, code_of(step.effect, size), block)
                 run.steps += 1
-                if not run.steps & 255 and time.monotonic() > limits.deadline:
-                    raise OutOfTime("the time limit passed")
+                if not run.steps & 255 and limits.budget:
+                    limits.budget.check()
                 if target is not None:
                     break
             else:
@@ -164,9 +166,11 @@ class Machine:
             old = self._mark[3]
             if not (self._moving and registers.differs(self._moving, old.get(self._moving))):
                 changed = (
-                    cell for cell in registers.cells if registers.differs(cell, old.get(cell))
+                    location
+                    for location in registers.locations
+                    if registers.differs(location, old.get(location))
                 )
-                self._moving = next(changed, "")
+                self._moving = next(changed, None)
                 if not self._moving:
                     return True
         if count >= 32 and count.bit_count() == 1:
@@ -177,7 +181,7 @@ class Machine:
         """Gives the block to go to, -1 at the end of the run, or None for the next step."""
         effect, slots, active = step.effect, code.start.copy(), self.exec
         for (slot, mode), read in zip(code.reads, effect.reads, strict=True):
-            slots[slot] = self._read(mode, read.cells)
+            slots[slot] = self._read(mode, read.locations)
         for slot, term in code.inputs:
             slots[slot] = self.inputs.term(term)
         for transfer in code.loads:
@@ -204,31 +208,31 @@ class Machine:
             self._steer("a branch on a value that differs between lanes")
         return effect.jump[1] if taken >> lowest(active) & 1 else None
 
-    def _initial(self, cell: str) -> Value:
-        value = self._initials.get(cell)
+    def _initial(self, location: Location) -> Value:
+        value = self._initials.get(location)
         if value is None:
-            value = self._initials[cell] = self.inputs.term(self.program.initial(cell))
+            value = self._initials[location] = self.inputs.term(self.program.initial(location))
         return value
 
-    def _read(self, mode: Mode, cells: tuple[str, ...]) -> Value:
+    def _read(self, mode: Mode, locations: tuple[Location, ...]) -> Value:
         if mode is Mode.ACTIVE:
-            return self.registers.active(cells[0], self.exec)
+            return self.registers.active(locations[0], self.exec)
         if mode is Mode.WHOLE:
-            return self.registers.whole(cells[0])
+            return self.registers.whole(locations[0])
         if mode is Mode.EXEC:
             return self.exec
         if mode is Mode.MASK:
-            return self._mask(cells)
+            return self._mask(locations)
         if mode is Mode.SOME:
             return self.lanes.full if self.exec else 0
         if mode is Mode.FRAME:
-            return self.inputs.term(self.program.stack.address(cells[0]))
-        return self.inputs.junk(cells[0], mode is Mode.UNDEFINED_LANES)
+            return self.inputs.term(self.program.stack.address(locations[0].register))
+        return self.inputs.junk(locations[0].name, mode is Mode.UNDEFINED_LANES)
 
-    def _mask(self, cells: tuple[str, ...]) -> Value:
+    def _mask(self, locations: tuple[Location, ...]) -> Value:
         parts, cause = [0, 0, 0], None
-        for half, cell in enumerate(cells):
-            word = vague(self.registers.whole(cell))
+        for half, location in enumerate(locations):
+            word = vague(self.registers.whole(location))
             cause = cause or word.cause
             for index, bits in enumerate((word.bits, word.undefined, word.opaque)):
                 if type(bits) is not int:
@@ -237,7 +241,7 @@ class Machine:
         return tidy(parts[0], parts[1], parts[2], cause)
 
     def _load_exec(self) -> None:
-        mask = self._mask(EXEC_CELLS[: self.lanes.size // 32])
+        mask = self._mask(EXEC[: self.lanes.size // 32])
         self.exec = self._steering(mask, self.lanes.full, "EXEC")
 
     def _steering(self, condition: Value, lanes: int, what: str) -> int:
@@ -312,13 +316,13 @@ class Machine:
             raise _Discard(cause)
 
     def _event(self, step: Step, event: Event, code: Code, slots: list[Value]) -> bool:
-        if self.strict and event.kind == "unreachable":
+        if self.strict and event.unreachable:
             raise _Discard("it reaches code that is marked unreachable")
         lanes = self.exec if event.needs_lanes else self.lanes.full
         if not self._steering(slots[code.when], lanes, "whether an event happens"):
-            for slot, (hole, varying) in zip(code.results, event.results, strict=True):
-                junk = self.inputs.junk("no event", varying, hole.width or self.lanes.size)
-                slots[slot] = junk if hole.width else Vague(0, junk.undefined)
+            for slot, (placeholder, varying, _) in zip(code.results, event.results, strict=True):
+                junk = self.inputs.junk("no event", varying, placeholder.width or self.lanes.size)
+                slots[slot] = junk if placeholder.width else Vague(0, junk.undefined)
             return False
         if event.opaque:
             self._steer(step.instruction.opcode)
@@ -330,40 +334,40 @@ class Machine:
             )
             stored = self.memory.publish(memories)
         self._answers += bool(event.results or event.memory)
-        for index, (hole, varying) in enumerate(event.results):
+        for slot, (placeholder, varying, index) in zip(code.results, event.results, strict=True):
             key = Answer(event.channel.value, len(earlier), index)
-            request = Request(key, hole.width, varying, (step.effect, index))
-            slots[code.results[index]] = self.inputs.value(request)
+            request = Request(key, placeholder.width, varying, (step.effect, index))
+            slots[slot] = self.inputs.value(request)
         operands = [slots[slot] for slot in code.operands]
         earlier.append(Occurrence(event, step, self.run.steps, self.exec, operands, stored))
         return event.ends
 
     def _write(self, effect: Effect, code: Code, slots: list[Value]) -> None:
         registers, vector, full = self.registers, self.program.vector, self.lanes.full
-        for cell, masked in effect.clobbers:
-            junk = self.inputs.junk(f"clobbered {cell}", vector(cell), 1 if cell == SCC else 32)
-            registers.write(cell, junk, self.exec if masked else full)
-        for index, (cell, _, masked) in enumerate(effect.writes):
+        for location, masked in effect.clobbers:
+            junk = self.inputs.junk(
+                f"clobbered {location}", vector(location), 1 if location == SCC else 32
+            )
+            registers.write(location, junk, self.exec if masked else full)
+        for index, (location, _, masked) in enumerate(effect.writes):
             value = slots[code.writes[index]]
             if effect.claims:
                 value = self._claimed(effect, index, value, [slots[slot] for slot in code.claims])
-            if type(value) is not int and not masked and not vector(cell):
+            if type(value) is not int and not masked and not vector(location):
                 value = self._uniform(value)
-            registers.write(cell, value, self.exec if masked else full)
-        if effect.clobbers or any(write.cell in EXEC_CELLS for write in effect.writes):
+            registers.write(location, value, self.exec if masked else full)
+        if effect.clobbers or any(write.location in EXEC for write in effect.writes):
             self._load_exec()
 
     def _claimed(self, effect: Effect, index: int, value: Value, claims: list[Value]) -> Value:
-        """A result, undefined where a value flag is violated."""
+        """A result, poison where a value flag is violated."""
         write, lanes = effect.writes[index], self.lanes
-        top = 1 if write.cell == SCC else WORD
+        top = 1 if write.location == SCC else WORD
 
         def reach(violated: int) -> Bits:
-            if write.value.op == "ballot":
-                return (violated & self.exec) >> 32 * write.value.attr & WORD
             return lanes.pick(violated, top, 0)
 
-        for claim in map(vague, claims):
+        for claim in map(vague, claims if effect.flagged(write) else ()):
             if claim.bits or claim.undefined or claim.opaque:
                 bits, undefined, opaque, cause = vague(value)
                 sure = reach(claim.bits & ~claim.opaque)
@@ -376,7 +380,7 @@ class Machine:
         return value
 
     def _uniform(self, value: Value) -> Value:
-        """A scalar cell's word. Early in the pipeline lanes may disagree, and then it is unsure."""
+        """A scalar's word. Early in the pipeline lanes may disagree, and then it is unsure."""
         known = vague(value)
         if not any(type(part) is np.ndarray for part in known[:3]):
             return value
@@ -395,10 +399,10 @@ class Machine:
     ) -> Record:
         effect = step.effect
         pairs = zip(code.reads, effect.reads, strict=True)
-        reads = [(read.cells, mode, slots[slot]) for (slot, mode), read in pairs]
-        written = [*effect.clobbers, *((write.cell, write.masked) for write in effect.writes)]
+        reads = [(read.locations, mode, slots[slot]) for (slot, mode), read in pairs]
+        written = [*effect.clobbers, *((write.location, write.masked) for write in effect.writes)]
         writes = [
-            (cell, active if masked else self.lanes.full, self.registers.whole(cell))
-            for cell, masked in written
+            (location, active if masked else self.lanes.full, self.registers.whole(location))
+            for location, masked in written
         ]
         return Record(step, block, active, reads, writes)

@@ -53,7 +53,7 @@ class Content(NamedTuple):
         return Content(bits, undefined, opaque, cause, written, new.time, new.lane)
 
 
-class Touch(NamedTuple):
+class WordAccess(NamedTuple):
     """What one access does to one word, in all the lanes that take part."""
 
     site: Site
@@ -70,7 +70,7 @@ class Memory:
         self.lanes = inputs.lanes
         self.frame = frame
         self.events = 0
-        self.touches: list[Touch] = []
+        self.touches: list[WordAccess] = []
         self.race: str | None = None
         self.fault: str | None = None  # why no valid program makes one of these accesses
         self.stores = 0
@@ -200,7 +200,7 @@ class Memory:
         if mask >> 32:
             pieces.append(((memory, (start & ~3) + 4 & top, owner), mask >> 32, shift))
         for site, bits, _ in pieces:
-            self.touches.append(Touch(site, bits, lanes, access, store, time))
+            self.touches.append(WordAccess(site, bits, lanes, access, store, time))
         return pieces
 
     def _gather(self, parts: list[tuple[int, int, int, int]], column: int) -> Bits:
@@ -231,10 +231,7 @@ def alignment(access: Access) -> int:
 
 def never_changes(access: Access) -> bool:
     """Does the load claim that nothing outside the wave changes what it reads?"""
-    return any(
-        claim.flags & {"invariant", "amdgpu-noclobber"} or claim.address_space in (4, 6)
-        for claim in access.claims
-    )
+    return access.invariant or any(x.invariant or x.unclobbered for x in access.claims)
 
 
 def _conflict(views: dict[int, Content], mask: int) -> bool:

@@ -9,14 +9,16 @@ from typing import NamedTuple
 from verifier.interp.compare import Difference, Times
 from verifier.interp.machine import Record
 from verifier.mir.model import Imm
-from verifier.program.effect import EXEC_CELLS, Mode
+from verifier.program.effect import Mode
+from verifier.program.location import EXEC, Location
+from verifier.terms import ops
 from verifier.terms.concrete import Value, bits_of, in_lane, lowest
 
 _MOST_STEPS = 5000
 
 
 class _Operand(NamedTuple):
-    cell: str
+    location: Location
     value: int
 
 
@@ -32,32 +34,36 @@ class _Walk:
 
     def operands(self, side: int, time: int) -> list[_Operand]:
         found = []
-        for cells, mode, value in self.traces[side][time].reads:
+        for locations, mode, value in self.traces[side][time].reads:
             if mode is Mode.MASK:
-                cell = cells[min(self.lane // 32, len(cells) - 1)]
-                found.append(_Operand(cell, bits_of(value) >> self.lane & 1))
+                location = locations[min(self.lane // 32, len(locations) - 1)]
+                found.append(_Operand(location, bits_of(value) >> self.lane & 1))
             elif mode in (Mode.ACTIVE, Mode.WHOLE):
-                found.append(_Operand(cells[0], self.number(value)))
+                found.append(_Operand(locations[0], self.number(value)))
         return found
 
     def number(self, value: Value) -> int:
         return in_lane(bits_of(value), self.lane)
 
-    def writer(self, side: int, time: int, cell: str) -> int | None:
-        """The last step that wrote the cell in this lane, or else the last that wrote it at all."""
+    def writer(self, side: int, time: int, location: Location) -> int | None:
+        """The last step that wrote the location in this lane, or else in any."""
         elsewhere = None
         for earlier in range(time - 1, -1, -1):
             for name, lanes, _ in self.traces[side][earlier].writes:
-                if name == cell and lanes >> self.lane & 1:
+                if name == location and lanes >> self.lane & 1:
                     return earlier
-                if name == cell and elsewhere is None:
+                if name == location and elsewhere is None:
                     elsewhere = earlier
         return elsewhere
 
     def copied(self, side: int, time: int, value: int | None) -> _Operand | None:
         """The operand that a step merely passes on."""
         effect = self.traces[side][time].step.effect
-        if effect.loads or not effect.writes or any(w.value.op != "var" for w in effect.writes):
+        if (
+            effect.loads
+            or not effect.writes
+            or any(w.value.op is not ops.VAR for w in effect.writes)
+        ):
             return None
         return next((x for x in self.operands(side, time) if x.value == value), None)
 
@@ -75,7 +81,7 @@ class _Walk:
             reached = (times[0], times[1])
             for side in (0, 1):
                 while copy := self.copied(side, times[side], values[side]):
-                    source = self.writer(side, times[side], copy.cell)
+                    source = self.writer(side, times[side], copy.location)
                     if source is None:
                         break
                     times[side] = source
@@ -85,7 +91,7 @@ class _Walk:
             causes = self.causes(*times)
             if causes is None:
                 break
-            earlier = [self.writer(side, times[side], causes[side].cell) for side in (0, 1)]
+            earlier = [self.writer(side, times[side], causes[side].location) for side in (0, 1)]
             if earlier[0] is None or earlier[1] is None:
                 # One version still holds an input: what the other did to it is the difference.
                 same = self.traces[0][times[0]].step.instruction.text
@@ -105,8 +111,8 @@ class _Walk:
         """A pair of operands that differ, if the two steps are otherwise the same operation."""
         a, b = self.traces[0][old], self.traces[1][new]
         if (a.exec ^ b.exec) >> self.lane & 1 and not a.step.effect.writes:
-            cell = EXEC_CELLS[self.lane // 32]
-            return _Operand(cell, -1), _Operand(cell, -1)
+            location = EXEC[self.lane // 32]
+            return _Operand(location, -1), _Operand(location, -1)
         first, second = self.operands(0, old), self.operands(1, new)
         if (
             _family(a) != _family(b)
@@ -120,7 +126,7 @@ class _Walk:
 
     def elsewhere(self, a: Record, b: Record) -> tuple[_Operand, _Operand] | None:
         """An operand that differs in another lane, which the walk then follows."""
-        for (cells, mode, x), (others, _, y) in zip(a.reads, b.reads, strict=False):
+        for (locations, mode, x), (others, _, y) in zip(a.reads, b.reads, strict=False):
             if mode is Mode.WHOLE and others:
                 x, y = bits_of(x), bits_of(y)
                 size = max(len(z) if hasattr(z, "__len__") else 1 for z in (x, y))
@@ -128,7 +134,9 @@ class _Walk:
                 results = {self.number(value) for _, _, value in a.writes}
                 if lanes:
                     self.lane = next((n for n in lanes if in_lane(x, n) in results), lanes[0])
-                    return _Operand(cells[0], self.number(x)), _Operand(others[0], self.number(y))
+                    return _Operand(locations[0], self.number(x)), _Operand(
+                        others[0], self.number(y)
+                    )
         return None
 
 
@@ -144,7 +152,8 @@ def _rounds(trace: list[Record]) -> list[int]:
 
 def _immediates(record: Record) -> list[int]:
     """With the zeros left out, which the longer encodings are full of."""
-    return [x.value for x in record.step.instruction.operands if isinstance(x, Imm) and x.value]
+    operands = getattr(record.step.instruction, "operands", ())
+    return [x.value for x in operands if isinstance(x, Imm) and x.value]
 
 
 def _either(time: int | None, otherwise: int) -> int:
@@ -158,8 +167,10 @@ def _family(record: Record) -> str:
 def parting(old: list[Record], new: list[Record], difference: Difference) -> Times:
     lane = lowest(old[0].exec) if difference.lane is None else difference.lane
     walk = _Walk((old, new), lane)
-    if difference.cell is not None:
-        return walk.writer(0, len(old), difference.cell), walk.writer(1, len(new), difference.cell)
+    if difference.location is not None:
+        return walk.writer(0, len(old), difference.location), walk.writer(
+            1, len(new), difference.location
+        )
     first, second = difference.times
     if difference.kind not in ("event", "end"):
         if first is None and second is not None:

@@ -1,4 +1,4 @@
-"""The cells of a concrete wave."""
+"""The locations of a concrete wave."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from verifier.program.location import Location
 from verifier.terms.concrete import Lanes, Vague, Value, tidy, vague
 
 
@@ -19,47 +20,47 @@ class _Layer(NamedTuple):
 
 
 class Registers:
-    def __init__(self, lanes: Lanes, initial: Callable[[str], Value]) -> None:
+    def __init__(self, lanes: Lanes, initial: Callable[[Location], Value]) -> None:
         self.lanes = lanes
         self.initial = initial
-        self.cells: dict[str, Value] = {}  # those that were written
+        self.locations: dict[Location, Value] = {}  # those that were written
 
-    def whole(self, cell: str) -> Value:
-        value = self.cells.get(cell)
+    def whole(self, location: Location) -> Value:
+        value = self.locations.get(location)
         if value is None:
-            return self.initial(cell)
+            return self.initial(location)
         if type(value) is _Layer:
-            under = self.initial(cell) if value.under is None else value.under
+            under = self.initial(location) if value.under is None else value.under
             return self.lanes.merge(value.lanes, value.top, under)
         return value
 
-    def active(self, cell: str, lanes: int) -> Value:
+    def active(self, location: Location, lanes: int) -> Value:
         """A value that is right in these lanes."""
-        value = self.cells.get(cell)
+        value = self.locations.get(location)
         if type(value) is _Layer and not lanes & ~value.lanes:
             return value.top
-        value = self.whole(cell)
+        value = self.whole(location)
         if type(value) is Vague and type(value.undefined) is np.ndarray:
             undefined = self.lanes.pick(lanes, value.undefined, 0)
             return tidy(value.bits, undefined, value.opaque, value.cause)
         return value
 
-    def write(self, cell: str, value: Value, lanes: int) -> None:
+    def write(self, location: Location, value: Value, lanes: int) -> None:
         if lanes == self.lanes.full:
-            self.cells[cell] = value
+            self.locations[location] = value
         elif lanes:
-            under = self.cells.get(cell)
+            under = self.locations.get(location)
             if type(under) is _Layer:
-                under = self.whole(cell) if under.lanes & ~lanes else under.under
-            self.cells[cell] = _Layer(lanes, value, under)
+                under = self.whole(location) if under.lanes & ~lanes else under.under
+            self.locations[location] = _Layer(lanes, value, under)
 
-    def snapshot(self) -> dict[str, Value]:
-        return {cell: self.whole(cell) for cell in self.cells}
+    def snapshot(self) -> dict[Location, Value]:
+        return {location: self.whole(location) for location in self.locations}
 
-    def differs(self, cell: str, old: Value | None) -> bool:
+    def differs(self, location: Location, old: Value | None) -> bool:
         if old is None:
             return True
-        now = self.whole(cell)
+        now = self.whole(location)
         if type(now) is int and type(old) is int:
             return now != old
         pairs = zip(vague(now)[:3], vague(old)[:3], strict=True)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
+from verifier.contracts.prepare import prepare
 from verifier.errors import InputError
 from verifier.interp.compare import Times
 from verifier.interp.machine import Limits, Run
@@ -14,8 +15,8 @@ from verifier.interp.wave import Answer, Entry, Key, Variable, Wave, Word, from_
 from verifier.mir.model import Function, Instruction
 from verifier.results import Counterexample, Options, Place
 from verifier.target.subtarget import Target
-from verifier.terms import arithmetic, node
 from verifier.terms.concrete import in_lane, vague
+from verifier.terms.node import TermContext
 
 MOST_STEPS = 400_000
 
@@ -27,7 +28,7 @@ class Step:
     block: int
     exec: int  # as the step finds it
     writes: dict[str, tuple[int | None, ...]]  # one word, or one for each lane; None if undefined
-    lanes: dict[str, int]  # for each cell, the lanes that the step wrote
+    lanes: dict[str, int]  # for each location, the lanes that the step wrote
     partial: dict[tuple[str, int], tuple[int, int]]  # a partly undefined word's bits, and which are
 
 
@@ -43,18 +44,15 @@ class Replay:
 def replay(
     before: Function, after: Function, target: Target, options: Options, wave: dict[str, Any]
 ) -> Replay:
-    from verifier.contracts.prepare import prepare
-
     inputs = from_json(wave)
     if inputs.size != target.wave_size:
         raise InputError(f"the wave has {inputs.size} lanes, and the target's {target.wave_size}")
-    node.reset()
-    arithmetic.fix_wave_size(target.wave_size)
-    bench = Bench(prepare(before, after, target, options))
-    trial = bench.run(inputs, Limits(MOST_STEPS), trace=True)
-    found, parted = _describe(trial)
-    observed = trial.difference.times if found and trial.difference else (None, None)
-    return Replay(found, _steps(trial.before), _steps(trial.after), parted, observed)
+    with TermContext(target.wave_size).active():
+        bench = Bench(prepare(before, after, target, options))
+        trial = bench.run(inputs, Limits(MOST_STEPS), trace=True)
+        found, parted = _describe(trial)
+        observed = trial.difference.times if found and trial.difference else (None, None)
+        return Replay(found, _steps(trial.before), _steps(trial.after), parted, observed)
 
 
 def confirm(bench: Bench, wave: Wave) -> Counterexample | None:
@@ -138,13 +136,19 @@ def _steps(run: Run | None) -> list[Step]:
     program, steps = run.program, []
     for step, block, active, _, written in run.trace or ():
         writes, partial = {}, {}
-        for cell, _, value in written:
+        for location, _, value in written:
             bits, undefined, _, _ = vague(value)
-            lanes = range(program.wave_size if program.vector(cell) else 1)
-            writes[cell] = tuple(None if in_lane(undefined, n) else in_lane(bits, n) for n in lanes)
+            lanes = range(program.wave_size if program.vector(location) else 1)
+            writes[location.name] = tuple(
+                None if in_lane(undefined, n) else in_lane(bits, n) for n in lanes
+            )
             for lane in (n for n in lanes if 0 < in_lane(undefined, n) < 0xFFFFFFFF):
-                partial[cell, lane] = (in_lane(bits, lane), in_lane(undefined, lane))
-        reached = {cell: mask for cell, mask, _ in written}
+                partial[location.name, lane] = (in_lane(bits, lane), in_lane(undefined, lane))
+        reached = {location.name: mask for location, mask, _ in written}
         place = program.place(step)
-        steps.append(Step(place, step.instruction, block, active, writes, reached, partial))
+        steps.append(
+            Step(
+                place, cast(Instruction, step.instruction), block, active, writes, reached, partial
+            )
+        )
     return steps

@@ -12,7 +12,8 @@ from verifier.interp.inputs import Chooser, Inputs
 from verifier.interp.machine import End, Limits, Machine, Run
 from verifier.interp.wave import Wave
 from verifier.program.effect import Effect
-from verifier.program.program import Pair, Program, Step
+from verifier.program.pair import Pair
+from verifier.program.program import Program, Step
 
 _FUSED = ("FMA", "MAD", "MAC")
 
@@ -58,10 +59,12 @@ class Bench:
         machine.exacting = not before.astray
         after = machine.execute(limits, trace)
         difference = first_difference(pair, before, after)
-        if difference is None or claims.broken(before):
+        if difference is None or claims.broken(before, pair.facts):
             return Trial(inputs, before, after)
         if difference.doubt is None:
-            difference = replace(difference, doubt=claims.reordering_doubt(before, after))
+            difference = replace(
+                difference, doubt=claims.reordering_doubt(before, after, pair.facts)
+            )
         return Trial(inputs, before, after, difference)
 
 

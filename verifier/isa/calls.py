@@ -9,7 +9,8 @@ from verifier.errors import Undecided
 from verifier.isa import observe
 from verifier.isa.lifter import Lifter, Meaning
 from verifier.mir.model import Reg, RegMask
-from verifier.program.effect import EXEC_CELLS, SCC, Event, Observed, Space
+from verifier.program.effect import Event, Observed, Space
+from verifier.program.location import MODE, SCC, physical
 from verifier.target import abi, registers
 from verifier.target.subtarget import Target
 
@@ -25,7 +26,7 @@ LINKED = frozenset({*CALLS, *TAIL_CALLS, *RETURNS})
 
 _VOLATILE = frozenset({"$m0", "$vcc_lo", "$vcc_hi"})
 # A call keeps these whatever its mask lists.
-_KEPT = frozenset({abi.STACK_POINTER, abi.FRAME_POINTER, *EXEC_CELLS})
+_KEPT = frozenset({abi.STACK_POINTER, abi.FRAME_POINTER, "$exec_lo", "$exec_hi"})
 _UNKNOWN_MASK = (
     "a call whose register mask the log cuts short keeps every register that is used after it"
 )
@@ -43,7 +44,7 @@ class Linkage:
     return_address: bool = False  # SI_RETURN is about to become a jump to it
     stack_pointer: bool = False  # the frame is laid out, so a callee's begins where this says
     mode: bool = False  # the function writes MODE, which callee and caller rely on
-    cells: frozenset[str] = _VOLATILE  # the physical ones that the function names
+    units: frozenset[str] = _VOLATILE  # of the physical registers that the function names
     # A waterfall loop is new, and may split a call into one for each callee. That is not modelled.
     may_split: bool = False
 
@@ -79,20 +80,22 @@ class Linkage:
             named = [reg for reg in uses if reg.name not in (abi.STACK_POINTER, "$sp_reg")]
             operands = observe.by_unit(lifter, named)
         if self.mode:
-            operands.append(Observed("MODE", lifter.cell("$mode", whole=True), False))
+            operands.append(Observed("MODE", lifter.held(MODE, whole=True), False))
         return operands
 
     def _call(self, lifter: Lifter) -> None:
         callee = lifter.register(CALLS[lifter.instruction.opcode])
         operands = _address(lifter, "the callee", callee) + self._arguments(lifter)
         if self.stack_pointer:
-            pointer = lifter.cell(abi.STACK_POINTER, whole=True)
+            pointer = lifter.held(physical(abi.STACK_POINTER), whole=True)
             operands.append(Observed("the stack pointer", pointer, False))
         defs = observe.defined(lifter)
         self._clobber(lifter)
         # The link register gets an address in the code, which no two versions share.
-        observe.clobber(lifter, *(c for x in defs if not x.implicit for c in lifter.span(x).cells))
-        given = [reg for reg in defs if reg.implicit and reg.name not in (SCC, *_KEPT, "$exec")]
+        observe.clobber(
+            lifter, *(c for x in defs if not x.implicit for c in lifter.span(x).locations)
+        )
+        given = [reg for reg in defs if reg.implicit and reg.name not in ("$scc", *_KEPT, "$exec")]
         results = observe.results(lifter, given)
         lifter.event = Event(
             "call",
@@ -100,6 +103,7 @@ class Linkage:
             results,
             memory=ALL_MEMORY,
             sees_exec=True,
+            may_not_return=True,
             opaque=self.may_split,
         )
 
@@ -115,9 +119,9 @@ class Linkage:
             lifter.assumptions.append(_UNKNOWN_MASK)
             return
         reserved = _KEPT.union(registers.units(lifter.scratch))
-        for cell in sorted((self.cells | _VOLATILE) - kept - reserved):
-            if cell in _VOLATILE or (registers.family(cell) and not cell.startswith("$ttmp")):
-                lifter.clobbers.append((cell, registers.bank(cell) != "sgpr"))
+        for unit in sorted((self.units | _VOLATILE) - kept - reserved):
+            if unit in _VOLATILE or (registers.family(unit) and not unit.startswith("$ttmp")):
+                lifter.clobbers.append((physical(unit), registers.bank(unit) != "sgpr"))
 
 
 def _address(lifter: Lifter, what: str, reg: Reg) -> list[Observed]:
@@ -142,7 +146,9 @@ def _end_with_operands(kind: str) -> Meaning:
 
 def unreachable(lifter: Lifter) -> None:
     """The end of a block that leads nowhere."""
-    lifter.event = Event("unreachable", memory=(Space.GLOBAL, Space.LDS), ends=True)
+    lifter.event = Event(
+        "unreachable", memory=(Space.GLOBAL, Space.LDS), ends=True, unreachable=True
+    )
 
 
 def _adjust_stack(lifter: Lifter) -> None:

@@ -15,11 +15,11 @@ from verifier.isa import calls, observe, signals, wholewave
 from verifier.isa.inline_asm import inline_asm
 from verifier.isa.lifter import Lifter, Meaning
 from verifier.mir.model import BlockRef, Reg
-from verifier.program.effect import SCC
+from verifier.program.location import SCC
 from verifier.target.subtarget import Target
 from verifier.terms import TRUE, Term
 
-ELSE_LANES = "wave:then"
+ELSE_LANES = "then"
 
 # Jumps that MIR does not show, and other things after which nothing can be said.
 _BEYOND = re.compile(

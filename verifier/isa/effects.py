@@ -2,7 +2,7 @@
 
 An instruction that an earlier stage held is found by identity. One that differs from an earlier one
 only in its liveness flags or in the names of its registers is found by its shape, and gets that
-effect with the cells renamed.
+effect with the locations renamed.
 """
 
 from __future__ import annotations
@@ -15,17 +15,16 @@ from verifier.isa import control, memory, opaque, pseudo, scalar, vector
 from verifier.isa.lifter import Context, Lifter, Meaning
 from verifier.mir.model import Instruction, Reg
 from verifier.program.effect import Effect, Read, Write
+from verifier.program.location import Location, location_of
 from verifier.target import registers
 from verifier.target.subtarget import Target
-from verifier.terms import node
+from verifier.terms.node import memoized
 
 NOTHING = Effect()
 
 Classes = Mapping[str, str]
 # The virtual registers of an instruction, the classes that they had, and its effect then.
 _Known = tuple[tuple[str, ...], list[str | None], Effect]
-
-_tables: dict[Context, Effects] = node.cache()
 
 
 @cache
@@ -37,10 +36,9 @@ def meaning_of(name: str, target: Target) -> Meaning:
     raise Undecided(f"{name} has no semantics")
 
 
+@memoized
 def effects_for(context: Context) -> Effects:
-    if context not in _tables:
-        _tables[context] = Effects(context)
-    return _tables[context]
+    return Effects(context)
 
 
 def lift(
@@ -106,25 +104,27 @@ class Effects:
 def renamed(effect: Effect, names: Mapping[str, str]) -> Effect:
     """The effect on other registers. `names` maps physical units and whole virtual registers."""
 
-    def cell(old: str) -> str:
-        new = names.get(old)
-        if new is not None:
-            return new
-        register, _, index = old.rpartition(":")
-        return f"{names[register]}:{index}" if register in names else old
+    def location(old: Location) -> Location:
+        new = names.get(old.register)
+        return old if new is None else location_of(old.storage, new, old.word)
 
-    return with_cells(effect, cell)
+    return with_locations(effect, location)
 
 
-def with_cells(effect: Effect, cell: Callable[[str], str]) -> Effect:
+def with_locations(effect: Effect, location: Callable[[Location], Location]) -> Effect:
     return Effect(
-        tuple([Read(hole, mode, tuple(map(cell, cells))) for hole, mode, cells in effect.reads]),
-        tuple([Write(cell(old), value, masked) for old, value, masked in effect.writes]),
+        tuple(
+            [
+                Read(placeholder, mode, tuple(map(location, locations)))
+                for placeholder, mode, locations in effect.reads
+            ]
+        ),
+        tuple([Write(location(old), value, masked) for old, value, masked in effect.writes]),
         effect.loads,
         effect.stores,
         effect.event,
         effect.jump,
-        tuple([(cell(old), masked) for old, masked in effect.clobbers]),
+        tuple([(location(old), masked) for old, masked in effect.clobbers]),
         effect.claims,
         effect.assumptions,
         effect.spare_half,

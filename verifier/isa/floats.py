@@ -23,8 +23,9 @@ from verifier.isa.float_formats import (
     sign_bit,
 )
 from verifier.isa.lifter import Lifter
-from verifier.terms import FALSE, TRUE, Operation, Term
-from verifier.terms.node import HOLE
+from verifier.program.location import MODE
+from verifier.terms import FALSE, TRUE, Operation, Term, ops
+from verifier.terms.node import PLACEHOLDER
 
 STAND_IN = (
     "in a counterexample, the hardware's approximations (rcp, rsq, sqrt, exp, log, sin, cos and the"
@@ -79,7 +80,7 @@ def in_classes(x: Term, classes: Term) -> Term:
 
 
 def _kind(x: Term) -> str:
-    return str(x.attr.name).partition(" ")[0] if x.op == "apply" else ""
+    return str(x.operation.name).partition(" ")[0] if x.op is ops.APPLY else ""
 
 
 _PLUS_ZERO = Operation(
@@ -88,10 +89,10 @@ _PLUS_ZERO = Operation(
 
 
 def _choose_zero(x: Term) -> Term | None:
-    if x.flags & HOLE:
+    if x.flags & PLACEHOLDER:
         return None
     factors = [power_of_two(exponent, x.width) for exponent in _OMOD_EXPONENTS.values()]
-    if _kind(x) == "mul" and any(arg.op == "const" and arg.attr in factors for arg in x.args):
+    if _kind(x) == "mul" and any(arg.op is ops.CONST and arg.value in factors for arg in x.args):
         return t.apply(_PLUS_ZERO, x.width, x)
     return x
 
@@ -119,7 +120,7 @@ def _without_quieting(kind: str, type_: Type, x: Term) -> Term | None:
         or x.args[0] is not x.args[1]
     ):
         return None
-    if ".ftz" in x.attr.name and not _never_denormal(x.args[0]):
+    if ".ftz" in x.operation.name and not _never_denormal(x.args[0]):
         return None
     return t.apply(_operation(kind, (type_,), type_), x.width, x.args[0])
 
@@ -127,7 +128,7 @@ def _without_quieting(kind: str, type_: Type, x: Term) -> Term | None:
 def _never_denormal(x: Term) -> bool:
     if _kind(x) in ("plus_zero", "clamp", "clamp_dx10"):
         return _never_denormal(x.args[0])
-    name = x.attr.name if x.op == "apply" else ""
+    name = x.operation.name if x.op is ops.APPLY else ""
     return name.endswith(".ftz") or name.startswith(("convert i", "convert u"))
 
 
@@ -197,7 +198,7 @@ class Floats:
     def uninterpreted(self, name: str, width: int, *args: Term, commutes: bool = False) -> Term:
         """Some function of the arguments and of the mode."""
         if self.dynamic:
-            name, args = f"{name} under a changed MODE", (*args, self.lifter.cell("$mode", True))
+            name, args = f"{name} under a changed MODE", (*args, self.lifter.held(MODE, True))
         return t.apply(Operation(name, commutes=commutes), width, *args)
 
     def arithmetic(self, kind: str, *args: Term, flush: bool | None = None) -> Term:

@@ -10,14 +10,14 @@ from verifier.errors import Undecided
 from verifier.isa import observe, signals
 from verifier.isa.lifter import Lifter, Meaning
 from verifier.mir.model import Imm, Instruction, Operand, Reg, Symbol
-from verifier.program.effect import SCC, Write
+from verifier.program.effect import Write
+from verifier.program.location import MODE, SCC, Location, physical
 from verifier.target.subtarget import Target
 from verifier.terms import Term
 
-MODE = "$mode"
 _MODE_ID = 1
 _APERTURES_ID = 15
-_FLAT_SCRATCH_IDS = {20: "$flat_scr_lo", 21: "$flat_scr_hi"}
+_FLAT_SCRATCH_IDS = {20: physical("$flat_scr_lo"), 21: physical("$flat_scr_hi")}
 _MODE_FIELDS = {"S_ROUND_MODE": 0, "S_DENORM_MODE": 4}
 SETTERS = frozenset(
     {*_MODE_FIELDS, *(f"S_SETREG{x}_B32{y}" for x in ("", "_IMM32") for y in ("", "_mode"))}
@@ -54,7 +54,7 @@ def sets_mode(instruction: Instruction) -> bool:
     return instruction.opcode in SETTERS and field_of(instruction).register == _MODE_ID
 
 
-def _cell(lifter: Lifter, field: Field) -> str | None:
+def _location(lifter: Lifter, field: Field) -> Location | None:
     if field.register == _MODE_ID:
         return MODE
     return _FLAT_SCRATCH_IDS.get(field.register) if lifter.target.generation in (10, 11) else None
@@ -62,21 +62,21 @@ def _cell(lifter: Lifter, field: Field) -> str | None:
 
 def _set_register(lifter: Lifter) -> None:
     field = field_of(lifter.instruction)
-    value, cell = lifter.read(0, field.width, whole=True), _cell(lifter, field)
-    if cell is None:
+    value, location = lifter.read(0, field.width, whole=True), _location(lifter, field)
+    if location is None:
         signals.signal(lifter, "S_SETREG {} bits {}+{}".format(*field), values=[value])
     else:
-        old = lifter.cell(cell, whole=True)
-        lifter.writes.append(Write(cell, t.insert(old, field.offset, value), False))
+        old = lifter.held(location, whole=True)
+        lifter.writes.append(Write(location, t.insert(old, field.offset, value), False))
 
 
 def _get_register(lifter: Lifter) -> None:
     field = field_of(lifter.instruction)
-    cell = _cell(lifter, field)
+    location = _location(lifter, field)
     apertures = field.register == _APERTURES_ID and lifter.target.generation < 12
     engine = field == _MICRO_ENGINE and lifter.target.generation >= 10
-    if cell is not None:
-        word = lifter.cell(cell, whole=True)
+    if location is not None:
+        word = lifter.held(location, whole=True)
     elif apertures or engine or lifter.instruction.opcode.endswith("_const"):
         word = t.var(f"hardware register {field.register}")
     else:

@@ -13,13 +13,13 @@ from verifier.errors import Undecided
 from verifier.isa import observe
 from verifier.isa.lifter import Lifter, Meaning
 from verifier.mir.model import Reg
-from verifier.program.effect import SCC, Write
+from verifier.program.effect import Write
+from verifier.program.location import M0, SCC, wave
 from verifier.target.subtarget import Target
 from verifier.terms import Term
 
-M0 = "$m0"
 # The operands that S_SET_GPR_IDX_ON has made relative: 1 for src0, 8 for the destination.
-INDEX_MODE = "wave:index-mode"
+INDEX_MODE = wave("index-mode")
 _SOURCE, _DESTINATION = 1, 8
 _IN_RANGE = "an indirect write stays within the register tuple that it names"
 
@@ -58,7 +58,7 @@ def _read(lifter: Lifter, tuple_: Reg, index: Term, start: int, count: int = 1) 
     words = lifter.words(tuple_, whole=not vector)
     chosen = []
     for part in range(count):
-        value = lifter.undefined(f"beyond a tuple:{part}", vector)
+        value = lifter.undefined(wave(f"beyond a tuple:{part}"), vector)
         for at in range(0, len(words) - count + 1, count):
             value = t.select(_chooses(lifter, index, start, at, vector), words[at + part], value)
         chosen.append(value)
@@ -109,7 +109,7 @@ def _new_words(lifter: Lifter, operand: int) -> list[Term]:
 
 
 def _movrel_pseudo(lifter: Lifter) -> None:
-    to, old, index = lifter.register(0), lifter.register(1), lifter.cell(M0, whole=True)
+    to, old, index = lifter.register(0), lifter.register(1), lifter.held(M0, whole=True)
     _write(lifter, to, old, index, _start(lifter, 3), _new_words(lifter, 2))
 
 
@@ -126,40 +126,44 @@ def _indexed_write_pseudo(lifter: Lifter) -> None:
 
 def _tuple_around(lifter: Lifter, operand: int, is_def: bool) -> tuple[Reg, int]:
     """The implicit operand that holds a relative move's base register, and where in it that is."""
-    base = lifter.span(lifter.register(operand)).cells[0]
+    base = lifter.span(lifter.register(operand)).locations[0]
     for reg in lifter.instruction.registers():
-        if reg.implicit and reg.is_def == is_def and base in (cells := lifter.span(reg).cells):
-            return reg, cells.index(base)
+        if (
+            reg.implicit
+            and reg.is_def == is_def
+            and base in (locations := lifter.span(reg).locations)
+        ):
+            return reg, locations.index(base)
     raise Undecided(f"{lifter.instruction.opcode} does not name the registers that it may reach")
 
 
 def _relative_read(lifter: Lifter, index: Term | None = None) -> None:
     tuple_, start = _tuple_around(lifter, 1, is_def=False)
     count = 2 if "_B64" in lifter.instruction.opcode else 1
-    lifter.write(0, _read(lifter, tuple_, index or lifter.cell(M0, whole=True), start, count))
+    lifter.write(0, _read(lifter, tuple_, index or lifter.held(M0, whole=True), start, count))
 
 
 def _relative_write(lifter: Lifter, index: Term | None = None) -> None:
     to, start = _tuple_around(lifter, 0, is_def=True)
-    index = index or lifter.cell(M0, whole=True)
+    index = index or lifter.held(M0, whole=True)
     _write(lifter, to, Reg(to.name, to.sub), index, start, _new_words(lifter, 1))
 
 
 def _mode_index(lifter: Lifter, bit: int) -> Term:
-    enabled = t.ne(t.and_(lifter.cell(INDEX_MODE, whole=True), bit), 0)
-    return t.select(enabled, lifter.cell(M0, whole=True), t.const(0))
+    enabled = t.ne(t.and_(lifter.held(INDEX_MODE, whole=True), bit), 0)
+    return t.select(enabled, lifter.held(M0, whole=True), t.const(0))
 
 
 def _set_index(lifter: Lifter) -> None:
     """M0 takes the index in bits 0 to 7 and the mode in bits 12 to 15."""
-    m0 = t.insert(lifter.cell(M0, whole=True), 0, lifter.read(0, 8, whole=True))
+    m0 = t.insert(lifter.held(M0, whole=True), 0, lifter.read(0, 8, whole=True))
     if lifter.instruction.opcode == "S_SET_GPR_IDX_ON":
         mode = lifter.immediate(1)
         if mode & ~(_SOURCE | _DESTINATION) or mode == _SOURCE | _DESTINATION:
             raise Undecided("the GPR index mode is set for more than one operand of a move")
         m0 = t.insert(m0, 12, t.const(mode, 4))
         lifter.writes.append(Write(INDEX_MODE, t.const(mode), False))
-    lifter.write(Reg(M0), m0)
+    lifter.write(Reg(M0.register), m0)
 
 
 def _indexed_move(lifter: Lifter) -> None:
@@ -167,8 +171,8 @@ def _indexed_move(lifter: Lifter) -> None:
     reads = lifter.instruction.opcode.endswith("read")
     own, other = (_SOURCE, _DESTINATION) if reads else (_DESTINATION, _SOURCE)
     (_relative_read if reads else _relative_write)(lifter, _mode_index(lifter, own))
-    stray = t.ne(t.and_(lifter.cell(INDEX_MODE, whole=True), other), 0)
-    lost = lifter.undefined("beyond a tuple:0", True)
+    stray = t.ne(t.and_(lifter.held(INDEX_MODE, whole=True), other), 0)
+    lost = lifter.undefined(wave("beyond a tuple:0"), True)
     lifter.writes[:] = [w._replace(value=t.select(stray, lost, w.value)) for w in lifter.writes]
 
 

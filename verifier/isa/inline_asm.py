@@ -14,8 +14,9 @@ from verifier.errors import Undecided
 from verifier.isa import observe
 from verifier.isa.lifter import Lifter
 from verifier.mir.model import Imm, Operand, Reg, Symbol
-from verifier.program.effect import EXEC_CELLS, SCC, Channel, Event, Space
-from verifier.terms import Term
+from verifier.program.effect import Channel, Event, Space
+from verifier.program.location import EXEC, MODE, SCC
+from verifier.terms import Term, ops
 
 # The bits of the second operand, and the kinds of an operand group's flag.
 _SIDE_EFFECTS, _MAY_LOAD, _MAY_STORE, _CONVERGENT = 1, 8, 16, 32
@@ -31,7 +32,7 @@ def inline_asm(lifter: Lifter) -> None:
     # `~{exec}` cannot be meant as a loss of EXEC: the code that follows runs under it.
     for reg in clobbered:
         span = lifter.span(observe.for_this_wave(lifter, reg))
-        lifter.clobbers += [(c, span.vector) for c in span.cells if c not in (*EXEC_CELLS, "$mode")]
+        lifter.clobbers += [(c, span.vector) for c in span.locations if c not in (*EXEC, MODE)]
     name = f"asm {text.text.removeprefix('&')}"
     pure = not effects & (_SIDE_EFFECTS | _MAY_LOAD | _MAY_STORE)
     if pure and (outputs or not inputs):
@@ -44,7 +45,9 @@ def inline_asm(lifter: Lifter) -> None:
     private = (Space.SCRATCH,) if effects & (_MAY_LOAD | _MAY_STORE) else ()
     results = observe.results(lifter, outputs)
     memory = (Space.GLOBAL, Space.LDS, *private)
-    lifter.event = Event(name, operands, results, memory=memory, sees_exec=True)
+    lifter.event = Event(
+        name, operands, results, memory=memory, sees_exec=True, may_not_return=True
+    )
 
 
 def _groups(lifter: Lifter) -> tuple[list[Operand], list[Reg], list[Reg]]:
@@ -62,13 +65,13 @@ def _groups(lifter: Lifter) -> tuple[list[Operand], list[Reg], list[Reg]]:
             else:
                 inputs.append(operand)
         at += 1 + count
-    written = {cell for reg in outputs for cell in lifter.span(reg).cells}
+    written = {location for reg in outputs for location in lifter.span(reg).locations}
     for operand in operands[at:]:
         if not isinstance(operand, Reg) or operand.name.startswith(("$exec", "$mode")):
             continue
         if not operand.is_def:
             inputs.append(observe.for_this_wave(lifter, operand))
-        elif written.isdisjoint(lifter.span(operand).cells):
+        elif written.isdisjoint(lifter.span(operand).locations):
             outputs.append(observe.for_this_wave(lifter, operand))
     return inputs, outputs, clobbered
 
@@ -89,8 +92,8 @@ def _compute(
         arguments = across
         if span.vector:
             arguments = [t.LANE, *across] if convergent else by_lane
-        words = [_some(f"{name} {position}.{n}", arguments) for n in range(len(span.cells))]
-        if reg.name == SCC:
+        words = [_some(f"{name} {position}.{n}", arguments) for n in range(len(span.locations))]
+        if reg.name == SCC.register:
             lifter.set_scc(t.eq(t.extract(words[0], 0, 1), 1))
         elif span.bits == 1:
             raise Undecided("inline assembly writes a vreg_1")
@@ -100,7 +103,7 @@ def _compute(
 
 def _some(name: str, arguments: list[Term]) -> Term:
     """LLVM may assume nothing of the text, so any one function will do for a counterexample."""
-    if any(argument.op == "wave" for argument in arguments):
+    if any(argument.op is ops.WAVE for argument in arguments):
         return t.apply(t.Operation(name), 32, *arguments)
     return t.apply(t.Operation(name, evaluate=partial(_mix, name)), 32, *arguments)
 

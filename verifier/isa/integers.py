@@ -9,8 +9,8 @@ from collections.abc import Callable
 from typing import Any
 
 from verifier import terms as t
-from verifier.terms import FALSE, TRUE, Operation, Term
-from verifier.terms.arithmetic import largest
+from verifier.terms import FALSE, TRUE, Operation, Term, ops
+from verifier.terms.words import largest
 
 
 def _extreme(name: str, less: Callable[[Term, Term], Term], low: bool) -> Operation:
@@ -213,10 +213,10 @@ def field(x: Term, offset: Term | int, width: Term | int, signed: bool) -> Term:
     A field that reaches past the top goes on with zeros, or with the sign.
     """
     moved = (t.ashr if signed else t.lshr)(x, offset)
-    if isinstance(width, Term) and width.op != "const":
+    if isinstance(width, Term) and width.op is not ops.CONST:
         operation = _SIGNED_LOW_BITS if signed else _LOW_BITS
         return t.apply(operation, x.width, moved, t.zext(width, x.width))
-    bits = min(width if isinstance(width, int) else width.attr, x.width)
+    bits = min(width if isinstance(width, int) else width.value, x.width)
     return extend(t.extract(moved, 0, bits), x.width, signed) if bits else t.const(0, x.width)
 
 
@@ -230,7 +230,7 @@ def _low_bits(name: str, signed: bool) -> Operation:
         return t.select(top, t.or_(x, above), low)
 
     def simplify(x: Term, width: Term) -> Term | None:
-        return field(x, 0, width, signed) if width.op == "const" else None
+        return field(x, 0, width, signed) if width.op is ops.CONST else None
 
     return Operation(name, define=define, simplify=simplify)
 

@@ -4,22 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 from verifier import terms as t
 from verifier.errors import Undecided
 from verifier.mir.model import FrameIndex, Imm, Instruction, Operand, Reg, Symbol
-from verifier.program.effect import (
-    EXEC_CELLS,
-    SCC,
-    Access,
-    Claim,
-    Effect,
-    Event,
-    Mode,
-    Read,
-    Write,
-)
+from verifier.program.effect import Access, Claim, Effect, Event, Mode, Read, Write
+from verifier.program.location import EXEC, SCC, VIRTUAL, Location, Storage, location_of, physical
 from verifier.target import registers
 from verifier.target.abi import FloatMode
 from verifier.target.subtarget import Target
@@ -27,14 +19,14 @@ from verifier.target.tables import Opcode
 from verifier.terms import Term
 from verifier.terms.arithmetic import signed as as_signed
 from verifier.terms.logic import holds
-from verifier.terms.node import HOLE, VARYING
+from verifier.terms.node import PLACEHOLDER, VARYING
 
 # The placeholder for the scratch descriptor, which stands for four registers.
-DESCRIPTOR_CELLS = tuple(f"$private_rsrc_reg:{index}" for index in range(4))
+DESCRIPTOR_WORDS = tuple(physical(f"$private_rsrc_reg:{index}") for index in range(4))
 
-# Addresses of 64 bits. The cell of that name is the high word.
+# Addresses of 64 bits. The location of that name is the high word.
 _APERTURES = frozenset(f"$src_{x}_{y}" for x in ("shared", "private") for y in ("base", "limit"))
-_ZERO_CELLS = ("$src_shared_base_lo", "$src_private_base_lo")
+_ZEROS = (physical("$src_shared_base_lo"), physical("$src_private_base_lo"))
 
 _NULL = ("$sgpr_null", "$sgpr_null64", "$sgpr_null_hi", "$noreg")
 
@@ -45,14 +37,20 @@ class Context:
 
     target: Target
     mode: FloatMode
-    dynamic: bool = False  # the float mode is not known here, and the `$mode` cell holds it
+    dynamic: bool = False  # the float mode is not known here, and the `$mode` location holds it
     scratch: str = ""  # the registers that hold the function's scratch descriptor, if any do
 
 
-class Span(NamedTuple):
-    """Where a register operand lives: `bits` bits, from bit `shift` of the first cell."""
+@lru_cache(maxsize=4096)
+def units(register: str) -> tuple[Location, ...]:
+    """The words of a physical register."""
+    return tuple(map(physical, registers.units(register)))
 
-    cells: tuple[str, ...]
+
+class Span(NamedTuple):
+    """Where a register operand lives: `bits` bits, from bit `shift` of the first location."""
+
+    locations: tuple[Location, ...]
     shift: int
     bits: int
     vector: bool
@@ -72,21 +70,24 @@ class Lifter:
         self.scratch = context.scratch
         self.wave_size = context.target.wave_size
         self.opcode: Opcode | None = context.target.opcode(instruction.opcode)
-        self.reads: dict[tuple[Mode, tuple[str, ...]], Term] = {}
+        self.reads: dict[tuple[Mode, tuple[Location, ...]], Term] = {}
         self.writes: list[Write] = []
         self.loads: list[Access] = []
         self.stores: list[Access] = []
         self.event: Event | None = None
         self.jump: tuple[Term, int] | None = None
-        self.clobbers: list[tuple[str, bool]] = []
+        self.clobbers: list[tuple[Location, bool]] = []
         self.claims: list[Claim] = []
         self.assumptions: list[str] = []
         self.spare_half = False
-        self._holes = 0
+        self._placeholders = 0
 
     def finish(self) -> Effect:
         return Effect(
-            tuple(Read(hole, mode, cells) for (mode, cells), hole in self.reads.items()),
+            tuple(
+                Read(placeholder, mode, locations)
+                for (mode, locations), placeholder in self.reads.items()
+            ),
             tuple(self.writes),
             tuple(self.loads),
             tuple(self.stores),
@@ -130,13 +131,15 @@ class Lifter:
     def span(self, reg: Reg) -> Span:
         """A `vreg_1` is laid out as a lane mask, with `bits` of 1."""
         if not reg.virtual:
-            cells, half = registers.units(reg.name), registers.half(reg.name)
+            locations, half = units(reg.name), registers.half(reg.name)
             if reg.name == "$private_rsrc_reg":
-                cells = DESCRIPTOR_CELLS
+                locations = DESCRIPTOR_WORDS
             elif reg.name in _APERTURES and self.target.llvm >= 16:
-                cells = (f"{reg.name}_lo", reg.name)
+                locations = (physical(f"{reg.name}_lo"), physical(reg.name))
             vector = registers.bank(reg.name) != "sgpr"
-            whole = Span(cells, 16 * (half or 0), 32 * len(cells) if half is None else 16, vector)
+            whole = Span(
+                locations, 16 * (half or 0), 32 * len(locations) if half is None else 16, vector
+            )
         else:
             name = self.classes.get(reg.name, "")
             found = self.target.register_class(name)
@@ -145,34 +148,36 @@ class Lifter:
             narrow_scalar = found.bits == 1 and name != "vreg_1"
             bits = 32 if narrow_scalar else found.bits
             count = self.wave_size // 32 if bits == 1 else -(-bits // 32)
-            cells = tuple(f"{reg.name}:{index}" for index in range(count))
-            whole = Span(cells, 0, bits, bits > 1 and bool(found.banks - {"sgpr"}))
+            locations = tuple([location_of(VIRTUAL, reg.name, word) for word in range(count)])
+            whole = Span(locations, 0, bits, bits > 1 and bool(found.banks - {"sgpr"}))
         if reg.sub is None:
             return whole
         offset, bits = self.target.subregister(reg.sub) or (-1, 0)
-        if offset < 0 or offset + bits > 32 * len(whole.cells):
+        if offset < 0 or offset + bits > 32 * len(whole.locations):
             raise Undecided(f"{reg.name} has no subregister {reg.sub}")
-        cells = whole.cells[offset // 32 : -(-(offset + bits) // 32)]
-        return Span(cells, offset % 32, bits, whole.vector)
+        locations = whole.locations[offset // 32 : -(-(offset + bits) // 32)]
+        return Span(locations, offset % 32, bits, whole.vector)
 
-    def hole(self, width: int = 32) -> Term:
+    def placeholder(self, width: int = 32) -> Term:
         """A placeholder, for a load or an event to fill. Width 0 gives a condition."""
-        self._holes += 1
-        made = t.var(self._holes, width, HOLE | VARYING)
+        self._placeholders += 1
+        made = t.var(self._placeholders, width, PLACEHOLDER | VARYING)
         return made if width else holds(made)
 
-    def fetch(self, mode: Mode, *cells: str) -> Term:
-        key = (mode, cells)
+    def fetch(self, mode: Mode, *locations: Location) -> Term:
+        key = (mode, locations)
         if key not in self.reads:
-            self.reads[key] = self.hole(0 if mode in (Mode.MASK, Mode.EXEC, Mode.SOME) else 32)
+            self.reads[key] = self.placeholder(
+                0 if mode in (Mode.MASK, Mode.EXEC, Mode.SOME) else 32
+            )
         return self.reads[key]
 
-    def cell(self, name: str, whole: bool = False) -> Term:
-        if name in _ZERO_CELLS:
+    def held(self, place: Location, whole: bool = False) -> Term:
+        if place in _ZEROS:
             return t.const(0)
-        return self.fetch(Mode.WHOLE if whole else Mode.ACTIVE, name)
+        return self.fetch(Mode.WHOLE if whole else Mode.ACTIVE, place)
 
-    def undefined(self, label: str, vector: bool) -> Term:
+    def undefined(self, label: Location, vector: bool) -> Term:
         return self.fetch(Mode.UNDEFINED_LANES if vector else Mode.UNDEFINED, label)
 
     def active(self) -> Term:
@@ -192,9 +197,9 @@ class Lifter:
         if reg.name in _NULL:
             values = [t.const(0)] * (2 if reg.name == "$sgpr_null64" else 1)
         elif reg.undef:
-            values = [self.undefined(cell, span.vector) for cell in span.cells]
+            values = [self.undefined(location, span.vector) for location in span.locations]
         else:
-            values = [self.cell(cell, whole) for cell in span.cells]
+            values = [self.held(location, whole) for location in span.locations]
         return [t.extract(values[0], span.shift, 16)] if span.bits == 16 else values
 
     def read(self, which: Operand | int | str, bits: int = 32, whole: bool = False) -> Term:
@@ -210,7 +215,7 @@ class Lifter:
                 return t.const(0, bits)
             value = t.concat(*self.words(operand, whole)[: -(-bits // 32)])
         elif isinstance(operand, FrameIndex):
-            value = t.zext(self.fetch(Mode.FRAME, operand.name), 64)
+            value = t.zext(self.fetch(Mode.FRAME, Location(Storage.SLOT, operand.name)), 64)
         elif isinstance(operand, Symbol):
             name = f"{operand.target_flags} {operand.text}+{operand.offset}".strip()
             value = t.var(name, 64)
@@ -226,17 +231,17 @@ class Lifter:
         if not isinstance(operand, Imm):
             return self.read(operand, 64, whole=True)
         value = t.const(operand.value, 64)
-        inline = -16 <= as_signed(value) <= 64 or value.attr in _INLINE_DOUBLES
+        inline = -16 <= as_signed(value) <= 64 or value.value in _INLINE_DOUBLES
         if inline or self.target.has("64-bit-literals"):
             return value
         return (t.sext if signed else t.zext)(t.extract(value, 0, 32), 64)
 
-    def _mask_span(self, reg: Reg) -> tuple[str, ...]:
+    def _mask_span(self, reg: Reg) -> tuple[Location, ...]:
         """In wave32 an implicit `$vcc` or `$exec` means its low half."""
-        cells = self.span(reg).cells
-        if len(cells) < self.wave_size // 32:
+        locations = self.span(reg).locations
+        if len(locations) < self.wave_size // 32:
             raise Undecided(f"{reg.name} is too narrow for a mask of {self.wave_size} lanes")
-        return cells[: self.wave_size // 32]
+        return locations[: self.wave_size // 32]
 
     def mask(self, which: Operand | int | str, whole: bool = False) -> Term:
         """This lane's bit of a lane mask. Without `whole` it is right in active lanes only."""
@@ -245,20 +250,20 @@ class Lifter:
         if not isinstance(operand, Reg) or operand.name in _NULL:
             value = self.read(operand) if count == 1 else self.literal64(operand, signed=False)
             return t.mask_bit(*(t.extract(value, 32 * half, 32) for half in range(count)))
-        cells = self._mask_span(operand)
+        locations = self._mask_span(operand)
         if operand.undef:
-            return t.mask_bit(*(self.undefined(cell, False) for cell in cells))
-        if cells == EXEC_CELLS[:count]:
+            return t.mask_bit(*(self.undefined(location, False) for location in locations))
+        if locations == EXEC[:count]:
             return self.active()
         if whole:
-            return t.mask_bit(*(self.cell(cell, whole=True) for cell in cells))
-        return self.fetch(Mode.MASK, *cells)
+            return t.mask_bit(*(self.held(location, whole=True) for location in locations))
+        return self.fetch(Mode.MASK, *locations)
 
     def scc(self) -> Term:
         for reg in self.instruction.registers():
-            if reg.name == SCC and reg.undef and not reg.is_def:
+            if reg.name == SCC.register and reg.undef and not reg.is_def:
                 return t.eq(t.extract(self.undefined(SCC, False), 0, 1), 1)
-        return t.ne(self.cell(SCC, whole=True), 0)
+        return t.ne(self.held(SCC, whole=True), 0)
 
     def set_scc(self, condition: Term) -> None:
         self.writes.append(Write(SCC, t.from_condition(condition), False))
@@ -271,8 +276,8 @@ class Lifter:
         reg = self.register(which)
         if reg.name not in _NULL:
             self._undefine_rest(reg)
-            for half, cell in enumerate(self._mask_span(reg)):
-                self.writes.append(Write(cell, t.ballot(condition, half), False))
+            for half, unit in enumerate(self._mask_span(reg)):
+                self.writes.append(Write(unit, t.ballot(condition, half), False))
 
     def write(
         self, which: Operand | int | str, value: Term | Sequence[Term], whole: bool = False
@@ -293,24 +298,26 @@ class Lifter:
         self._undefine_rest(reg)
         if span.bits == 16:
             values = [t.insert(self._kept(reg, span, masked), span.shift, values[0])]
-        self.writes += [Write(c, x, masked) for c, x in zip(span.cells, values, strict=True)]
+        self.writes += [Write(c, x, masked) for c, x in zip(span.locations, values, strict=True)]
 
     def _kept(self, reg: Reg, span: Span, masked: bool) -> Term:
-        """What a cell holds beside the half that is being written."""
-        cell = span.cells[0]
+        """What a location holds beside the half that is being written."""
+        location = span.locations[0]
         for earlier in reversed(self.writes):
-            if earlier.cell == cell:
+            if earlier.location == location:
                 return earlier.value
         if reg.virtual and reg.sub is None:
             return t.const(0)
         if reg.virtual and reg.undef:
-            return self.undefined(cell, span.vector)
-        return self.cell(cell, whole=not masked)
+            return self.undefined(location, span.vector)
+        return self.held(location, whole=not masked)
 
     def _undefine_rest(self, reg: Reg) -> None:
         if reg.virtual and reg.undef and reg.sub is not None:
-            kept, whole = self.span(reg).cells, self.span(Reg(reg.name))
-            self.clobbers += [(cell, whole.vector) for cell in whole.cells if cell not in kept]
+            kept, whole = self.span(reg).locations, self.span(Reg(reg.name))
+            self.clobbers += [
+                (location, whole.vector) for location in whole.locations if location not in kept
+            ]
 
 
 # 0.5, 1, 2 and 4 with either sign, and 1 / (2 pi).

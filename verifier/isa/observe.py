@@ -7,7 +7,8 @@ from collections.abc import Iterable
 from verifier import terms as t
 from verifier.isa.lifter import Lifter
 from verifier.mir.model import Operand, Reg
-from verifier.program.effect import EXEC_CELLS, SCC, Claim, Observed
+from verifier.program.effect import Claim, Observed, Returned, in_order
+from verifier.program.location import EXEC, SCC, Location
 from verifier.terms import Term
 
 # Implicit operands that only order instructions.
@@ -40,11 +41,11 @@ def defined(lifter: Lifter) -> list[Reg]:
         for reg in lifter.instruction.registers()
         if reg.is_def and reg.name not in _NOT_VALUES
     ]
-    cells = [frozenset(lifter.span(reg).cells) for reg in defs]
+    locations = [frozenset(lifter.span(reg).locations) for reg in defs]
     return [
         reg
-        for reg, own in zip(defs, cells, strict=True)
-        if not (reg.implicit and any(other < own for other in cells))
+        for reg, own in zip(defs, locations, strict=True)
+        if not (reg.implicit and any(other < own for other in locations))
     ]
 
 
@@ -78,28 +79,28 @@ def by_unit(lifter: Lifter, regs: Iterable[Reg]) -> list[Observed]:
             span = lifter.span(reg)
             words, masked = values(lifter, reg)
             for label, word in zip(
-                [reg.name] if span.bits == 16 else span.cells, words, strict=False
+                [reg.name] if span.bits == 16 else map(str, span.locations), words, strict=False
             ):
                 seen[label] = Observed(label, word, masked)
     return list(seen.values())
 
 
-def results(lifter: Lifter, regs: Iterable[Reg]) -> tuple[tuple[Term, bool], ...]:
-    """Write each register with new holes, for an event to fill."""
-    holes: list[tuple[Term, bool]] = []
+def results(lifter: Lifter, regs: Iterable[Reg]) -> tuple[Returned, ...]:
+    """Write each register with new placeholders, for an event to fill."""
+    placeholders: list[tuple[Term, bool]] = []
     for reg in regs:
         span = lifter.span(reg)
         if span.bits == 1:
-            holes.append((lifter.hole(), True))
-            write_lanes(lifter, reg, t.eq(t.extract(holes[-1][0], 0, 1), 1))
+            placeholders.append((lifter.placeholder(), True))
+            write_lanes(lifter, reg, t.eq(t.extract(placeholders[-1][0], 0, 1), 1))
             continue
-        words = [lifter.hole() for _ in span.cells]
-        holes += [(word, span.vector) for word in words]
-        if reg.name == SCC:
+        words = [lifter.placeholder() for _ in span.locations]
+        placeholders += [(word, span.vector) for word in words]
+        if reg.name == SCC.register:
             lifter.set_scc(t.eq(t.extract(words[0], 0, 1), 1))
         else:
             lifter.write(reg, t.extract(words[0], 0, 16) if span.bits == 16 else words)
-    return tuple(holes)
+    return in_order(placeholders)
 
 
 def write_lanes(lifter: Lifter, reg: Reg, condition: Term) -> None:
@@ -108,9 +109,9 @@ def write_lanes(lifter: Lifter, reg: Reg, condition: Term) -> None:
     lifter.write_mask(reg, t.select(lifter.active(), condition, old))
 
 
-def clobber(lifter: Lifter, *cells: str) -> None:
-    """Leave scalar cells undefined."""
-    lifter.clobbers += [(cell, False) for cell in cells]
+def clobber(lifter: Lifter, *locations: Location) -> None:
+    """Leave scalar locations undefined."""
+    lifter.clobbers += [(location, False) for location in locations]
 
 
 def clobber_implicit(lifter: Lifter) -> None:
@@ -119,7 +120,7 @@ def clobber_implicit(lifter: Lifter) -> None:
         if reg.implicit and not reg.virtual:
             span = lifter.span(reg)
             if not span.vector:
-                clobber(lifter, *(cell for cell in span.cells if cell not in EXEC_CELLS))
+                clobber(lifter, *(location for location in span.locations if location not in EXEC))
 
 
 def claim_other_flags(lifter: Lifter) -> None:

@@ -15,7 +15,8 @@ from verifier.isa import observe
 from verifier.isa.floats import Floats
 from verifier.isa.lifter import Lifter, Meaning
 from verifier.mir.model import BlockRef, Imm, Operand, Reg, RegMask
-from verifier.program.effect import SCC, Event, Observed, Space
+from verifier.program.effect import Event, Observed, Space
+from verifier.program.location import SCC
 from verifier.target.subtarget import Target
 from verifier.target.tables import Opcode
 from verifier.terms import Operation, Term
@@ -61,9 +62,9 @@ def function(lifter: Lifter, lanewise: bool) -> None:
         args = (digest, t.LANE) if span.vector and not lanewise else (digest,)
         values = [
             t.apply(Operation(f"{name} (result {position}, word {index})"), 32, *args)
-            for index in range(len(span.cells))
+            for index in range(len(span.locations))
         ]
-        if reg.name == SCC:
+        if reg.name == SCC.register:
             lifter.set_scc(t.eq(t.extract(values[0], 0, 1), 1))
         else:
             lifter.write(reg, t.extract(values[0], 0, 16) if span.bits == 16 else values)
@@ -127,7 +128,7 @@ def _constant(lifter: Lifter, opcode: Opcode, index: int, value: int) -> list[Te
     matrix = re.match(r"V_(?:MFMA|WMMA)_(?:SCALE\d*_)?B?[FI](\d\d)_", opcode.name)
     if matrix and index == opcode.index.get("src2") and (matrix[1] != "16" or value == 0):
         element = t.halves(t.const(value, 64)) if matrix[1] == "64" else (t.const(value),)
-        return list(element) * (len(lifter.span(lifter.register(0)).cells) // len(element))
+        return list(element) * (len(lifter.span(lifter.register(0)).locations) // len(element))
     info = opcode.operands[index]
     held = lifter.target.register_class(info.register_class or "")
     if held is not None and held.bits <= 32:
@@ -158,6 +159,7 @@ def _event(lifter: Lifter) -> None:
         observe.results(lifter, observe.defined(lifter)),
         memory=(Space.GLOBAL, Space.LDS, Space.SCRATCH),
         sees_exec=opcode is None or "$exec" in opcode.implicit_uses,
+        may_not_return=opcode is None,
         opaque=True,
     )
 

@@ -9,7 +9,8 @@ from verifier.errors import Undecided
 from verifier.isa import indirect, observe
 from verifier.isa.lifter import Lifter, Meaning, Span
 from verifier.mir.model import Imm, Operand, Reg, SubRegIndex
-from verifier.program.effect import SCC, Channel, Event
+from verifier.program.effect import Channel, Event
+from verifier.program.location import SCC
 from verifier.target.subtarget import Target
 from verifier.terms import Term
 
@@ -48,7 +49,7 @@ def _keep(lifter: Lifter) -> None:
     # An `undef` operand counts too, or the event would vanish when a pass adds that flag.
     if uses or results:
         spans = map(lifter.span, uses)
-        by_lane = all(x.vector or x.bits == 1 for x in spans) and all(x for _, x in results)
+        by_lane = all(x.vector or x.bits == 1 for x in spans) and all(x.varies for x in results)
         lifter.event = Event("keep", operands, results, Channel.KEEP, needs_lanes=by_lane)
 
 
@@ -58,11 +59,11 @@ def copy(lifter: Lifter) -> None:
     span = lifter.span(to)
     if not isinstance(source, Reg):
         lifter.write(to, _source_words(lifter, source, span))
-    elif to.name == SCC:
+    elif to.name == SCC.register:
         lifter.set_scc(t.ne(t.concat(*_scalar_source(lifter, source)), 0))
     elif span.bits == 1:
         observe.write_lanes(lifter, to, _lane_condition(lifter, source))
-    elif source.name == SCC:
+    elif source.name == SCC.register:
         lifter.write(to, t.from_condition(lifter.scc(), min(span.bits, 64)))
     elif lifter.span(source).bits == 1:
         _copy_from_lane_bits(lifter, to, source)
@@ -75,10 +76,10 @@ def copy(lifter: Lifter) -> None:
 def copy_scc_as_mask(lifter: Lifter) -> None:
     """A copy to or from SCC as si-fix-sgpr-copies lowers it: the other register is a lane mask."""
     to, source = lifter.register(0), lifter.register(1)
-    bits = lifter.span(source if to.name == SCC else to).bits
-    if to.name == SCC and bits in (1, lifter.wave_size) and not lifter.span(source).vector:
+    bits = lifter.span(source if to.name == SCC.register else to).bits
+    if to.name == SCC.register and bits in (1, lifter.wave_size) and not lifter.span(source).vector:
         lifter.set_scc(t.any_lane(t.both(lifter.active(), lifter.mask(source))))
-    elif source.name == SCC and bits in (32, 64):
+    elif source.name == SCC.register and bits in (32, 64):
         lifter.write(to, [t.select(lifter.scc(), t.const(-1), t.const(0))] * (bits // 32))
     else:
         copy(lifter)
@@ -86,13 +87,13 @@ def copy_scc_as_mask(lifter: Lifter) -> None:
 
 def _scalar_source(lifter: Lifter, source: Reg) -> list[Term]:
     span = lifter.span(source)
-    if span.vector or len(span.cells) > 2:
+    if span.vector or len(span.locations) > 2:
         raise Undecided(f"{source.name} cannot be copied to SCC")
     return lifter.words(source, whole=True)
 
 
 def _lane_condition(lifter: Lifter, source: Reg) -> Term:
-    if source.name == SCC:
+    if source.name == SCC.register:
         return lifter.scc()
     if lifter.span(source).vector:
         return t.ne(lifter.words(source)[0], 0)
@@ -141,9 +142,9 @@ def _source_words(lifter: Lifter, source: Operand, to: Span, whole: bool = False
     if to.bits == 16:
         return [t.extract(words[0], 0, 16)]
     if bits == 16:
-        words = [t.insert(lifter.undefined(to.cells[0], to.vector), 0, words[0])]
-    rest = [lifter.undefined(cell, to.vector) for cell in to.cells[len(words) :]]
-    return [*words[: len(to.cells)], *rest]
+        words = [t.insert(lifter.undefined(to.locations[0], to.vector), 0, words[0])]
+    rest = [lifter.undefined(location, to.vector) for location in to.locations[len(words) :]]
+    return [*words[: len(to.locations)], *rest]
 
 
 def _copy_all_lanes(lifter: Lifter) -> None:
@@ -166,19 +167,19 @@ def _assemble(lifter: Lifter, base: Operand | None, pieces: list[tuple[Operand, 
     """Write the destination as `base`, or else undefined, with each piece at its index."""
     to = lifter.register(0)
     span = lifter.span(to)
-    words: list[Term | None] = [None] * len(span.cells)
+    words: list[Term | None] = [None] * len(span.locations)
     if base is not None:
         words = list(_source_words(lifter, base, span))
 
     def word(at: int) -> Term:
-        return words[at] or lifter.undefined(span.cells[at], span.vector)
+        return words[at] or lifter.undefined(span.locations[at], span.vector)
 
     for source, index in pieces:
         offset, bits = _place(lifter, index)
         first, count = offset // 32, -(-bits // 32)
         if offset + bits > span.bits:
             raise Undecided(f"{lifter.instruction.opcode} writes past the end of {to.name}")
-        part = Span(span.cells[first : first + count], offset % 32, bits, span.vector)
+        part = Span(span.locations[first : first + count], offset % 32, bits, span.vector)
         given = _source_words(lifter, source, part)
         if bits == 16:
             given = [t.insert(word(first), part.shift, given[0])]
@@ -213,7 +214,7 @@ def _extract_subreg(lifter: Lifter) -> None:
 
 def _undefine(lifter: Lifter, reg: Reg) -> None:
     span = lifter.span(reg)
-    if reg.name == SCC:
+    if reg.name == SCC.register:
         observe.clobber(lifter, SCC)
     elif span.bits == 1:
         observe.write_lanes(lifter, reg, lifter.mask(Reg(reg.name, undef=True)))

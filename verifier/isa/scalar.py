@@ -10,7 +10,8 @@ from verifier import terms as t
 from verifier.isa import hardware, integers, observe, scalar_floats
 from verifier.isa.lifter import Lifter, Meaning
 from verifier.mir.model import Imm, Reg
-from verifier.program.effect import SCC, Claim
+from verifier.program.effect import Claim
+from verifier.program.location import SCC
 from verifier.target.subtarget import Target
 from verifier.terms import FALSE, Term
 
@@ -204,7 +205,7 @@ def carry_pseudo(lifter: Lifter, by_lane: bool = False) -> None:
     operation = integers.add_carry if "ADD" in name else integers.sub_borrow
     value, carry = operation(_source(lifter, 2), _source(lifter, 3), carry)
     lifter.write(0, value)
-    count = len(lifter.span(lifter.register(1)).cells)
+    count = len(lifter.span(lifter.register(1)).locations)
     lifter.write(1, [t.select(carry, t.const(-1), t.const(0))] * count)
     observe.clobber(lifter, SCC)
 

@@ -10,6 +10,7 @@ from verifier.isa import observe
 from verifier.isa.lifter import Lifter, Meaning
 from verifier.mir.model import Reg
 from verifier.program.effect import Channel, Event, Observed, Space
+from verifier.program.location import M0
 from verifier.target.subtarget import Target
 from verifier.terms import Term
 
@@ -18,6 +19,7 @@ CACHE_CONTROL = re.compile(
     r"BUFFER_(WBINVL1\w*|GL[01]_INV|INV|INVL2|WBL2)|GLOBAL_(INV|WB|WBINV)"
     r"|S_DCACHE_(INV|WB)(_VOL)?|S_GL1_INV|S_ICACHE_INV"
 )
+_STOPPING = ("S_TRAP", "S_SETHALT", "S_SETKILL", "S_SENDMSGHALT")
 _POSITION_TARGETS = range(12, 17)
 
 # What each family sees of memory, and whether LLVM may run or skip it freely when EXEC is 0.
@@ -60,7 +62,14 @@ def signal(
     else:
         operands = [Observed(f"operand {n}", x, False) for n, x in enumerate(values, 1)]
     results = observe.results(lifter, observe.defined(lifter))
-    lifter.event = Event(kind, tuple(operands), results, memory=memory, needs_lanes=skippable)
+    lifter.event = Event(
+        kind,
+        tuple(operands),
+        results,
+        memory=memory,
+        needs_lanes=skippable,
+        may_not_return=kind in _STOPPING,
+    )
 
 
 def _export(lifter: Lifter) -> None:
@@ -75,7 +84,7 @@ def _export(lifter: Lifter) -> None:
         if on and not lifter.register(f"src{n}").undef
     ]
     if "ROW" in name:
-        operands.append(Observed("the row", lifter.cell("$m0", whole=True), False))
+        operands.append(Observed("the row", lifter.held(M0, whole=True), False))
     lifter.event = Event(
         f"{name} to {target} (en {enabled & 15}, vm {int(bool(valid))}, compr {int(compressed)})",
         tuple(operands),

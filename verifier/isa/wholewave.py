@@ -16,11 +16,12 @@ from verifier.isa.floats import Floats
 from verifier.isa.lifter import Lifter, Meaning
 from verifier.isa.scalar import whole_quads
 from verifier.mir.model import Imm, Reg
-from verifier.program.effect import SCC, Write
+from verifier.program.effect import Write
+from verifier.program.location import SCC, Location, wave
 from verifier.target.subtarget import Target
 from verifier.terms import FALSE, TRUE, Term
 
-LIVE = "wave:live"
+LIVE = "live"
 MARKERS = frozenset({"WQM", "SOFT_WQM", "STRICT_WQM", "STRICT_WWM"})
 KILLS = frozenset(
     {"SI_DEMOTE_I1"}
@@ -44,17 +45,17 @@ def meaning(name: str, target: Target) -> Meaning | None:
     return _live_lanes if name in QUERIES else _MEANINGS.get(name)
 
 
-def _cells(lifter: Lifter, name: str) -> list[str]:
-    return [f"{name}:{half}" for half in range(lifter.wave_size // 32)]
+def _locations(lifter: Lifter, name: str) -> list[Location]:
+    return [wave(name, half) for half in range(lifter.wave_size // 32)]
 
 
 def hidden_mask(lifter: Lifter, name: str) -> Term:
-    return t.mask_bit(*(lifter.cell(cell, whole=True) for cell in _cells(lifter, name)))
+    return t.mask_bit(*(lifter.held(location, whole=True) for location in _locations(lifter, name)))
 
 
 def set_hidden_mask(lifter: Lifter, name: str, lanes: Term) -> None:
-    for half, cell in enumerate(_cells(lifter, name)):
-        lifter.writes.append(Write(cell, t.ballot(lanes, half), False))
+    for half, location in enumerate(_locations(lifter, name)):
+        lifter.writes.append(Write(location, t.ballot(lanes, half), False))
 
 
 def _live_lanes(lifter: Lifter) -> None:

@@ -52,6 +52,29 @@ def could_be_apart(
     return bool(_answers(ir, a, b, ordered, True))
 
 
+def names_no_address(access: MemOperand) -> bool:
+    """Is its pointer `undef` or `poison`, which stands for any address at all?"""
+    return _NO_ADDRESS.search(access.base or "") is not None
+
+
+def distance(ir: IrFunction | None, a: MemOperand, b: MemOperand) -> int | None:
+    """How many bytes after the start of `a` that of `b` lies, if that is a constant."""
+    if a.base is None or b.base is None or names_no_address(a):
+        return None
+    if a.base == b.base:
+        return b.offset - a.offset
+    if ir is None or not (_is_value(a) and _is_value(b)):
+        return None
+    pointers = pointers_of(ir)
+    first, second = pointers.value_of(a.base), pointers.value_of(b.base)
+    if first is None or second is None:
+        return None
+    here, there = pointers.address(first), pointers.address(second)
+    if (here.base, here.indexes) != (there.base, there.indexes):
+        return None
+    return there.offset + b.offset - here.offset - a.offset
+
+
 @lru_cache(maxsize=1 << 14)
 def _answers(
     ir: IrFunction | None, a: MemOperand, b: MemOperand, ordered: bool, same_round: bool

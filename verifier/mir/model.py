@@ -105,6 +105,21 @@ class MemOperand:
     metadata: tuple[tuple[str, str], ...] = ()  # ("tbaa", "!5"), ("alias.scope", "!7"), ...
     text: str = ""
 
+    def __hash__(self) -> int:
+        return hash((self.text, self.base, self.offset))
+
+    @property
+    def invariant(self) -> bool:
+        return "invariant" in self.flags
+
+    @property
+    def unclobbered(self) -> bool:
+        return "amdgpu-noclobber" in self.flags
+
+    @property
+    def dereferenceable(self) -> bool:
+        return "dereferenceable" in self.flags
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Instruction:

@@ -1,54 +1,51 @@
 """The meaning of one instruction, as terms over the values that it reads.
 
-The prover fills the holes with symbolic values and the interpreter with concrete lanes. Both work
-in this order: reads, loads, the event, then stores, writes and the jump, all from the old state.
-
-State is kept in 32-bit cells. A physical register's cells are its units (`$vgpr3`, `$vcc_lo`,
-`$scc`, which holds 0 or 1); a virtual register's are `%5:0`, `%5:1` and so on. Other names are
-storage that the program cannot name, such as a PHI's hidden register or a spill slot.
+The prover fills the placeholders with symbolic values and the interpreter with concrete lanes. Both
+work in this order: reads, loads, the event, stores, writes and the jump, all from the old state.
 """
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from enum import Enum, IntEnum, auto
+from enum import IntEnum, StrEnum, auto
 from typing import NamedTuple
 
-from verifier.mir.model import MemOperand
-from verifier.terms import TRUE, Term
-
-SCC = "$scc"
-EXEC_CELLS = ("$exec_lo", "$exec_hi")
+from verifier.program.claims import MemoryClaim
+from verifier.program.location import SCC, Location
+from verifier.terms import TRUE, Term, ops
 
 
 class Mode(IntEnum):
-    """How a hole is filled."""
+    """How a placeholder is filled."""
 
-    ACTIVE = auto()  # a cell's word; only its value in active lanes may affect the result
-    WHOLE = auto()  # a cell's word in all lanes, whatever EXEC is
-    MASK = auto()  # a condition: this lane's bit of the mask in one or two cells, if it is active
+    ACTIVE = auto()  # a location's word; only its value in active lanes may affect the result
+    WHOLE = auto()  # a location's word in all lanes, whatever EXEC is
+    MASK = (
+        auto()
+    )  # a condition: this lane's bit of the mask in one or two locations, if it is active
     EXEC = auto()  # a condition: this lane is active
     SOME = auto()  # a condition: some lane is active
-    UNDEFINED = auto()  # a new undefined word for the wave; `cells` holds a label
+    UNDEFINED = auto()  # a new undefined word for the wave, named after a location
     UNDEFINED_LANES = auto()  # a new undefined word in each lane
-    FRAME = auto()  # the per-lane private address of the stack object named in `cells`
+    FRAME = auto()  # the per-lane private address of the stack object that the location names
 
 
 class Read(NamedTuple):
-    hole: Term
+    placeholder: Term
     mode: Mode
-    cells: tuple[str, ...]
+    locations: tuple[Location, ...]
 
 
 class Write(NamedTuple):
-    """A `masked` write touches active lanes only. Any other replaces the cell in all lanes."""
+    """A `masked` write touches active lanes only. Any other replaces the location in all lanes."""
 
-    cell: str
+    location: Location
     value: Term
     masked: bool
 
 
-class Space(Enum):
+class Space(StrEnum):
     """Where an address points. GLOBAL, BUFFER and FLAT addresses have 64 bits, the others 32."""
 
     GLOBAL = "global"  # constant memory too
@@ -62,7 +59,7 @@ class Space(Enum):
 class Access:
     """A plain load or store of one, two or four bytes. Wider instructions have several.
 
-    The place is `base + offset`. For a load `value` is the hole that it fills.
+    The place is `base + offset`. For a load `value` is the placeholder that it fills.
     """
 
     space: Space
@@ -71,16 +68,18 @@ class Access:
     value: Term
     masked: bool = True  # only active lanes take part; a scalar access happens whatever EXEC is
     when: Term = TRUE  # and only where this holds; a load elsewhere gives any value
-    claims: tuple[MemOperand, ...] = ()
+    claims: tuple[MemoryClaim, ...] = ()
     position: int = 0  # bytes from the start of what `claims` describe
     descriptor: tuple[Term, ...] = ()  # of a scratch access: what must name this wave's scratch
     # A load that is not a plain read of bytes (an image or typed load): the name of an
     # uninterpreted function of global memory and of `arguments`. `base` then means nothing.
     opaque: str | None = None
     arguments: tuple[Term, ...] = ()
+    invariant: bool = False  # a load of bytes that nothing writes while the function runs
+    coherent: bool = True  # a load that is sure to see the wave's earlier vector stores
 
 
-class Channel(Enum):
+class Channel(StrEnum):
     """Events keep their order within a channel."""
 
     SYNC = "sync"  # barriers, fences, atomics, volatile accesses, calls, asm, exports, the exit
@@ -96,13 +95,25 @@ class Observed(NamedTuple):
     masked: bool  # it counts in active lanes only
 
 
+class Returned(NamedTuple):
+    """A word that an event gives back. Matched events give the same word for the same number."""
+
+    placeholder: Term
+    varies: bool  # by lane
+    number: int
+
+
+def in_order(words: Iterable[tuple[Term, bool]]) -> tuple[Returned, ...]:
+    return tuple([Returned(word, varies, n) for n, (word, varies) in enumerate(words)])
+
+
 @dataclass(frozen=True, slots=True)
 class Event:
     """Something that the outside sees. What it gives back is an input of the run."""
 
     kind: str  # equal in two events that are the same operation, whatever their encoding
     operands: tuple[Observed, ...] = ()
-    results: tuple[tuple[Term, bool], ...] = ()  # holes that it fills, and if they vary by lane
+    results: tuple[Returned, ...] = ()
     channel: Channel = Channel.SYNC
     memory: tuple[Space, ...] = ()  # of GLOBAL, LDS and SCRATCH: seen here, and changed after
     sees_exec: bool = False  # the two versions must have the same EXEC
@@ -110,11 +121,13 @@ class Event:
     when: Term = TRUE
     ends: bool = False  # the run is over: a return, a tail call or the end of the program
     returns: bool = False  # it ends by going back to a caller, who is owed the convention
+    may_not_return: bool = False  # so what follows it may never run
+    unreachable: bool = False  # no valid run gets here
     opaque: bool = False  # its opcode has no semantics, so a difference in it refutes nothing
 
 
 class Claim(NamedTuple):
-    """A value flag such as `nsw`. Where it is violated, the instruction's results are undefined."""
+    """A value flag such as `nsw`. Where it is violated, the instruction's results are poison."""
 
     flag: str
     violated: Term | None  # None for a licence that has no such condition, such as `reassoc`
@@ -123,14 +136,18 @@ class Claim(NamedTuple):
 @dataclass(frozen=True, slots=True, eq=False)
 class Effect:
     reads: tuple[Read, ...] = ()
-    writes: tuple[Write, ...] = ()  # in order: a later write of a cell wins
+    writes: tuple[Write, ...] = ()  # in order: a later write of a location wins
     loads: tuple[Access, ...] = ()
     stores: tuple[Access, ...] = ()
     event: Event | None = None
     jump: tuple[Term, int] | None = None  # a condition for the whole wave, and a block
-    # Cells left undefined, each with whether that is so in active lanes only. Done before `writes`.
-    clobbers: tuple[tuple[str, bool], ...] = ()
+    # What is left undefined, and whether in active lanes only. Done before `writes`.
+    clobbers: tuple[tuple[Location, bool], ...] = ()
     claims: tuple[Claim, ...] = ()
     assumptions: tuple[str, ...] = ()  # listed in the result of any pair that holds this effect
-    # The last write is of a 16-bit result, and LLVM takes the high half of its cell for undefined.
+    # The last write is of a 16-bit result, and LLVM takes the other half for undefined.
     spare_half: bool = False
+
+    def flagged(self, write: Write) -> bool:
+        """Do the claims speak of this write? A carry or a condition code is what it is."""
+        return write.location != SCC and write.value.op is not ops.BALLOT

@@ -2,29 +2,46 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from typing import Generic, NamedTuple, Protocol, TypeVar
 
-from verifier.mir.model import Function, Instruction
+from verifier.flow.cfg import Structure
 from verifier.program.effect import Effect
+from verifier.program.location import Location
 from verifier.results import Place
 from verifier.terms import Term
 
 
-class Step(NamedTuple):
+class SourceText(Protocol):
+    """How messages name the instruction that a step came from. Nothing is decided by it."""
+
+    @property
+    def opcode(self) -> str: ...
+
+    @property
+    def text(self) -> str: ...
+
+
+_Source = TypeVar("_Source", bound=SourceText, covariant=True)
+
+
+class StepOf(NamedTuple, Generic[_Source]):
     """An instruction may give several steps, not all of them where it stands."""
 
     effect: Effect
-    instruction: Instruction
+    instruction: _Source
     line: int
 
 
-class Slots(Protocol):
-    def __call__(self, base: Term, offset: int, size: int = 4) -> str | None:
-        """The cell that stands for the bytes at `base + offset`, if they lie in a spill slot.
+Step = StepOf[SourceText]
 
-        The cell of a two-byte slot holds its value zero-extended.
+
+class Slots(Protocol):
+    def __call__(self, base: Term, offset: int, size: int = 4) -> Location | None:
+        """The location that stands for the bytes at `base + offset`, if they are a spill slot's.
+
+        That of a two-byte slot holds its value zero-extended.
         """
 
 
@@ -41,8 +58,10 @@ class Stack:
     slot: Slots
     # Do the bytes at `base + offset` lie in the function's own frame, which is dead at its exit?
     owns: Callable[[Term, int], bool]
-    # The stack object that a whole address, with its constant part, lies in, if the term shows it.
+    # The stack object that a whole address lies in, if the term shows it and the access is valid.
     object_of: Callable[[Term], str | None]
+    # Do so many bytes at `base + offset` lie within one stack object, with nothing assumed?
+    holds: Callable[[Term, int, int], bool]
     # What `Access.descriptor` must be, by its length. A length that is missing is not checked.
     descriptors: Mapping[int, tuple[Term, ...]] = field(default_factory=dict)
     # The rest is for concrete runs, which keep all scratch in memory.
@@ -56,34 +75,17 @@ class Stack:
 class Program:
     """Each block ends by jumping or by ending the run: fall-through is a step too."""
 
-    function: Function
+    file: str
     wave_size: int
-    blocks: dict[int, list[Step]]  # the first is the entry
-    vector: Callable[[str], bool]  # does a cell hold a word for each lane?
-    initial: Callable[[str], Term]  # a cell's value at entry, over input variables
+    blocks: Mapping[int, tuple[Step, ...]]  # the first is the entry
+    cfg: Structure
+    vector: Callable[[Location], bool]  # does it hold a word for each lane?
+    initial: Callable[[Location], Term]  # its value at entry, over input variables
     stack: Stack
-    assumptions: tuple[str, ...] = ()
+    declared_live: Callable[[int], Iterable[Location]]  # at the top of a block; only ever advice
+    divergent_scalars: bool = False  # a scalar operand may hold a value for each active lane
+    must_progress: bool = False  # a loop without events is promised to end
+    undefined_inputs: bool = False  # it is a test, whose undefined values may mean "some input"
 
     def place(self, step: Step) -> Place:
-        return Place(self.function.file, step.line, step.instruction.text)
-
-
-@dataclass(frozen=True, slots=True)
-class Duty:
-    """What a function owes its caller: at a return, a cell as it was at entry."""
-
-    cell: str
-    inactive_only: bool  # just the lanes that were not active at entry
-    excuse: str | None = None  # why AFTER is not to blame on a wave on which BEFORE breaks it too
-
-
-@dataclass(frozen=True, slots=True, eq=False)
-class Pair:
-    before: Program
-    after: Program
-    duties: tuple[Duty, ...] = ()  # on cells that AFTER writes; empty before `prologepilog`
-    # AFTER must establish the duties. Otherwise it need only keep those that BEFORE keeps.
-    establishes: bool = False
-    doubt: str | None = None  # why a broken duty is `unknown` here, and not `refuted`
-    assumptions: tuple[str, ...] = ()
-    unchecked: tuple[str, ...] = ()
+        return Place(self.file, step.line, step.instruction.text)

@@ -6,13 +6,13 @@ A draft is judged as the text that would be written, printed and read back.
 from __future__ import annotations
 
 import re
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from verifier.budget import Budget
 from verifier.contracts.prepare import prepare
-from verifier.driver.check import check_pair, instructions_differ
+from verifier.driver.checker import check_pair, instructions_differ
 from verifier.errors import InputError, Undecided
 from verifier.flow.cfg import structure
 from verifier.interp.machine import End, Limits
@@ -31,7 +31,7 @@ from verifier.reduce.edits import Draft
 from verifier.results import Options, Place, Result, Verdict
 from verifier.search.waves.explore import search
 from verifier.target.subtarget import Target
-from verifier.terms import arithmetic, node
+from verifier.terms.node import TermContext
 
 _FIRST_WAVES = 3
 _PARTICULARS = re.compile(r"[%$@][\w.]+|\b0x[0-9a-f]+\b|\d+")
@@ -185,15 +185,13 @@ class Judge:
         """Does BEFORE end on the latest wave, and does that or one of a few others refute it?"""
         if self.example is None:
             return True
-        node.reset()
-        arithmetic.fix_wave_size(self.target.wave_size)
-        pair = prepare(before, after, self.target, self.options)
-        bench, wave = Bench(pair), from_json(self.example.wave)
-        trial = bench.run(wave, Limits(self.steps))
-        if trial.refutes or trial.before.end is End.STOPPED:
-            return trial.refutes
-        deadline = time.monotonic() + self.options.timeout
-        return search(pair, self.target, deadline, rounds=_FIRST_WAVES).counterexample is not None
+        with TermContext(self.target.wave_size).active():
+            pair = prepare(before, after, self.target, self.options)
+            trial = Bench(pair).run(from_json(self.example.wave), Limits(self.steps))
+            if trial.refutes or trial.before.end is End.STOPPED:
+                return trial.refutes
+            found = search(pair, Budget(self.options.timeout), rounds=_FIRST_WAVES)
+        return found.counterexample is not None
 
     def _broken(self, function: Function) -> set[str]:
         return {violation.rule for violation in lint(function, self.target, self.options.rules)}

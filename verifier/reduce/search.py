@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from verifier.driver.check import check_pair
+from verifier.driver.checker import check_pair
 from verifier.llvm.llc import Failure
 from verifier.mir.model import Function, Instruction
 from verifier.mir.printer import format_function

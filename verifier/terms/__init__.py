@@ -1,27 +1,24 @@
 """Terms about one symbolic lane, simplified as they are built. `solver` is the one door to Z3."""
 
 from verifier.terms.arithmetic import (
-    add,
     add64,
     ashr,
     carry,
     eq,
     halves,
     lshr,
-    mul,
     ne,
-    neg,
     shl,
     slt,
-    sub,
     sub64,
     ult,
 )
 from verifier.terms.functions import Operation, apply
-from verifier.terms.lanes import LANE, any_lane, at, first_lane, mask_bit, set_lane, whole_wave
-from verifier.terms.logic import FALSE, TRUE, both, differ, either, every, negate, some, without
-from verifier.terms.node import Term, const, var
+from verifier.terms.lanes import any_lane, at, first_lane, mask_bit, set_lane, whole_wave
+from verifier.terms.logic import both, differ, either, every, negate, some, without
+from verifier.terms.node import FALSE, LANE, TRUE, Term, const, var
 from verifier.terms.words import (
+    add,
     and_,
     ballot,
     concat,
@@ -29,11 +26,14 @@ from verifier.terms.words import (
     from_condition,
     insert,
     ite,
+    mul,
+    neg,
     not_,
     or_,
     repeat,
     select,
     sext,
+    sub,
     xor,
     zext,
 )

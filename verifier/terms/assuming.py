@@ -1,4 +1,4 @@
-"""What a term comes to where a condition, the `care` set, is known to hold.
+"""What a term comes to where a condition, the assumption, is known to hold.
 
 Reading a register under a mask that lies within the mask it was written under gives the bare value.
 Beyond plain logic, only the meaning of emptiness tests is used: a set that holds this lane is not
@@ -7,33 +7,36 @@ empty, and a set that is not empty holds some lane. Whatever else atoms mean is 
 
 from __future__ import annotations
 
-from verifier.terms import logic
-from verifier.terms.lanes import ENTRY_EXEC, settle
-from verifier.terms.logic import FALSE, TRUE, both, either, exists, holds, negate, without
-from verifier.terms.node import ANY, VARYING, Term, cache
+from verifier.terms import logic, ops
+from verifier.terms.lanes import settle
+from verifier.terms.logic import both, either, exists, holds, negate, without
+from verifier.terms.node import (
+    ANY,
+    ENTRY_EXEC,
+    FALSE,
+    TRUE,
+    VARYING,
+    Term,
+    context,
+)
 from verifier.terms.words import ite
 
 # Choices that stay open are followed this deep, which keeps a long run of branches linear.
 _DEPTH = 30
 _NESTED = 6  # what a step into the written arm costs of that
 _MOST_STEPS = 200
-_MOST_TESTS = 12  # of emptiness, that the writes on the way may add to a care set
-
-_possible: dict[Term, bool] = cache()
-_inhabited: dict[Term, bool] = cache()
-_simplified: dict[tuple[Term, Term], Term] = cache()
-_views: dict[tuple[Term, Term, int], Term] = cache()
+_MOST_TESTS = 12  # of emptiness, that the writes on the way may add to an assumption
 
 
 def _if_none_empty(condition: Term) -> bool:
     """Can the condition hold with every set that it tests inhabited? That contradicts nothing."""
     if not condition.flags & ANY:
         return condition is not FALSE
-    result = _inhabited.get(condition)
+    result = context().inhabited.get(condition)
     if result is None:
         atom, high, low = condition.args
-        result = _if_none_empty(high) or (atom.op != "any" and _if_none_empty(low))
-        _inhabited[condition] = result
+        result = _if_none_empty(high) or (atom.op is not ops.ANY and _if_none_empty(low))
+        context().inhabited[condition] = result
     return result
 
 
@@ -41,10 +44,10 @@ def possible(condition: Term) -> bool:
     """False only if no lane of any wave meets the condition."""
     if not condition.flags & ANY:
         return condition is not FALSE
-    result = _possible.get(condition)
+    result = context().possible.get(condition)
     if result is None:
         result = _if_none_empty(condition) or _search(condition, [], [ENTRY_EXEC], [_MOST_STEPS])
-        _possible[condition] = result
+        context().possible[condition] = result
     return result
 
 
@@ -70,63 +73,67 @@ def _search(rest: Term, empty: list[Term], inhabited: list[Term], budget: list[i
 
 
 def _first_test(condition: Term) -> Term:
-    while condition.args[0].op != "any":
+    while condition.args[0].op is not ops.ANY:
         _, high, low = condition.args
         condition = high if high.flags & ANY else low
     return condition.args[0]
 
 
-def implies(care: Term, condition: Term) -> bool:
-    return care is condition or condition is TRUE or not possible(without(care, condition))
+def implies(assumption: Term, condition: Term) -> bool:
+    return (
+        assumption is condition or condition is TRUE or not possible(without(assumption, condition))
+    )
 
 
-def uniform_part(care: Term) -> Term:
-    """What the care set says of the whole wave, and so of every other lane."""
-    return exists(care, VARYING)
+def uniform_part(assumption: Term) -> Term:
+    """What the assumption says of the whole wave, and so of every other lane."""
+    return exists(assumption, VARYING)
 
 
-def simplify(condition: Term, care: Term) -> Term:
-    """A simpler condition that agrees with this one where `care` holds."""
-    if not (condition.flags | care.flags) & ANY:
-        return logic.restrict(condition, care)
-    key = (condition, care)
-    result = _simplified.get(key)
+def simplify(condition: Term, assumption: Term) -> Term:
+    """A simpler condition that agrees with this one where `assumption` holds."""
+    if not (condition.flags | assumption.flags) & ANY:
+        return logic.restrict(condition, assumption)
+    key = (condition, assumption)
+    result = context().simplified.get(key)
     if result is None:
-        result = _simplified[key] = _simplify(logic.restrict(condition, care), care)
+        result = context().simplified[key] = _simplify(
+            logic.restrict(condition, assumption), assumption
+        )
     return result
 
 
-def _simplify(condition: Term, care: Term) -> Term:
+def _simplify(condition: Term, assumption: Term) -> Term:
     if not condition.args:
         return condition
     if condition.flags & ANY:
         for atom in logic.atoms(condition):
-            if atom.op == "any":
-                if logic.subset(care, atom.args[0]) or implies(care, holds(atom)):
+            if atom.op is ops.ANY:
+                if logic.subset(assumption, atom.args[0]) or implies(assumption, holds(atom)):
                     condition = logic.cofactor(condition, atom, True)
-                elif not possible(both(care, holds(atom))):
+                elif not possible(both(assumption, holds(atom))):
                     condition = logic.cofactor(condition, atom, False)
-    if not possible(both(care, condition)):
+    if not possible(both(assumption, condition)):
         return FALSE
-    if implies(care, condition):
+    if implies(assumption, condition):
         return TRUE
-    return settle(logic.restrict(condition, _with_empty_sets(care)), care)
+    return settle(logic.restrict(condition, _with_empty_sets(assumption)), assumption)
 
 
-def _with_empty_sets(care: Term) -> Term:
-    """The care set, less the lanes of each set that it says is empty."""
-    if care.flags & ANY:
-        for atom in logic.atoms(care):
-            if atom.op == "any" and logic.cofactor(care, atom, True) is FALSE:
-                care = both(care, either(holds(atom), negate(atom.args[0])))
-    return care
+def _with_empty_sets(assumption: Term) -> Term:
+    """The assumption, less the lanes of each set that it says is empty."""
+    if assumption.flags & ANY:
+        for atom in logic.atoms(assumption):
+            if atom.op is ops.ANY and logic.cofactor(assumption, atom, True) is FALSE:
+                assumption = both(assumption, either(holds(atom), negate(atom.args[0])))
+    return assumption
 
 
-def under(x: Term, care: Term, depth: int = _DEPTH) -> Term:
-    """A word or memory with the writes removed that cannot be the last one where `care` holds."""
-    while x.op == "ite":
+def under(x: Term, assumption: Term, depth: int = _DEPTH) -> Term:
+    """A word or memory without the writes that cannot be the last where the assumption holds."""
+    while x.op is ops.ITE:
         condition = x.args[0]
-        condition = TRUE if condition is care else simplify(condition, care)
+        condition = TRUE if condition is assumption else simplify(condition, assumption)
         if condition is TRUE:
             x = x.args[1]
         elif condition is FALSE:
@@ -134,19 +141,23 @@ def under(x: Term, care: Term, depth: int = _DEPTH) -> Term:
         elif not depth:
             return x
         else:
-            key = (x, care, depth)
-            result = _views.get(key)
+            key = (x, assumption, depth)
+            result = context().views.get(key)
             if result is None:
-                inside, outside = both(care, condition), without(care, condition)
-                written = under(x.args[1], _modest(inside, care), max(0, depth - _NESTED))
-                earlier = under(x.args[2], _modest(outside, care), depth - 1)
-                result = _views[key] = ite(condition, written, earlier)
+                inside, outside = both(assumption, condition), without(assumption, condition)
+                written = under(x.args[1], _bounded(inside, assumption), max(0, depth - _NESTED))
+                earlier = under(x.args[2], _bounded(outside, assumption), depth - 1)
+                result = context().views[key] = ite(condition, written, earlier)
             return result
     return x
 
 
-def _modest(narrower: Term, care: Term) -> Term:
-    """Reasoning about emptiness is exponential in the tests, and a wider care set is as sound."""
+def _bounded(narrower: Term, assumption: Term) -> Term:
+    """Reasoning about emptiness is exponential in the tests, and a wider assumption is as sound."""
     if not narrower.flags & ANY:
         return narrower
-    return care if sum(x.op == "any" for x in logic.support(narrower)) > _MOST_TESTS else narrower
+    return (
+        assumption
+        if sum(x.op is ops.ANY for x in logic.support(narrower)) > _MOST_TESTS
+        else narrower
+    )

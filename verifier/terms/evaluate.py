@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from verifier.errors import Undecided
+from verifier.terms import ops
 from verifier.terms.concrete import (
     WORD,
     Bits,
@@ -32,8 +33,8 @@ from verifier.terms.concrete import (
     vague,
 )
 from verifier.terms.functions import Operation
-from verifier.terms.logic import FALSE, TRUE
-from verifier.terms.node import Term
+from verifier.terms.node import FALSE, TRUE, Term
+from verifier.terms.ops import Op
 from verifier.terms.words import ones
 
 Plain = Callable[..., Value]
@@ -81,26 +82,26 @@ class Compiler:
 
     def _compile(self, term: Term) -> int:
         op, lanes = term.op, self.lanes
-        if op == "const":
-            return self._new(term.attr if term.width else term.attr * lanes.full)
-        if op == "var":
+        if op is ops.CONST:
+            return self._new(term.value if term.width else term.value * lanes.full)
+        if op is ops.VAR:
             return self.variables.setdefault(term, self._new())
-        if op == "lane":
+        if op is ops.LANE:
             return self._new(lanes.numbers)
-        if op == "high":
+        if op is ops.HIGH:
             return self._new(lanes.full & ~WORD)
-        if op == "bdd" and term.args[1] is TRUE and term.args[2] is FALSE:
+        if op is ops.BDD and term.args[1] is TRUE and term.args[2] is FALSE:
             return self.slot(term.args[0])
-        if op == "apply":
+        if op is ops.APPLY:
             return self._apply(term)
         if op not in _OPERATIONS:
-            raise Undecided(f"a term with '{op}' has no concrete value")
+            raise Undecided(f"a term with {op.name} has no concrete value")
         plain, rule = _OPERATIONS[op](term, lanes)
         careful = _careful(plain, rule or _anywhere(term, lanes))
         return self._add(tuple(map(self.slot, term.args)), plain, careful)
 
     def _apply(self, term: Term) -> int:
-        operation: Operation = term.attr
+        operation: Operation = term.operation
         if operation.evaluate is None and operation.define is not None:
             slot = self.slot(operation.define(*term.args))
         else:
@@ -167,8 +168,9 @@ def _upward(mask: Bits, top: int) -> Bits:
 
 
 def _computed(term: Term, lanes: Lanes) -> Plain:
-    operation: Operation = term.attr
-    value = _on_arrays(term.attr.evaluate, term, lanes)
+    operation: Operation = term.operation
+    assert operation.evaluate is not None
+    value = _on_arrays(operation.evaluate, term, lanes)
     if operation.disputed is None:
         return value
     disputed = _on_arrays(operation.disputed, term, lanes)
@@ -192,7 +194,7 @@ def _on_arrays(compute: Callable[..., Any], term: Term, lanes: Lanes) -> Callabl
 
 
 def _uninterpreted(term: Term, lanes: Lanes) -> Plain:
-    operation, top = term.attr, ones(term.width)
+    operation, top = term.operation, ones(term.width)
     name = digest(operation.name)
     keys = [mix(index) for index in range(len(term.args))]
 
@@ -245,7 +247,7 @@ def _moves(plain: Plain) -> Built:
 
 
 def _extract(term: Term, _: Lanes) -> Built:
-    low, top = term.attr, ones(term.width)
+    low, top = term.value, ones(term.width)
     return _moves((lambda x: x >> low & top) if low else lambda x: x & top)
 
 
@@ -286,7 +288,7 @@ def _choice(term: Term, lanes: Lanes) -> Built:
 
 
 def _sum(term: Term, _: Lanes) -> Built:
-    (factors, constant), top = term.attr, ones(term.width)
+    factors, constant, top = term.factors, term.value, ones(term.width)
 
     def plain(*args: Bits) -> Bits:
         total = constant
@@ -313,9 +315,9 @@ def _shift(term: Term, lanes: Lanes) -> Built:
     def plain(x: Bits, amount: Bits) -> Bits:
         # Numpy, like Python, shifts everything out by an amount of 64.
         amount = min(amount, width) if type(amount) is int else np.minimum(amount, width)
-        if op == "shl":
+        if op is ops.SHL:
             return x << amount & top
-        sign = (x >> width - 1) * top if op == "ashr" else 0
+        sign = (x >> width - 1) * top if op is ops.ASHR else 0
         return (x ^ sign) >> amount ^ sign
 
     def rule(x: Sequence[Bits], m: Sequence[Bits], v: Sequence[Bits]) -> Bits:
@@ -338,7 +340,7 @@ def _order(term: Term, lanes: Lanes) -> Built:
     """`ult`, `slt` and `carry`, each as an unsigned comparison with some bits flipped."""
     width = term.args[0].width
     sign = 1 << width - 1
-    left, right = {"ult": (0, 0), "slt": (sign, sign), "carry": (ones(width), 0)}[term.op]
+    left, right = {ops.ULT: (0, 0), ops.SLT: (sign, sign), ops.CARRY: (ones(width), 0)}[term.op]
 
     def rule(x: Sequence[Bits], m: Sequence[Bits], v: Sequence[Bits]) -> Bits:
         a, b = x[0] ^ left | v[0], x[1] ^ right | v[1]
@@ -407,25 +409,25 @@ def _not(term: Term, _: Lanes) -> Built:
     return lambda x: x ^ top, lambda x, m, v: m[0]
 
 
-_OPERATIONS: dict[str, Callable[[Term, Lanes], Built]] = {
-    "extract": _extract,
-    "concat": _concat,
-    "repeat": lambda term, _: _moves(lambda x: x * ones(term.width)),
-    "not": _not,
-    "and": _and,
-    "or": _or,
-    "xor": lambda term, _: (operator.xor, lambda x, m, v: m[0] | m[1]),
-    "ballot": lambda term, _: _moves(lambda x: x >> 32 * term.attr & WORD),
-    "sum": _sum,
-    "mul": _mul,
-    "eq": _eq,
-    "any": _any,
-    "first": _first,
-    "at": _at,
-    "setlane": _set_lane,
-    "wave": _wave,
-    "bit": _bit,
-    **dict.fromkeys(("ite", "select", "bdd"), _choice),
-    **dict.fromkeys(("shl", "lshr", "ashr"), _shift),
-    **dict.fromkeys(("ult", "slt", "carry"), _order),
+_OPERATIONS: Mapping[Op, Callable[[Term, Lanes], Built]] = {
+    ops.EXTRACT: _extract,
+    ops.CONCAT: _concat,
+    ops.REPEAT: lambda term, _: _moves(lambda x: x * ones(term.width)),
+    ops.NOT: _not,
+    ops.AND: _and,
+    ops.OR: _or,
+    ops.XOR: lambda term, _: (operator.xor, lambda x, m, v: m[0] | m[1]),
+    ops.BALLOT: lambda term, _: _moves(lambda x: x >> 32 * term.value & WORD),
+    ops.SUM: _sum,
+    ops.MUL: _mul,
+    ops.EQ: _eq,
+    ops.ANY: _any,
+    ops.FIRST: _first,
+    ops.AT: _at,
+    ops.SET_LANE: _set_lane,
+    ops.WAVE: _wave,
+    ops.BIT: _bit,
+    **dict.fromkeys((ops.ITE, ops.SELECT, ops.BDD), _choice),
+    **dict.fromkeys((ops.SHL, ops.LSHR, ops.ASHR), _shift),
+    **dict.fromkeys((ops.ULT, ops.SLT, ops.CARRY), _order),
 }

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from verifier.terms import logic
+from verifier.terms import logic, ops
 from verifier.terms.node import Term, make
 
 
@@ -42,9 +42,9 @@ def apply(operation: Operation, width: int, *args: Term) -> Term:
         simpler = operation.simplify(*args)
         if simpler is not None:
             return simpler
-    if operation.define is not None and all(arg.op == "const" for arg in args):
+    if operation.define is not None and all(arg.op is ops.CONST for arg in args):
         return operation.define(*args)
     if operation.commutes and args[0].id > args[1].id:
         args = (args[1], args[0], *args[2:])
-    term = make("apply", width, args, operation)
+    term = make(ops.APPLY, width, args, 0, operation)
     return term if width else logic.holds(term)

@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
-from verifier.terms import logic, words
-from verifier.terms.logic import TRUE
-from verifier.terms.node import ANY, LANES, VARYING, Term, cache, const, make, permanent
-from verifier.terms.words import HIGH_HALF
-
-LANE = permanent(make("lane", 32, (), None, VARYING))
-
-# EXEC at entry: the one lane set that is known not to be empty.
-ENTRY_EXEC = permanent(logic.flag("exec", VARYING))
+from verifier.terms import logic, ops, words
+from verifier.terms.node import (
+    ANY,
+    ENTRY_EXEC,
+    HIGH_HALF,
+    LANE,
+    LANES,
+    TRUE,
+    VARYING,
+    Term,
+    const,
+    context,
+    make,
+)
 
 _MOST_UNIFORM_ATOMS = 5
-
-_tests: dict[Term, Term] = cache()
-_settled: dict[tuple[Term, Term], Term] = cache()
-_reads: dict[tuple[Term, Term], Term] = cache()
 
 
 def mask_bit(low: Term, high: Term | None = None) -> Term:
@@ -29,7 +30,7 @@ def any_lane(condition: Term) -> Term:
     """Whether the condition holds in some lane of the wave, active or not."""
     if not condition.flags & VARYING:
         return condition
-    result = _tests.get(condition)
+    result = context().tests.get(condition)
     if result is None:
         uniform = [atom for atom in logic.atoms(condition) if not atom.flags & VARYING]
         if logic.subset(ENTRY_EXEC, condition):
@@ -38,12 +39,12 @@ def any_lane(condition: Term) -> Term:
             high, low = (logic.cofactor(condition, uniform[-1], value) for value in (True, False))
             result = logic.choose(logic.holds(uniform[-1]), any_lane(high), any_lane(low))
         else:
-            result = logic.holds(make("any", 0, (condition,), None, ANY, VARYING))
-        _tests[condition] = result
+            result = logic.holds(make(ops.ANY, 0, (condition,), add=ANY, drop=VARYING))
+        context().tests[condition] = result
     return result
 
 
-def settle(condition: Term, care: Term = TRUE) -> Term:
+def settle(condition: Term, assumption: Term = TRUE) -> Term:
     """Drop the emptiness tests that make no difference, such as those of skip branches.
 
     Where a set is empty this lane is not in it. So if, outside the set, the condition is the same
@@ -51,15 +52,15 @@ def settle(condition: Term, care: Term = TRUE) -> Term:
     """
     if not condition.flags & ANY or not condition.flags & VARYING:
         return condition
-    result = _settled.get((condition, care))
+    result = context().settled.get((condition, assumption))
     if result is None:
         result = condition
         for atom in reversed(logic.atoms(condition)):
-            if atom.op == "any":
+            if atom.op is ops.ANY:
                 high, low = (logic.cofactor(result, atom, value) for value in (True, False))
-                if logic.subset(logic.both(logic.differ(high, low), care), atom.args[0]):
+                if logic.subset(logic.both(logic.differ(high, low), assumption), atom.args[0]):
                     result = high
-        _settled[condition, care] = result
+        context().settled[condition, assumption] = result
     return result
 
 
@@ -67,7 +68,7 @@ def first_lane(condition: Term) -> Term:
     """The number of the lowest lane in a set, or 0 if it is empty."""
     if not condition.flags & VARYING:
         return const(0)
-    return make("first", 32, (condition,), None, 0, VARYING)
+    return make(ops.FIRST, 32, (condition,), drop=VARYING)
 
 
 def at(x: Term, lane: Term) -> Term:
@@ -75,9 +76,9 @@ def at(x: Term, lane: Term) -> Term:
     if not x.flags & VARYING or lane is LANE:
         return x
     key = (x, lane)
-    result = _reads.get(key)
+    result = context().reads.get(key)
     if result is None:
-        result = _reads[key] = _at(x, lane)
+        result = context().reads[key] = _at(x, lane)
     return result
 
 
@@ -86,30 +87,30 @@ def _at(x: Term, lane: Term) -> Term:
         return lane
     drop = 0 if lane.flags & VARYING else VARYING
     if x.width == 0:
-        if lane.op == "first" and logic.subset(lane.args[0], x):
-            rest = logic.holds(make("at", 0, (x, lane), None, 0, drop))
+        if lane.op is ops.FIRST and logic.subset(lane.args[0], x):
+            rest = logic.holds(make(ops.AT, 0, (x, lane), drop=drop))
             return logic.either(any_lane(lane.args[0]), rest)
-        return logic.holds(make("at", 0, (x, lane), None, 0, drop))
-    if x.op == "setlane":
+        return logic.holds(make(ops.AT, 0, (x, lane), drop=drop))
+    if x.op is ops.SET_LANE:
         old, written, value = x.args
         if written is lane:
             return at(value, lane)
-        if written.op == "const" == lane.op:
+        if written.op is ops.CONST is lane.op:
             return at(old, lane)
-    if x.op == "ite" and (x.flags & LANES or not x.args[0].flags & VARYING):
+    if x.op is ops.ITE and (x.flags & LANES or not x.args[0].flags & VARYING):
         return words.ite(at(x.args[0], lane), at(x.args[1], lane), at(x.args[2], lane))
-    return make("at", x.width, (x, lane), None, 0, drop)
+    return make(ops.AT, x.width, (x, lane), drop=drop)
 
 
 def set_lane(old: Term, lane: Term, value: Term) -> Term:
     """`old`, with `value` in the one lane whose number is `lane`."""
-    if old.op == "setlane" and old.args[1] is lane:
+    if old.op is ops.SET_LANE and old.args[1] is lane:
         old = old.args[0]
-    return make("setlane", 32, (old, lane, value), None, VARYING | LANES)
+    return make(ops.SET_LANE, 32, (old, lane, value), add=VARYING | LANES)
 
 
 def whole_wave(x: Term) -> Term:
     """All lanes of a word or condition as one argument of an uninterpreted function."""
     if x.width == 0:
         x = words.from_condition(x)
-    return make("wave", 32, (x,), None, 0, VARYING)
+    return make(ops.WAVE, 32, (x,), drop=VARYING)

@@ -2,33 +2,33 @@
 
 EXEC and every lane mask is such a condition on the symbolic lane. The form is canonical, so two
 ways to compute one lane set meet in one term, and most subset questions are answered by a lookup.
-Atoms are unrelated here; `context` adds what emptiness tests mean, and the solver the rest.
+Atoms are unrelated here; `assuming` adds what emptiness tests mean, and the solver the rest.
 Younger atoms sit nearer the root, so narrowing a lane set by a new compare adds one node.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Hashable, Iterable
 
 from verifier.errors import Undecided
-from verifier.terms.node import ANY, Term, cache, make, permanent, var
-
-TRUE = permanent(make("const", 0, (), 1))
-FALSE = permanent(make("const", 0, (), 0))
+from verifier.terms import ops
+from verifier.terms.node import (
+    ANY,
+    FALSE,
+    TRUE,
+    Term,
+    context,
+    make,
+    var,
+)
 
 _MOST_STEPS = 1_500_000
-
-_chosen: dict[tuple[Term, Term, Term], Term] = cache()
-_restricted: dict[tuple[Term, Term], Term] = cache()
-_cofactors: dict[tuple[Term, Term, bool], Term] = cache()
-_supports: dict[Term, frozenset[Term]] = cache()
 
 
 def _node(atom: Term, high: Term, low: Term) -> Term:
     if high is low:
         return high
-    return make("bdd", 0, (atom, high, low), None, (atom.flags | high.flags | low.flags) & ANY)
+    return make(ops.BDD, 0, (atom, high, low), 0, None, (atom.flags | high.flags | low.flags) & ANY)
 
 
 def holds(atom: Term) -> Term:
@@ -36,7 +36,7 @@ def holds(atom: Term) -> Term:
     return _node(atom, TRUE, FALSE)
 
 
-def flag(name: Any, flags: int = 0) -> Term:
+def flag(name: Hashable, flags: int = 0) -> Term:
     """A free condition."""
     return holds(var(name, 0, flags))
 
@@ -54,10 +54,11 @@ def choose(c: Term, a: Term, b: Term) -> Term:
     if a is TRUE and b is FALSE:
         return c
     key = (c, a, b)
-    result = _chosen.get(key)
+    chosen = context().chosen
+    result = chosen.get(key)
     if result is None:
-        if len(_chosen) > _MOST_STEPS:
-            _chosen.clear()
+        if len(chosen) > _MOST_STEPS:
+            chosen.clear()
             raise Undecided("the lane masks and branch conditions are too entangled")
         top = c.args[0]
         if a.args and a.args[0].id > top.id:
@@ -67,7 +68,7 @@ def choose(c: Term, a: Term, b: Term) -> Term:
         _, c1, c0 = c.args if c.args[0] is top else (c, c, c)
         _, a1, a0 = a.args if a.args and a.args[0] is top else (a, a, a)
         _, b1, b0 = b.args if b.args and b.args[0] is top else (b, b, b)
-        result = _chosen[key] = _node(top, choose(c1, a1, b1), choose(c0, a0, b0))
+        result = chosen[key] = _node(top, choose(c1, a1, b1), choose(c0, a0, b0))
     return result
 
 
@@ -112,7 +113,7 @@ def subset(a: Term, b: Term) -> bool:
 
 def support(condition: Term) -> frozenset[Term]:
     """The atoms that a condition depends on."""
-    result = _supports.get(condition)
+    result = context().supports.get(condition)
     if result is None:
         atoms, seen, stack = set(), set(), [condition]
         while stack:
@@ -121,7 +122,7 @@ def support(condition: Term) -> frozenset[Term]:
                 seen.add(node)
                 atoms.add(node.args[0])
                 stack += node.args[1:]
-        result = _supports[condition] = frozenset(atoms)
+        result = context().supports[condition] = frozenset(atoms)
     return result
 
 
@@ -137,10 +138,10 @@ def cofactor(condition: Term, atom: Term, value: bool) -> Term:
     if top is atom:
         return high if value else low
     key = (condition, atom, value)
-    result = _cofactors.get(key)
+    result = context().cofactors.get(key)
     if result is None:
         result = _node(top, cofactor(high, atom, value), cofactor(low, atom, value))
-        _cofactors[key] = result
+        context().cofactors[key] = result
     return result
 
 
@@ -149,47 +150,44 @@ def exists(condition: Term, flags: int) -> Term:
     if not condition.flags & flags:
         return condition
     key = (condition, flags)
-    result: Term | None = _forgotten.get(key)
+    result = context().forgotten.get(key)
     if result is None:
         atom, high, low = condition.args
         high, low = exists(high, flags), exists(low, flags)
         result = either(high, low) if atom.flags & flags else _node(atom, high, low)
-        _forgotten[key] = result
+        context().forgotten[key] = result
     return result
 
 
-_forgotten: dict[tuple[Term, int], Term] = cache()
-
-
-def restrict(condition: Term, care: Term) -> Term:
-    """A small condition that agrees with `condition` wherever `care` holds (Coudert and Madre)."""
-    if care is TRUE or not condition.args:
+def restrict(condition: Term, assumption: Term) -> Term:
+    """A small condition that agrees with this one under the assumption (Coudert and Madre)."""
+    if assumption is TRUE or not condition.args:
         return condition
-    if care is FALSE:
+    if assumption is FALSE:
         return FALSE
-    if condition is care:
+    if condition is assumption:
         return TRUE
-    key = (condition, care)
-    result = _restricted.get(key)
+    key = (condition, assumption)
+    result = context().restricted.get(key)
     if result is None:
         atom, high, low = condition.args
-        top, care1, care0 = care.args
+        top, assumption1, assumption0 = assumption.args
         if top.id > atom.id:
-            result = restrict(condition, either(care1, care0))
+            result = restrict(condition, either(assumption1, assumption0))
         elif top is not atom:
-            result = _node(atom, restrict(high, care), restrict(low, care))
-        elif care0 is FALSE:
-            result = restrict(high, care1)
-        elif care1 is FALSE:
-            result = restrict(low, care0)
+            result = _node(atom, restrict(high, assumption), restrict(low, assumption))
+        elif assumption0 is FALSE:
+            result = restrict(high, assumption1)
+        elif assumption1 is FALSE:
+            result = restrict(low, assumption0)
         else:
-            high, low = restrict(high, care1), restrict(low, care0)
+            high, low = restrict(high, assumption1), restrict(low, assumption0)
             # Either branch alone may do for both, and then the atom is not needed at all.
-            if both(differ(high, low), care0) is FALSE:
+            if both(differ(high, low), assumption0) is FALSE:
                 result = high
-            elif both(differ(high, low), care1) is FALSE:
+            elif both(differ(high, low), assumption1) is FALSE:
                 result = low
             else:
                 result = _node(atom, high, low)
-        _restricted[key] = result
+        context().restricted[key] = result
     return result

@@ -1,105 +1,189 @@
-"""Hash-consed terms about one symbolic lane.
+"""Hash-consed terms about one symbolic lane, and the context that owns them.
 
 Equal structure means the same object, so `is` compares terms and unchanged code costs no solver
 time. A term of width 0 is a condition; the others are words of 1 to 64 bits. A term that is
 VARYING depends on the lane, and stands for its value in every lane at once.
+
+Terms are made in the context that is active in the calling thread. Only the few constants below
+belong to every context.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
-from itertools import count
-from typing import Any
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import wraps
+from typing import TYPE_CHECKING, Final, Generic, TypeVar, TypeVarTuple, cast
+
+from verifier.terms import ops
+from verifier.terms.ops import Op
+
+if TYPE_CHECKING:
+    from verifier.terms.functions import Operation
 
 # Flags that a term inherits from its arguments.
 VARYING = 1
 UNDEFINED = 2  # holds an undefined value
-HOLE = 4  # holds a placeholder of an instruction's effect
+PLACEHOLDER = 4  # holds a placeholder of an instruction's effect
+POISONED = 8  # holds a result that a violated flag makes poison
 # Flags about a term's top: set by its constructor, passed on by `ite` and `select` alone.
-MASK_LOW = 8  # a ballot of lanes 0 to 31
-MASK_HIGH = 16  # a ballot of lanes 32 to 63
-LANES = 32  # single lanes were written
-ANY = 64  # a condition that tests whether a lane set is empty
+MASK_LOW = 16  # a ballot of lanes 0 to 31
+MASK_HIGH = 32  # a ballot of lanes 32 to 63
+LANES = 64  # single lanes were written
+ANY = 128  # a condition that tests whether a lane set is empty
 MASK = MASK_LOW | MASK_HIGH
 TOP = MASK | LANES | ANY
-FIRST_LOOP = 128  # this bit and those above say which loops' variables the term holds
+FIRST_LOOP = 256  # this bit and those above say which loops' variables the term holds
 
 MEMORY = -1  # the width of a term that stands for the contents of memory
 
+_K = TypeVar("_K")
+_V = TypeVar("_V")
+_Arguments = TypeVarTuple("_Arguments")
+
 
 class Term:
-    __slots__ = ("args", "attr", "flags", "id", "op", "width")
+    __slots__ = ("args", "flags", "id", "label", "op", "value", "width")
 
-    op: str
+    op: Op
     width: int
     args: tuple[Term, ...]
-    attr: Any
+    value: int
+    label: Hashable
     flags: int
     id: int  # grows with age, so every term's is above its arguments'
+
+    @property
+    def operation(self) -> Operation:
+        """Of an APPLY."""
+        return cast("Operation", self.label)
+
+    @property
+    def factors(self) -> tuple[int, ...]:
+        """Of a SUM."""
+        return cast("tuple[int, ...]", self.label)
 
     def __repr__(self) -> str:
         return show(self, 5)
 
 
-_table: dict[tuple[Any, ...], Term] = {}
-_permanent: dict[tuple[Any, ...], Term] = {}
-_caches: list[Callable[[], None]] = []
-_ids = count()
+_Key = tuple[Op, int, tuple[Term, ...], int, Hashable]
+
+
+class TermContext:
+    """All terms of one wave size, and all that is remembered of them. For one thread at a time."""
+
+    def __init__(self, wave_size: int, shared: Iterable[Term] | None = None) -> None:
+        self.wave_size = wave_size
+        self.terms: dict[_Key, Term] = {
+            (x.op, x.width, x.args, x.value, x.label): x
+            for x in (_CONSTANTS if shared is None else shared)
+        }
+        self.tables: defaultdict[object, dict[object, object]] = defaultdict(dict)
+        # The simplifier's own tables, which are too hot to be looked up by key.
+        self.chosen: dict[tuple[Term, Term, Term], Term] = {}
+        self.restricted: dict[tuple[Term, Term], Term] = {}
+        self.cofactors: dict[tuple[Term, Term, bool], Term] = {}
+        self.supports: dict[Term, frozenset[Term]] = {}
+        self.forgotten: dict[tuple[Term, int], Term] = {}
+        self.possible: dict[Term, bool] = {}
+        self.inhabited: dict[Term, bool] = {}
+        self.simplified: dict[tuple[Term, Term], Term] = {}
+        self.views: dict[tuple[Term, Term, int], Term] = {}
+        self.tests: dict[Term, Term] = {}
+        self.settled: dict[tuple[Term, Term], Term] = {}
+        self.reads: dict[tuple[Term, Term], Term] = {}
+        self.slices: dict[tuple[Term, int, int], Term] = {}
+        self.origins: dict[Term, tuple[Term, int]] = {}
+        self.bits: dict[tuple[Term, int], Term] = {}
+        self.addresses: dict[tuple[Term, Term], Term] = {}
+
+    def activate(self) -> None:
+        """Until another is, or the enclosing `active` block ends."""
+        _ACTIVE.set(self)
+
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        token = _ACTIVE.set(self)
+        try:
+            yield
+        finally:
+            _ACTIVE.reset(token)
+
+
+_ACTIVE: Final[ContextVar[TermContext]] = ContextVar("the active term context")
+context: Final[Callable[[], TermContext]] = _ACTIVE.get
+
+
+class Table(Generic[_K, _V]):
+    """The key of a dictionary that each context has for itself, and that may so hold its terms."""
+
+    def __call__(self) -> dict[_K, _V]:
+        return context().tables[self]  # type: ignore[return-value]
+
+
+def memoized(function: Callable[[*_Arguments], _V]) -> Callable[[*_Arguments], _V]:
+    """Keep a function's results, none of which is None, in the active context."""
+
+    @wraps(function)
+    def known(*arguments: *_Arguments) -> _V:
+        table = context().tables[function]
+        result = table.get(arguments)
+        if result is None:
+            result = table[arguments] = function(*arguments)
+        return result  # type: ignore[return-value]
+
+    return known
 
 
 def make(
-    op: str, width: int, args: tuple[Term, ...] = (), attr: Any = None, add: int = 0, drop: int = 0
+    op: Op,
+    width: int,
+    args: tuple[Term, ...] = (),
+    value: int = 0,
+    label: Hashable = None,
+    add: int = 0,
+    drop: int = 0,
 ) -> Term:
     """The term with exactly this structure. Constructors simplify first, then call this."""
-    key = (op, width, args, attr)
-    term = _table.get(key)
+    key = (op, width, args, value, label)
+    terms = context().terms
+    term = terms.get(key)
     if term is None:
         flags = 0
         for arg in args:
             flags |= arg.flags
-        term = _table[key] = Term()
+        term = terms[key] = Term()
         term.op = op
         term.width = width
         term.args = args
-        term.attr = attr
+        term.value = value
+        term.label = label
         term.flags = flags & ~(TOP | drop) | add
-        term.id = next(_ids)
+        term.id = len(terms)
     return term
 
 
 def const(value: int, width: int = 32) -> Term:
-    return make("const", width, (), value & ((1 << width) - 1))
+    return make(ops.CONST, width, (), value & ((1 << width) - 1))
 
 
-def var(name: Any, width: int = 32, flags: int = 0) -> Term:
-    """A free word. `name` is any hashable value; the flags are part of its identity."""
-    return make("var", width, (), (name, flags), flags)
+def var(name: Hashable, width: int = 32, flags: int = 0) -> Term:
+    """A free word. The flags are part of its identity."""
+    return make(ops.VAR, width, (), flags, name, flags)
 
 
-def permanent(term: Term) -> Term:
-    """Let a module-level term, and all beneath it, outlive `reset`."""
-    for part in reachable([term]):
-        _permanent[part.op, part.width, part.args, part.attr] = part
-    return term
-
-
-def cache() -> dict[Any, Any]:
-    """A dictionary that may hold terms, because `reset` empties it."""
-    made: dict[Any, Any] = {}
-    _caches.append(made.clear)
-    return made
-
-
-def reset() -> None:
-    """Forget all terms. It bounds memory, and keeps one input's result apart from another's."""
-    _table.clear()
-    _table.update(_permanent)
-    for clear in _caches:
-        clear()
-
-
-def population() -> int:
-    return len(_table)
+with TermContext(64, ()).active():
+    TRUE: Final = make(ops.CONST, 0, (), 1)
+    FALSE: Final = make(ops.CONST, 0, (), 0)
+    # Whether the symbolic lane is one of 32 to 63.
+    HIGH_HALF: Final = make(ops.BDD, 0, (make(ops.HIGH, 0, add=VARYING), TRUE, FALSE))
+    LANE: Final = make(ops.LANE, 32, add=VARYING)
+    # EXEC at entry: the one lane set that is known not to be empty.
+    ENTRY_EXEC: Final = make(ops.BDD, 0, (var("exec", 0, VARYING), TRUE, FALSE))
+    _CONSTANTS: Final[tuple[Term, ...]] = tuple(context().terms.values())
 
 
 def reachable(roots: Iterable[Term], flags: int = 0) -> Iterator[Term]:
@@ -114,15 +198,30 @@ def reachable(roots: Iterable[Term], flags: int = 0) -> Iterator[Term]:
             stack.extend(term.args)
 
 
+def occurs(part: Term, roots: Iterable[Term], flags: int) -> bool:
+    """Is a term, which carries one of the flags, under the roots?"""
+    seen: set[Term] = set()
+    stack = list(roots)
+    while stack:
+        term = stack.pop()
+        if term is part:
+            return True
+        if term.id > part.id and term.flags & flags and term not in seen:
+            seen.add(term)
+            stack.extend(term.args)
+    return False
+
+
 def show(term: Term, depth: int) -> str:
-    if term.op == "const":
-        return f"{term.attr:#x}:{term.width}" if term.width else str(bool(term.attr))
-    if term.op == "var":
-        return f"<{term.attr[0]}>"
+    if term.op is ops.CONST:
+        return f"{term.value:#x}:{term.width}" if term.width else str(bool(term.value))
+    if term.op is ops.VAR:
+        return f"<{term.label}>"
     if depth == 0:
         return f"#{term.id}"
-    if term.op == "bdd" and term.args[1].op == term.args[2].op == "const":
-        return ("" if term.args[1].attr else "!") + show(term.args[0], depth)
-    attr = "" if term.attr is None else f"[{getattr(term.attr, 'name', term.attr)}]"
+    if term.op is ops.BDD and term.args[1].op is term.args[2].op is ops.CONST:
+        return ("" if term.args[1].value else "!") + show(term.args[0], depth)
+    fields = [str(getattr(x, "name", x)) for x in (term.label, term.value) if x]
+    head = term.op.name.lower() + (f"[{' '.join(fields)}]" if fields else "")
     inner = ", ".join(show(arg, depth - 1) for arg in term.args)
-    return f"{term.op}{attr}{'' if term.width in (0, 32) else term.width}({inner})"
+    return f"{head}{'' if term.width in (0, 32) else term.width}({inner})"

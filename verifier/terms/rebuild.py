@@ -2,42 +2,45 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 
-from verifier.terms import arithmetic, lanes, logic, words
+from verifier.terms import arithmetic, lanes, logic, ops, words
 from verifier.terms.functions import apply
-from verifier.terms.node import VARYING, Term, make
+from verifier.terms.node import MEMORY, POISONED, VARYING, Table, Term, make
+from verifier.terms.ops import Op
+from verifier.terms.poison import poison
 
 _Builder = Callable[[Term, Sequence[Term]], Term]
 
-_BUILDERS: dict[str, _Builder] = {
-    "extract": lambda t, a: words.extract(a[0], t.attr, t.width),
-    "concat": lambda t, a: words.concat(*a),
-    "repeat": lambda t, a: words.repeat(a[0], t.width),
-    "not": lambda t, a: words.not_(a[0]),
-    "and": lambda t, a: words.and_(*a),
-    "or": lambda t, a: words.or_(*a),
-    "xor": lambda t, a: words.xor(*a),
-    "ite": lambda t, a: words.ite(*a),
-    "select": lambda t, a: words.select(*a),
-    "ballot": lambda t, a: words.ballot(a[0], t.attr),
-    "sum": lambda t, a: arithmetic.linear(t.width, list(zip(a, t.attr[0], strict=True)), t.attr[1]),
-    "mul": lambda t, a: arithmetic.mul(*a),
-    "shl": lambda t, a: arithmetic.shl(*a),
-    "lshr": lambda t, a: arithmetic.lshr(*a),
-    "ashr": lambda t, a: arithmetic.ashr(*a),
-    "eq": lambda t, a: arithmetic.eq(*a),
-    "ult": lambda t, a: arithmetic.ult(*a),
-    "slt": lambda t, a: arithmetic.slt(*a),
-    "carry": lambda t, a: arithmetic.carry(*a),
-    "any": lambda t, a: lanes.any_lane(a[0]),
-    "first": lambda t, a: lanes.first_lane(a[0]),
-    "at": lambda t, a: lanes.at(*a),
-    "setlane": lambda t, a: lanes.set_lane(*a),
-    "wave": lambda t, a: lanes.whole_wave(a[0]),
-    "apply": lambda t, a: apply(t.attr, t.width, *a),
-    "bdd": lambda t, a: logic.choose(*a),
-    "bit": lambda t, a: _bit(a[0]),
+_BUILDERS: Mapping[Op, _Builder] = {
+    ops.EXTRACT: lambda t, a: words.extract(a[0], t.value, t.width),
+    ops.CONCAT: lambda t, a: words.concat(*a),
+    ops.REPEAT: lambda t, a: words.repeat(a[0], t.width),
+    ops.NOT: lambda t, a: words.not_(a[0]),
+    ops.AND: lambda t, a: words.and_(*a),
+    ops.OR: lambda t, a: words.or_(*a),
+    ops.XOR: lambda t, a: words.xor(*a),
+    ops.ITE: lambda t, a: words.ite(*a),
+    ops.SELECT: lambda t, a: words.select(*a),
+    ops.BALLOT: lambda t, a: words.ballot(a[0], t.value),
+    ops.SUM: lambda t, a: words.linear(t.width, list(zip(a, t.factors, strict=True)), t.value),
+    ops.MUL: lambda t, a: words.mul(*a),
+    ops.SHL: lambda t, a: arithmetic.shl(*a),
+    ops.LSHR: lambda t, a: arithmetic.lshr(*a),
+    ops.ASHR: lambda t, a: arithmetic.ashr(*a),
+    ops.EQ: lambda t, a: arithmetic.eq(*a),
+    ops.ULT: lambda t, a: arithmetic.ult(*a),
+    ops.SLT: lambda t, a: arithmetic.slt(*a),
+    ops.CARRY: lambda t, a: arithmetic.carry(*a),
+    ops.ANY: lambda t, a: lanes.any_lane(a[0]),
+    ops.FIRST: lambda t, a: lanes.first_lane(a[0]),
+    ops.AT: lambda t, a: lanes.at(*a),
+    ops.SET_LANE: lambda t, a: lanes.set_lane(*a),
+    ops.WAVE: lambda t, a: lanes.whole_wave(a[0]),
+    ops.APPLY: lambda t, a: apply(t.operation, t.width, *a),
+    ops.POISON: lambda t, a: poison(*a),
+    ops.BDD: lambda t, a: logic.choose(*a),
+    ops.BIT: lambda t, a: _bit(a[0]),
 }
 
 
@@ -45,13 +48,24 @@ def _bit(word: Term) -> Term:
     return logic.choose(arithmetic.low_half(), words.lane_bit(word, 0), words.lane_bit(word, 1))
 
 
+_UNFLAGGED = Table[Term, Term]()
+
+
+def _own_flags(term: Term, args: Sequence[Term]) -> tuple[int, int]:
+    """Whether a term that no builder makes varies by lane, whatever it inherits."""
+    if term.flags & VARYING:
+        return VARYING, 0
+    uniform = term.op is ops.DECIDE or (term.op in ops.LOADS and not args[-1].flags & VARYING)
+    return 0, VARYING if uniform else 0
+
+
 def rebuild(term: Term, args: Sequence[Term]) -> Term:
     """The same operation on other arguments. An atom comes back as a condition."""
     builder = _BUILDERS.get(term.op)
     if builder is not None:
         return builder(term, args)
-    own = VARYING if term.op == "last" else 0
-    made = make(term.op, term.width, tuple(args), term.attr, own)
+    add, drop = _own_flags(term, args)
+    made = make(term.op, term.width, tuple(args), term.value, term.label, add, drop)
     return made if term.width else logic.holds(made)
 
 
@@ -64,9 +78,33 @@ def substitute(term: Term, values: dict[Term, Term], flags: int) -> Term:
     if result is None:
         if term.flags & flags and term.args:
             result = rebuild(term, [substitute(arg, values, flags) for arg in term.args])
-        elif term.width == 0 and term.op not in ("bdd", "const"):
-            result = logic.holds(term)
-        else:
+        elif term.width:
             return term
+        else:
+            result = as_condition(term)
         values[term] = result
     return result
+
+
+def as_condition(x: Term) -> Term:
+    """The condition that an atom holds. Any other term stays as it is."""
+    return logic.holds(x) if x.width == 0 and x.op not in (ops.BDD, ops.CONST) else x
+
+
+def unflagged(x: Term, results: Container[Term] | None = None) -> Term:
+    """The term with its flagged results as plain values, but for those that were stored.
+
+    With `results`, it looks only into those terms: the results, and the way down to them.
+    """
+    done = _UNFLAGGED() if results is None else {}
+
+    def plain(x: Term) -> Term:
+        if not x.flags & POISONED or x.width == MEMORY:
+            return as_condition(x)
+        if results is not None and x not in results:
+            return as_condition(x)
+        if x not in done:
+            done[x] = plain(x.args[0]) if x.op is ops.POISON else rebuild(x, [*map(plain, x.args)])
+        return done[x]
+
+    return plain(x)

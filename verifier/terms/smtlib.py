@@ -9,27 +9,28 @@ lanes are stated for just those. That, and leaving terms opaque, only ever allow
 from __future__ import annotations
 
 from collections.abc import Container, Mapping
-from dataclasses import dataclass, field
 from itertools import combinations
+from types import MappingProxyType
+from typing import NamedTuple
 
-from verifier.terms.lanes import ENTRY_EXEC
-from verifier.terms.node import VARYING, Term
+from verifier.terms import ops
+from verifier.terms.node import ENTRY_EXEC, VARYING, Term
 
 LANE = "lane"
 _MOST_LANES = 10
 _PLAIN = {
-    "not": "bvnot", "and": "bvand", "or": "bvor", "xor": "bvxor", "mul": "bvmul", "shl": "bvshl",
-    "lshr": "bvlshr", "ashr": "bvashr", "eq": "=", "ult": "bvult", "slt": "bvslt", "ite": "ite",
-    "select": "ite", "bdd": "ite",
+    ops.NOT: "bvnot", ops.AND: "bvand", ops.OR: "bvor", ops.XOR: "bvxor", ops.MUL: "bvmul",
+    ops.SHL: "bvshl", ops.LSHR: "bvlshr", ops.ASHR: "bvashr", ops.EQ: "=", ops.ULT: "bvult",
+    ops.SLT: "bvslt", ops.ITE: "ite", ops.SELECT: "ite", ops.BDD: "ite",
 }  # fmt: skip
+_SPELLED_OUT = (ops.EXTRACT, ops.CONCAT, ops.REPEAT, ops.SUM, ops.CARRY, ops.BIT, ops.SET_LANE)
 
 
-@dataclass(frozen=True)
-class Abstraction:
+class Abstraction(NamedTuple):
     """How much of the terms the solver sees."""
 
     opaque: Container[Term] = frozenset()  # terms that stand as free variables
-    same: Mapping[Term, Term] = field(default_factory=dict)  # terms known to equal others
+    same: Mapping[Term, Term] = MappingProxyType({})  # terms known to equal others
     ieee: bool = False  # give floats their real meaning
     every_lane: bool = False  # spell ballots out lane by lane
 
@@ -42,7 +43,7 @@ def _number(value: int, width: int = 32) -> str:
     return f"(_ bv{value} {width})"
 
 
-class Query:
+class QueryBuilder:
     """Names depend only on the order of the walk, so equal questions give equal text."""
 
     def __init__(self, wave_size: int, abstraction: Abstraction) -> None:
@@ -97,14 +98,14 @@ class Query:
         for term, name in self._sets[: 4 * _MOST_LANES]:
             for lane in lanes:
                 member = self.name(term.args[0], lane)
-                if term.op == "any":
+                if term.op is ops.ANY:
                     self._assert(f"(=> {member} {name})")
-                elif term.op == "first":
+                elif term.op is ops.FIRST:
                     self._assert(
                         f"(=> {member} (and (bvule {name} {lane}) {self.name(term.args[0], name)}))"
                     )
                 else:
-                    inside = f"(= ((_ extract 5 5) {lane}) #b{term.attr})"
+                    inside = f"(= ((_ extract 5 5) {lane}) #b{term.value})"
                     self._assert(f"(=> {inside} (= {self._bit(name, lane)} {member}))")
         for instances in self.free.values():
             for (one, x), (other, y) in combinations(instances.items(), 2):
@@ -117,9 +118,9 @@ class Query:
 
     def name(self, term: Term, lane: str) -> str:
         term = self.abstraction.same.get(term, term)
-        if term.op == "const":
-            return _number(term.attr, term.width) if term.width else str(bool(term.attr)).lower()
-        if term.op == "lane":
+        if term.op is ops.CONST:
+            return _number(term.value, term.width) if term.width else str(bool(term.value)).lower()
+        if term.op is ops.LANE:
             return lane
         if not term.flags & VARYING:
             lane = LANE
@@ -138,58 +139,59 @@ class Query:
 
     def _define(self, term: Term, lane: str) -> str | None:
         op = term.op
-        if op in ("any", "first", "ballot"):
+        if op in (ops.ANY, ops.FIRST, ops.BALLOT):
             return self._lane_set(term)
-        if op == "at":
+        if op is ops.AT:
             other = self.name(term.args[1], lane)
             if other not in self.lanes:
                 self.lanes.append(other)
             return self.name(term.args[0], other)
-        if op == "apply":
+        if op is ops.APPLY:
             return self._apply(term, lane)
-        if op == "load":
+        if op in ops.LOADS:
             return self._load(term, lane)
-        if op == "high":
+        if op is ops.POISON:
+            value, violated = (self.name(arg, lane) for arg in term.args)
+            return f"(ite {violated} {self._declare(term.width)} {value})"
+        if op is ops.HIGH:
             return f"(bvuge {lane} {_number(32)})"
-        if op not in _PLAIN and op not in (
-            "extract", "concat", "repeat", "sum", "carry", "bit", "setlane",
-        ):  # fmt: skip
+        if op not in _PLAIN and op not in _SPELLED_OUT:
             return None
         return self._word(term, [self.name(arg, lane) for arg in term.args], lane)
 
     def _word(self, term: Term, args: list[str], lane: str) -> str:
         op, width = term.op, term.width
-        if op == "extract":
-            return f"((_ extract {term.attr + width - 1} {term.attr}) {args[0]})"
-        if op == "concat":
+        if op is ops.EXTRACT:
+            return f"((_ extract {term.value + width - 1} {term.value}) {args[0]})"
+        if op is ops.CONCAT:
             return f"(concat {' '.join(reversed(args))})"
-        if op == "repeat":
+        if op is ops.REPEAT:
             return f"((_ repeat {width}) {args[0]})"
-        if op == "sum":
+        if op is ops.SUM:
             summands = [
                 arg if factor == 1 else f"(bvmul {_number(factor, width)} {arg})"
-                for arg, factor in zip(args, term.attr[0], strict=True)
+                for arg, factor in zip(args, term.factors, strict=True)
             ]
-            return f"(bvadd {' '.join(summands)} {_number(term.attr[1], width)})"
-        if op == "carry":
+            return f"(bvadd {' '.join(summands)} {_number(term.value, width)})"
+        if op is ops.CARRY:
             return f"(bvult (bvadd {args[0]} {args[1]}) {args[0]})"
-        if op == "bit":
+        if op is ops.BIT:
             return self._bit(args[0], lane)
-        if op == "setlane":
+        if op is ops.SET_LANE:
             return f"(ite (= {lane} {args[1]}) {args[2]} {args[0]})"
         return f"({_PLAIN[op]} {' '.join(args)})"
 
     def _lane_set(self, term: Term) -> str:
         members = term.args[0]
-        if term.op == "ballot" and self.abstraction.every_lane:
-            lanes = [_number(32 * term.attr + bit) for bit in reversed(range(32))]
+        if term.op is ops.BALLOT and self.abstraction.every_lane:
+            lanes = [_number(32 * term.value + bit) for bit in reversed(range(32))]
             return f"(concat {' '.join(f'(ite {self.name(members, i)} #b1 #b0)' for i in lanes)})"
-        name = self._new_lane() if term.op == "first" else self._declare(term.width)
-        if term.op == "any":
+        name = self._new_lane() if term.op is ops.FIRST else self._declare(term.width)
+        if term.op is ops.ANY:
             self._assert(f"(=> {name} {self.name(members, self._new_lane())})")
-        elif term.op == "ballot":
+        elif term.op is ops.BALLOT:
             witness = self._new_lane()
-            inside = f"(= ((_ extract 5 5) {witness}) #b{term.attr})"
+            inside = f"(= ((_ extract 5 5) {witness}) #b{term.value})"
             self._assert(f"(or (= {name} {_number(0)}) (and {inside} {self._bit(name, witness)}))")
         self._sets.append((term, name))
         return name
@@ -204,7 +206,7 @@ class Query:
         return f"({function} {' '.join(arg for arg, _ in args)})" if args else function
 
     def _apply(self, term: Term, lane: str) -> str:
-        operation = term.attr
+        operation = term.operation
         if operation.define is not None:
             return self.name(operation.define(*term.args), lane)
         args = [(self.name(arg, lane), arg.width) for arg in term.args]
@@ -221,12 +223,11 @@ class Query:
     def _load(self, term: Term, lane: str) -> str:
         """A function of the address, a different one for each state of memory."""
         *memories, base = term.args
-        space, offset = term.attr
-        offset &= (1 << base.width) - 1
+        offset = term.value & (1 << base.width) - 1
         address = f"(bvadd {self.name(base, lane)} {_number(offset, base.width)})"
         args = [(address, base.width)]
         if any(memory.flags & VARYING for memory in memories):
             args.append((lane, 32))
-        call = self._call((space, *memories), term.width, args)
+        call = self._call((term.op, term.label, *memories), term.width, args)
         self.loads.append((term, address, call))
         return call

@@ -1,60 +1,56 @@
-"""The one door to Z3. It owns time limits, seeds and the memory of past answers."""
+"""The one door to Z3. It owns the effort of a query, and the memory of past answers."""
 
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
 from enum import Enum
-from typing import Any
+from typing import TYPE_CHECKING
 
-from verifier.errors import OutOfTime
+from verifier.budget import Budget
+
+if TYPE_CHECKING:
+    import z3
 
 # Effort is counted in Z3's own steps and not in seconds, so that answers repeat.
 QUICK = 300_000
 THOROUGH = 12_000_000
 _MEGABYTES = 600
 _MOST_ANSWERS = 20_000
+_LONGEST_KEPT = 4000  # characters of a query whose answer is remembered
 
 
-class Answer(Enum):
-    IMPOSSIBLE = "unsat"
-    POSSIBLE = "sat"
+class Satisfiable(Enum):
+    UNSAT = "unsat"
+    SAT = "sat"
     UNKNOWN = "unknown"
 
 
-_answers: dict[tuple[str, int], Answer] = {}
-
-
 class Solver:
-    """Answers the questions of one pair, until a deadline on `time.monotonic`."""
+    """For one thread at a time. A query raises BudgetExhausted once `budget` is spent."""
 
-    def __init__(self, deadline: float) -> None:
-        self.deadline = deadline
+    def __init__(self, budget: Budget) -> None:
+        self.budget = budget
         self.seconds = 0.0
-        self.questions = 0  # how many were not answered with "impossible"
-        self.on_doubt: Callable[[int], None] = lambda questions: None
+        self.failures = 0  # how many queries were not UNSAT
+        self._answers: dict[tuple[str, int], Satisfiable] = {}
+        self._shared: z3.Context | None = None
+        self._running: z3.Context | None = None
 
-    def check_time(self) -> None:
-        if time.monotonic() > self.deadline:
-            raise OutOfTime("the time limit passed")
-
-    def check(self, text: str, effort: int) -> Answer:
-        answer = _answers.get((text, effort))
+    def check(self, text: str, effort: int) -> Satisfiable:
+        answer = self._answers.get((text, effort))
         if answer is None:
             answer, _ = self._solve(text, effort, fresh=effort > QUICK)
-            if len(_answers) > _MOST_ANSWERS:
-                _answers.clear()
-            if len(text) < 4000:
-                _answers[text, effort] = answer
-        if answer is not Answer.IMPOSSIBLE:
-            self.questions += 1
-            self.on_doubt(self.questions)
+            if len(self._answers) > _MOST_ANSWERS:
+                self._answers.clear()
+            if len(text) < _LONGEST_KEPT:
+                self._answers[text, effort] = answer
+        self.failures += answer is not Satisfiable.UNSAT
         return answer
 
     def model(self, text: str, effort: int) -> dict[str, int] | None:
         """Values for the declared constants that satisfy the query, if Z3 finds some."""
         answer, solver = self._solve(text, effort, fresh=True)
-        if answer is not Answer.POSSIBLE:
+        if answer is not Satisfiable.SAT:
             return None
         import z3
 
@@ -65,23 +61,51 @@ class Solver:
             name: x.as_long() if z3.is_bv_value(x) else int(z3.is_true(x)) for name, x in values
         }
 
-    def _solve(self, text: str, effort: int, fresh: bool) -> tuple[Answer, Any]:
-        """A fresh context costs more, but keeps a model or a long search from earlier queries."""
+    def interrupt(self) -> None:
+        """From another thread: stop the query at hand, and all work after it."""
+        self.budget.cancel()
+        if (running := self._running) is not None:
+            running.interrupt()
+
+    def _solve(self, text: str, effort: int, fresh: bool) -> tuple[Satisfiable, z3.Solver]:
+        """Z3's timer follows the wall clock. If load made it ring early, ask again at no charge."""
+        patience = 1.0
+        while True:
+            self.budget.check()
+            started, rings = time.thread_time(), patience * self.budget.remaining()
+            answer, solver, rang = self._run(text, effort, fresh, rings)
+            used = time.thread_time() - started
+            self.seconds += used
+            if answer is not Satisfiable.UNKNOWN:
+                return answer, solver
+            self.budget.check()
+            if not rang:
+                return answer, solver
+            self.budget.refund(used)
+            patience *= 4
+
+    def _run(
+        self, text: str, effort: int, fresh: bool, seconds: float
+    ) -> tuple[Satisfiable, z3.Solver, bool]:
+        """Also says whether the timer rang.
+
+        A fresh context costs more, but keeps a model or a long search from earlier queries.
+        """
         import z3
 
-        self.check_time()
-        started = time.process_time()
-        context = z3.Context() if fresh else z3.main_ctx()
+        if not fresh and self._shared is None:
+            self._shared = z3.Context()
+        context = z3.Context() if fresh else self._shared
         simple = effort <= QUICK and "fp." not in text
         solver = z3.SimpleSolver(ctx=context) if simple else z3.Solver(ctx=context)
-        milliseconds = min(max(1.0, 1000 * (self.deadline - time.monotonic())), 2.0**31)
-        solver.set(timeout=int(milliseconds), rlimit=effort, max_memory=_MEGABYTES)
+        milliseconds = int(min(1000 * seconds + 20, 2.0**31))
+        solver.set(timeout=milliseconds, rlimit=effort, max_memory=_MEGABYTES, ctrl_c=False)
         solver.from_string(text)
+        self._running, started = context, time.monotonic()
         try:
-            answer = Answer(str(solver.check()))
+            answer = Satisfiable(str(solver.check()))
         except z3.Z3Exception:
-            answer = Answer.UNKNOWN
-        self.seconds += time.process_time() - started
-        if answer is Answer.UNKNOWN:
-            self.check_time()
-        return answer, solver
+            answer = Satisfiable.UNKNOWN
+        finally:
+            self._running = None
+        return answer, solver, time.monotonic() - started >= seconds

@@ -22,9 +22,10 @@ from verifier.isa.lifter import Context
 from verifier.mir.printer import format_instruction
 from verifier.program.effect import Effect, Mode
 from verifier.target.abi import FloatMode
-from verifier.terms import arithmetic, node
+from verifier.terms import node, ops
 from verifier.terms.concrete import Vague, Value, in_lane, vague
 from verifier.terms.evaluate import evaluate
+from verifier.terms.node import TermContext
 from verifier.terms.rebuild import substitute
 
 # Their pseudocode needs the PC, M0, a table in prose, or a function that the manual lacks.
@@ -61,8 +62,7 @@ def check_opcode(
 def _round(manual: str, name: str, random: Random, lanes: int, outcome: Outcome) -> None:
     wide = ("EXEC" in name and name.endswith("64")) or "PERMLANE64" in name
     target = names.target_of(manual, 64 if wide else random.choice((32, 64)))
-    node.reset()
-    arithmetic.fix_wave_size(target.wave_size)
+    TermContext(target.wave_size).activate()
     sample = Sample(target.opcode(outcome.opcode), target, random)
     mode = FloatMode(ieee=random.random() < 0.7)
     effect = lift(sample.instruction, {}, Context(target, mode))
@@ -103,7 +103,8 @@ def _run(effect: Effect, sample: Sample, constants: set[str]) -> dict[str, Vague
 
     full = (1 << sample.size) - 1
     values, known = {}, {}
-    for hole, mode, cells in effect.reads:
+    for hole, mode, locations in effect.reads:
+        cells = [location.name for location in locations]
         if mode in (Mode.ACTIVE, Mode.WHOLE):
             values[hole] = old(cells[0])
             if cells[0] in constants:
@@ -115,10 +116,11 @@ def _run(effect: Effect, sample: Sample, constants: set[str]) -> dict[str, Vague
         else:
             raise Undecided("it reads an undefined value")
     lanes, state = np.array([sample.exec >> x & 1 for x in range(sample.size)], bool), {}
-    for cell, term, masked in effect.writes:
-        if any(x.op == "var" and x not in values for x in node.reachable([term])):
+    for location, term, masked in effect.writes:
+        cell = location.name
+        if any(x.op is ops.VAR and x not in values for x in node.reachable([term])):
             raise Undecided("it reads the state of the machine")
-        term = substitute(term, known, node.HOLE) if known else term
+        term = substitute(term, known, node.PLACEHOLDER) if known else term
         new = vague(evaluate(term, values, sample.size))
         if masked:
             parts = zip(new[:3], (old(cell), 0, 0), strict=True)

@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from verifier.errors import Undecided
+from verifier.flow import dataflow
 from verifier.lift.mir.stack.survey import survey
 from verifier.mir.model import FrameIndex, Function
 from verifier.target.subtarget import Target
@@ -42,12 +43,10 @@ def _clashes(function: Function) -> list[tuple[str, str]]:
     ends = [x.operands[0] for x in function.instructions() if x.opcode == "LIFETIME_END"]
     marked = {x.name for x in ends if isinstance(x, FrameIndex)}
     starts = _started_by_marker(function)
-    entering = {function.blocks[0].number: set(_uses(function)) - marked}
-    pending = [function.blocks[0].number]
     clashes: set[tuple[str, str]] = set()
-    while pending:
-        block = blocks[pending.pop()]
-        live = set(entering[block.number])
+
+    def transfer(number: int, entering: frozenset[str]) -> frozenset[str]:
+        block, live = blocks[number], set(entering)
         for instruction in block.instructions:
             for name in (x.name for x in instruction.operands if isinstance(x, FrameIndex)):
                 if instruction.opcode == "LIFETIME_END":
@@ -57,10 +56,11 @@ def _clashes(function: Function) -> list[tuple[str, str]]:
                 elif instruction.opcode != "LIFETIME_START" or name in starts:
                     clashes.update((name, other) for other in live - {name})
                     live.add(name)
-        for successor in block.successors:
-            if successor not in entering or not live <= entering[successor]:
-                entering[successor] = entering.get(successor, set()) | live
-                pending.append(successor)
+        return frozenset(live)
+
+    successors = {number: block.successors for number, block in blocks.items()}
+    unmarked = frozenset(_uses(function)) - marked
+    dataflow.forward(successors, {function.blocks[0].number: unmarked}, transfer, frozenset.union)
     return sorted(clashes)
 
 

@@ -29,7 +29,7 @@ def _locals(function: Function) -> list[str]:
 
 
 def require_sound_spills(function: Function, found: FrameUses) -> None:
-    """A slot's cells stand for its bytes only if nothing else can reach those."""
+    """A slot's units stand for its bytes only if nothing else can reach those."""
     for name, uses in found.spilled.items():
         item = function.frame.objects.get(name)
         if name in found.escaping or name.startswith("%fixed"):
@@ -46,12 +46,12 @@ def require_sound_spills(function: Function, found: FrameUses) -> None:
             raise Undecided(f"a spill does not fit in {name}")
 
 
-def require_lasting(function: Function, cells: Sequence[str]) -> None:
+def require_lasting(function: Function, units: Sequence[str]) -> None:
     """Nothing may write the scratch descriptor once the function could have used it."""
     used = False
     for block in function.blocks:
         for instruction in block.instructions:
-            named = [x for x in instruction.registers() if registers.units(x.name)[0] in cells]
+            named = [x for x in instruction.registers() if registers.units(x.name)[0] in units]
             if used and any(reg.is_def for reg in named):
                 raise Undecided("the scratch descriptor is written after the prologue")
             used |= bool(named) and instruction.opcode.startswith(("BUFFER", "SCRATCH", "SI_CALL"))

@@ -15,11 +15,11 @@ from verifier import terms as t
 from verifier.errors import Undecided
 from verifier.isa.lifter import Lifter, Meaning
 from verifier.isa.memory import formats, lds, transfer
-from verifier.isa.memory.transfer import Place, Shape
+from verifier.isa.memory.transfer import Address, Shape
 from verifier.mir.model import FrameIndex, Instruction, Reg
 from verifier.program.effect import Space
 from verifier.terms import Operation, Term
-from verifier.terms.arithmetic import low_zeros
+from verifier.terms.words import low_zeros
 
 PRIVATE = 5  # LLVM's address space of the stack
 
@@ -115,18 +115,18 @@ def _is_scratch(lifter: Lifter) -> bool:
     return names_the_stack(lifter.instruction) or (named and unspecific)
 
 
-def _place(lifter: Lifter) -> Place:
+def _place(lifter: Lifter) -> Address:
     index, vector = _vector_address(lifter)
     words, scalar = descriptor(lifter, "srsrc"), lifter.read("soffset")
     offset = lifter.immediate("offset")
     if index is None and _is_scratch(lifter):
         base = t.add(vector, per_lane(scalar, lifter.wave_size))
-        return Place(Space.SCRATCH, base, offset, descriptor=words)
+        return Address(Space.SCRATCH, base, offset, descriptor=words)
     if lifter.immediate("swz", 0):
         record = () if index is None else (index,)
         base = t.apply(_SWIZZLED, 64, t.LANE, *words, scalar, t.add(vector, offset), *record)
-        return Place(Space.BUFFER, base, 0, swizzled=True)
-    return Place(Space.BUFFER, t.add64(start(words, index, scalar), t.zext(vector, 64)), offset)
+        return Address(Space.BUFFER, base, 0, swizzled=True)
+    return Address(Space.BUFFER, t.add64(start(words, index, scalar), t.zext(vector, 64)), offset)
 
 
 def _has_status(lifter: Lifter) -> bool:
@@ -157,7 +157,7 @@ def _opaque(lifter: Lifter, kind: str) -> None:
     arguments = [*t.halves(place.address())]
     if lifter.has("vdata_in"):
         arguments += lifter.words("vdata_in")
-    count = len(lifter.span(lifter.register("vdata")).cells)
+    count = len(lifter.span(lifter.register("vdata")).locations)
     status = _has_status(lifter)
     kind += " with status" if status else ""
     if transfer.is_ordered(lifter):
@@ -190,7 +190,7 @@ def _typed_load(name: Sequence[str], lifter: Lifter) -> None:
     place, words = _place(lifter), []
     convert = Operation(f"{found.bits}-bit {found.number} from a buffer")
     for index in range(len(name[1])):
-        value = lifter.hole(found.bits)
+        value = lifter.placeholder(found.bits)
         lifter.loads.append(place.piece(index * found.bits // 8, value, lifter.instruction.memory))
         words.append(value if found.bits == 32 else t.apply(convert, 32, value))
     lifter.write("vdata", words)

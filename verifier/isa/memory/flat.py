@@ -9,8 +9,9 @@ from verifier import terms as t
 from verifier.errors import Undecided
 from verifier.isa.lifter import Lifter, Meaning
 from verifier.isa.memory import lds, transfer
-from verifier.isa.memory.transfer import Place, Shape
+from verifier.isa.memory.transfer import Address, Shape
 from verifier.program.effect import Space
+from verifier.program.location import M0, physical
 from verifier.target.subtarget import Target
 
 FLAT_SCRATCH = ("$flat_scr_lo", "$flat_scr_hi")
@@ -38,17 +39,17 @@ def meaning(name: str) -> Meaning | None:
     return partial(_load if action == "LOAD" else _store, family, shape)
 
 
-def scratch_cells(target: Target) -> tuple[str, ...]:
+def scratch_units(target: Target) -> tuple[str, ...]:
     """The registers through which SCRATCH_* finds the wave's scratch, unless the hardware knows."""
     return () if target.has("architected-flat-scratch") else FLAT_SCRATCH
 
 
-def scratch_place(lifter: Lifter, base: t.Term, offset: int) -> Place:
-    words = tuple(lifter.cell(cell) for cell in scratch_cells(lifter.target))
-    return Place(Space.SCRATCH, base, offset, descriptor=words)
+def scratch_place(lifter: Lifter, base: t.Term, offset: int) -> Address:
+    words = tuple(lifter.held(physical(unit)) for unit in scratch_units(lifter.target))
+    return Address(Space.SCRATCH, base, offset, descriptor=words)
 
 
-def _place(lifter: Lifter, family: str, size: int) -> Place:
+def _place(lifter: Lifter, family: str, size: int) -> Address:
     offset = lifter.immediate("offset")
     if family == "SCRATCH":
         base = lifter.read("saddr") if lifter.has("saddr") else t.const(0)
@@ -64,7 +65,7 @@ def _place(lifter: Lifter, family: str, size: int) -> Place:
     # gfx8 has no GLOBAL_*, so there only the memory operand tells a global pointer.
     spaces = {claim.address_space for claim in lifter.instruction.memory}
     is_global = family == "GLOBAL" or (spaces and spaces <= _GLOBAL_SPACES)
-    return Place(Space.GLOBAL if is_global else Space.FLAT, base, offset)
+    return Address(Space.GLOBAL if is_global else Space.FLAT, base, offset)
 
 
 def _load(family: str, shape: Shape, lifter: Lifter) -> None:
@@ -92,12 +93,12 @@ def _block(family: str, action: str, lifter: Lifter) -> None:
     """Each bit of M0 picks one of 32 VGPRs. One that is skipped leaves a gap in memory."""
     if transfer.is_ordered(lifter):
         raise Undecided(f"a volatile {lifter.instruction.opcode} is not modelled")
-    place, mask = _place(lifter, family, 4), lifter.cell("$m0")
+    place, mask = _place(lifter, family, 4), lifter.held(M0)
     name = "vdst" if action == "LOAD" else "vdata"
     kept = []
     for index, word in enumerate(lifter.words(name)):
         picked = t.eq(t.extract(mask, index, 1), 1)
-        value = lifter.hole() if action == "LOAD" else word
+        value = lifter.placeholder() if action == "LOAD" else word
         access = replace(place.piece(4 * index, value, lifter.instruction.memory), when=picked)
         (lifter.loads if action == "LOAD" else lifter.stores).append(access)
         kept.append(t.select(picked, value, word))

@@ -89,7 +89,7 @@ def _read(operation: str, lifter: Lifter) -> None:
         raise Undecided(f"{lifter.instruction.opcode} has several results, which is not modelled")
     if not lifter.opcode.defs:
         return
-    kind, count = _kind(lifter, operation), len(lifter.span(lifter.register(0)).cells)
+    kind, count = _kind(lifter, operation), len(lifter.span(lifter.register(0)).locations)
     arguments = _address(lifter, operation)
     if "WQM" in lifter.opcode.flags:
         # Derivatives are differences within the quad, whether or not those lanes are active.

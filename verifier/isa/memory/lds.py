@@ -9,8 +9,9 @@ from functools import partial
 from verifier import terms as t
 from verifier.isa.lifter import Lifter, Meaning
 from verifier.isa.memory import transfer
-from verifier.isa.memory.transfer import Place, Shape
+from verifier.isa.memory.transfer import Address, Shape
 from verifier.program.effect import Space
+from verifier.program.location import M0
 
 _FORMS = frozenset({"gfx9", "agpr", "t16", "RTN"})
 _NOT_MEMORY = re.compile(r"DS_(B?PERMUTE|SWIZZLE|NOP|PARAM_LOAD|DIRECT_LOAD)")
@@ -51,32 +52,32 @@ def _access(kind: str, lifter: Lifter) -> None:
         lifter.write("vdst", transfer.widen(lifter, values, shape, "vdst"))
 
 
-def _places(lifter: Lifter, kind: str, size: int) -> list[Place]:
+def _places(lifter: Lifter, kind: str, size: int) -> list[Address]:
     """The two offsets of a paired access count elements, or 64 of them."""
     if lifter.has("offset0"):
         step = size * (64 if "ST64" in kind else 1)
         offsets = [(lifter.immediate(name) & 0xFF) * step for name in ("offset0", "offset1")]
     else:
         offsets = [lifter.immediate("offset") & 0xFFFF]
-    limit = lifter.cell("$m0") if lifter.target.generation < 9 else None
-    return [Place(Space.LDS, lifter.read("addr"), offset, limit=limit) for offset in offsets]
+    limit = lifter.held(M0) if lifter.target.generation < 9 else None
+    return [Address(Space.LDS, lifter.read("addr"), offset, limit=limit) for offset in offsets]
 
 
-def fill(lifter: Lifter, source: Place, shape: Shape) -> None:
+def fill(lifter: Lifter, source: Address, shape: Shape) -> None:
     """Lane i's data goes to M0 + offset + 4i, or + 16i if it is wider than a dword."""
     stride = 4 if shape.size <= 4 else 16
-    start = t.add(lifter.cell("$m0"), lifter.immediate("offset"), t.mul(t.LANE, stride))
+    start = t.add(lifter.held(M0), lifter.immediate("offset"), t.mul(t.LANE, stride))
     memory = lifter.instruction.memory
     if any("volatile" in claim.flags for claim in memory):
         kind = f"{source.space.value} load to LDS of {shape.size} bytes, signed {shape.signed}"
         values = {x.label: [x.value] for x in source.observed()} | {"LDS address": [start]}
         transfer.event(lifter, kind, values, Space.FLAT)
         return
-    target = Place(Space.LDS, t.apply(_FILLED, 32, start), 0)
+    target = Address(Space.LDS, t.apply(_FILLED, 32, start), 0)
     reads = tuple(claim for claim in memory if claim.load and claim.address_space != 3)
     writes = tuple(replace(x, size=None) for x in memory if x.store and x.address_space == 3)
     for position in range(0, shape.size, 4):
-        value = lifter.hole(8 * min(4, shape.size))
+        value = lifter.placeholder(8 * min(4, shape.size))
         lifter.loads.append(source.piece(position, value, reads))
         value = (t.sext if shape.signed else t.zext)(value, 32)
         lifter.stores.append(target.piece(position, value, writes))

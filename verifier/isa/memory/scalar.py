@@ -8,7 +8,7 @@ from functools import partial
 from verifier import terms as t
 from verifier.isa.lifter import Lifter, Meaning
 from verifier.isa.memory import buffer, transfer
-from verifier.isa.memory.transfer import Place, Shape
+from verifier.isa.memory.transfer import Address, Shape
 from verifier.program.effect import Space
 
 _NAME = re.compile(r"S_(BUFFER_)?(LOAD|STORE|ATOMIC)_(\w+?)_(?:IMM|SGPR|SGPR_IMM)(?:_RTN|_ec)?")
@@ -25,7 +25,7 @@ def meaning(name: str) -> Meaning | None:
     return shape and partial(_load if action == "LOAD" else _store, buffered, shape)
 
 
-def _place(lifter: Lifter, buffered: bool, size: int) -> Place:
+def _place(lifter: Lifter, buffered: bool, size: int) -> Address:
     extra = lifter.read("soffset", whole=True) if lifter.has("soffset") else t.const(0)
     if buffered:
         base = buffer.start(buffer.descriptor(lifter, "sbase", whole=True), None, t.const(0))
@@ -33,7 +33,7 @@ def _place(lifter: Lifter, buffered: bool, size: int) -> Place:
         base = lifter.read("sbase", 64, whole=True)
     base = t.add64(base, transfer.scaled(lifter, t.zext(extra, 64), size))
     space = Space.BUFFER if buffered else Space.GLOBAL
-    return Place(space, base, lifter.immediate("offset", 0), masked=False)
+    return Address(space, base, lifter.immediate("offset", 0), masked=False)
 
 
 def _load(buffered: bool, shape: Shape, lifter: Lifter) -> None:

@@ -11,6 +11,7 @@ from verifier.errors import Undecided
 from verifier.isa.lifter import Lifter, Meaning
 from verifier.mir.model import FrameIndex
 from verifier.program.effect import Write
+from verifier.program.location import Location, Storage, location_of
 
 _NAME = re.compile(r"SI_SPILL_(WWM_)?(S|V|A|AV)(\d+)_(SAVE|RESTORE)")
 
@@ -30,9 +31,9 @@ def decode(name: str) -> Spill | None:
     return Spill(scalar, scalar or bool(match[1]), int(match[3]) // 8, match[4] == "SAVE")
 
 
-def cell(name: str, offset: int, scalar: bool = False) -> str:
-    """The cell for the dword at a byte offset in a stack object. A 16-bit slot is zero-extended."""
-    return f"{'sslot' if scalar else 'slot'}:{name}:{offset // 4}"
+def location(name: str, offset: int, scalar: bool = False) -> Location:
+    """The dword at a byte offset in a stack object. A 16-bit slot is zero-extended."""
+    return location_of(Storage.SCALAR_SLOT if scalar else Storage.SLOT, name, offset // 4)
 
 
 def meaning(name: str) -> Meaning | None:
@@ -44,13 +45,13 @@ def _spill(spill: Spill, lifter: Lifter) -> None:
     slot, start = lifter.operand(1), lifter.immediate("offset", 0)
     if not isinstance(slot, FrameIndex) or start % 4:
         raise Undecided(f"{lifter.instruction.opcode} does not name whole dwords of a stack object")
-    cells = [cell(slot.name, start + at, spill.scalar) for at in range(0, spill.size, 4)]
+    locations = [location(slot.name, start + at, spill.scalar) for at in range(0, spill.size, 4)]
     if not spill.saves:
-        words = [lifter.cell(name, spill.whole) for name in cells]
+        words = [lifter.held(name, spill.whole) for name in locations]
         lifter.write(0, t.extract(words[0], 0, 16) if spill.size == 2 else words, spill.whole)
         return
     words = lifter.words(0, spill.whole)
     if sum(word.width for word in words) != 8 * spill.size:
         raise Undecided(f"{lifter.instruction.opcode} saves a register of another width")
-    for name, word in zip(cells, words, strict=True):
+    for name, word in zip(locations, words, strict=True):
         lifter.writes.append(Write(name, t.zext(word, 32), not spill.whole))

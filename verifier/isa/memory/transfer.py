@@ -14,19 +14,21 @@ from verifier import terms as t
 from verifier.errors import Undecided
 from verifier.isa.lifter import Lifter
 from verifier.mir.model import Imm, MemOperand, Reg
-from verifier.program.effect import Access, Event, Observed, Space
+from verifier.program.effect import Access, Event, Observed, Space, in_order
+from verifier.program.location import M0, wave
 from verifier.terms import Operation, Term, arithmetic
-from verifier.terms.node import HOLE
+from verifier.terms.node import PLACEHOLDER
 
-# The carries of a 64-bit address can be undone only once the holes are filled.
+# The carries of a 64-bit address can be undone only once the placeholders are filled.
 _ADDRESS = Operation(
-    "address", simplify=lambda x: None if x.flags & HOLE else arithmetic.address(x),
+    "address", simplify=lambda x: None if x.flags & PLACEHOLDER else arithmetic.address(x),
     define=lambda x: x,
 )  # fmt: skip
 _SWIZZLED_PIECE = Operation("the address of a later dword of a swizzled access")
 # With SRAM ECC on, a D16 load clears the other half. Code built for either setting can't tell.
 _OTHER_HALF = Operation("the other half after a D16 load with SRAM ECC")
 
+_CONSTANT_SPACES = (4, 6)
 _SIZES = {"BYTE": 1, "SHORT": 2, "DWORD": 4}
 
 
@@ -52,7 +54,7 @@ def shape_of(words: Sequence[str]) -> Shape | None:
 
 
 @dataclass(frozen=True, slots=True)
-class Place:
+class Address:
     """Where an access starts."""
 
     space: Space
@@ -77,7 +79,17 @@ class Place:
             last = t.add(base, offset + value.width // 8 - 1)
             when = t.either(t.eq(self.limit, -1), t.ult(last, self.limit))
         return Access(
-            self.space, base, offset, value, self.masked, when, claims, start, self.descriptor
+            self.space,
+            base,
+            offset,
+            value,
+            self.masked,
+            when,
+            claims,
+            start,
+            self.descriptor,
+            invariant=_never_written(claims, self.space is Space.BUFFER and self.masked),
+            coherent=self.masked,
         )
 
     def observed(self, label: str = "address") -> Iterator[Observed]:
@@ -86,6 +98,15 @@ class Place:
             yield Observed(f"word {index} of the scratch descriptor", word, self.masked)
         if self.limit is not None:
             yield Observed("M0", self.limit, self.masked)
+
+
+def _never_written(claims: tuple[MemOperand, ...], through_resource: bool) -> bool:
+    """Up to LLVM 16 every buffer and image access is put in the constant space, stores too."""
+    return bool(claims) and all(
+        not claim.store
+        and (claim.invariant or (claim.address_space in _CONSTANT_SPACES and not through_resource))
+        for claim in claims
+    )
 
 
 def is_ordered(lifter: Lifter) -> bool:
@@ -99,12 +120,12 @@ def is_ordered(lifter: Lifter) -> bool:
     return True in answers
 
 
-def load(lifter: Lifter, places: Sequence[Place], size: int) -> list[Term]:
+def load(lifter: Lifter, places: Sequence[Address], size: int) -> list[Term]:
     """`size` bytes from each place, a piece at a time."""
     widths = [8 * min(4, size - start) for start in range(0, size, 4)]
-    values = [lifter.hole(width) for _ in places for width in widths]
+    values = [lifter.placeholder(width) for _ in places for width in widths]
     if is_ordered(lifter):
-        results = [lifter.hole() for _ in values]
+        results = [lifter.placeholder() for _ in values]
         synchronise(lifter, f"load of {size} bytes", places, [], results)
         return [t.extract(x, 0, value.width) for x, value in zip(results, values, strict=True)]
     pieces = list(_pieces(lifter, places, values))
@@ -112,7 +133,7 @@ def load(lifter: Lifter, places: Sequence[Place], size: int) -> list[Term]:
     return [t.select(x.when, x.value, t.const(0, x.value.width)) for x in pieces]
 
 
-def store(lifter: Lifter, places: Sequence[Place], values: Sequence[Term]) -> None:
+def store(lifter: Lifter, places: Sequence[Address], values: Sequence[Term]) -> None:
     """An equal share of the values to each place."""
     if is_ordered(lifter):
         size = sum(value.width for value in values) // 8 // len(places)
@@ -121,13 +142,13 @@ def store(lifter: Lifter, places: Sequence[Place], values: Sequence[Term]) -> No
         lifter.stores += _pieces(lifter, places, values)
 
 
-def _pieces(lifter: Lifter, places: Sequence[Place], values: Sequence[Term]) -> Iterator[Access]:
+def _pieces(lifter: Lifter, places: Sequence[Address], values: Sequence[Term]) -> Iterator[Access]:
     share = len(values) // len(places)
     for index, value in enumerate(values):
         yield places[index // share].piece(4 * (index % share), value, lifter.instruction.memory)
 
 
-def load_register(lifter: Lifter, place: Place, shape: Shape, name: str) -> None:
+def load_register(lifter: Lifter, place: Address, shape: Shape, name: str) -> None:
     lifter.write(name, widen(lifter, load(lifter, [place], shape.size), shape, name))
 
 
@@ -158,7 +179,7 @@ def data(lifter: Lifter, name: str, shape: Shape, whole: bool = False) -> list[T
     return [t.extract(words[0], start, 8 * shape.size)]
 
 
-def atomic(lifter: Lifter, kind: str, places: Sequence[Place], sources: Sequence[str]) -> None:
+def atomic(lifter: Lifter, kind: str, places: Sequence[Address], sources: Sequence[str]) -> None:
     """A read-modify-write. The forms with and without a result are the same event."""
     whole = not places[0].masked
     values = [word for name in sources for word in lifter.words(name, whole)]
@@ -168,7 +189,7 @@ def atomic(lifter: Lifter, kind: str, places: Sequence[Place], sources: Sequence
 def synchronise(
     lifter: Lifter,
     what: str,
-    places: Sequence[Place],
+    places: Sequence[Address],
     values: Sequence[Term],
     results: Sequence[Term],
 ) -> None:
@@ -179,7 +200,7 @@ def synchronise(
     lifter.event = Event(
         f"{space.value} {what}",
         tuple(operands),
-        tuple((hole, masked) for hole in results),
+        in_order((placeholder, masked) for placeholder in results),
         memory=_reach(lifter, space),
         sees_exec=masked,
         needs_lanes=masked,
@@ -196,14 +217,14 @@ def _reach(lifter: Lifter, space: Space) -> tuple[Space, ...]:
 
 
 def _results(lifter: Lifter) -> list[Term]:
-    """Fill each explicit def with holes, for an event to fill."""
-    holes: list[Term] = []
+    """Fill each explicit def with placeholders, for an event to fill."""
+    placeholders: list[Term] = []
     for index in range(lifter.opcode.defs if lifter.opcode else 0):
         span = lifter.span(lifter.register(index))
-        words = [lifter.hole() for _ in span.cells]
+        words = [lifter.placeholder() for _ in span.locations]
         lifter.write(index, t.extract(words[0], 0, 16) if span.bits == 16 else words)
-        holes += words
-    return holes
+        placeholders += words
+    return placeholders
 
 
 def event(lifter: Lifter, kind: str, values: Mapping[str, Sequence[Term]], space: Space) -> None:
@@ -215,7 +236,7 @@ def event(lifter: Lifter, kind: str, values: Mapping[str, Sequence[Term]], space
             for label, words in values.items()
             for index, word in enumerate(words)
         ),
-        tuple((hole, True) for hole in _results(lifter)),
+        in_order((placeholder, True) for placeholder in _results(lifter)),
         memory=_reach(lifter, space),
         sees_exec=True,
         needs_lanes=True,
@@ -232,13 +253,13 @@ def unmodelled(kind: str, space: Space, lifter: Lifter) -> None:
             words = lifter.words(index) if is_register else [lifter.read(index)]
             values[info.name or f"operand {index}"] = words
     if "$m0" in lifter.opcode.implicit_uses:
-        values["M0"] = [lifter.cell("$m0")]
+        values["M0"] = [lifter.held(M0)]
     event(lifter, kind, values, space)
 
 
-def transposed(lifter: Lifter, kind: str, place: Place) -> None:
+def transposed(lifter: Lifter, kind: str, place: Address) -> None:
     """Each lane loads from its own address, and the wave then shuffles the elements."""
-    count = len(lifter.span(lifter.register("vdst")).cells)
+    count = len(lifter.span(lifter.register("vdst")).locations)
     active = lifter.active()
     loaded = [t.select(active, x, t.const(0)) for x in load(lifter, [place], 4 * count)]
     wave = [t.whole_wave(x) for x in (active, *loaded)]
@@ -248,14 +269,15 @@ def transposed(lifter: Lifter, kind: str, place: Place) -> None:
 
 def _opaque_load(lifter: Lifter, name: str, arguments: Sequence[Term]) -> Term:
     """A word that depends on global memory and the arguments, in a way that is not modelled."""
-    hole = lifter.hole()
+    placeholder = lifter.placeholder()
     lifter.loads.append(
         Access(
-            Space.GLOBAL, t.const(0, 64), 0, hole,
+            Space.GLOBAL, t.const(0, 64), 0, placeholder,
             claims=lifter.instruction.memory, opaque=name, arguments=tuple(arguments),
+            invariant=_never_written(lifter.instruction.memory, True),
         )
     )  # fmt: skip
-    return hole
+    return placeholder
 
 
 def preset(lifter: Lifter) -> list[Term]:
@@ -275,7 +297,7 @@ def opaque_words(
     if not status:
         return words
     old = preset(lifter)
-    old += [lifter.undefined(f"unfetched word {i}", True) for i in range(len(old), len(words))]
+    old += [lifter.undefined(wave("unfetched", i), True) for i in range(len(old), len(words))]
     return [
         t.ite(t.eq(_opaque_load(lifter, f"the fate of {part} of {kind}", arguments), 0), new, kept)
         for part, new, kept in zip(parts, words, old, strict=False)

@@ -8,7 +8,7 @@ from functools import partial
 from verifier import terms as t
 from verifier.isa import integers as n
 from verifier.isa.vector.rules import Compute, Rule, reversed_rule, rule
-from verifier.terms import Operation, Term
+from verifier.terms import Operation, Term, ops
 
 Binary = Callable[[Term, Term], Term]
 
@@ -81,7 +81,7 @@ def _shift_and_add(a: Term, amount: Term, b: Term) -> Term:
 def _by_constant(name: str, define: Callable[..., Term]) -> Compute:
     """An operation that is small once its last argument is known, and else is kept whole."""
     operation = Operation(
-        name, define=define, simplify=lambda *x: define(*x) if x[-1].op == "const" else None
+        name, define=define, simplify=lambda *x: define(*x) if x[-1].op is ops.CONST else None
     )
     return lambda *sources: t.apply(operation, sources[0].width, *sources)
 
@@ -116,7 +116,7 @@ def _blend(mask: Term, a: Term, b: Term) -> Term:
 
 
 def _bitop(a: Term, b: Term, c: Term, table: Term) -> Term:
-    return _truth_table(table.attr & 0xFF, (a, b, c), a.width)
+    return _truth_table(table.value & 0xFF, (a, b, c), a.width)
 
 
 def _align(high: Term, low: Term, count: Term) -> Term:
@@ -156,7 +156,7 @@ def _lerp(a: Term, b: Term, c: Term) -> Term:
 def _dot(type_: str, bits: int, signed: bool) -> Rule:
     def factors(x: Term, width: int) -> list[Term]:
         pieces = _pieces(t.extract(x, 0, 32), bits)
-        own = t.extract(x, 32, 1).attr == 1 if type_ == "iu32" else signed
+        own = t.extract(x, 32, 1).value == 1 if type_ == "iu32" else signed
         return [n.extend(piece, width, own) for piece in pieces]
 
     def total(width: int, a: Term, b: Term, c: Term) -> Term:

@@ -13,6 +13,7 @@ from verifier.isa.vector.rules import Rule, width_of
 from verifier.isa.vector.sources import DESTINATION_HIGH, Sources, implicit_vcc
 from verifier.mir.model import Reg
 from verifier.program.effect import Claim
+from verifier.program.location import Location
 from verifier.target.tables import Opcode
 from verifier.terms import TRUE, Term
 
@@ -45,7 +46,7 @@ def lift(lifter: Lifter, opcode: Opcode, layout: Layout, rule: Rule) -> None:
             value = _output_modifiers(lifter, type_, value)
             results.write_value(lifter, opcode, layout, value, high, TRUE if idle else written)
     if "$vcc" in opcode.implicit_defs and "m" not in rule.results:
-        lifter.clobbers += [(cell, False) for cell in _vcc_cells(lifter)]
+        lifter.clobbers += [(location, False) for location in _vcc_locations(lifter)]
 
 
 def _idle_source(lifter: Lifter, name: str) -> Term | None:
@@ -60,8 +61,8 @@ def _idle_source(lifter: Lifter, name: str) -> Term | None:
     return t.const(_IDENTITIES[name]) if name in _IDENTITIES else None
 
 
-def _vcc_cells(lifter: Lifter) -> tuple[str, ...]:
-    return lifter.span(Reg("$vcc")).cells[: lifter.wave_size // 32]
+def _vcc_locations(lifter: Lifter) -> tuple[Location, ...]:
+    return lifter.span(Reg("$vcc")).locations[: lifter.wave_size // 32]
 
 
 def _sources(

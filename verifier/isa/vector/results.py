@@ -72,7 +72,7 @@ def _kept(lifter: Lifter, opcode: Opcode, reg: Reg) -> Term:
 def _previous(lifter: Lifter, reg: Reg) -> Term:
     """A virtual register may be given any physical one, so what it held is undefined."""
     if reg.virtual:
-        return lifter.undefined(lifter.span(reg).cells[0], vector=True)
+        return lifter.undefined(lifter.span(reg).locations[0], vector=True)
     return t.concat(*lifter.words(Reg(reg.name)))
 
 

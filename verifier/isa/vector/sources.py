@@ -12,7 +12,7 @@ from verifier.isa.vector.rules import width_of
 from verifier.mir.model import Imm, Reg
 from verifier.target import registers
 from verifier.target.tables import Opcode
-from verifier.terms import Operation, Term
+from verifier.terms import Operation, Term, ops
 
 NEG, ABS, OP_SEL_0, OP_SEL_1 = 1, 2, 4, 8
 NEG_HIGH, DESTINATION_HIGH = ABS, OP_SEL_1
@@ -147,7 +147,7 @@ class Sources:
 
     def _single(self, value: Term) -> Term:
         """LLVM holds a mix operand's constant as an f16, even where it is read as an f32."""
-        if value.op == "concat" and value.args[0].op == "const":
+        if value.op is ops.CONCAT and value.args[0].op is ops.CONST:
             return t.apply(Operation("an f16 constant read as an f32"), 32, value.args[0])
         return value
 

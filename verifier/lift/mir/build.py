@@ -22,36 +22,32 @@ from verifier.lift.mir import modes, placed
 from verifier.lift.mir.phase import CARRY_PSEUDOS, Phase, SccCopy
 from verifier.lift.mir.phis import Phis
 from verifier.lift.mir.stack.survey import descriptor
+from verifier.lift.mir.steps import Blocks, MirStep
 from verifier.lift.mir.survey import survey
 from verifier.lift.mir.widen import widen
 from verifier.mir.model import Block, BlockRef, Function, Instruction, Reg
-from verifier.program.effect import EXEC_CELLS, Effect
-from verifier.program.program import Step
+from verifier.program.effect import Effect
+from verifier.program.location import EXEC, Location
+from verifier.program.program import StepOf
 from verifier.target import abi
 from verifier.target.subtarget import Target
-from verifier.terms import TRUE, node
-
-Blocks = dict[int, list[Step]]
+from verifier.terms import TRUE
+from verifier.terms.node import memoized
 
 _SAVING_EXEC = frozenset({"S_OR_SAVEEXEC_B32", "S_OR_SAVEEXEC_B64"})
 
-_built: dict[tuple[Function, Target, Phase], Blocks] = node.cache()
-_made_up: dict[tuple[str, int | None], Instruction] = node.cache()
 
-
+@memoized
 def build(function: Function, target: Target, phase: Phase) -> Blocks:
     """The steps of each reachable block, the entry first."""
-    key = (function, target, phase)
-    if key not in _built:
-        if function.generic:
-            raise Undecided("generic (GlobalISel) instructions are not modelled")
-        if not function.blocks:
-            raise Undecided("the function has no body")
-        _built[key] = _Builder(function, target, phase).run()
-    return _built[key]
+    if function.generic:
+        raise Undecided("generic (GlobalISel) instructions are not modelled")
+    if not function.blocks:
+        raise Undecided("the function has no body")
+    return _BlockLifter(function, target, phase).run()
 
 
-class _Builder:
+class _BlockLifter:
     def __init__(self, function: Function, target: Target, phase: Phase) -> None:
         self.function = function
         self.target = target
@@ -65,10 +61,10 @@ class _Builder:
         self.handlers = self._handlers()
         # Of the block at hand:
         self.block = function.blocks[0]
-        self.steps: list[Step] = []
+        self.steps: list[MirStep] = []
         self.top = 0  # where an EXEC restore goes
         self.restored = 0  # where the last one ends
-        self.jumps: list[Step] = []  # those of pseudos, which wait for the other terminators
+        self.jumps: list[MirStep] = []  # those of pseudos, which wait for the other terminators
 
     def run(self) -> Blocks:
         blocks = {}
@@ -106,7 +102,7 @@ class _Builder:
             )
         return handlers
 
-    def _block(self, block: Block, following: Block | None) -> list[Step]:
+    def _block(self, block: Block, following: Block | None) -> list[MirStep]:
         self.block, self.steps, self.jumps = block, [], []
         self.top = self.restored = 0
         self._body()
@@ -136,22 +132,22 @@ class _Builder:
                 elif instruction.opcode in handlers:
                     handlers[instruction.opcode](instruction, line)
                 elif (effect := table.of(instruction, classes)) is not NOTHING:
-                    self.steps.append(Step(effect, instruction, line))
+                    self.steps.append(StepOf(effect, instruction, line))
             except Undecided as error:
                 raise Undecided(f"line {line}: {error}") from error
 
-    def _step(self, meaning: Meaning | None, instruction: Instruction, line: int) -> Step:
+    def _step(self, meaning: Meaning | None, instruction: Instruction, line: int) -> MirStep:
         classes = self.function.classes
         if meaning is None:
-            return Step(self.effects.of(instruction, classes), instruction, line)
-        return Step(self.effects.under(meaning, instruction, classes), instruction, line)
+            return StepOf(self.effects.of(instruction, classes), instruction, line)
+        return StepOf(self.effects.under(meaning, instruction, classes), instruction, line)
 
     def _add(self, meaning: Meaning | None, instruction: Instruction, line: int) -> None:
         step = self._step(meaning, instruction, line)
         if step.effect is not NOTHING:
             self.steps.append(step)
 
-    def _fall_through(self, following: Block | None) -> Step:
+    def _fall_through(self, following: Block | None) -> MirStep:
         block = self.block
         line = block.lines[-1] if block.lines else block.line
         if following is not None and following.number in block.successors:
@@ -163,7 +159,7 @@ class _Builder:
             return self._step(None, self.phase.epilog, line)
         return self._step(calls.unreachable, _stand_in("unreachable", None), line)
 
-    def _restore(self, step: Step) -> None:
+    def _restore(self, step: MirStep) -> None:
         self.steps.insert(self.top, step)
         self.restored += 1
 
@@ -208,7 +204,7 @@ class _Builder:
     def _end_cf(self, instruction: Instruction, line: int) -> None:
         """It moves to the top, unless its mask is made on the way: then the block is split here."""
         step = self._step(None, instruction, line)
-        needed = {cell for read in step.effect.reads for cell in read.cells} - set(EXEC_CELLS)
+        needed = {location for read in step.effect.reads for location in read.locations} - set(EXEC)
         if any(_writes(earlier.effect, needed) for earlier in self.steps[self.top :]):
             self.steps.append(step)
             self.top = self.restored = len(self.steps)
@@ -226,10 +222,10 @@ class _Builder:
         Code that has already taken a copy of EXEC depends on their place, so there they stay.
         """
         step = self._step(None, instruction, line)
-        if any(EXEC_CELLS[0] in read.cells for x in self.steps for read in x.effect.reads):
+        if any(EXEC[0] in read.locations for x in self.steps for read in x.effect.reads):
             self.steps.append(step)
             return
-        needed = {cell for read in step.effect.reads for cell in read.cells} - set(EXEC_CELLS)
+        needed = {location for read in step.effect.reads for location in read.locations} - set(EXEC)
         inputs = [earlier for earlier in self.steps if _writes(earlier.effect, needed)]
         if any(x.instruction.opcode != "COPY" for x in inputs):
             raise Undecided(f"the input of {instruction.opcode} is computed in its block")
@@ -295,14 +291,12 @@ def _register(instruction: Instruction, index: int) -> Reg:
     return operand
 
 
-def _writes(effect: Effect, cells: set[str]) -> bool:
-    return any(write.cell in cells for write in effect.writes)
+def _writes(effect: Effect, locations: set[Location]) -> bool:
+    return any(write.location in locations for write in effect.writes)
 
 
+@memoized
 def _stand_in(opcode: str, block: int | None) -> Instruction:
     """An instruction for a step that the text does not spell out."""
-    if (opcode, block) not in _made_up:
-        text = "(the end of the block)" if block is None else f"(falls through to bb.{block})"
-        operands = () if block is None else (BlockRef(block),)
-        _made_up[opcode, block] = Instruction(opcode, operands, text=text)
-    return _made_up[opcode, block]
+    text = "(the end of the block)" if block is None else f"(falls through to bb.{block})"
+    return Instruction(opcode, () if block is None else (BlockRef(block),), text=text)

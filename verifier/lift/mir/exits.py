@@ -8,13 +8,11 @@ from __future__ import annotations
 from dataclasses import replace
 
 from verifier.isa.wholewave import KILLS
+from verifier.lift.mir.steps import Blocks
 from verifier.lift.mir.survey import survey
 from verifier.mir.model import Block, Function
 from verifier.program.effect import Effect
-from verifier.program.program import Step
 from verifier.terms import TRUE
-
-Blocks = dict[int, list[Step]]
 
 _MAY_END = KILLS | {"SI_EARLY_TERMINATE_SCC0", "ENDPGM_TRAP"}
 

@@ -13,9 +13,10 @@ from enum import IntFlag
 
 from verifier.errors import Undecided
 from verifier.isa.lifter import Context, Lifter
+from verifier.lift.mir.steps import MirStep
 from verifier.mir.model import Function, Reg
-from verifier.program.effect import EXEC_CELLS, Mode
-from verifier.program.program import Step
+from verifier.program.effect import Mode
+from verifier.program.location import EXEC, Location, Storage
 
 Position = tuple[int, int]
 
@@ -31,14 +32,18 @@ class Need(IntFlag):
 
 SET_INACTIVE = frozenset({"V_SET_INACTIVE_B32", "V_SET_INACTIVE_B64"})
 PARAMETER_LOADS = frozenset(f"{x}_{y}_LOAD" for x in ("LDS", "DS") for y in ("PARAM", "DIRECT"))
-_CELL_READS = (Mode.ACTIVE, Mode.WHOLE, Mode.MASK)
+_LOCATION_READS = (Mode.ACTIVE, Mode.WHOLE, Mode.MASK)
 
 
 class Marking:
     """`needs` holds the modes of steps; `arriving` and `leaving` those at the ends of blocks."""
 
     def __init__(
-        self, blocks: dict[int, list[Step]], function: Function, context: Context, derivatives: bool
+        self,
+        blocks: dict[int, list[MirStep]],
+        function: Function,
+        context: Context,
+        derivatives: bool,
     ) -> None:
         self.blocks = blocks
         self.classes = function.classes
@@ -55,16 +60,16 @@ class Marking:
         self.arriving = dict.fromkeys(blocks, Need.NONE)
         self.leaving = dict.fromkeys(blocks, Need.NONE)
         self.anywhere = Need.NONE
-        self._writers: dict[tuple[int, str], list[int]] = defaultdict(list)
+        self._writers: dict[tuple[int, Location], list[int]] = defaultdict(list)
         self._scan()
         while Need.QUADS in self.anywhere and self._spread():
             pass
 
-    def flags(self, step: Step) -> frozenset[str]:
+    def flags(self, step: MirStep) -> frozenset[str]:
         opcode = self.context.target.opcode(step.instruction.opcode)
         return frozenset() if opcode is None else opcode.flags
 
-    def _positions(self) -> Iterator[tuple[Position, Step]]:
+    def _positions(self) -> Iterator[tuple[Position, MirStep]]:
         for number, steps in self.blocks.items():
             for index, step in enumerate(steps):
                 yield (number, index), step
@@ -72,7 +77,7 @@ class Marking:
     def _scan(self) -> None:
         for (number, index), step in self._positions():
             for write in step.effect.writes:
-                self._writers[number, write.cell].append(index)
+                self._writers[number, write.location].append(index)
             if step.instruction.opcode in SET_INACTIVE:
                 self.refused[number, index] = Need.STRICT
             elif "DisableWQM" in self.flags(step):
@@ -87,7 +92,7 @@ class Marking:
                 [p for p, s in self._positions() if s.instruction.opcode in soft], Need.QUADS
             )
 
-    def _ask(self, position: Position, step: Step) -> None:
+    def _ask(self, position: Position, step: MirStep) -> None:
         name = step.instruction.opcode
         if name == "WQM":
             self._mark([position], Need.QUADS)
@@ -100,7 +105,9 @@ class Marking:
             lifter = Lifter(step.instruction, self.classes, self.context)
             inactive = lifter.operand("src1" if lifter.has("src2") else 2)
             if isinstance(inactive, Reg) and not inactive.undef:
-                self._mark(self._sources(position, lifter.span(inactive).cells), Need.STRICT_WAVE)
+                self._mark(
+                    self._sources(position, lifter.span(inactive).locations), Need.STRICT_WAVE
+                )
         elif self.derivatives and "WQM" in self.flags(step):
             self._mark(self._sources(position, _read(step)), Need.QUADS)
 
@@ -117,21 +124,23 @@ class Marking:
                     raise Undecided(f"line {step.line}: a PHI feeds a whole-wave computation")
                 pending += self._sources(position, [*_read(step), *self._named(step)])
 
-    def _named(self, step: Step) -> list[str]:
+    def _named(self, step: MirStep) -> list[Location]:
         """The pass follows every operand, even an `old` value that the result cannot keep."""
         if step.instruction.opcode == "PHI":
             return []
         lifter = Lifter(step.instruction, self.classes, self.context)
         uses = (x for x in step.instruction.registers() if x.virtual and not (x.is_def or x.undef))
-        return [cell for reg in uses for cell in lifter.span(reg).cells]
+        return [location for reg in uses for location in lifter.span(reg).locations]
 
-    def _sources(self, position: Position, cells: Iterable[str]) -> Iterator[Position]:
-        """The steps whose writes of these cells reach a position."""
-        for cell in cells:
+    def _sources(self, position: Position, locations: Iterable[Location]) -> Iterator[Position]:
+        """The steps whose writes of these locations reach a position."""
+        for location in locations:
             pending, seen = [position], set()
             while pending:
                 number, end = pending.pop()
-                earlier = [index for index in self._writers.get((number, cell), ()) if index < end]
+                earlier = [
+                    index for index in self._writers.get((number, location), ()) if index < end
+                ]
                 if earlier:
                     yield number, earlier[-1]
                     continue
@@ -173,7 +182,11 @@ class Marking:
                 yield number, index
 
 
-def _read(step: Step) -> list[str]:
-    reads = [read for read in step.effect.reads if read.mode in _CELL_READS]
-    cells = (cell for read in reads for cell in read.cells)
-    return [cell for cell in cells if cell not in EXEC_CELLS and not cell.startswith("wave:")]
+def _read(step: MirStep) -> list[Location]:
+    reads = [read for read in step.effect.reads if read.mode in _LOCATION_READS]
+    locations = (location for read in reads for location in read.locations)
+    return [
+        location
+        for location in locations
+        if location not in EXEC and location.storage is not Storage.WAVE
+    ]

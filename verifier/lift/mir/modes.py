@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from verifier.flow import dataflow
 from verifier.isa import hardware
 from verifier.isa.lifter import Context
 from verifier.lift.mir.survey import survey
@@ -42,22 +43,22 @@ def encode(mode: FloatMode) -> int:
 def contexts(function: Function, start: Context) -> dict[int, list[Context]]:
     """For each reachable block, the context of each of its instructions."""
     blocks = {block.number: block for block in function.blocks}
-    entry = function.blocks[0].number
-    arriving = {entry: (encode(start.mode), _FOLLOWED)}
     states: dict[int, list[_Bits]] = {}
-    pending = [entry]
-    while pending:
-        block = blocks[pending.pop()]
-        states[block.number] = _follow(function, block, arriving[block.number])
-        value, known = states[block.number].pop()
-        for to in block.successors:
-            other, also_known = arriving.get(to, (value, known))
-            agreed = known & also_known & ~(value ^ other)
-            if arriving.get(to) != (value & agreed, agreed):
-                arriving[to] = (value & agreed, agreed)
-                pending.append(to)
+
+    def transfer(number: int, bits: _Bits) -> _Bits:
+        states[number] = _follow(function, blocks[number], bits)
+        return states[number].pop()
+
+    successors = {number: block.successors for number, block in blocks.items()}
+    entering = {function.blocks[0].number: (encode(start.mode), _FOLLOWED)}
+    dataflow.forward(successors, entering, transfer, _agreed)
     made = {bits: _context(bits, start) for seen in states.values() for bits in set(seen)}
     return {number: [made[bits] for bits in seen] for number, seen in states.items()}
+
+
+def _agreed(one: _Bits, other: _Bits) -> _Bits:
+    known = one[1] & other[1] & ~(one[0] ^ other[0])
+    return one[0] & known, known
 
 
 def _follow(function: Function, block: Block, bits: _Bits) -> list[_Bits]:

@@ -6,14 +6,15 @@ from collections.abc import Hashable
 from typing import NamedTuple
 
 from verifier.errors import Undecided
-from verifier.isa.effects import Effects, renamed
+from verifier.isa.effects import Effects, with_locations
+from verifier.lift.mir.steps import MirStep
 from verifier.lift.mir.survey import survey
 from verifier.mir.model import BlockRef, Function, Instruction, Reg
-from verifier.program.effect import EXEC_CELLS, Effect
-from verifier.program.program import Step
-from verifier.terms import node
+from verifier.program.effect import Effect
+from verifier.program.location import EXEC, VIRTUAL, Location, Storage, location_of
+from verifier.program.program import StepOf
+from verifier.terms.node import Table
 
-HIDDEN = "phi:"
 _STAND_IN = "%(phi)"
 _ENTERS_A_MODE = ("ENTER_STRICT_", "S_WQM_")
 
@@ -24,15 +25,15 @@ class _Copies(NamedTuple):
     inputs: tuple[tuple[int, Effect], ...]  # with the predecessor of each
 
 
-_copies: dict[Hashable, _Copies] = node.cache()
+_KNOWN = Table[Hashable, _Copies]()
 
 
 class Phis:
     def __init__(self, function: Function, effects: Effects) -> None:
         self.target = effects.context.target
-        self.scalar: dict[int, list[Step]] = {}
-        self.vector: dict[int, list[Step]] = {}
-        self.inputs: dict[int, list[Step]] = {}
+        self.scalar: dict[int, list[MirStep]] = {}
+        self.vector: dict[int, list[MirStep]] = {}
+        self.inputs: dict[int, list[MirStep]] = {}
         for block in function.blocks if "PHI" in survey(function).opcodes else ():
             lines = block.lines or [block.line] * len(block.instructions)
             for phi, line in zip(block.instructions, lines, strict=True):
@@ -41,11 +42,11 @@ class Phis:
 
     def _note(self, block: int, phi: Instruction, line: int, copies: _Copies) -> None:
         results = self.vector if copies.by_lane else self.scalar
-        results.setdefault(block, []).append(Step(copies.result, phi, line))
+        results.setdefault(block, []).append(StepOf(copies.result, phi, line))
         for predecessor, effect in copies.inputs:
-            self.inputs.setdefault(predecessor, []).append(Step(effect, phi, line))
+            self.inputs.setdefault(predecessor, []).append(StepOf(effect, phi, line))
 
-    def around(self, block: int, steps: list[Step], restored: int) -> list[Step]:
+    def around(self, block: int, steps: list[MirStep], restored: int) -> list[MirStep]:
         """The block's steps with its PHIs, given where the pseudos' EXEC restore ends."""
         vector = self.vector.get(block)
         if vector:
@@ -60,25 +61,27 @@ class Phis:
             body = self._with_inputs(body, self.inputs[block])
         return [*self.scalar.get(block, ()), *head, *body]
 
-    def _is_terminator(self, step: Step) -> bool:
+    def _is_terminator(self, step: MirStep) -> bool:
         opcode = self.target.opcode(step.instruction.opcode)
         return opcode is not None and "Terminator" in opcode.flags
 
-    def _sets_exec(self, step: Step) -> bool:
+    def _sets_exec(self, step: MirStep) -> bool:
         """SIInstrInfo::isBasicBlockPrologue, less the changes of mode, which restore nothing."""
         name = step.instruction.opcode
         if name == "COPY" or name.startswith(_ENTERS_A_MODE) or self._is_terminator(step):
             return False
-        return any(write.cell in EXEC_CELLS for write in step.effect.writes)
+        return any(write.location in EXEC for write in step.effect.writes)
 
-    def _with_inputs(self, steps: list[Step], inputs: list[Step]) -> list[Step]:
+    def _with_inputs(self, steps: list[MirStep], inputs: list[MirStep]) -> list[MirStep]:
         """An input goes before the first terminator, or after the one that defines it."""
         first = len(steps)
         while first and self._is_terminator(steps[first - 1]):
             first -= 1
-        tail: list[Step] = []
+        tail: list[MirStep] = []
         for step in reversed(steps[first:]):
-            written = {write.cell for write in step.effect.writes if write.cell[0] == "%"}
+            written = {
+                write.location for write in step.effect.writes if write.location.storage is VIRTUAL
+            }
             late = [x for x in inputs if _reads(x.effect, written)] if written else []
             inputs = [x for x in inputs if x not in late] if late else inputs
             tail[:0] = [step, *late]
@@ -89,19 +92,20 @@ def _widens_exec(instruction: Instruction) -> bool:
     return instruction.opcode in ("SI_END_CF", "SI_ELSE") or instruction.opcode.startswith("S_OR_")
 
 
-def _reads(effect: Effect, cells: set[str]) -> bool:
-    return any(cell in cells for read in effect.reads for cell in read.cells)
+def _reads(effect: Effect, locations: set[Location]) -> bool:
+    return any(location in locations for read in effect.reads for location in read.locations)
 
 
 def _copies_of(phi: Instruction, line: int, function: Function, effects: Effects) -> _Copies:
     names = [reg.name for reg in phi.operands if type(reg) is Reg]
     key = (phi, effects, *map(function.classes.get, names))
-    if key not in _copies:
+    known = _KNOWN()
+    if key not in known:
         try:
-            _copies[key] = _lift(phi, {x: function.classes.get(x, "") for x in names}, effects)
+            known[key] = _lift(phi, {x: function.classes.get(x, "") for x in names}, effects)
         except Undecided as error:
             raise Undecided(f"line {line}: {error}") from error
-    return _copies[key]
+    return known[key]
 
 
 def _lift(phi: Instruction, classes: dict[str, str], effects: Effects) -> _Copies:
@@ -110,9 +114,14 @@ def _lift(phi: Instruction, classes: dict[str, str], effects: Effects) -> _Copie
         raise Undecided("the PHI is malformed")
     classes[_STAND_IN] = classes[to.name]
 
+    result_name = to.name
+
+    def hidden(old: Location) -> Location:
+        return location_of(Storage.PHI, result_name, old.word) if old.register == _STAND_IN else old
+
     def copy(into: Reg, source: Reg) -> Effect:
         effect = effects.of(Instruction("COPY", (into, source)), classes)
-        return renamed(effect, {_STAND_IN: HIDDEN + to.name})
+        return with_locations(effect, hidden)
 
     inputs = []
     for source, block in zip(rest[::2], rest[1::2], strict=True):

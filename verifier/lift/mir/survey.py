@@ -8,15 +8,12 @@ from functools import cached_property
 
 from verifier.mir.model import Function, Instruction, Reg
 from verifier.target import registers
-from verifier.terms import node
-
-_surveys: dict[Function, Survey] = node.cache()
+from verifier.terms.node import memoized
 
 
+@memoized
 def survey(function: Function) -> Survey:
-    if function not in _surveys:
-        _surveys[function] = Survey(function)
-    return _surveys[function]
+    return Survey(function)
 
 
 class Survey:
@@ -77,7 +74,7 @@ class Survey:
         }
 
     @cached_property
-    def physical_cells(self) -> frozenset[str]:
+    def physical_units(self) -> frozenset[str]:
         operands = (reg for x in self.function.instructions() for reg in x.operands)
         names = {reg.name for reg in operands if type(reg) is Reg and reg.name[0] == "$"}
         return frozenset(unit for name in names for unit in registers.units(name))

@@ -14,15 +14,14 @@ from verifier.isa.scalar import whole_quads
 from verifier.isa.wholewave import LIVE, hidden_mask, set_hidden_mask
 from verifier.lift.mir.marking import PARAMETER_LOADS, SET_INACTIVE, Marking, Need
 from verifier.lift.mir.phase import UNLOWERED
+from verifier.lift.mir.steps import Blocks, MirStep
 from verifier.lift.mir.survey import Survey
 from verifier.mir.model import Instruction, Reg
-from verifier.program.effect import EXEC_CELLS, Effect, Mode
-from verifier.program.program import Step
+from verifier.program.effect import Effect, Mode
+from verifier.program.location import EXEC
 
-Blocks = dict[int, list[Step]]
-
-_OUTSIDE_STRICT = "wave:outside-strict"
-_WITH_HELPERS = "wave:with-helpers"
+_OUTSIDE_STRICT = "outside-strict"
+_WITH_HELPERS = "with-helpers"
 _LOWERED = frozenset({"ENTER_STRICT_WWM", "ENTER_STRICT_WQM"})
 _NO_OPERANDS = Instruction("a change of mode")
 
@@ -36,7 +35,7 @@ def widen(blocks: Blocks, facts: Survey, effects: Effects, derivatives: bool) ->
     return blocks
 
 
-def _going_on(step: Step) -> Step:
+def _going_on(step: MirStep) -> MirStep:
     """A geometry shader still owes its messages when no lane is left, so it never ends early."""
     if step.instruction.opcode in (*wholewave.KILLS, "SI_EARLY_TERMINATE_SCC0"):
         return step._replace(effect=replace(step.effect, event=None))
@@ -70,14 +69,14 @@ class _Widener:
     def run(self) -> Blocks:
         return {number: self._block(number) for number in self.blocks}
 
-    def _hidden(self, meaning: Meaning, beside: Step) -> Step:
+    def _hidden(self, meaning: Meaning, beside: MirStep) -> MirStep:
         return beside._replace(effect=self.effects.under(meaning, _NO_OPERANDS, {}))
 
-    def _as(self, meaning: Meaning, step: Step) -> Step:
+    def _as(self, meaning: Meaning, step: MirStep) -> MirStep:
         classes = self.facts.function.classes
         return step._replace(effect=self.effects.under(meaning, step.instruction, classes))
 
-    def _block(self, number: int) -> list[Step]:
+    def _block(self, number: int) -> list[MirStep]:
         steps = self.blocks[number]
         start = self._start(steps) if number == self.entry else 0
         made = steps[:start]
@@ -102,12 +101,12 @@ class _Widener:
         return made
 
     @staticmethod
-    def _start(steps: list[Step]) -> int:
+    def _start(steps: list[MirStep]) -> int:
         """The live lanes are those after the instruction that sets EXEC for a shader."""
         opcodes = [step.instruction.opcode for step in steps]
         return max((n + 1 for n, name in enumerate(opcodes) if name in wholewave.STARTS), default=0)
 
-    def _strict(self, number: int, index: int, step: Step) -> Need:
+    def _strict(self, number: int, index: int, step: MirStep) -> Need:
         if _steers(step.effect):
             return Need.NONE
         if step.instruction.opcode in SET_INACTIVE:
@@ -146,13 +145,13 @@ class _Widener:
             return True
         return False if Need.QUADS in marking.refused[number, index] else None
 
-    def _terminates(self, step: Step) -> bool:
+    def _terminates(self, step: MirStep) -> bool:
         """The part of SI_ELSE that stands at the top of its block is no terminator."""
-        joins = any(write.cell.startswith(ELSE_LANES) for write in step.effect.writes)
+        joins = any(write.location.register == ELSE_LANES for write in step.effect.writes)
         ending = "Terminator" in self.marking.flags(step) and not joins
         return ending or step.effect.jump is not None
 
-    def _completed(self, step: Step, quads: bool, strict: Need) -> Step:
+    def _completed(self, step: MirStep, quads: bool, strict: Need) -> MirStep:
         name = step.instruction.opcode
         if name in wholewave.KILLS and quads:
             return self._as(wholewave.kill_in_quads, step)
@@ -165,7 +164,7 @@ class _Widener:
 
 def _steers(effect: Effect) -> bool:
     ends = effect.event is not None and effect.event.ends
-    return ends or effect.jump is not None or any(x.cell in EXEC_CELLS for x in effect.writes)
+    return ends or effect.jump is not None or any(x.location in EXEC for x in effect.writes)
 
 
 def _depends_on_exec(effect: Effect) -> bool:
@@ -174,7 +173,7 @@ def _depends_on_exec(effect: Effect) -> bool:
         or _steers(effect)
         or any(x.masked for x in effect.writes)
         or any(x.masked for x in (*effect.loads, *effect.stores))
-        or any(x.mode not in _WHATEVER_EXEC or x.cells[0] in EXEC_CELLS for x in effect.reads)
+        or any(x.mode not in _WHATEVER_EXEC or x.locations[0] in EXEC for x in effect.reads)
     )
 
 

@@ -7,25 +7,24 @@ The order is fixed.
 
 from __future__ import annotations
 
-import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from random import Random
 from typing import Any, NamedTuple
 
-from verifier.errors import OutOfTime
+from verifier.budget import Budget
+from verifier.errors import BudgetExhausted
 from verifier.interp.machine import End, Limits
 from verifier.interp.replay import MOST_STEPS, confirm
 from verifier.interp.trial import Bench, Trial
-from verifier.interp.wave import Entry, Key, Wave, Word
-from verifier.program.program import Pair
+from verifier.interp.wave import Entry, Key, Wave, Word, from_json
+from verifier.program.pair import Pair
 from verifier.results import Counterexample
 from verifier.search.waves.choose import Draws, Theme, mask_for, round_numbers, theme_for
 from verifier.search.waves.hints import waves_from
 from verifier.search.waves.roles import Role, Roles
 from verifier.search.waves.shrink import shrink
-from verifier.target.subtarget import Target
 
 _MOST_ROUNDS = 1500
 _FRESH_ROUNDS = 8
@@ -42,7 +41,7 @@ class _Seed(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class Exploration:
     counterexample: Counterexample | None = None
     doubt: str | None = None  # why a difference that was seen refutes nothing
     waves: int = 0  # how many were tried
@@ -51,28 +50,32 @@ class Outcome:
 
 def search(
     pair: Pair,
-    target: Target,
-    deadline: float,
+    budget: Budget,
     hints: Sequence[Mapping[str, Any]] = (),
     rounds: int | None = None,
-) -> Outcome:
+) -> Exploration:
     """`rounds` limits the waves that are tried after the hints."""
-    hunt = _Search(pair, deadline)
+    hunt = _Explorer(pair, budget)
     try:
-        found = hunt.follow(hints, target.wave_size) or hunt.explore(rounds)
-    except OutOfTime:
+        found = hunt.follow(hints, pair.before.wave_size) or hunt.explore(rounds)
+    except BudgetExhausted:
         found = None
     counterexample = None
     if found is not None:
-        counterexample = confirm(hunt.bench, shrink(hunt.bench, found, deadline).wave)
-    return Outcome(
+        counterexample = confirm(hunt.bench, shrink(hunt.bench, found, budget).wave)
+    return Exploration(
         counterexample, None if counterexample else hunt.doubt, hunt.waves, hunt.compared
     )
 
 
-class _Search:
-    def __init__(self, pair: Pair, deadline: float) -> None:
-        self.pair, self.deadline = pair, deadline
+def refutes(pair: Pair, found: Counterexample) -> bool:
+    """Does the wave of a counterexample to another pair refute this one too?"""
+    return confirm(Bench(pair), from_json(found.wave)) is not None
+
+
+class _Explorer:
+    def __init__(self, pair: Pair, budget: Budget) -> None:
+        self.pair, self.budget = pair, budget
         self.bench = Bench(pair)
         self.doubt: str | None = None
         self.waves = self.compared = 0
@@ -89,7 +92,7 @@ class _Search:
     def changed(self) -> set[int]:
         """BEFORE's blocks whose text the rewrite did not keep."""
         old, new = (
-            {block.number: [x.text for x in block.instructions] for block in p.function.blocks}
+            {n: [x.instruction.text for x in steps] for n, steps in p.blocks.items()}
             for p in (self.pair.before, self.pair.after)
         )
         return {number for number, texts in old.items() if new.get(number) != texts}
@@ -125,9 +128,8 @@ class _Search:
         return None
 
     def _try(self, wave: Wave, draws: Draws | None, steps: int) -> Trial:
-        if time.monotonic() > self.deadline:
-            raise OutOfTime("the time limit passed")
-        limits = Limits(steps, self.deadline)
+        self.budget.check()
+        limits = Limits(steps, self.budget)
         trial = self.bench.run(wave, limits, draws)
         if trial.refutes and draws is not None:
             trial = self.bench.run(wave, limits)

@@ -10,10 +10,11 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from verifier.interp.memory import alignment
-from verifier.program.effect import EXEC_CELLS, Access, Effect, Mode, Space
+from verifier.program.effect import Access, Effect, Mode, Space
+from verifier.program.location import EXEC, Location
 from verifier.program.program import Program
-from verifier.terms import Term
-from verifier.terms.node import HOLE, cache, reachable
+from verifier.terms import Term, ops
+from verifier.terms.node import PLACEHOLDER, memoized, reachable
 
 
 class Role(IntEnum):
@@ -33,7 +34,7 @@ class Role(IntEnum):
 
 
 class _Parts(NamedTuple):
-    """The variables and holes under a term."""
+    """The variables and placeholders under a term."""
 
     every: tuple[Term, ...]
     low: tuple[Term, ...]  # those whose lowest bit reaches the term's
@@ -44,8 +45,6 @@ class _Parts(NamedTuple):
 # Sets of inputs, as bits: all that a value depends on, and those that reach its lowest bit.
 _Flow = tuple[int, int]
 
-_parts: dict[Term, _Parts] = cache()
-
 
 class Roles:
     def __init__(self, programs: Iterable[Program]) -> None:
@@ -53,12 +52,12 @@ class Roles:
         self._holders = dict.fromkeys(Role, 0)
         harvests = []
         for program in programs:
-            cells: dict[str, _Flow] = {}
+            locations: dict[Location, _Flow] = {}
             self._constants: dict[int, None] = {}
             harvests.append(self._constants)
             for steps in program.blocks.values():
                 for step in steps:
-                    self._step(step.effect, program, cells)
+                    self._step(step.effect, program, locations)
         self.constants = list({constant: None for found in harvests for constant in found})
         # Those that the rewrite brought in or took out.
         self.novel = [c for c in self.constants if not all(c in found for found in harvests)]
@@ -71,50 +70,54 @@ class Roles:
         bit = self._numbers.setdefault(reader, 1 << len(self._numbers))
         return bit, bit
 
-    def _step(self, effect: Effect, program: Program, cells: dict[str, _Flow]) -> None:
-        holes: dict[Term, _Flow] = {}
-        for hole, mode, names in effect.reads:
+    def _step(self, effect: Effect, program: Program, locations: dict[Location, _Flow]) -> None:
+        placeholders: dict[Term, _Flow] = {}
+        for placeholder, mode, names in effect.reads:
             if mode is Mode.FRAME:
-                holes[hole] = self._flow(program.stack.address(names[0]), {})
+                placeholders[placeholder] = self._flow(program.stack.address(names[0].register), {})
             elif mode in (Mode.ACTIVE, Mode.WHOLE, Mode.MASK):
-                if names[0] not in cells:
-                    cells[names[0]] = self._flow(program.initial(names[0]), {})
-                holes[hole.args[0] if hole.args else hole] = cells[names[0]]
+                if names[0] not in locations:
+                    locations[names[0]] = self._flow(program.initial(names[0]), {})
+                placeholders[placeholder.args[0] if placeholder.args else placeholder] = locations[
+                    names[0]
+                ]
         for access in effect.loads:
-            self._address(access, holes)
-            holes[access.value] = self._source((effect, id(access)))
-        for index, (hole, _) in enumerate(effect.event.results if effect.event else ()):
-            holes[hole] = self._source((effect, index))
+            self._address(access, placeholders)
+            placeholders[access.value] = self._source((effect, id(access)))
+        for placeholder, _, index in effect.event.results if effect.event else ():
+            placeholders[placeholder] = self._source((effect, index))
         for access in effect.stores:
-            self._address(access, holes)
-        for cell, value, _ in effect.writes:
-            cells[cell] = self._flow(value, holes)
-            if cell in EXEC_CELLS:
-                self._holders[Role.CONTROL] |= cells[cell][0]
+            self._address(access, placeholders)
+        for location, value, _ in effect.writes:
+            locations[location] = self._flow(value, placeholders)
+            if location in EXEC:
+                self._holders[Role.CONTROL] |= locations[location][0]
         if effect.jump:
-            self._holders[Role.CONTROL] |= self._flow(effect.jump[0], holes)[0]
+            self._holders[Role.CONTROL] |= self._flow(effect.jump[0], placeholders)[0]
 
-    def _address(self, access: Access, holes: dict[Term, _Flow]) -> None:
+    def _address(self, access: Access, placeholders: dict[Term, _Flow]) -> None:
         base = access.base
-        every, low = self._flow(base, holes)
+        every, low = self._flow(base, placeholders)
         self._holders[Role.INDEX] |= every
         if alignment(access) > 1:
             self._holders[Role.BASE] |= low
         if access.space is Space.SCRATCH:
             self._holders[Role.PRIVATE] |= low
         upper = 0
-        if base.op == "concat" and base.args[-1].width == 32 < base.width:
-            upper = self._flow(base.args[-1], holes)[1]
+        if base.op is ops.CONCAT and base.args[-1].width == 32 < base.width:
+            upper = self._flow(base.args[-1], placeholders)[1]
         self._holders[Role.UPPER] |= upper
         if access.space is Space.FLAT:
             self._holders[Role.FLAT] |= low | upper
-        if any("invariant" in claim.flags for claim in access.claims):
+        if any(claim.invariant for claim in access.claims):
             self._holders[Role.READ_ONLY] |= low
 
-    def _flow(self, term: Term, holes: dict[Term, _Flow]) -> _Flow:
-        parts = _parts.get(term) or _parts.setdefault(term, _take_apart(term))
+    def _flow(self, term: Term, placeholders: dict[Term, _Flow]) -> _Flow:
+        parts = _take_apart(term)
         flows = {
-            leaf: holes.get(leaf, (0, 0)) if leaf.flags & HOLE else self._source(str(leaf.attr[0]))
+            leaf: placeholders.get(leaf, (0, 0))
+            if leaf.flags & PLACEHOLDER
+            else self._source(str(leaf.label))
             for leaf in parts.every
         }
         every = low = 0
@@ -129,22 +132,25 @@ class Roles:
         return every, low
 
 
+@memoized
 def _take_apart(term: Term) -> _Parts:
     every, marks, constants = [], [], []
     for part in reachable([term]):
-        if part.op == "var":
+        if part.op is ops.VAR:
             every.append(part)
-        elif part.op == "const" and part.width >= 16:
-            constants.append(part.attr)
-        elif part.op == "sum":
-            constants += [part.attr[1], -part.attr[1] % (1 << part.width)]
-            if any(arg.op == "select" for arg in part.args):
-                marks += [(arg, Role.WIDE) for arg in part.args if arg.op == "var"]
-        elif part.op == "concat" and part.width == 64 and part.args[-1].op == "var":
+        elif part.op is ops.CONST and part.width >= 16:
+            constants.append(part.value)
+        elif part.op is ops.SUM:
+            constants += [part.value, -part.value % (1 << part.width)]
+            if any(arg.op is ops.SELECT for arg in part.args):
+                marks += [(arg, Role.WIDE) for arg in part.args if arg.op is ops.VAR]
+        elif part.op is ops.CONCAT and part.width == 64 and part.args[-1].op is ops.VAR:
             marks.append((part.args[-1], Role.WIDE))
-        elif part.op == "extract" and part.attr == 16 == part.width and part.args[0].op == "var":
+        elif (
+            part.op is ops.EXTRACT and part.value == 16 == part.width and part.args[0].op is ops.VAR
+        ):
             marks.append((part.args[0], Role.PACKED))
-        elif part.op == "apply" and (part.attr.makes_nan or part.attr.ignores_payload):
+        elif part.op is ops.APPLY and (part.operation.makes_nan or part.operation.ignores_payload):
             for arg in part.args:
                 role = Role.HALF if arg.width == 16 else Role.FLOAT
                 marks += [(leaf, role) for leaf in _floats(arg)]
@@ -153,21 +159,23 @@ def _take_apart(term: Term) -> _Parts:
 
 def _floats(term: Term) -> list[Term]:
     """The variables that a float is made of, through modifiers and selects of halves."""
-    if term.op in ("concat", "extract", "not"):
+    if term.op in (ops.CONCAT, ops.EXTRACT, ops.NOT):
         return [leaf for arg in term.args for leaf in _floats(arg)]
-    return [term] if term.op == "var" else []
+    return [term] if term.op is ops.VAR else []
 
 
 def _low(term: Term, depth: int) -> list[Term]:
     op, args = term.op, term.args
-    if op == "var":
+    if op is ops.VAR:
         return [term]
-    if op == "sum":
-        args = tuple(arg for arg, factor in zip(args, term.attr[0], strict=True) if factor & 1)
-    elif op in ("concat", "at", "not") or (op == "extract" and not term.attr):
+    if op is ops.SUM:
+        args = tuple(arg for arg, factor in zip(args, term.factors, strict=True) if factor & 1)
+    elif op in (ops.CONCAT, ops.AT, ops.NOT) or (op is ops.EXTRACT and not term.value):
         args = args[:1]
-    elif op in ("ite", "select"):
+    elif op in (ops.ITE, ops.SELECT):
         args = args[1:]
-    elif op not in ("or", "xor", "and", "setlane") and not (op == "apply" and term.width == 64):
+    elif op not in (ops.OR, ops.XOR, ops.AND, ops.SET_LANE) and not (
+        op is ops.APPLY and term.width == 64
+    ):
         return []
     return [leaf for arg in args for leaf in _low(arg, depth - 1)] if depth else []

@@ -7,7 +7,8 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import TypeVar
 
-from verifier.errors import OutOfTime
+from verifier.budget import Budget
+from verifier.errors import BudgetExhausted
 from verifier.interp.machine import Limits
 from verifier.interp.trial import Bench, Trial
 from verifier.interp.wave import Entry, Key, Variable, Wave
@@ -20,9 +21,9 @@ _MOST_STEPS = 100_000
 _FLOAT_ONE, _HALF_ONE = 0x3F800000, 0x3C00
 
 
-def shrink(bench: Bench, trial: Trial, deadline: float) -> Trial:
-    shrinker = _Shrinker(bench, trial, deadline)
-    with suppress(OutOfTime):
+def shrink(bench: Bench, trial: Trial, budget: Budget) -> Trial:
+    shrinker = _Shrinker(bench, trial, budget)
+    with suppress(BudgetExhausted):
         shrinker.lanes()
         shrinker.inputs()
         shrinker.values()
@@ -32,8 +33,8 @@ def shrink(bench: Bench, trial: Trial, deadline: float) -> Trial:
 
 
 class _Shrinker:
-    def __init__(self, bench: Bench, trial: Trial, deadline: float) -> None:
-        self.bench, self.best, self.deadline = bench, trial, deadline
+    def __init__(self, bench: Bench, trial: Trial, budget: Budget) -> None:
+        self.bench, self.best, self.budget = bench, trial, budget
         self.runs = self.steps = 0
 
     @property
@@ -45,7 +46,7 @@ class _Shrinker:
         if self.spent:
             return False
         old = self.best
-        trial = self.bench.run(wave, Limits(old.before.steps + 1, self.deadline))
+        trial = self.bench.run(wave, Limits(old.before.steps + 1, self.budget))
         self.runs += 1
         self.steps += trial.steps + len(trial.before.memory.touches)
         if not (trial.refutes and trial.difference and old.difference):

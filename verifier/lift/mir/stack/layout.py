@@ -9,8 +9,9 @@ from typing import NamedTuple
 from verifier import terms as t
 from verifier.errors import Undecided
 from verifier.isa.memory import spills
+from verifier.program.location import Location
 from verifier.program.program import Extent
-from verifier.terms import Term
+from verifier.terms import Term, ops
 from verifier.terms.arithmetic import split_offset
 
 
@@ -29,13 +30,13 @@ class Layout:
     """`own` gives, for each base, the offset from which all belongs to the function's frame."""
 
     objects: dict[str, Placed] = field(default_factory=dict)  # in memory
-    slots: dict[str, Placed] = field(default_factory=dict)  # in cells
+    slots: dict[str, Placed] = field(default_factory=dict)  # in locations
     own: dict[Term, int] = field(default_factory=dict)
     roots: dict[Term, str] = field(default_factory=dict)  # the variable that places each object
     areas: dict[Term, str] = field(default_factory=dict)  # the same, for the arguments of calls
     owns_all: bool = False
     blurred: Placed | None = None  # where a realigned frame may lie, seen from the stack pointer
-    _cells: dict[tuple[Term, int], tuple[str, int, int]] | None = None
+    _locations: dict[tuple[Term, int], tuple[Location, int, int]] | None = None
 
     def address(self, name: str) -> Term:
         found = self.objects.get(name) or self.slots.get(name)
@@ -43,11 +44,11 @@ class Layout:
             raise Undecided(f"{name} has no place in the frame")
         return found.extent.address
 
-    def slot(self, base: Term, offset: int, size: int = 4) -> str | None:
-        if self._cells is None:
-            self._cells = {
+    def slot(self, base: Term, offset: int, size: int = 4) -> Location | None:
+        if self._locations is None:
+            self._locations = {
                 (at.base, at.offset + byte): (
-                    spills.cell(name, byte), byte % 4, min(4, at.size - (byte & ~3))
+                    spills.location(name, byte), byte % 4, min(4, at.size - (byte & ~3))
                 )
                 for name, at in self.slots.items()
                 for byte in range(at.size)
@@ -55,10 +56,10 @@ class Layout:
         near = self.blurred
         if near and base is near.base and near.offset - size < offset < near.offset + near.size:
             raise Undecided("a realigned frame is reached without its frame pointer")
-        first = self._cells.get((base, offset))
+        first = self._locations.get((base, offset))
         if first is not None and first[1:] == (0, size):
             return first[0]
-        if first is not None or (base, offset + size - 1) in self._cells:
+        if first is not None or (base, offset + size - 1) in self._locations:
             raise Undecided("an access covers a part of a spill slot's dword")
         return None
 
@@ -69,6 +70,12 @@ class Layout:
         if base in self.own:
             return offset >= self.own[base]
         return any(root in self.roots for root in _origins(base))
+
+    def holds(self, base: Term, offset: int, size: int) -> bool:
+        return any(
+            at.base is base and at.offset <= offset <= at.offset + at.size - size
+            for at in self.objects.values()
+        )
 
     def object_of(self, address: Term) -> str | None:
         """localstackalloc reaches one object from another's address, so the offset counts too."""
@@ -82,7 +89,7 @@ class Layout:
         return name if 0 <= offset < self.objects[name].size else None
 
     def require_apart(self) -> None:
-        """Slots may overlap each other: they then share cells, and the proof decides."""
+        """Slots may overlap each other: they then share locations, and the proof decides."""
         spans = sorted(
             (at.base.id, at.offset, at.offset + at.size, name)
             for name, at in (self.objects | self.slots).items()
@@ -97,9 +104,9 @@ class Layout:
 
 def _origins(base: Term) -> list[Term]:
     """The variables that an address is a displacement from."""
-    if base.op == "sum":
-        added = (arg for arg, factor in zip(base.args, base.attr[0], strict=True) if factor == 1)
+    if base.op is ops.SUM:
+        added = (arg for arg, factor in zip(base.args, base.factors, strict=True) if factor == 1)
         return [root for arg in added for root in _origins(arg)]
-    if base.op == "concat":
-        return [part for part in base.args if part.op == "var"]
+    if base.op is ops.CONCAT:
+        return [part for part in base.args if part.op is ops.VAR]
     return []

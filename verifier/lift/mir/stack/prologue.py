@@ -16,7 +16,7 @@ from verifier.program.effect import Effect, Mode
 from verifier.target import abi, registers
 from verifier.target.subtarget import Target
 from verifier.terms import Term
-from verifier.terms.node import HOLE
+from verifier.terms.node import PLACEHOLDER
 from verifier.terms.rebuild import substitute
 
 _ADDS = ("S_ADD_I32", "S_ADD_U32")
@@ -63,11 +63,11 @@ def _sets(instruction: Instruction) -> tuple[str, int]:
 
 
 def set_up(
-    function: Function, target: Target, cells: Sequence[str], initial: Callable[[str], Term]
+    function: Function, target: Target, units: Sequence[str], initial: Callable[[str], Term]
 ) -> tuple[Term, ...] | None:
-    """What the entry block leaves in reserved cells. None if that depends on more than scalars."""
+    """What the entry block leaves in reserved units. None if that depends on more than scalars."""
     instructions = function.blocks[0].instructions
-    sets = [i for i, x in enumerate(instructions) if _may_set(x, cells)]
+    sets = [i for i, x in enumerate(instructions) if _may_set(x, units)]
     context = Context(
         target, abi.float_mode(function, target), scratch=descriptor(function, target)
     )
@@ -78,33 +78,35 @@ def set_up(
         except Undecided:
             return None
         _apply(effect, values, initial)
-    words = [values[cell] if cell in values else initial(cell) for cell in cells]
+    words = [values[unit] if unit in values else initial(unit) for unit in units]
     known = tuple(word for word in words if word is not None)
-    return known if len(known) == len(cells) else None
+    return known if len(known) == len(units) else None
 
 
 def _sets_flat_scratch(function: Function) -> bool:
     return any(_may_set(x, FLAT_SCRATCH) for x in function.blocks[0].instructions)
 
 
-def _may_set(instruction: Instruction, cells: Sequence[str]) -> bool:
+def _may_set(instruction: Instruction, units: Sequence[str]) -> bool:
     if instruction.opcode == "S_SETREG_B32":
-        return cells[0].startswith("$flat_scr")
+        return units[0].startswith("$flat_scr")
     first = instruction.operands[0] if instruction.operands else None
-    return isinstance(first, Reg) and first.is_def and registers.units(first.name)[0] in cells
+    return isinstance(first, Reg) and first.is_def and registers.units(first.name)[0] in units
 
 
 def _apply(effect: Effect, values: dict[str, Term | None], initial: Callable[[str], Term]) -> None:
     known: dict[Term, Term] = {}
-    for hole, mode, cells in effect.reads:
-        if mode is Mode.WHOLE and registers.bank(cells[0]) == "sgpr":
-            value = values[cells[0]] if cells[0] in values else initial(cells[0])
+    for placeholder, mode, locations in effect.reads:
+        if mode is Mode.WHOLE and registers.bank(unit := locations[0].name) == "sgpr":
+            value = values[unit] if unit in values else initial(unit)
             if value is not None:
-                known[hole] = value
+                known[placeholder] = value
     complete = len(known) == len(effect.reads) and not effect.loads and effect.event is None
-    values.update((cell, None) for cell, _ in effect.clobbers)
-    for cell, value, masked in effect.writes:
-        values[cell] = substitute(value, known, HOLE) if complete and not masked else None
+    values.update((location.name, None) for location, _ in effect.clobbers)
+    for location, value, masked in effect.writes:
+        values[location.name] = (
+            substitute(value, known, PLACEHOLDER) if complete and not masked else None
+        )
 
 
 def preloaded(before: Function, after: Function, key: str, count: int) -> tuple[str, ...]:
@@ -136,6 +138,6 @@ def for_this_wave(
         return None
     if count == 2 and source[0] in live_in(before) and not _sets_flat_scratch(after):
         return None  # it was on offer, and the prologue had no need of it
-    words = [initial(cell) for cell in source]
+    words = [initial(unit) for unit in source]
     start = t.add64(t.concat(*words[:2]), t.zext(initial(offset[0]), 64))
     return (*t.halves(start), *words[2:])

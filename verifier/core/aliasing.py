@@ -1,0 +1,93 @@
+"""When two accesses cannot touch the same byte of one lane's memory."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import cached_property
+from itertools import product
+
+from verifier.core.kernel import EXACT, Kernel
+from verifier.core.memory import Bytes, side_by_side
+from verifier.core.run import Trace
+from verifier.core.trace import MemoryAccess
+from verifier.program.claims import MemoryFacts
+from verifier.program.effect import Space
+from verifier.terms import FALSE, TRUE, Term, add, both, either, some, sub, ult
+from verifier.terms.assuming import implies, possible
+
+Numbered = list[tuple[int, MemoryAccess]]
+
+
+class Aliasing:
+    """Only BEFORE's claims count, and only on the paths that make them."""
+
+    def __init__(self, before: Trace, facts: MemoryFacts, kernel: Kernel) -> None:
+        self._before = before
+        self._facts = facts
+        self._kernel = kernel
+        self.used: dict[str, None] = {}  # the facts that some answer rests on
+        self.doubt: str | None = None
+        self._answers: dict[tuple[Bytes, bool, Bytes, Term], bool] = {}
+
+    def apart(self, place: Bytes, stores: bool, store: Bytes, assumption: Term) -> bool:
+        """`place` is stored to, or loaded from where the assumption holds; `store` is stored to."""
+        if place.base is store.base and place.space is store.space:
+            return side_by_side(place, store)
+        key = (place, stores, store, assumption)
+        if key not in self._answers:
+            self._answers[key] = (
+                self._other_objects(place, store)
+                or self._by_claims(place, stores, store, assumption)
+                or self._by_addresses(place, store, assumption)
+            )
+        return self._answers[key]
+
+    def _other_objects(self, a: Bytes, b: Bytes) -> bool:
+        if not (a.space is b.space is Space.SCRATCH):
+            return False
+        one, other = (self._before.program.stack.object_of(x.address()) for x in (a, b))
+        return one is not None and other is not None and one != other
+
+    @cached_property
+    def _by_place(self) -> dict[tuple[Bytes, bool], Numbered]:
+        found: dict[tuple[Bytes, bool], Numbered] = {}
+        for order, access in enumerate(self._before.accesses):
+            found.setdefault((access.place, access.store), []).append((order, access))
+        return found
+
+    def _made(self, place: Bytes, stores: bool, assumption: Term) -> Numbered:
+        accesses = self._by_place.get((place, stores), ())
+        return [x for x in accesses if possible(both(x[1].when, assumption))]
+
+    def _by_claims(self, place: Bytes, stores: bool, store: Bytes, assumption: Term) -> bool:
+        """A store is in a memory term only where it was made, so its claims need no such test."""
+        ours, theirs = self._made(place, stores, assumption), self._made(store, True, assumption)
+        if not ours or not theirs or not all(x.access.claims for _, x in (*ours, *theirs)):
+            return False
+        facts = []
+        for pair in product(ours, theirs):
+            (_, earlier), (_, later) = sorted(pair, key=lambda numbered: numbered[0])
+            for a, b in product(earlier.access.claims, later.access.claims):
+                if (fact := self._facts.apart(a, b)) is None:
+                    if self._facts.may_be_apart(a, b):
+                        self.doubt = "accesses were reordered on alias facts not at hand"
+                    return False
+                facts.append(fact)
+        if not stores and not within(assumption, (x.when for _, x in ours), self._kernel):
+            return False
+        self.used.update(dict.fromkeys(facts))
+        return True
+
+    def _by_addresses(self, a: Bytes, b: Bytes, assumption: Term) -> bool:
+        if a.space is not b.space:
+            return False
+        past_start = sub(add(a.address(), a.size - 1), b.address())
+        return self._kernel.holds(FALSE, ult(past_start, a.size + b.size - 1), assumption, EXACT)
+
+
+def within(lanes: Term, allowed: Iterable[Term], kernel: Kernel) -> bool:
+    """Do some lanes of AFTER lie among those of BEFORE's that are allowed?"""
+    union = some(allowed)
+    if implies(lanes, union):
+        return True
+    return union is not FALSE and kernel.holds(union, either(union, lanes), TRUE)

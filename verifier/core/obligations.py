@@ -1,0 +1,38 @@
+"""The one list of what two runs must have in common, whether of functions or of single blocks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from verifier.core.accesses import AccessChecker, check_descriptors
+from verifier.core.events import EventMatcher
+from verifier.core.induction import check_loops
+from verifier.core.run import Trace
+from verifier.core.session import Session
+from verifier.core.trace import Unproved
+from verifier.terms import Term
+from verifier.terms.node import UNDEFINED, reachable
+
+
+def discharge(session: Session, after: Trace, left: Iterable[Term] = ()) -> tuple[str, ...]:
+    """The assumptions that it took. `left` is what AFTER's run leaves to whatever follows it."""
+    check_loops(session.kernel, session.before, after)
+    matches = EventMatcher(session).check(after)
+    AccessChecker(session, after, matches).check()
+    check_descriptors(session, after)
+    bound = session.kernel.bound
+    if bound and not bound.isdisjoint(reachable([*left, *_shown(after)], UNDEFINED)):
+        raise Unproved("AFTER uses an undefined value both as BEFORE does and in another way")
+    used = (*session.before.assumptions, *after.assumptions, *session.stores.aliasing.used)
+    return tuple(dict.fromkeys(used))
+
+
+def _shown(trace: Trace) -> list[Term]:
+    roots = [term for x in trace.accesses for term in (x.address, x.when)]
+    for loop in trace.loops:
+        roots += [loop.entered, loop.entry_lanes, loop.repeats, loop.next_lanes]
+        roots += [term for x in loop.variables for term in (x.entry, x.next)]
+    for event in trace.events:
+        roots += [event.when, event.active, *event.memories.values()]
+        roots += [operand.value for operand in event.operands]
+    return roots

@@ -1,0 +1,76 @@
+"""All that holds terms of AFTER against one run of BEFORE."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Protocol
+
+from verifier.core.aliasing import Aliasing
+from verifier.core.invariant import Oracle
+from verifier.core.kernel import BOUND, EXACT, Goal, Kernel
+from verifier.core.memory import Bytes
+from verifier.core.run import Executor, Trace, trace_of
+from verifier.core.stores import StoreRules
+from verifier.core.trace import MemoryAccess, TraceEvent, Unproved
+from verifier.program.pair import Pair
+from verifier.program.program import Program
+from verifier.terms import Term
+from verifier.terms.solver import Solver
+
+
+class Tactic(Protocol):
+    """The choices of one proof. No answer is trusted."""
+
+    def start(self, session: Session) -> None: ...
+
+    def attempt(self, goal: Goal) -> object:
+        """Try to close the goal by the session's rules."""
+
+    def fetched(self, value: Term, source: Bytes | Term, when: Term) -> Iterable[Term]:
+        """BEFORE's terms that a load or a lane read of AFTER may equal."""
+
+    def events(
+        self, ours: TraceEvent, position: int, theirs: Sequence[TraceEvent]
+    ) -> Iterable[int]:
+        """Which of AFTER's events of one channel may take the place of this one."""
+
+    def places(self, access: MemoryAccess, after: Trace) -> Iterable[Bytes]:
+        """BEFORE's names for the bytes of an access of AFTER."""
+
+
+def execute(program: Program, oracle: Oracle) -> Trace:
+    executor = Executor(program, oracle, None)
+    executor.run()
+    return trace_of(executor.stepper, executor.loops, executor.unfinished)
+
+
+class Session:
+    def __init__(self, pair: Pair, before: Trace, solver: Solver, tactic: Tactic) -> None:
+        self.pair = pair
+        self.before = before
+        self.after: Trace | None = None
+        self.tactic = tactic
+        self.kernel = Kernel(solver, pair.before.wave_size, tactic.attempt)
+        self.kernel.learn(before.loops)
+        self.stores = StoreRules(self.kernel, Aliasing(before, pair.facts, self.kernel))
+        self._lent = self._started = False
+        tactic.start(self)
+
+    def execute_after(self, oracle: Oracle) -> Trace:
+        if self._started:
+            raise Unproved("a session is for one run of AFTER")
+        self._started = True
+        executor = Executor(self.pair.after, oracle, self.align)
+        executor.run()
+        lender = self.kernel if self._lent else None
+        self.after = trace_of(executor.stepper, executor.loops, executor.unfinished, lender)
+        self.kernel.learn(self.after.loops)
+        return self.after
+
+    def align(self, value: Term, source: Bytes | Term, when: Term) -> Term:
+        """BEFORE's term for a fetched value, so that all that follows from it is identical."""
+        for other in self.tactic.fetched(value, source, when):
+            if self.kernel.holds(other, value, when, BOUND if isinstance(source, Bytes) else EXACT):
+                self._lent = True
+                return other
+        return value

@@ -1,0 +1,257 @@
+"""Straight-line symbolic execution: the effect of one step after another on the state."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from verifier.core import memory
+from verifier.core.memory import REACHED, Bytes
+from verifier.core.state import COUNTERS, State, lanes_on
+from verifier.core.template import TEMPLATES, Template, key_of
+from verifier.core.trace import MemoryAccess, Stall, TraceEvent
+from verifier.program.effect import Access, Event, Mode, Observed, Space
+from verifier.program.location import GLOBAL, SCRATCH, Location
+from verifier.program.program import Step
+from verifier.terms import FALSE, TRUE, Term, add, both, either, extract, ite, ops, without, zext
+from verifier.terms.assuming import simplify, under
+from verifier.terms.logic import holds
+from verifier.terms.node import PLACEHOLDER, POISONED, UNDEFINED, VARYING, make, var
+from verifier.terms.rebuild import substitute, unflagged
+
+# A term that equals a fetched value where a condition holds: the other version's, or the value.
+Align = Callable[[Term, Bytes | Term, Term], Term]
+Known = dict[Term, Term]  # what fills each placeholder
+
+_ACTIVE, _WHOLE = Mode.ACTIVE, Mode.WHOLE
+
+
+class Computed(NamedTuple):
+    step: Step
+    outputs: list[Term]
+    guard: Term
+
+
+class Stepper:
+    """Two runs with one `family` name their undefined values alike, which is one way to choose."""
+
+    def __init__(self, state: State, family: int, reach: int, align: Align | None) -> None:
+        self.state = state
+        self.stack = state.program.stack
+        self.family = family
+        self.reach = reach
+        self.align = align
+        self.loop: int | None = None
+        self.events: list[TraceEvent] = []
+        self.accesses: list[MemoryAccess] = []
+        self.stalls: list[Stall] = []
+        self.slots_written: list[tuple[Location, Term]] = []  # each with what it held
+        self.labels: list[str] = []  # of the undefined values made
+        self.computed: list[Computed] | None = None  # kept only on request
+        self.undefined: dict[str, int] = {}  # how many were made, by label
+        self.fetched: dict[Bytes | Term, dict[Term, None]] = {}  # from each place and each lane
+        self.descriptors: dict[tuple[Term, ...], tuple[Term, Step]] = {}
+        self.assumptions: dict[str, None] = {}
+
+    def block(self, steps: Iterable[Step], path: Term, edges: dict[int, Term]) -> None:
+        """Run a block in the waves where `path` holds, and add its jumps to `edges`."""
+        state, templates, computed = self.state, TEMPLATES(), self.computed
+        state.enter(path)
+        current, get, write, guarded = state.values.get, state.get, state.write, ops.ITE
+        for step in steps:
+            effect = step.effect
+            template = templates.get(effect) or templates.setdefault(effect, Template(effect))
+            guard, path = state.guard, state.path
+            values = []
+            for mode, location, words in template.reads:
+                if mode is _ACTIVE or mode is _WHOLE:
+                    value = current(location) or get(location)
+                    if value.op is guarded:
+                        assumption = guard if mode is _ACTIVE else path
+                        if value.args[0] is assumption:
+                            value = value.args[1]
+                        if value.op is guarded:
+                            value = under(value, assumption)
+                else:
+                    value = self._special(mode, words)
+                values.append(value)
+            if template.plain:
+                key = tuple(values)
+                outputs = template.results.get(key) or template.fill(key)
+            else:
+                outputs = self._reach_outside(step, template, values)
+            if template.reads_a_lane and outputs[0].op is ops.AT:
+                outputs = [self._fetched(outputs[0], outputs[0].args[1], path), *outputs[1:]]
+            if effect.assumptions:
+                self.assumptions.update(dict.fromkeys(effect.assumptions))
+            for location, masked in effect.clobbers:
+                write(location, self._undefined(location.name, masked), guard if masked else path)
+            for (location, masked), value in zip(template.writes, outputs, strict=False):
+                write(location, value, guard if masked else path)
+            if computed is not None:
+                computed.append(Computed(step, outputs, guard))
+            if effect.jump is not None:
+                self._jump(outputs[-1], effect.jump[1], edges)
+            elif template.moves_exec:
+                state.enter(state.path)
+            if state.path is FALSE:
+                return
+
+    def checkpoint(self) -> Callable[[], None]:
+        """A way to take back what is recorded from now on, and the spill slots written."""
+        slots, labels = len(self.slots_written), len(self.labels)
+        logs = (self.events, self.accesses, self.stalls, self.slots_written, self.labels)
+        lengths = [(x, len(x)) for x in (*logs, self.computed) if x is not None]
+
+        def rewind() -> None:
+            self.state.values.update(reversed(self.slots_written[slots:]))
+            for label in self.labels[labels:]:
+                self.undefined[label] -= 1
+            for log, length in lengths:
+                del log[length:]
+
+        return rewind
+
+    def _jump(self, condition: Term, target: int, edges: dict[int, Term]) -> None:
+        state = self.state
+        condition = simplify(self._for_the_wave(condition), state.path)
+        edges[target] = either(edges.get(target, FALSE), both(state.path, condition))
+        rest = without(state.path, condition)
+        if rest is FALSE:
+            state.path = rest
+        else:
+            state.enter(rest)
+
+    def _for_the_wave(self, condition: Term) -> Term:
+        """Early code may branch on a value that differs by lane. Which way it goes is left open."""
+        if not condition.flags & VARYING:
+            return condition
+        condition, active = simplify(condition, self.state.guard), self.state.active
+        if not condition.flags & VARYING:
+            return condition
+        return holds(make(ops.DECIDE, 0, (both(active, condition), active), drop=VARYING))
+
+    def _special(self, mode: Mode, words: tuple[Location, ...]) -> Term:
+        state = self.state
+        if mode is Mode.EXEC:
+            return state.active
+        if mode is Mode.MASK:
+            return state.mask(words, state.guard)
+        if mode is Mode.SOME:
+            return state.some_active()
+        if mode is Mode.FRAME:
+            return self.stack.address(words[0].register)
+        return self._undefined(words[0].name, mode is Mode.UNDEFINED_LANES)
+
+    def _undefined(self, label: str, varies: bool) -> Term:
+        self.labels.append(label)
+        number = self.undefined[label] = self.undefined.get(label, 0) + 1
+        return var((label, number, self.family), 32, UNDEFINED | (VARYING if varies else 0))
+
+    def _reach_outside(self, step: Step, template: Template, values: list[Term]) -> list[Term]:
+        effect = step.effect
+        known = dict(zip(template.placeholders, values, strict=True))
+        for access in effect.loads:
+            known[access.value] = self._load(access, known, step)
+        if effect.event is not None:
+            self._event(effect.event, known, step)
+        for access in effect.stores:
+            self._store(access, known, step)
+        return [substitute(output, known, PLACEHOLDER) for output in template.outputs]
+
+    def _locate(self, access: Access, known: Known, step: Step) -> tuple[Bytes, Term, Term]:
+        """The bytes, the lanes that access them, and the address as it was computed."""
+        when = self.state.guard if access.masked else self.state.path
+        if access.when is not TRUE:
+            when = lanes_on(substitute(access.when, known, PLACEHOLDER), when)
+        if access.descriptor:
+            words = tuple(
+                [under(substitute(x, known, PLACEHOLDER), when) for x in access.descriptor]
+            )
+            earlier = self.descriptors.get(words, (FALSE, step))
+            self.descriptors[words] = (either(earlier[0], when), earlier[1])
+        address = substitute(access.base, known, PLACEHOLDER)
+        base = unflagged(address) if address.flags & POISONED else address
+        place = memory.locate(access.space, base, access.offset, access.value.width // 8)
+        return place, when, address
+
+    def _slot(self, place: Bytes) -> Location | None:
+        if place.space is not Space.SCRATCH:
+            return None
+        return self.stack.slot(place.base, place.offset, place.size)
+
+    def _load(self, access: Access, known: Known, step: Step) -> Term:
+        state, stalls = self.state, len(self.stalls)
+        if access.opaque is not None:
+            arguments = [substitute(x, known, PLACEHOLDER) for x in access.arguments]
+            seen = self._memory(GLOBAL, access, state.guard)
+            value = make(ops.FETCH, access.value.width, (seen, *arguments), 0, access.opaque)
+            place = Bytes(Space.BUFFER, unflagged(value), 0, 1)
+            read = MemoryAccess(place, state.guard, access, False, TRUE, value, stalls, step)
+            self.accesses.append(read)
+            return value
+        place, when, address = self._locate(access, known, step)
+        if (slot := self._slot(place)) is not None:
+            return extract(under(state.get(slot), when), 0, access.value.width)
+        memories = [self._memory(x, access, when) for x in REACHED[place.space]]
+        value = self._fetched(
+            memory.load(memories, place, access.coherent, self.reach), place, when
+        )
+        self.accesses.append(MemoryAccess(place, when, access, False, address, value, stalls, step))
+        if access.when is TRUE or (happens := substitute(access.when, known, PLACEHOLDER)) is TRUE:
+            return value
+        return ite(happens, value, extract(self._undefined("load", True), 0, value.width))
+
+    def _fetched(self, value: Term, source: Bytes | Term, when: Term) -> Term:
+        if self.align is not None:
+            value = self.align(value, source, when)
+        self.fetched.setdefault(source, {})[value] = None
+        return value
+
+    def _memory(self, location: Location, access: Access, when: Term) -> Term:
+        if access.invariant and location != SCRATCH:
+            return memory.at_entry(location)
+        return under(self.state.values[location], when)
+
+    def _store(self, access: Access, known: Known, step: Step) -> None:
+        state = self.state
+        place, when, address = self._locate(access, known, step)
+        value = substitute(access.value, known, PLACEHOLDER)
+        if (slot := self._slot(place)) is not None:
+            self.slots_written.append((slot, state.get(slot)))
+            state.write(slot, zext(value, 32), when)
+            return
+        stalls = len(self.stalls)
+        self.accesses.append(MemoryAccess(place, when, access, True, address, None, stalls, step))
+        for location in REACHED[place.space]:
+            old = under(state.values[location], when)
+            state.write(location, memory.store(old, place, value, self.reach), when)
+
+    def _event(self, event: Event, known: Known, step: Step) -> None:
+        state = self.state
+        when = both(state.path, simplify(substitute(event.when, known, PLACEHOLDER), state.path))
+        if event.needs_lanes:
+            when = both(when, state.some_active())
+        counter = COUNTERS[event.channel]
+        count = under(state.values[counter], when)
+        operands = tuple(
+            [Observed(x, substitute(y, known, PLACEHOLDER), z) for x, y, z in event.operands]
+        )
+        seen = [location for space in event.memory for location in REACHED[space]]
+        memories = {location: under(state.values[location], when) for location in seen}
+        values = dict(state.values) if event.returns else None
+        if when is not FALSE:
+            place = (when, state.active, count, self.loop, len(self.stalls))
+            self.events.append(TraceEvent(event, step, *place, operands, memories, values))
+            if event.may_not_return:
+                self.stalls.append(Stall(when, None))
+        for placeholder, varies, number in event.results:
+            label, flags = (event.channel, varies), VARYING * varies
+            result = make(ops.RESULT, placeholder.width, (count,), number, label, flags)
+            known[key_of(placeholder)] = result if placeholder.width else holds(result)
+        if event.ends:
+            state.enter(without(state.path, when))
+            return
+        state.write(counter, add(count, 1), when)
+        for location in seen:
+            state.write(location, memory.after_event(location, count), when)

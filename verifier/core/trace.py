@@ -1,0 +1,58 @@
+"""What a symbolic run records, and how an open obligation is reported."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from verifier.core.memory import Bytes
+from verifier.program.effect import Access, Event, Observed
+from verifier.program.location import Location
+from verifier.program.program import Step
+from verifier.terms import Term
+
+
+class Unproved(Exception):
+    """An open obligation. The goal, if any, is two terms and where they must agree."""
+
+    def __init__(
+        self, what: str, step: Step | None = None, goal: tuple[Term, Term, Term] | None = None
+    ) -> None:
+        super().__init__(what)
+        self.step = step
+        self.goal = goal
+
+
+class TraceEvent(NamedTuple):
+    """An event, in the waves where `when` holds. `earlier` events of its channel came before it."""
+
+    event: Event
+    step: Step
+    when: Term
+    active: Term
+    earlier: Term
+    loop: int | None  # the number of the innermost one round it
+    stalls: int  # how many were recorded before it
+    operands: tuple[Observed, ...]
+    memories: Mapping[Location, Term]
+    values: Mapping[Location, Term] | None  # the state, at a return
+
+
+class MemoryAccess(NamedTuple):
+    """A plain access, in the lanes where `when` holds."""
+
+    place: Bytes  # with poison taken as its value, as BEFORE may
+    when: Term
+    access: Access
+    store: bool
+    address: Term  # as it was computed
+    loaded: Term | None
+    stalls: int
+    step: Step
+
+
+class Stall(NamedTuple):
+    """A point that a wave may never get past: the end of a loop, or an event such as a call."""
+
+    when: Term
+    loop: int | None

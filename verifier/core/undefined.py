@@ -1,0 +1,65 @@
+"""Which bits of a term are BEFORE's to choose."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from verifier.terms import Term, ops
+from verifier.terms.node import UNDEFINED
+from verifier.terms.words import ones
+
+Bits = dict[Term, int]  # of each undefined variable
+
+_BIT_BY_BIT = (ops.NOT, ops.AND, ops.OR, ops.XOR, ops.EXTRACT)
+
+
+def slice_of_undefined(x: Term) -> tuple[Term, int] | None:
+    """The undefined variable that a word is a run of bits of, and the first of those."""
+    source, low = (x.args[0], x.value) if x.op is ops.EXTRACT else (x, 0)
+    return (source, low) if source.op is ops.VAR and source.flags & UNDEFINED else None
+
+
+def plainly_undefined(x: Term) -> bool:
+    return slice_of_undefined(x.args[0] if x.op is ops.BIT else x) is not None
+
+
+def wholly_undefined(x: Term) -> bool:
+    """Can the word take any value? It can if it joins undefined words, each once, bit by bit."""
+    sources: set[Term] = set()
+    pending = [x]
+    while pending:
+        part = pending.pop()
+        if part.op in _BIT_BY_BIT:
+            pending += part.args
+        elif part in sources or slice_of_undefined(part) is None:
+            return False
+        else:
+            sources.add(part)
+    return True
+
+
+def undefined_bits(*roots: Term) -> Bits:
+    bits: Bits = {}
+    seen: set[Term] = set()
+    pending = list(roots)
+    while pending:
+        x = pending.pop()
+        if x.flags & UNDEFINED and x not in seen:
+            seen.add(x)
+            if (found := slice_of_undefined(x)) is None:
+                pending += x.args
+            else:
+                bits[found[0]] = bits.get(found[0], 0) | ones(x.width or 1) << found[1]
+    return bits
+
+
+def independent(terms: Iterable[Term]) -> bool:
+    """Does no undefined bit go into two of the terms? Then each may be chosen by itself."""
+    flagged = [x for x in terms if x.flags & UNDEFINED]
+    used: Bits = {}
+    for x in flagged if len(flagged) > 1 else ():
+        for variable, bits in undefined_bits(x).items():
+            if used.get(variable, 0) & bits:
+                return False
+            used[variable] = used.get(variable, 0) | bits
+    return True

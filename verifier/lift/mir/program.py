@@ -1,0 +1,88 @@
+"""One machine function as a program, given its phase, its frame and its inputs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from verifier import terms as t
+from verifier.flow.cfg import structure
+from verifier.isa.indirect import INDEX_MODE
+from verifier.isa.lifter import units
+from verifier.lift.mir import modes
+from verifier.lift.mir.build import build
+from verifier.lift.mir.exits import with_exit_blocks
+from verifier.lift.mir.phase import Phase
+from verifier.lift.mir.steps import Blocks
+from verifier.mir.model import Block, Function
+from verifier.program.location import MODE, PHYSICAL, Location, Storage
+from verifier.program.program import Program, Stack
+from verifier.target import abi, registers
+from verifier.target.subtarget import Target
+from verifier.terms import Term
+from verifier.terms.node import UNDEFINED, VARYING, Table, memoized
+
+Initial = Callable[[Location], Term]  # of physical registers and spill slots
+
+_OF_VIRTUAL = (Storage.VIRTUAL, Storage.PHI)
+_UNDEFINED_AT_ENTRY = Table[tuple[Location, str | None], Term]()
+
+
+@memoized
+def steps_of(function: Function, target: Target, phase: Phase) -> tuple[Function, Blocks]:
+    """The steps of each block, and the function with the blocks that lifting added."""
+    return with_exit_blocks(function, build(function, target, phase))
+
+
+@memoized
+def program_of(
+    function: Function, target: Target, phase: Phase, stack: Stack, given: Initial
+) -> Program:
+    """The same object for the same settings, since the search keeps its runs by it."""
+    whole, blocks = steps_of(function, target, phase)
+    promised = function.ir.attributes if function.ir else ()
+    return Program(
+        function.file,
+        target.wave_size,
+        {number: tuple(steps) for number, steps in blocks.items()},
+        structure(whole),
+        partial(_is_vector, function, target),
+        partial(_initial, function, target, given),
+        stack,
+        partial(_declared_live, {block.number: block for block in whole.blocks}),
+        divergent_scalars="IsSSA" in function.properties,
+        must_progress="mustprogress" in promised or "willreturn" in promised,
+        undefined_inputs=function.form != "debug",
+    )
+
+
+def _declared_live(blocks: dict[int, Block], number: int) -> Iterator[Location]:
+    for name in blocks[number].liveins if number in blocks else ():
+        yield from units(name)
+
+
+def _is_vector(function: Function, target: Target, location: Location) -> bool:
+    if location.storage is PHYSICAL:
+        return registers.bank(location.register) != "sgpr"
+    if location.storage not in _OF_VIRTUAL:
+        return location.storage is Storage.SLOT
+    found = target.register_class(function.classes.get(location.register, ""))
+    return found is not None and found.bits > 1 and bool(found.banks - {"sgpr"})
+
+
+def _initial(function: Function, target: Target, given: Initial, location: Location) -> Term:
+    if location.storage in _OF_VIRTUAL:  # by far the commonest, and the same in stage after stage
+        known, key = _UNDEFINED_AT_ENTRY(), (location, function.classes.get(location.register))
+        value = known.get(key)
+        if value is None:
+            varies = VARYING if _is_vector(function, target, location) else 0
+            value = known[key] = t.var(location.name, 32, UNDEFINED | varies)
+        return value
+    if location == INDEX_MODE:
+        return t.const(0)
+    if location == MODE:
+        stated = t.const(modes.encode(abi.float_mode(function, target)), modes.WIDTH)
+        return t.insert(t.var(MODE.name), 0, stated)
+    if location.storage is Storage.WAVE:
+        return t.var(location.name, 32, UNDEFINED)
+    return given(location)

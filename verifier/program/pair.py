@@ -1,0 +1,31 @@
+"""Two versions of a function, and what the second owes besides doing as the first does."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from verifier.program.claims import MemoryFacts
+from verifier.program.location import Location
+from verifier.program.program import Program
+
+
+@dataclass(frozen=True, slots=True)
+class PreservedRegister:
+    """What a function owes its caller: at a return, a location as it was at entry."""
+
+    location: Location
+    inactive_only: bool  # just the lanes that were not active at entry
+    excuse: str | None = None  # why AFTER is not to blame on a wave on which BEFORE breaks it too
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Pair:
+    before: Program
+    after: Program
+    facts: MemoryFacts
+    preserved: tuple[PreservedRegister, ...] = ()  # of those that AFTER writes
+    # AFTER must preserve them all. Otherwise only those that BEFORE preserves.
+    establishes: bool = False
+    doubt: str | None = None  # why a register that is not preserved gives `unknown` here
+    assumptions: tuple[str, ...] = ()
+    unchecked: tuple[str, ...] = ()

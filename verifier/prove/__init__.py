@@ -1,1 +1,0 @@
-"""Proofs that AFTER refines BEFORE, for one symbolic lane and with no bound on loops."""

@@ -1,0 +1,58 @@
+"""When a simulation block by block is worth trying, and when it should give up."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from itertools import chain
+
+from verifier.core.blocks import Simulation
+from verifier.core.kernel import FREE
+from verifier.core.trace import Unproved
+from verifier.program.location import EXEC, PHYSICAL, Location
+from verifier.search.matching import MatchingTactic
+from verifier.search.oracle import REACH
+from verifier.terms import TRUE, Term
+
+_CHANGED_SHARE = 0.3
+
+
+class BlockSearch:
+    """The core's `BlockOracle`."""
+
+    def __init__(self, simulation: Simulation, tactics: Callable[[], MatchingTactic]) -> None:
+        self.simulation = simulation
+        self.reach = REACH
+        self._tactics = tactics
+
+    def worthwhile(self) -> bool:
+        """Unless the function has no loop and most of it changed, or a def moves between blocks."""
+        simulation, pair = self.simulation, self.simulation.pair
+        sizes = {number: len(steps) for number, steps in pair.after.blocks.items()}
+        share = sum(sizes[number] for number in simulation.changed) / sum(sizes.values())
+        plain = not (pair.before.cfg.loops or pair.after.cfg.loops) and pair.after.cfg.reducible
+        if share > _CHANGED_SHARE and plain:
+            return False
+        one_sided = (
+            simulation.ours[n].written ^ simulation.theirs[n].written for n in simulation.changed
+        )
+        moved = simulation.read.intersection(chain.from_iterable(one_sided))
+        return all(x.storage is PHYSICAL or x in simulation.private for x in moved)
+
+    def tactic(self) -> MatchingTactic:
+        self._latest = self._tactics()
+        self._latest.budget.check()
+        return self._latest
+
+    def compare(self, block: int, location: Location, loose: bool, a: Term, b: Term) -> bool:
+        """A difference that later blocks seem to need would only spread."""
+        needed = not loose and self._seems_needed(block, location)
+        same = self._latest.holds(a, b, TRUE, FREE, solving=needed)
+        if needed and not same:
+            raise Unproved(f"{location} differs between blocks")
+        return same
+
+    def _seems_needed(self, block: int, location: Location) -> bool:
+        if location.storage is not PHYSICAL or location in EXEC:
+            return True
+        declared = self.simulation.pair.after.declared_live
+        return any(location in declared(to) for to in self.simulation.theirs[block].targets)

@@ -1,0 +1,69 @@
+"""Candidate invariants. They start as strong as they can be, and are weakened until they hold."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+
+from verifier.core.invariant import Holder, Motion, Part, Region, View
+from verifier.core.run import Trace
+from verifier.program.location import Location
+
+
+@dataclass(slots=True)
+class CandidatePart:
+    tag: int | None = 0  # parts share a variable if they have one tag and one entry value
+    uniform: bool = True
+    invariant: bool = False
+    was_invariant: bool = False
+
+
+@dataclass(slots=True)
+class CandidateInvariant:
+    """It holds no term, so it outlives a term context."""
+
+    motion: Motion
+    inhabited: bool = True
+    views: dict[Holder, View] = field(default_factory=dict)
+    lanes: dict[Location, tuple[int, ...]] = field(default_factory=dict)
+    also_carried: dict[Location, None] = field(default_factory=dict)  # found by running
+    disturbed: dict[Holder, frozenset[Region]] = field(default_factory=dict)
+    parts: dict[Part, CandidatePart] = field(default_factory=dict)
+
+    def copy(self) -> CandidateInvariant:
+        parts = {key: replace(part) for key, part in self.parts.items()}
+        return CandidateInvariant(
+            self.motion, self.inhabited, dict(self.views), dict(self.lanes),
+            dict(self.also_carried), dict(self.disturbed), parts,
+        )  # fmt: skip
+
+    def untie(self) -> None:
+        """Guess again that all parts with one entry value are equal."""
+        for part in self.parts.values():
+            part.tag = 0
+            part.uniform = True
+            part.was_invariant = part.invariant
+
+
+Candidates = dict[int, CandidateInvariant]  # by header
+
+
+@dataclass(frozen=True, slots=True)
+class Strategy:
+    """How one attempt at a proof runs both versions."""
+
+    unroll: int = 0  # run loops this many times, in place of induction
+    shared_undefined: bool = True
+    all_live: bool = False
+    steady: bool = False  # guess that all lanes leave a loop together, whatever its branches are
+    halves: bool = False  # carry the two halves of each word round loops apart
+    waterfalls: bool = False  # summarise them, and pair only the other loops
+    keeps_values: bool = False
+
+
+@dataclass(slots=True)
+class History:
+    """What was learnt of the last AFTER, which is the next BEFORE of a pipeline."""
+
+    strategy: Strategy | None = None
+    candidates: Candidates = field(default_factory=dict)
+    run: Trace | None = None

@@ -1,0 +1,70 @@
+"""Which locations a loop writes, and which of them matter at its header and after it.
+
+A location wrongly taken for dead holds an unknown value, which can only cost a proof.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from itertools import chain, filterfalse
+from typing import NamedTuple
+
+from verifier.core.summary import READING, Code, Locations, code_of, summary_of
+from verifier.flow import liveness
+from verifier.program.effect import Mode
+from verifier.program.location import VIRTUAL, Location
+from verifier.program.program import Program
+from verifier.terms.node import memoized
+
+
+class LoopLocations(NamedTuple):
+    carried: tuple[Location, ...]
+    live_in: Locations
+    live_out: Locations
+    # Also written, but by one instruction alone, for use in the same iteration and the same lanes.
+    temporaries: Locations
+
+
+class _Uses(NamedTuple):
+    exposed: set[Location]  # as if every write were to all lanes
+    writes: list[Location]  # in order, and as often as they are written
+    whole: set[Location]  # read whatever EXEC is
+
+
+@memoized
+def _uses(code: Code) -> _Uses:
+    found, defined = _Uses(set(), [], set()), set[Location]()
+    for effect in code:
+        for _, mode, words in effect.reads:
+            if mode in READING:
+                found.exposed.update(filterfalse(defined.__contains__, words))
+                if mode is Mode.WHOLE:
+                    found.whole.add(words[0])
+        written = [x for x, _ in effect.clobbers] + [x.location for x in effect.writes]
+        defined.update(written)
+        found.writes.extend(written)
+    found.writes.extend(sorted(summary_of(code).written - defined))
+    return found
+
+
+@memoized
+def loop_locations(program: Program) -> dict[int, LoopLocations]:
+    cfg, code = program.cfg, code_of(program)
+    uses = {block: _uses(code[block]) for block in cfg.order}
+    exposed = {block: x.exposed for block, x in uses.items()}
+    live = liveness.live_in(cfg.successors, exposed, {n: summary_of(code[n]).written for n in uses})
+    # Once skip branches are gone a masked write looks like a full one; the live-in lists know.
+    live = {block: held.union(program.declared_live(block)) for block, held in live.items()}
+    counts = Counter(chain.from_iterable(x.writes for x in uses.values()))
+    once = {x for x, count in counts.items() if count == 1 and x.storage is VIRTUAL}
+    once -= {x for block in uses.values() for x in once & block.whole if program.vector(x)}
+    result = {}
+    for header, loop in cfg.loops.items():
+        blocks = sorted(loop.blocks)
+        exits = {to for block in blocks for to in cfg.successors[block]} - loop.blocks
+        written = dict.fromkeys(chain.from_iterable(uses[block].writes for block in blocks))
+        live_out = frozenset(liveness.live_out(exits, live))
+        temporaries = frozenset(once.intersection(written)) - live[header] - live_out
+        carried = tuple(filterfalse(temporaries.__contains__, written))
+        result[header] = LoopLocations(carried, live[header], live_out, temporaries)
+    return result

@@ -1,0 +1,218 @@
+"""The choices of one symbolic run: a candidate invariant for each loop, reshaped as it runs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+from verifier.budget import Budget
+from verifier.core.invariant import (
+    Defect,
+    Description,
+    Holder,
+    Iteration,
+    LoopHead,
+    LoopVariable,
+    Motion,
+    Name,
+    Region,
+    View,
+)
+from verifier.core.undefined import plainly_undefined
+from verifier.errors import Undecided
+from verifier.program.location import EXEC, Location, Storage
+from verifier.program.program import Program
+from verifier.search.candidates import CandidateInvariant, CandidatePart, Candidates, Strategy
+from verifier.search.liveness import LoopLocations, loop_locations
+from verifier.search.partners import Partners
+from verifier.search.views import view_of, written_lanes
+from verifier.terms import Term, at, const, logic, ops
+from verifier.terms.assuming import possible, under
+from verifier.terms.node import LANES, MEMORY, VARYING
+
+REACH = 48  # beyond it, the comparison sorts a run of stores out
+_MOST_RESHAPINGS = 40
+_LANE_BRANCHES = ("SI_LOOP", "SI_WATERFALL_LOOP", "S_CBRANCH_EXECNZ", "S_CBRANCH_EXECZ")
+_IMPLICIT = (Storage.MEMORY, Storage.COUNTER)
+_UNDISTURBED = frozenset[Region]()
+
+
+@dataclass(slots=True)
+class _Entered:
+    number: int
+    candidate: CandidateInvariant
+    locations: LoopLocations
+    partner: Iteration | None
+    adopted: set[Name] = field(default_factory=set)
+
+
+class LoopOracle:
+    """The core's `Oracle`. With `partners` it is for AFTER, and shares BEFORE's variables."""
+
+    def __init__(
+        self,
+        program: Program,
+        strategy: Strategy,
+        candidates: Candidates,
+        partners: Partners | None,
+        budget: Budget,
+    ) -> None:
+        self.program = program
+        self.strategy = strategy
+        self.candidates = candidates
+        self.partners = partners
+        self.budget = budget
+        self.family = int(partners is not None and not strategy.shared_undefined)
+        self.reach = REACH
+        self.unroll = strategy.unroll
+        self.keeps_values = strategy.keeps_values
+        inductive = program.cfg.loops and program.cfg.reducible and not strategy.unroll
+        self.locations = loop_locations(program) if inductive else {}
+        self.temporaries = frozenset[Location]().union(
+            *(x.temporaries for x in self.locations.values())
+        )
+        self._entered: dict[int, _Entered] = {}  # by header, in the order of the run
+        self._reshapings: dict[int, int] = {}
+
+    def check_time(self) -> None:
+        self.budget.check()
+
+    def enter(self, header: int, parent: int | None, path: Term) -> LoopHead:
+        body = self.program.cfg.loops[header].blocks
+        candidate = self.candidates.get(header) or self._first_candidate(body)
+        alone = self.strategy.waterfalls and _looks_like_waterfall(self.program, body)
+        numbers = {x.number for x in self._entered.values()}
+        partner = self.partners.loop(parent, path, numbers) if self.partners and not alone else None
+        if partner is not None and self.partners is not None:
+            number, theirs = partner.head.number, self.partners.candidates[partner.header]
+            if header not in self.candidates and not self.strategy.all_live:
+                candidate = theirs.copy()
+            candidate.motion = max(candidate.motion, theirs.motion)
+            candidate.inhabited &= theirs.inhabited
+        else:
+            # Three series: BEFORE's loops, its waterfalls, and AFTER's loops without a partner.
+            series = 2 if self.partners is not None else int(alone)
+            number = 3 * sum(other % 3 == series for other in numbers) + series
+        self.candidates[header] = candidate
+        self._entered[header] = _Entered(number, candidate, self.locations[header], partner)
+        carried = tuple(dict.fromkeys([*self.locations[header].carried, *candidate.also_carried]))
+        return LoopHead(number, candidate.motion, candidate.inhabited, alone, carried)
+
+    def _first_candidate(self, body: frozenset[int]) -> CandidateInvariant:
+        """Lanes probably leave one by one if a branch on EXEC decides whether to go on."""
+        for block in () if self.strategy.steady else body:
+            if set(self.program.cfg.successors[block]).difference(body):
+                opcodes = (step.instruction.opcode for step in self.program.blocks[block])
+                if any(opcode in _LANE_BRANCHES for opcode in opcodes):
+                    return CandidateInvariant(Motion.SHRINKING)
+        return CandidateInvariant(Motion.STEADY)
+
+    def _is_live(self, location: Location, live: frozenset[Location]) -> bool:
+        if self.strategy.all_live or location in live:
+            return True
+        return location.storage in _IMPLICIT or location in EXEC or location.is_slot
+
+    def lanes(self, loop: Iteration, location: Location, old: Term) -> tuple[Iterable[int], bool]:
+        """The other lanes of a register that holds spilled scalars seldom hold anything."""
+        entered = self._entered[loop.header]
+        lanes = entered.candidate.lanes.get(location, ())
+        if old.flags & LANES and self._is_live(location, entered.locations.live_in):
+            lanes = entered.candidate.lanes[location] = tuple(
+                sorted(written_lanes(old).union(lanes))
+            )
+        return lanes, self.strategy.all_live
+
+    def describe(self, loop: Iteration, holder: Holder, old: Term) -> Description:
+        entered, location = self._entered[loop.header], holder.location
+        live = holder.lane >= 0 or self._is_live(location, entered.locations.live_in)
+        if location.storage in _IMPLICIT:
+            view = View.BY_LANE if loop.head.alone and old.width == MEMORY else View.WHOLE
+        elif holder.lane < 0 and self.program.vector(location):
+            view = View.BY_LANE
+        elif live:
+            view = entered.candidate.views.get(holder) or view_of(under(old, loop.entered))
+        else:
+            view = View.WHOLE
+        disturbed = entered.candidate.disturbed.get(holder, _UNDISTURBED)
+        return Description(view, live, disturbed, self.strategy.halves)
+
+    def name(self, loop: Iteration, variable: LoopVariable) -> Name | None:
+        entered, entry = self._entered[loop.header], variable.entry
+        part = entered.candidate.parts.get(variable.part)
+        if part is None:
+            part = CandidatePart(None if entered.partner else 0)
+            entered.candidate.parts[variable.part] = part
+        if part.invariant:
+            return None
+        if entered.partner is not None and self.partners is not None:
+            adopted = self.partners.variable(entered.partner, variable, part, entered.adopted)
+            if adopted is not None:
+                return adopted
+        part.tag = part.tag or 0
+        atom = entry.args[0] if entry.op is ops.BDD and len(logic.support(entry)) == 1 else entry
+        uniform = entry.width > 0 and part.uniform and not entry.flags & VARYING
+        return Name((part.tag, None if plainly_undefined(atom) else entry.id), uniform)
+
+    def accept(self, loop: Iteration, now: Mapping[Location, Term]) -> bool:
+        """New shapes are tried at once: until a mask is known as one, what follows is noise."""
+        entered = self._entered[loop.header]
+        if not (self._reshaped(loop, entered, now) or _refined(loop, entered.candidate)):
+            self._reshapings.pop(loop.header, None)
+            return True
+        self._reshapings[loop.header] = tries = self._reshapings.get(loop.header, 0) + 1
+        if tries >= _MOST_RESHAPINGS:
+            raise Undecided("the loop invariants did not settle")
+        while loop.header in self._entered:
+            self._entered.popitem()
+        return False
+
+    def _reshaped(self, loop: Iteration, entered: _Entered, now: Mapping[Location, Term]) -> bool:
+        candidate, changed = entered.candidate, False
+        for defect, part in loop.defects:
+            if part is not None and defect is Defect.NOT_CARRIED:
+                candidate.also_carried[part.holder.location], changed = None, True
+            elif part is not None and defect is Defect.NOT_A_MASK:
+                candidate.views[part.holder], changed = View.BY_LANE, True
+        for x in loop.variables:
+            location, lane = holder = x.part.holder
+            if x.view is View.WHOLE and location.storage not in _IMPLICIT:
+                value = under(now[location], loop.repeats)
+                view = view_of(value if lane < 0 else under(at(value, const(lane)), loop.repeats))
+                if view is not View.WHOLE:
+                    candidate.views[holder], changed = view, True
+        for location in loop.head.carried:
+            if now[location].flags & LANES and self._is_live(location, entered.locations.live_in):
+                known = candidate.lanes.get(location, ())
+                if (lanes := tuple(sorted(written_lanes(now[location]).union(known)))) != known:
+                    candidate.lanes[location], changed = lanes, True
+        return changed
+
+    def restate(
+        self, loop: Iteration, location: Location, now: Term
+    ) -> tuple[Iterable[int], bool] | None:
+        if not self._is_live(location, self._entered[loop.header].locations.live_out):
+            return None
+        return sorted(written_lanes(now)), self.strategy.all_live
+
+    def view_at_exit(self, now: Term) -> View:
+        return View.WHOLE if now.width == MEMORY else view_of(now)
+
+
+def _refined(loop: Iteration, candidate: CandidateInvariant) -> bool:
+    """Find the parts that the loop leaves alone, and those that come to differ by lane."""
+    changed = False
+    for x in loop.variables:
+        if x.name is not None:
+            part = candidate.parts[x.part]
+            still = x.next in (x.value, x.entry) or not possible(x.next_lanes)
+            if still and not part.was_invariant:
+                part.invariant = part.was_invariant = changed = True
+            elif x.name.uniform and (x.entry.flags | x.next.flags) & VARYING:
+                part.uniform, changed = False, True
+    return changed
+
+
+def _looks_like_waterfall(program: Program, blocks: frozenset[int]) -> bool:
+    opcodes = [step.instruction.opcode for block in blocks for step in program.blocks[block]]
+    reads_lane = any(opcode.startswith("V_READFIRSTLANE") for opcode in opcodes)
+    return len(blocks) <= 3 and reads_lane and any("SAVEEXEC" in opcode for opcode in opcodes)

@@ -1,0 +1,89 @@
+"""As AFTER runs: BEFORE's loop for each of its loops, and a variable for each of its parts."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import cast
+
+from verifier.core.invariant import Iteration, LoopVariable, Name, Part, View
+from verifier.core.kernel import FREE
+from verifier.core.run import Trace
+from verifier.program.location import Storage
+from verifier.search.candidates import CandidatePart, Candidates
+from verifier.search.equality import EqualityTactic
+from verifier.terms import Term
+from verifier.terms.node import VARYING
+
+_SOLVED_CANDIDATES = 3
+
+_Index = tuple[dict[Term, list[LoopVariable]], dict[Part, LoopVariable]]  # by entry, and by part
+
+
+class Partners:
+    def __init__(self, before: Trace, candidates: Candidates, tactic: EqualityTactic) -> None:
+        self.loops = [loop for loop in before.loops if not loop.head.alone]
+        self.candidates = candidates  # BEFORE's
+        self.tactic = tactic
+        self._indexes: dict[int, _Index] = {}
+
+    def loop(self, parent: int | None, path: Term, taken: set[int]) -> Iteration | None:
+        siblings = [x for x in self.loops if x.parent == parent and x.head.number not in taken]
+        return min(siblings, key=lambda x: x.entered is not path, default=None)
+
+    def _index(self, loop: Iteration) -> _Index:
+        if loop.header not in self._indexes:
+            by_entry, by_part = self._indexes[loop.header] = {}, {}
+            for x in loop.variables:
+                if x.name is not None:
+                    by_entry.setdefault(x.entry, []).append(x)
+                    by_part[x.part] = x
+        return self._indexes[loop.header]
+
+    def variable(
+        self, partner: Iteration, own: LoopVariable, part: CandidatePart, adopted: set[Name]
+    ) -> Name | None:
+        def suiting(others: Iterable[LoopVariable | None]) -> list[LoopVariable]:
+            return [x for x in others if x is not None and _suits(x, own, part)]
+
+        by_entry, by_part = self._index(partner)
+        found, named = suiting(by_entry.get(own.entry, ())), suiting([by_part.get(own.part)])
+        implicit = own.part.holder.location.storage in (Storage.MEMORY, Storage.COUNTER)
+        if named and (implicit or self._enters_alike(named[0], own, False)):
+            found = named
+        if not found:
+            others = [x[0] for x in map(suiting, by_entry.values()) if x]
+            others.sort(key=lambda x: (x.entry.op is not own.entry.op, x.name in adopted))
+            found = self._first(others, own, False) or named
+            unclaimed = [x for x in others if x.name not in adopted][:_SOLVED_CANDIDATES]
+            found = found or self._first(unclaimed, own, True)
+        name = min(found, key=lambda x: x.name in adopted).name if found else None
+        if name is not None:
+            part.tag = tag_of(name)
+            adopted.add(name)
+        return name
+
+    def _first(
+        self, others: list[LoopVariable], own: LoopVariable, solving: bool
+    ) -> list[LoopVariable]:
+        return next(([x] for x in others if self._enters_alike(x, own, solving)), [])
+
+    def _enters_alike(self, a: LoopVariable, b: LoopVariable, solving: bool) -> bool:
+        lanes = b.entry_lanes if a.view is View.WHOLE else a.entry_lanes
+        if solving:
+            return self.tactic.seems_to_refine(a.entry, b.entry, lanes)
+        return self.tactic.holds(a.entry, b.entry, lanes, FREE, solving=False)
+
+
+def tag_of(name: Name) -> int:
+    return cast("tuple[int, object]", name.key)[0]
+
+
+def _suits(other: LoopVariable, own: LoopVariable, part: CandidatePart) -> bool:
+    width = own.entry.width
+    if other.name is None or other.part.region != own.part.region or other.entry.width != width:
+        return False
+    if part.tag not in (None, tag_of(other.name)) or (width == 0 and other.view != own.view):
+        return False
+    if width <= 0:
+        return True
+    return own.view is not View.WHOLE if other.value.flags & VARYING else part.uniform

@@ -1,0 +1,216 @@
+"""Attempts at a proof, from the cheapest to the most general. The core checks each."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from typing import NamedTuple
+
+from verifier.core.blocks import Simulation, changed_blocks
+from verifier.core.events import EventMatcher
+from verifier.core.invariant import Motion
+from verifier.core.proof import Proof, carried_over, prove_blocks, prove_runs
+from verifier.core.run import Trace
+from verifier.core.session import Session, execute
+from verifier.core.trace import Unproved
+from verifier.program.pair import Pair
+from verifier.search.blocks import BlockSearch
+from verifier.search.candidates import Candidates, History, Strategy
+from verifier.search.houdini import InvariantCheck
+from verifier.search.matching import MatchingTactic
+from verifier.search.oracle import LoopOracle
+from verifier.search.partners import Partners
+from verifier.search.peeling import with_peeled_headers
+from verifier.search.vacuity import Vacuity, observes_nothing, vacuity
+from verifier.terms import either, negate
+from verifier.terms.node import MEMORY
+from verifier.terms.solver import Solver
+
+_MOST_WEAKENINGS = 24
+_BRIEF_QUERIES = 24  # that may fail, in an attempt that has a plainer one behind it
+
+
+class Found(NamedTuple):
+    proof: Proof
+    vacuity: Vacuity | None = None
+
+
+class _GiveUp(Exception):
+    pass
+
+
+class Prover:
+    """`doubting` is told how many queries have failed, before each new one, and may raise."""
+
+    def __init__(
+        self,
+        pair: Pair,
+        solver: Solver,
+        history: History,
+        doubting: Callable[[int], None] = lambda failures: None,
+    ) -> None:
+        self.pair = pair
+        self.solver = solver
+        self.history = history
+        self.doubting = doubting
+        self.loops = [len(x.cfg.loops) for x in (pair.before, pair.after)]
+        self.silent = observes_nothing(pair.before)
+        self.strategy = Strategy(
+            waterfalls=self.loops[0] != self.loops[1], keeps_values=self.silent
+        )
+        self.open: list[Unproved] = []
+        self.doubt: str | None = None
+        self._candidates: tuple[Candidates, Candidates] = ({}, {})
+        self._undefined_matter = False
+        self._failures = solver.failures
+        self._last_query: int | None = None
+
+    def quick(self) -> Found | None:
+        """With the solver on local differences only."""
+        history = self.history
+        strategy, candidates, run = history.strategy, history.candidates, history.run
+        if strategy is not None and strategy.halves:
+            self.strategy = replace(self.strategy, halves=True)
+        if run is not None and (run.program, strategy) != (self.pair.before, self.strategy):
+            run = None
+        history.strategy, history.run = self.strategy, None
+        if (found := self._blockwise(run) or self._peeled()) is not None:
+            return found
+        self._candidates = (candidates, {})
+        # Candidates need no proof, so the next pair may start from them however this one ends.
+        history.candidates = self._candidates[1]
+        if not candidates:
+            return self._attempt(self.strategy, False, run)
+        with self._briefly():
+            if (found := self._attempt(self.strategy, False, run)) is not None:
+                return found
+        for candidate in (x for side in self._candidates for x in side.values()):
+            candidate.untie()
+        return self._attempt(self.strategy, False, None)
+
+    def thorough(self) -> Found | None:
+        for strategy, deep in self._strategies():
+            self._candidates = ({}, {})
+            if (found := self._attempt(strategy, deep, None)) is not None:
+                return found
+        return None
+
+    def unrolled(self, iterations: int) -> bool:
+        """Is there no difference in the waves that leave each loop so soon? That is no proof."""
+        strategy, tactic = replace(self.strategy, unroll=iterations), self._tactic(True)
+        session = Session(self.pair, self._run_before(strategy), self.solver, tactic)
+        after = self._run_after(session, strategy, tactic)
+        try:
+            EventMatcher(
+                session, negate(either(session.before.unfinished, after.unfinished))
+            ).check(after)
+        except Unproved as unproved:
+            self._note(unproved, tactic)
+            return False
+        return True
+
+    @contextmanager
+    def _briefly(self) -> Iterator[None]:
+        self._last_query = self.solver.failures + _BRIEF_QUERIES
+        try:
+            with suppress(_GiveUp):
+                yield
+        finally:
+            self._last_query = None
+
+    def _asking(self) -> None:
+        if self._last_query is not None and self.solver.failures >= self._last_query:
+            raise _GiveUp
+        self.doubting(self.solver.failures - self._failures)
+
+    def _tactic(self, deep: bool = False) -> MatchingTactic:
+        return MatchingTactic(self.solver, deep, self._asking)
+
+    def _blockwise(self, run: Trace | None) -> Found | None:
+        if self.silent or changed_blocks(self.pair) is None:
+            return None
+        simulation = Simulation(self.pair)
+        search = BlockSearch(simulation, self._tactic)
+        try:
+            proof = prove_blocks(simulation, search, self.solver) if search.worthwhile() else None
+        except Unproved:
+            return None
+        # Whether a test's proof is vacuous is judged over the whole run.
+        if proof is None or (proof.chosen and self.pair.before.undefined_inputs):
+            return None
+        self.history.run = run and carried_over(run, simulation)
+        return Found(proof)
+
+    def _peeled(self) -> Found | None:
+        peeled = with_peeled_headers(self.pair) if changed_blocks(self.pair) is None else None
+        if peeled is not None:
+            self.history.candidates = {}
+            prover = Prover(peeled.pair, self.solver, History(), self.doubting)
+            with prover._briefly():
+                found = prover._attempt(prover.strategy, False, None)
+                return found and found._replace(proof=peeled.restored(found.proof))
+        return None
+
+    def _strategies(self) -> Iterator[tuple[Strategy, bool]]:
+        strategy = self.strategy
+        if self._undefined_matter:
+            yield replace(strategy, shared_undefined=False), False
+        if any(self.loops):
+            if _has_halves(self.pair):
+                strategy = replace(strategy, halves=not strategy.halves)
+            yield replace(strategy, all_live=strategy is self.strategy), False
+            if any(x.motion is not Motion.STEADY for x in self._candidates[0].values()):
+                yield replace(self.strategy, steady=True), False
+        yield self.strategy, True
+
+    def _run_before(self, strategy: Strategy) -> Trace:
+        program, budget = self.pair.before, self.solver.budget
+        return execute(program, LoopOracle(program, strategy, self._candidates[0], None, budget))
+
+    def _run_after(self, session: Session, strategy: Strategy, tactic: MatchingTactic) -> Trace:
+        partners = Partners(session.before, self._candidates[0], tactic)
+        oracle = LoopOracle(
+            self.pair.after, strategy, self._candidates[1], partners, self.solver.budget
+        )
+        return session.execute_after(oracle)
+
+    def _attempt(self, strategy: Strategy, deep: bool, before: Trace | None) -> Found | None:
+        for _ in range(_MOST_WEAKENINGS):
+            before, tactic = before or self._run_before(strategy), self._tactic(deep)
+            session = Session(self.pair, before, self.solver, tactic)
+            after = self._run_after(session, strategy, tactic)
+            check = InvariantCheck((before, after), self._candidates, tactic)
+            if not check.weaken():
+                return self._conclude(session, after, strategy, tactic)
+            before = None if check.changed[0] else before
+        self._note(Unproved("the loop invariants did not settle"), tactic)
+        return None
+
+    def _conclude(
+        self, session: Session, after: Trace, strategy: Strategy, tactic: MatchingTactic
+    ) -> Found | None:
+        try:
+            tactic.mismatch = None
+            proof = prove_runs(session)
+        except Unproved as unproved:
+            self._note(unproved, tactic)
+            return None
+        reusable = after.lender is None and not (strategy.waterfalls or strategy.all_live)
+        self.history.strategy, self.history.candidates = strategy, self._candidates[1]
+        self.history.run = after if reusable else None
+        return Found(proof, vacuity(proof, session.before, after, self.silent, tactic))
+
+    def _note(self, unproved: Unproved, tactic: MatchingTactic) -> None:
+        if unproved.goal is not None and unproved.goal[0].width == MEMORY:
+            unproved.goal = tactic.mismatch
+        self.open.append(unproved)
+        self.doubt = self.doubt or tactic.session.stores.aliasing.doubt
+        self._undefined_matter |= tactic.met_undefined
+
+
+def _has_halves(pair: Pair) -> bool:
+    steps = (
+        step for x in (pair.before, pair.after) for block in x.blocks.values() for step in block
+    )
+    return any("_t16" in x.instruction.opcode or "D16" in x.instruction.opcode for x in steps)
