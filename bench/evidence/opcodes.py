@@ -38,6 +38,8 @@ def family_of(opcode: str, target: Target) -> tuple[str, str]:
         if flags & {"Call", "Return"} or _is_signal(opcode, target):
             return "calls, barriers, exports and messages", EVENT
         return "control flow", EXACT
+    if memory.fences.meaning(opcode):
+        return "calls, barriers, exports and messages", EVENT
     if memory.meaning(opcode, target):
         return _MEMORY.get(opcode.partition("_")[0], "flat, global and scratch"), _access(
             opcode, flags

@@ -6,10 +6,9 @@ the pair that it ends and for the pair that it begins.
 
 from __future__ import annotations
 
-from verifier.contracts import frames
+from verifier.contracts import fences, frames
 from verifier.isa import calls, hardware
 from verifier.isa.calls import Linkage
-from verifier.isa.signals import CACHE_CONTROL
 from verifier.lift.mir.phase import (
     CARRY_PSEUDOS,
     DEALLOCATIONS,
@@ -25,7 +24,6 @@ from verifier.results import Options
 from verifier.target.subtarget import Target
 
 _EARLY_PASSES = ("amdgpu-isel", "si-fix-sgpr-copies")
-_ADDING_CACHE_CONTROLS = ("si-memory-legalizer", "si-insert-waitcnts", "post-RA-hazard-rec")
 _JUMPING_RETURNS = frozenset({"S_SETPC_B64_return", "S_SETPC_B64"})
 _CALLS = frozenset(calls.CALLS)
 
@@ -74,21 +72,8 @@ def _scc_copy(new: Survey, pass_name: str | None) -> SccCopy:
 
 def _dropped(old: Survey, new: Survey, pass_name: str | None) -> tuple[set[str], list[str]]:
     """The events that this pass is there to add or to replace."""
-    dropped: set[str] = set()
-    unchecked = []
+    dropped, unchecked = fences.dropped(old, new, pass_name)
     gained = [name for name, count in new.opcodes.items() if count > old.opcodes[name]]
-    gains_controls = any(CACHE_CONTROL.fullmatch(name) for name in gained)
-    legalizes = pass_name == "si-memory-legalizer"
-    if pass_name is None and "ATOMIC_FENCE" not in new.opcodes:
-        legalizes = gains_controls or any(name.startswith("S_WAIT") for name in gained)
-    if legalizes and "ATOMIC_FENCE" in old.opcodes:
-        dropped.add("ATOMIC_FENCE")
-        unchecked.append("fences, which became waits and cache controls")
-    if gains_controls:
-        known = any(CACHE_CONTROL.fullmatch(name) for name in old.opcodes)
-        if not known or legalizes or pass_name in _ADDING_CACHE_CONTROLS:
-            dropped.update(filter(CACHE_CONTROL.fullmatch, new.opcodes.keys() | old.opcodes))
-            unchecked.append("added cache invalidations and write-backs")
     # The hazard pass raises the priorities that there are, to make room for those of exports.
     raised = pass_name == "post-RA-hazard-rec" and _priorities(old) != _priorities(new)
     if raised or ("S_SETPRIO" in gained and pass_name in (None, "amdgpu-set-wave-priority")):

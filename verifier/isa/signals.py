@@ -1,4 +1,4 @@
-"""Events that stay within the function: barriers, fences, messages, clocks and exports."""
+"""Events that stay within the function: barriers, messages, clocks and exports."""
 
 from __future__ import annotations
 
@@ -15,10 +15,6 @@ from verifier.target.subtarget import Target
 from verifier.terms import Term
 
 SHARED = (Space.GLOBAL, Space.LDS)
-CACHE_CONTROL = re.compile(
-    r"BUFFER_(WBINVL1\w*|GL[01]_INV|INV|INVL2|WBL2)|GLOBAL_(INV|WB|WBINV)"
-    r"|S_DCACHE_(INV|WB)(_VOL)?|S_GL1_INV|S_ICACHE_INV"
-)
 _STOPPING = ("S_TRAP", "S_SETHALT", "S_SETKILL", "S_SENDMSGHALT")
 _POSITION_TARGETS = range(12, 17)
 
@@ -26,8 +22,7 @@ _POSITION_TARGETS = range(12, 17)
 _SIGNALS: dict[str, tuple[tuple[Space, ...], bool]] = {
     r"S_BARRIER\w*|S_WAKEUP\w*|S_GET_BARRIER_STATE\w+": (SHARED, False),
     r"S_SENDMSG\w*|S_TRAP|S_SETHALT|S_SETKILL": (SHARED, False),
-    r"ATOMIC_FENCE|WAVE_BARRIER": (SHARED, True),
-    CACHE_CONTROL.pattern: ((Space.GLOBAL,), True),
+    r"WAVE_BARRIER": (SHARED, True),
     r"S_(MONITOR_)?SLEEP(_VAR)?|S_SETPRIO\w*|S_(INC|DEC)PERFLEVEL|S_TTRACEDATA\w*": ((), True),
     r"S_MEM(REAL)?TIME|S_GET_SHADER_CYCLES_U64|S_GET_WAVEID_IN_WORKGROUP": ((), True),
     r"S_WAIT_EVENT|S_ALLOC_VGPR": ((), True),

@@ -1,11 +1,11 @@
-"""Loads, stores, atomics and spills, by encoding family."""
+"""Loads, stores, atomics, fences and spills, by encoding family."""
 
 from __future__ import annotations
 
 import re
 
 from verifier.isa.lifter import Lifter, Meaning
-from verifier.isa.memory import buffer, flat, image, lds, scalar, spills
+from verifier.isa.memory import buffer, fences, flat, image, lds, scalar, spills
 from verifier.target.subtarget import Target
 
 _PREFETCH = re.compile(r"(S|S_BUFFER|FLAT|GLOBAL)_PREFETCH_")
@@ -23,7 +23,9 @@ _FAMILIES = {
 
 
 def meaning(name: str, target: Target) -> Meaning | None:
-    """What a memory opcode does. None for any other, cache controls and permutes included."""
+    """What a memory opcode does. None for any other, permutes included."""
+    if fence := fences.meaning(name):
+        return fence
     family = _FAMILIES.get(name.partition("_")[0])
     if family is None or target.opcode(name) is None:
         return None
