@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from random import Random
 
-from verifier.hunt import allocated, basics, control, folds, lanes, memory
+from verifier.hunt import allocated, basics, control, folds, lanes, memory, sync
 from verifier.hunt.builder import FunctionBuilder, GeneratedFunction, Pattern
 from verifier.hunt.control import Region, repeated, used_later
 from verifier.hunt.emit import ensure
@@ -95,6 +95,12 @@ _SDWA = (lanes.sdwa_source, lanes.sdwa_source, lanes.sdwa_destination, lanes.sdw
 _ACCESSES = (memory.lds, memory.flat, memory.buffer, memory.scalar_loads, memory.images)
 _SKIPPED = (*_ANYTHING, control.write_exec, allocated.lane_spill)
 _FRAMES = (*[allocated.frame_address] * 4, allocated.frame_access, allocated.spill)
+_SYNCHRONIZED = replace(
+    _AFTER_ALLOCATION,
+    regions=(control.skipped, control.vcc_branch, sync.repeated),
+    nested=0.5,
+    noises=(basics.vector, basics.scalar, sync.plain, sync.plain, sync.into_lds),
+)
 
 RECIPES: dict[str, tuple[Recipe, ...]] = {
     "si-peephole-sdwa": (Recipe((*_SDWA, *_SDWA, lanes.sdwa_carry), processors=_WITH_SDWA),),
@@ -174,6 +180,12 @@ RECIPES: dict[str, tuple[Recipe, ...]] = {
     ),
     "machine-cp": (
         replace(_AFTER_ALLOCATION, patterns=(allocated.forwarded, folds.exchange), nested=0.3),
+    ),
+    "si-memory-legalizer": (
+        replace(_SYNCHRONIZED, patterns=(sync.atomic, sync.atomic, sync.fenced)),
+    ),
+    "si-insert-waitcnts": (
+        replace(_SYNCHRONIZED, patterns=(sync.in_flight, sync.in_flight, sync.requested)),
     ),
     "prologepilog": (
         replace(

@@ -107,7 +107,7 @@ def _accessed(
     name = instruction.opcode
     described = opcode.operands if opcode and "TiedSourceNotRead" in opcode.flags else ()
     unread = [at for at, operand in enumerate(described) if operand.tied_to is not None]
-    explicit_only = explicit_only or name.startswith("INLINEASM")
+    explicit_only = explicit_only or name.startswith(("INLINEASM", "S_ENDPGM"))
     for at, register in enumerate(instruction.operands):
         if type(register) is not Reg or register.debug or (register.undef and not register.is_def):
             continue
