@@ -95,4 +95,4 @@ def in_flight(b: FunctionBuilder) -> None:
     for _ in range(b.one(1, 2, 3, 5)):
         b.attempt(b.one(plain, plain, plain, scalar_load, into_lds))
     b.noise(0.5)
-    b.one(basics.vector, plain)(b)
+    basics.vector(b) if b.chance(0.5) else plain(b)
