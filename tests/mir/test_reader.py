@@ -64,6 +64,7 @@ def test_a_cached_line_brings_its_classes_and_no_others():
 
 def test_the_line_cache_forgets_lines_that_went_out_of_use(monkeypatch):
     monkeypatch.setattr(body, "_CACHED_LINES", 1)
+    monkeypatch.setattr(body, "_line", body._line.__wrapped__)  # which has a bound of its own
     parser = Parser()
     runs = [parser.parse_text(f"bb.0:\nS_NOP {n}\nS_ENDPGM 0")[0] for n in (0, 1, 2, 3, 0)]
     first, last = runs[0].blocks[0].instructions, runs[-1].blocks[0].instructions

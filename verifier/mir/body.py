@@ -52,15 +52,19 @@ class LineCache:
 
     def parse(self, text: str, bundled: bool) -> _Line:
         key = "\n" + text if bundled else text
-        line = self.recent.get(key) or self._older.get(key)
-        if line is None:
-            instruction, classes = parse_line(text, bundled)
-            notable = tuple(_targets(instruction)) if "%bb." in text else ()
-            if instruction.opcode.startswith("G_"):
-                notable += (_GENERIC,)
-            line = _Line(instruction, classes, notable)
+        line = self.recent.get(key) or self._older.get(key) or _line(text, bundled)
         self.recent[key] = line
         return line
+
+
+@lru_cache(maxsize=1 << 15)
+def _line(text: str, bundled: bool) -> _Line:
+    """Cached, so that two files that are read apart still share their equal instructions."""
+    instruction, classes = parse_line(text, bundled)
+    notable = tuple(_targets(instruction)) if "%bb." in text else ()
+    if instruction.opcode.startswith("G_"):
+        notable += (_GENERIC,)
+    return _Line(instruction, classes, notable)
 
 
 @dataclass(slots=True)

@@ -85,11 +85,8 @@ class Parser:
         return [function]
 
 
-_SHARED = Parser()
-
-
 def parse_text(text: str, file: str = "") -> list[Function]:
-    return _SHARED.parse_text(text, file)
+    return Parser().parse_text(text, file)
 
 
 def read_functions(path: str) -> list[Function]:
