@@ -15,6 +15,7 @@
 #include "llvm/Target/TargetMachine.h"
 #include "llvm/Target/TargetOptions.h"
 #include <csignal>
+#include <set>
 #include <sys/wait.h>
 #include <unistd.h>
 #include <utility>
@@ -177,12 +178,15 @@ static void opcode(const MCInstrInfo &II, unsigned Opcode, unsigned Names, unsig
 }
 
 // One digit an opcode: 0 it has no encoding here, 1 it has one, 2 LLVM's map does not list it.
-static std::string encodings(const TargetInstrInfo &II) {
+// Each pseudo that has one goes into `Lowered`, with the opcode of that encoding.
+static std::string encodings(const TargetInstrInfo &II, std::set<std::pair<int, int>> &Lowered) {
   std::string Digits;
 #ifdef PSEUDO_TO_MC
   for (int Opcode = 0; Opcode < int(II.getNumOpcodes()); ++Opcode) {
     int Real = pseudoToMC(&II, Opcode);
     Digits += Real < 0 ? '0' : Real != Opcode ? '1' : '2';
+    if (Digits.back() == '1')
+      Lowered.emplace(Opcode, Real);
   }
 #endif
   return Digits;
@@ -237,6 +241,7 @@ int main() {
     Row.text(keyOf(Feature, 0));
     features(Row, Any, Feature.Implies.getAsBitset());
   }
+  std::set<std::pair<int, int>> Lowered;
   for (const auto &Processor : Any.ProcDesc) {
     StringRef Name = keyOf(Processor, 0);
     if (triplesNameProcessors() && Name.take_front(3) != "gfx")
@@ -245,7 +250,7 @@ int main() {
     List Row("processor");
     Row.text(Name);
     features(Row, ST, ST.getFeatureBits());
-    Row.text(encodings(*ST.getInstrInfo()));
+    Row.text(encodings(*ST.getInstrInfo(), Lowered));
     bool Only32 = Name.take_front(6) == "gfx125" || Name.take_front(7) == "gfx12-5";
     bool BothWaves = Name.take_front(4) == "gfx1" && !Only32;
     for (StringRef Wave : {"+wavefrontsize32", "+wavefrontsize64"}) {
@@ -253,6 +258,11 @@ int main() {
       Row.number(Mode);
       Modes = std::max(Modes, Mode + 1);
     }
+  }
+  for (auto [Pseudo, Real] : Lowered) {
+    List Row("lowered");
+    Row.number(Pseudo);
+    Row.number(Real);
   }
   registers(*Any.getRegisterInfo());
   for (unsigned Opcode = 0; Opcode < Any.getInstrInfo()->getNumOpcodes(); ++Opcode)

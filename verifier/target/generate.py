@@ -11,7 +11,7 @@ from typing import Any
 from verifier.errors import InputError
 from verifier.target import calibrate, registers
 from verifier.target.calibrate import RawOpcode
-from verifier.target.tables import FORMAT, NEWEST, Tables, bundled, encode
+from verifier.target.tables import FIRST_FOR_ASSEMBLY, FORMAT, NEWEST, Tables, bundled, encode
 from verifier.target.toolchain import Toolchain
 
 # How many of a mask's registers are kept to recognise it by. The debug form prints 32.
@@ -61,6 +61,8 @@ class _TableBuilder:
         self._add_registers()
         self._add_masks()
         self._add_opcodes(self._add_processors())
+        if int(release.partition(".")[0]) >= FIRST_FOR_ASSEMBLY:
+            self._add_pseudos()
         self.entries["about"] = {"format": FORMAT, "llvm": release, "notes": self._notes()}
 
     def _notes(self) -> list[str]:
@@ -134,6 +136,13 @@ class _TableBuilder:
                 self._share("shape", shape),
                 self._share("encodings", "".join(digits[number] for digits in families)),
             ]
+
+    def _add_pseudos(self) -> None:
+        names = list(self.opcodes)
+        pseudos = defaultdict(list)
+        for pseudo, real in self.rows["lowered"]:
+            pseudos[f"pseudos {names[real]}"].append(names[pseudo])
+        self.entries.update(pseudos)
 
     def _operand(self, name: str | None, raw: list[int]) -> int:
         _, kind, tied_to, early_clobber, *numbers = raw

@@ -22,6 +22,7 @@ from verifier.target.registers import family
 FORMAT = 1
 VERSIONS = tuple(range(15, 23))
 NEWEST = VERSIONS[-1]
+FIRST_FOR_ASSEMBLY = 22  # an older llvm-mc does not print the names of an instruction's registers
 
 
 @dataclass(frozen=True, slots=True)
