@@ -14,6 +14,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from verifier.asm.reader import read_assembly
     from verifier.driver.checker import Checker, check_pair
     from verifier.errors import InputError
     from verifier.legality.lint import lint
@@ -33,6 +34,7 @@ __all__ = [
     "check_pair",
     "lint",
     "parse_text",
+    "read_assembly",
     "read_functions",
     "read_stages",
     "target_for",
@@ -44,6 +46,7 @@ _HOMES = {
     "check_pair": "driver.checker",
     "lint": "legality.lint",
     "parse_text": "mir.reader",
+    "read_assembly": "asm.reader",
     "read_functions": "mir.reader",
     "read_stages": "llvm.log",
     "target_for": "target.select",

@@ -17,7 +17,10 @@ if TYPE_CHECKING:
 
 def lint(
     files: Annotated[
-        list[str], typer.Argument(metavar="FILE...", help="MIR; - is standard input.")
+        list[str],
+        typer.Argument(
+            metavar="FILE...", help="MIR, assembly or code objects; - is standard input."
+        ),
     ],
     mcpu: o.Mcpu = None,
     mattr: o.Mattr = None,
@@ -33,8 +36,7 @@ def lint(
     no_cache: Annotated[bool, typer.Option("--no-cache", hidden=True)] = False,
 ) -> None:
     """Apply the Datalog rules alone, to one version."""
-    from verifier.cli import output
-    from verifier.mir.reader import read_functions
+    from verifier.cli import inputs, output
     from verifier.report import data, text
 
     settings = o.settings(
@@ -43,7 +45,7 @@ def lint(
     results, unreadable = [], []
     for path in files:
         try:
-            chosen = [found for found in read_functions(path) if function in (None, found.name)]
+            chosen = [x for x in inputs.functions(path, settings) if function in (None, x.name)]
             results += [_lint(found, settings) for found in chosen]
         except InputError as error:
             if len(files) == 1 or error.file in settings.options.rules:
@@ -64,6 +66,7 @@ def _lint(function: Function, given: Settings) -> Result:
     import time
     from dataclasses import replace
 
+    from verifier.asm.facts import facts_of
     from verifier.batch.worker import describe
     from verifier.legality import lint as rules
     from verifier.legality import sync
@@ -80,6 +83,8 @@ def _lint(function: Function, given: Settings) -> Result:
     try:
         if function.generic:
             raise Undecided("generic (GlobalISel) instructions are not checked")
+        if undecided := facts_of(function).undecided:
+            raise Undecided(undecided)
         require_operands(function, target)
         violations = tuple(rules.lint(function, target, options.rules, options.pass_name))
         result = replace(result, unchecked=sync.unchecked(function, target, options.pass_name))

@@ -73,6 +73,10 @@ Rules = Annotated[
 Abi = Annotated[
     bool, _option("--abi", help="Hold AFTER to the calling convention, whatever the pass.")
 ]
+Results = Annotated[
+    str | None,
+    _option("--results", metavar="REGISTERS", help="What assembly returns: v0,s[4:5] or none."),
+]
 FunctionName = Annotated[
     str | None, _option("--function", metavar="NAME", help="Only this function.")
 ]

@@ -12,7 +12,12 @@ from verifier.errors import InputError
 
 def verify(
     context: typer.Context,
-    before: Annotated[str, typer.Argument(metavar="BEFORE", help="MIR; - is standard input.")],
+    before: Annotated[
+        str,
+        typer.Argument(
+            metavar="BEFORE", help="MIR, assembly or a code object; - is standard input."
+        ),
+    ],
     after: Annotated[str, typer.Argument(metavar="AFTER", help="The same functions, rewritten.")],
     mcpu: o.Mcpu = None,
     mattr: o.Mattr = None,
@@ -20,6 +25,7 @@ def verify(
     pass_name: o.Pass = None,
     assume: o.Assume = None,
     abi: o.Abi = False,
+    results: o.Results = None,
     rules: o.Rules = None,
     tables: o.Tables = None,
     function: o.FunctionName = None,
@@ -32,10 +38,10 @@ def verify(
     as_json: o.Json = False,
 ) -> None:
     """Is AFTER a safe rewrite of BEFORE? Functions are paired by name."""
-    from verifier.batch.pairs import Text, TwoFiles
+    from verifier.batch.pairs import TwoFiles
     from verifier.batch.plans import Origin
     from verifier.batch.runner import run_all, with_failure
-    from verifier.cli import output
+    from verifier.cli import inputs, output
     from verifier.report import data, summary, text
 
     if before == after == "-":
@@ -45,7 +51,7 @@ def verify(
         rules=rules, abi=abi, function=function, timeout=timeout, memory_limit=memory_limit,
         no_cache=no_cache, cross_check=True,
     )  # fmt: skip
-    first, second = Text.read(before), Text.read(after)
+    first, second = (inputs.text(path, settings, results) for path in (before, after))
     store = output.Store.open(dump, html=html)
     (source,) = run_all(
         [TwoFiles(Origin(second.file), settings, first, second)], o.workers(jobs), context.obj

@@ -51,6 +51,15 @@ class Checker:
 
     def check(self, before: Function, after: Function, target: Target, options: Options) -> Result:
         """Is `after` a safe rewrite of `before`? Raises only InputError."""
+        if "asm" in (before.form, after.form):
+            from verifier.driver import assembly
+
+            return assembly.check(before, after, target, options, self._check_as_given)
+        return self._check_as_given(before, after, target, options)
+
+    def _check_as_given(
+        self, before: Function, after: Function, target: Target, options: Options
+    ) -> Result:
         return on_a_deep_stack(
             lambda: self._check_in_turn(before, after, target, options), self._solver.interrupt
         )

@@ -12,6 +12,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+from verifier.legality import allocation
 from verifier.legality.memory_model import rules as memory_model
 from verifier.legality.waits import kept
 from verifier.legality.waits import rules as waits
@@ -58,6 +59,7 @@ class Property(NamedTuple):
 PROPERTIES: tuple[Property, ...] = (
     Property("si-memory-legalizer", memory_model.violations, memory_model.unchecked),
     Property("si-insert-waitcnts", waits.violations, waits.unchecked),
+    Property(LATE_PASSES[-1], allocation.violations, allocation.unchecked),
 )
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from textwrap import dedent
 
+from verifier.asm.detect import LISTING_START
 from verifier.ir.module import NAME, IrFunction, IrModule, parse_module
 from verifier.ir.names import unquote
 from verifier.llvm.stages import Facts, LogSpan, Version, text_of
@@ -33,6 +34,10 @@ class Loader:
         self._files: dict[tuple[str | LogSpan, str], list[Function]] = {}
 
     def parse(self, version: Version) -> Function:
+        if version.form == "asm":
+            from verifier.asm import listing
+
+            return listing.parse(text_of(version.text), version.file)
         if version.form == "file":
             key = version.text, version.file
             if key not in self._files:
@@ -49,7 +54,7 @@ class Loader:
         return function
 
     def ir_of(self, version: Version) -> IrFunction | None:
-        if version.form == "file":
+        if version.form in ("file", "asm"):
             return self.parse(version).ir
         module = self._module(version.facts)
         return module.functions.get(version.facts.name or version.name) if module else None
@@ -114,6 +119,11 @@ def split_functions(printed: str, file: str) -> list[Version]:
 def file_versions(text: str, file: str) -> list[tuple[Version, Function]]:
     """The functions of a user's file. Where it has several YAML documents, each version holds only
     its own, so that the cost of one does not grow with the number of the others."""
+    if text.startswith(LISTING_START):
+        from verifier.asm import listing
+
+        listed = [(line, listing.parse(line, file)) for line in text.splitlines()]
+        return [(Version(f.name, file, 1, line, Facts(), "asm"), f) for line, f in listed]
     functions = Parser().parse_text(text, file)
     lines = text.split("\n")
     if len(functions) > 1 and "\r" not in text.replace("\r\n", ""):

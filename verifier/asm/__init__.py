@@ -1,0 +1,1 @@
+"""Assembly text and code objects, read as machine functions."""
