@@ -14,7 +14,7 @@ from verifier.core.events import Match
 from verifier.core.memory import Bytes
 from verifier.core.run import Trace
 from verifier.core.session import Session
-from verifier.core.trace import MemoryAccess, Unproved
+from verifier.core.trace import MemoryAccess, UnprovedPremise
 from verifier.program.claims import Described
 from verifier.program.effect import Space
 from verifier.terms import FALSE, TRUE, Term, both, negate, some, without
@@ -108,7 +108,7 @@ class AccessChecker:
         private = place.space is Space.SCRATCH
 
         def refuse(what: str, goal: tuple[Term, Term, Term] | None = None) -> None:
-            raise Unproved(what.format(name), access.step, goal)
+            raise UnprovedPremise(what.format(name), access.step, goal)
 
         if private and not self._granted(access, lambda x: True):
             if access.store and not self.after.program.stack.holds(*original.place[1:]):
@@ -248,7 +248,7 @@ def check_descriptors(session: Session, after: Trace) -> None:
             all(session.kernel.holds(x, y, when) for x, y in zip(right, words, strict=True))
             for right in ([expected] if expected is not None else known)
         ):
-            raise Unproved(
+            raise UnprovedPremise(
                 f"not shown that {step.instruction.opcode} reaches this wave's stack", step
             )
 

@@ -7,11 +7,12 @@ from functools import cached_property
 from itertools import product
 
 from verifier.core.kernel import EXACT, Kernel
-from verifier.core.memory import Bytes, side_by_side
+from verifier.core.memory import REACHED, Bytes, side_by_side
 from verifier.core.run import Trace
 from verifier.core.trace import MemoryAccess
 from verifier.program.claims import MemoryFacts
 from verifier.program.effect import Space
+from verifier.program.location import SCRATCH
 from verifier.terms import FALSE, TRUE, Term, add, both, either, some, sub, ult
 from verifier.terms.assuming import implies, possible
 
@@ -41,6 +42,11 @@ class Aliasing:
                 or self._by_addresses(place, store, assumption)
             )
         return self._answers[key]
+
+    def invariant(self, place: Bytes, assumption: Term) -> bool:
+        """Does BEFORE say, wherever the assumption holds, that nothing writes the bytes?"""
+        reads = [x.when for _, x in self._by_place.get((place, False), ()) if x.access.invariant]
+        return SCRATCH not in REACHED[place.space] and within(assumption, reads, self._kernel)
 
     def _other_objects(self, a: Bytes, b: Bytes) -> bool:
         if not (a.space is b.space is Space.SCRATCH):

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from verifier.core.invariant import Iteration, LoopVariable, View
 from verifier.core.kernel import EXACT, FREE, Freedom, Kernel
 from verifier.core.run import Trace
-from verifier.core.trace import Unproved
+from verifier.core.trace import Unproved, UnprovedPremise
 from verifier.terms import TRUE, Term
 
 Equation = tuple[Term, Term, Term, Freedom]
@@ -92,8 +92,8 @@ def _check_pairing(kernel: Kernel, before: Trace, after: Trace) -> None:
             ("repeats in the same waves", a.repeats, b.repeats, a.path),
             ("goes on with the same lanes", a.next_lanes, b.next_lanes, a.repeats),
         ]
-        counts = zip(a.counts, b.counts, strict=True)
-        goals += [("starts after the same events", x, y, a.entered) for x, y in counts]
         for what, x, y, assumption in goals:
             if not kernel.holds(x, y, assumption):
                 raise Unproved(f"not shown that a loop {what}", None, (x, y, assumption))
+        if not all(kernel.holds(x, y, a.entered) for x, y in zip(a.counts, b.counts, strict=True)):
+            raise UnprovedPremise("an event may have moved across a loop, which need not end")

@@ -76,6 +76,8 @@ class StoreRules:
         if a.op not in ops.LOADS or not (a.op is b.op or fresher):
             return False
         needs = [self.same_bytes(bytes_of(a), bytes_of(b), goal)]
+        if a.args[:-1] != b.args[:-1] and self.aliasing.invariant(bytes_of(a), goal.assumption):
+            return close(goal, *needs, goal.assumption)
         for x, y in zip(a.args[:-1], b.args[:-1], strict=False):
             needs.append(needs[-1] and self._kernel.require(x, y, goal.assumption, goal.consumed))
         return close(goal, *needs)

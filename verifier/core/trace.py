@@ -15,12 +15,20 @@ from verifier.terms import Term
 class Unproved(Exception):
     """An open obligation. The goal, if any, is two terms and where they must agree."""
 
+    of_values = True  # so that a few iterations of each loop are some evidence for it
+
     def __init__(
         self, what: str, step: Step | None = None, goal: tuple[Term, Term, Term] | None = None
     ) -> None:
         super().__init__(what)
         self.step = step
         self.goal = goal
+
+
+class UnprovedPremise(Unproved):
+    """Something that was assumed of BEFORE, such as a claim, is not shown of AFTER."""
+
+    of_values = False
 
 
 class TraceEvent(NamedTuple):

@@ -25,6 +25,7 @@ from verifier.terms.solver import Solver
 _DOUBTFUL = 40  # failed queries, after which a proof is more often wrong than hard
 _CROSS_CHECK_WAVES = 4
 _PRETEST_WAVES = 8
+_TRACED_WAVES = 24
 _LATE_WAVES = 400
 _UNROLLED_ITERATIONS = 3
 _MARKED = "the only difference found is an IMPLICIT_DEF in place of an implicit-def operand"
@@ -103,7 +104,11 @@ class _Inquiry:
         ]
         if not only_refute:
             steps += [(self._thorough, 0.7), (self._hints, 0.5), (self._unroll, 0.5)]
-        steps += [(self._hints, 0.5), (partial(self._refute, [], _LATE_WAVES), 1.0)]
+        steps += [
+            (self._hints, 0.5),
+            (self._trace_undefined, 0.3),
+            (partial(self._refute, [], _LATE_WAVES), 1.0),
+        ]
         for step, share in steps:
             try:
                 with self.solver.budget.share(share):
@@ -140,8 +145,12 @@ class _Inquiry:
     def _pretest(self) -> Decision | None:
         return self._refute([], _PRETEST_WAVES) if self.options.pretest else None
 
+    def _trace_undefined(self) -> Decision | None:
+        return self._refute([], _TRACED_WAVES, True) if self.prover.undefined_matter else None
+
     def _unroll(self) -> Decision | None:
-        self.bounded = any(self.prover.loops) and self.prover.unrolled(_UNROLLED_ITERATIONS)
+        if any(self.prover.loops) and all(x.of_values for x in self.prover.open):
+            self.bounded = self.prover.unrolled(_UNROLLED_ITERATIONS)
         return None
 
     def _hints(self) -> Decision | None:
@@ -150,10 +159,10 @@ class _Inquiry:
         hint = goal and hint_for(goal, self.target.wave_size, self.solver)
         return self._refute([hint], 0) if hint else None
 
-    def _refute(self, hints: list[Hint], waves: int) -> Decision | None:
+    def _refute(self, hints: list[Hint], waves: int, traces: bool = False) -> Decision | None:
         from verifier.search.waves.explore import refutes, search
 
-        outcome = search(self.model, self.solver.budget, hints, waves)
+        outcome = search(self.model, self.solver.budget, hints, waves, traces)
         self.doubt = self.doubt or outcome.doubt
         found = outcome.counterexample
         if found is None:

@@ -91,7 +91,8 @@ def _channel(before: Run, after: Run, channel: Channel) -> Iterator[Difference]:
     for number, (old, new) in enumerate(zip_longest(ours, theirs), 1):
         times = (old and old.time, new and new.time)
         if old is None or new is None or old.event.kind != new.event.kind:
-            cut_short = (before if old is None else after).end is not End.FINISHED
+            lacking = before if old is None else after
+            cut_short = lacking.end is not End.FINISHED and not lacking.quiet
             if not (cut_short and None in times):
                 kinds = [x.event.kind if x else "none" for x in (old, new)]
                 lane = lowest(x.exec) if (x := old or new).event.needs_lanes else None

@@ -74,6 +74,7 @@ class Run:
     why: str = ""  # it was discarded
     steps: int = 0
     last: Step | None = None
+    quiet: bool = False  # it repeats, and with no event in the cycle
     events: dict[Channel, list[Occurrence]] = field(default_factory=dict)
     edges: set[tuple[int, int, bool]] = field(default_factory=set)  # and whether a lane was on
     # How each comparison and mask operation came out, with its block. A dict, to keep the order.
@@ -172,6 +173,8 @@ class Machine:
                 )
                 self._moving = next(changed, None)
                 if not self._moving:
+                    latest = (x[-1].time for x in self.run.events.values() if x)
+                    self.run.quiet = max(latest, default=-1) < self.run.rounds[self._mark[2] - 1]
                     return True
         if count >= 32 and count.bit_count() == 1:
             self._mark = (block, outside, count, registers.snapshot())

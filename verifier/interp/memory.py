@@ -160,8 +160,8 @@ class Memory:
         shared = all(lane in views for lane in members(readers))
         if views[_LATEST].written & mask & ~(own.written if own and shared else 0):
             self.race = self.race or "a lane reads a byte that another has stored"
-        if not access.masked:
-            own = views[_LATEST]
+        if not access.masked or (own and own.written & mask and _conflict(views, mask)):
+            own = views[_LATEST]  # of lanes that race to store, one wins for all
         if own and not mask & ~own.written:
             return own
         start = self.settled(site, self.events, access)

@@ -10,6 +10,7 @@ from verifier.interp.compare import Difference, first_difference
 from verifier.interp.frame import Frame
 from verifier.interp.inputs import Chooser, Inputs
 from verifier.interp.machine import End, Limits, Machine, Run
+from verifier.interp.undefined import impossible_value
 from verifier.interp.wave import Wave
 from verifier.program.effect import Effect
 from verifier.program.pair import Pair
@@ -39,8 +40,11 @@ class Trial:
 
 
 class Bench:
-    def __init__(self, pair: Pair) -> None:
+    """A traced run is also searched for impossible values. With `traces`, every run is one."""
+
+    def __init__(self, pair: Pair, traces: bool = False) -> None:
         self.pair = pair
+        self.traces = traces
         self.size = pair.before.wave_size
         self.length = max(len(_steps(pair.before)), len(_steps(pair.after)))
         self._loose = _licensed(pair)
@@ -50,15 +54,16 @@ class Bench:
     ) -> Trial:
         """With a chooser the wave gains the inputs that it lacks, and must be run again without."""
         pair, inputs = self.pair, Inputs(wave, chooser, self.pair.before.stack.placement)
-        frame = Frame(pair, inputs)
+        frame, trace = Frame(pair, inputs), trace or self.traces
         before = Machine(pair.before, inputs, frame, True, self._loose).execute(limits, trace)
-        if before.end not in (End.FINISHED, End.REPEATS):
+        endless = before.end is End.REPEATS and not pair.before.must_progress
+        if not (before.end is End.FINISHED or endless):
             return Trial(inputs, before)
         limits = limits._replace(steps=4 * before.steps + 80 * self.length + 1000)
         machine = Machine(pair.after, inputs, frame, False, {})
         machine.exacting = not before.astray
         after = machine.execute(limits, trace)
-        difference = first_difference(pair, before, after)
+        difference = first_difference(pair, before, after) or impossible_value(before, after)
         if difference is None or claims.broken(before, pair.facts):
             return Trial(inputs, before, after)
         if difference.doubt is None:

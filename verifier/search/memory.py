@@ -62,7 +62,9 @@ class MemoryTactic:
             return False
         if self.rules.same_bytes(bytes_of(a), bytes_of(b), goal) is None:
             return False
-        if a.args[:-1] == b.args[:-1]:
+        if a.args[:-1] == b.args[:-1] or self.rules.aliasing.invariant(
+            bytes_of(a), goal.assumption
+        ):
             return self.rules.loads(goal)
         dropped: set[Term] = set()
         pairs = zip(a.args[:-1], b.args[:-1], strict=True)

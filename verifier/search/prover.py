@@ -24,7 +24,7 @@ from verifier.search.partners import Partners
 from verifier.search.peeling import with_peeled_headers
 from verifier.search.vacuity import Vacuity, observes_nothing, vacuity
 from verifier.terms import either, negate
-from verifier.terms.node import MEMORY
+from verifier.terms.node import MEMORY, UNDEFINED
 from verifier.terms.solver import Solver
 
 _MOST_WEAKENINGS = 24
@@ -62,7 +62,7 @@ class Prover:
         self.open: list[Unproved] = []
         self.doubt: str | None = None
         self._candidates: tuple[Candidates, Candidates] = ({}, {})
-        self._undefined_matter = False
+        self.undefined_matter = False
         self._failures = solver.failures
         self._last_query: int | None = None
 
@@ -154,7 +154,7 @@ class Prover:
 
     def _strategies(self) -> Iterator[tuple[Strategy, bool]]:
         strategy = self.strategy
-        if self._undefined_matter:
+        if self.undefined_matter:
             yield replace(strategy, shared_undefined=False), False
         if any(self.loops):
             if _has_halves(self.pair):
@@ -206,7 +206,8 @@ class Prover:
             unproved.goal = tactic.mismatch
         self.open.append(unproved)
         self.doubt = self.doubt or tactic.session.stores.aliasing.doubt
-        self._undefined_matter |= tactic.met_undefined
+        goal = unproved.goal
+        self.undefined_matter |= tactic.met_undefined or bool(goal and goal[0].flags & UNDEFINED)
 
 
 def _has_halves(pair: Pair) -> bool:

@@ -53,9 +53,10 @@ def search(
     budget: Budget,
     hints: Sequence[Mapping[str, Any]] = (),
     rounds: int | None = None,
+    traces: bool = False,
 ) -> Exploration:
     """`rounds` limits the waves that are tried after the hints."""
-    hunt = _Explorer(pair, budget)
+    hunt = _Explorer(pair, budget, traces)
     try:
         found = hunt.follow(hints, pair.before.wave_size) or hunt.explore(rounds)
     except BudgetExhausted:
@@ -74,9 +75,9 @@ def refutes(pair: Pair, found: Counterexample) -> bool:
 
 
 class _Explorer:
-    def __init__(self, pair: Pair, budget: Budget) -> None:
+    def __init__(self, pair: Pair, budget: Budget, traces: bool) -> None:
         self.pair, self.budget = pair, budget
-        self.bench = Bench(pair)
+        self.bench = Bench(pair, traces)
         self.doubt: str | None = None
         self.waves = self.compared = 0
         self.limit = 600 + 6 * self.bench.length
