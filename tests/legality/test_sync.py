@@ -34,6 +34,8 @@ def outcome(before, after, pass_name=None, name="gfx90a"):
         ("sload suse load vm(0) use", "sload suse load use", None, "read-before-wait"),
         ("load vm(0) use", "load use", EARLIER, "undecided"),
         ("other", "load use", None, "kept"),
+        ("keep", "load keep", None, "kept"),
+        ("nop", "nop load use", None, "unchecked"),
         ("load use", "load vm(0) use", None, "unchecked"),
         ("write store/release/agent", "write store/release/agent", INSERTS, "kept"),
         (
@@ -71,6 +73,8 @@ def test_blame(before, after, pass_name, expected):
             None,
             "synchronizing-wait-lost",
         ),
+        ("write read lgkm(0) use barrier", "read write lgkm(1) use barrier", None, "undecided"),
+        ("store vm(0) barrier", "store barrier", None, "undecided"),
         ("load vm(0) barrier", "load barrier", None, "undecided"),
         ("store vm(0) or/monotonic/agent", "store or/monotonic/agent", None, "undecided"),
         ("load vm(0) use load5 vm(0)", "load load5 vm(1) use", None, "kept"),

@@ -51,6 +51,14 @@ CASES = [
     ("scratch-freed-before-wait", "gfx1100", "spill message3", "store message3"),
     ("scratch-freed-before-wait", "gfx1100", "call message3", "call vs(0) message3"),
     ("gs-done-before-wait", "gfx900", "store message3", "store vm(0) message3"),
+    (
+        "source-overwritten",
+        "gfx900",
+        f"export {'position ' * 6} set",
+        f"export {'position ' * 7} set",
+    ),
+    ("stale-vccz", "gfx900", "half-vcc on-vcc 1: 2:", "half-vcc all-vcc on-vcc 1: 2:"),
+    ("scalar-store-not-flushed", "gfx803", "flush sstore", "sstore flush"),
     ("gds-not-awaited", "gfx900", "gws other", "gws lgkm(0) other"),
 ]
 

@@ -143,6 +143,12 @@ def _missing_ends(histories: list[History]) -> Iterator[str]:
             break
     if name := next((history.name for history in ours if not history.allocated), None):
         yield f"The log leaves {name} with virtual registers: later passes are not checked."
+    shown = ({stage.pass_name for stage in history.stages} for history in ours if history.allocated)
+    if any(not seen.issuperset(names.SYNCHRONIZING[:3]) for seen in shown):
+        yield (
+            "The log leaves out passes that owe waits and no-ops, which can be wrong by changing "
+            f"nothing; -print-after={','.join(names.SYNCHRONIZING)} would add them."
+        )
 
 
 def _plan(

@@ -18,6 +18,7 @@ from verifier.legality.waits import kept
 from verifier.legality.waits import rules as waits
 from verifier.mir.model import Function
 from verifier.results import Violation
+from verifier.target.counters import is_soft, is_wait
 from verifier.target.subtarget import Target
 
 # The end of llc's pipeline, in order.
@@ -51,14 +52,18 @@ class Property(NamedTuple):
     unchecked: Callable[[Function, Target], Iterable[str]] = lambda function, target: ()
     # The later pass that owes a rule of this name instead, if there is one.
     deferred_to: Callable[[str, Target], str | None] = lambda rule, target: None
+    # Where no pass is named, a no-op in BEFORE does not show that it has this property.
+    shown_by_waits: bool = False
 
     def owner(self, violation: Violation, target: Target) -> str:
         return self.deferred_to(violation.rule, target) or self.established_by
 
 
 PROPERTIES: tuple[Property, ...] = (
-    Property("si-memory-legalizer", memory_model.violations, memory_model.unchecked),
-    Property("si-insert-waitcnts", waits.violations, waits.unchecked),
+    Property(
+        "si-memory-legalizer", memory_model.violations, memory_model.unchecked, shown_by_waits=True
+    ),
+    Property("si-insert-waitcnts", waits.violations, waits.unchecked, shown_by_waits=True),
     Property(LATE_PASSES[-1], allocation.violations, allocation.unchecked),
 )
 
@@ -86,6 +91,8 @@ def introduced(
     stage = _stage_of_pair(before, pass_name)
     blamed: list[Violation] = []
     for property_ in _due(after, stage):
+        if property_.shown_by_waits and pass_name is None and not _has_waits(before):
+            continue
         inherited = []
         for violation in property_.violations(after, target):
             owner = property_.owner(violation, target)
@@ -117,11 +124,15 @@ def review(before: Function, after: Function, target: Target, pass_name: str | N
         notes += memory_model.unchecked_fences(before, after, target)
     if stage < 0 and _padding(after) > _padding(before):
         notes += ("whether the added waits and no-ops suffice (--pass says which pass owes them)",)
+    if stage >= 0 and pass_name is None and not _has_waits(before):
+        notes += ("waits and the memory model (BEFORE has no waits, and no pass is named)",)
     return Review(undecided, tuple(dict.fromkeys(_notes(after, target, stage) + notes)))
 
 
 def _padding(function: Function) -> int:
-    return sum(x.opcode.startswith(_FINISHED) for x in function.instructions())
+    """Tests keep registers alive on `S_NOP`, and such a one does not count."""
+    found = (x for x in function.instructions() if x.opcode.startswith(_FINISHED))
+    return sum(x.opcode != "S_NOP" or len(x.operands) < 2 for x in found)
 
 
 def _code(before: Function, pass_name: str | None) -> kept.Code:
@@ -147,11 +158,15 @@ def _stage_of_pair(before: Function, pass_name: str | None) -> int:
     return _stage_of(before, pass_name)
 
 
+def _has_waits(function: Function) -> bool:
+    return function.form == "asm" or any(is_wait(x.opcode) for x in function.instructions())
+
+
 def _is_finished(function: Function) -> bool:
     opcodes = {instruction.opcode for instruction in function.instructions()}
     return function.form == "asm" or (
-        any(name.startswith(_FINISHED) for name in opcodes)
-        and not any(name.endswith("_soft") or name == "ATOMIC_FENCE" for name in opcodes)
+        _padding(function) > 0
+        and not any(is_soft(name) or name == "ATOMIC_FENCE" for name in opcodes)
         and not any(reg.virtual for x in function.instructions() for reg in x.registers())
     )
 

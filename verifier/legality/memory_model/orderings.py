@@ -22,7 +22,7 @@ _SPACES = {
     GDS: {Space.GDS},
 }
 _BUFFERS = (7, 8, 9)
-_ORDERINGS = re.compile(r"\b(monotonic|acquire|release|acq_rel|seq_cst) ")
+_ON_FAILURE = re.compile(r" (?:monotonic|acquire|release|acq_rel|seq_cst) (acquire|seq_cst) [(\d]")
 _FENCE_ORDERINGS = {4: "acquire", 5: "release", 6: "acq_rel", 7: "seq_cst"}
 _IR_FENCE = re.compile(
     r'^("[^"\n]*"|[-\w$.]+):|^\s*fence (?:syncscope\("([^"]*)"\) )?(\w+)(?:.*!mmra (!\d+))?', re.M
@@ -70,7 +70,7 @@ def of_access(instruction: Instruction) -> Ordering | None:
         return None
     scope, across = max(filter(None, scopes))
     # A compare-and-swap has a second ordering, for its failure.
-    names = {name for x in atomic for name in (x.ordering, *_ORDERINGS.findall(x.text))}
+    names = {name for x in atomic for name in (x.ordering, *_ON_FAILURE.findall(x.text))}
     if Space.GLOBAL not in spaces:
         scope = min(scope, Scope.AGENT if Space.GDS in spaces else Scope.WORKGROUP)
     loads, stores = any(x.load for x in atomic), any(x.store for x in atomic)

@@ -17,6 +17,7 @@ from verifier.legality.memory_model import orderings, table
 from verifier.legality.memory_model.orderings import Ordering, Scope
 from verifier.legality.waits.gaps import counterparts, gaps_of, is_cache_control, paired_blocks
 from verifier.legality.waits.operations import (
+    CONSTANT,
     FLAT,
     GLOBAL,
     PRIVATE,
@@ -280,14 +281,16 @@ class _Accesses(_Model):
         in_lds = orderings.accessed_spaces(step.instruction) == {Space.LDS}
         if ordering and ordering.acquires and not (in_lds and self.hardware.split):
             self.acquire(ordering, location, own, state)
-        elif self._is_volatile(step):
+        elif self._is_volatile(step) and (
+            own[0].operation.scratch or own[0].operation.space is Space.GLOBAL
+        ):
             owe(state, "volatile-before-wait", [(own[0], state[own[0]])])
 
     def _is_volatile(self, step: Step) -> bool:
         """A plain load or store through the vector caches."""
         memory, operation = step.instruction.memory, step.operations[0]
         plain = not any(x.ordering or (x.load and x.store) for x in memory)
-        cached = all(x.address_space in (FLAT, GLOBAL, PRIVATE) for x in memory)
+        cached = all(x.address_space in (FLAT, GLOBAL, PRIVATE, *CONSTANT) for x in memory)
         vector = operation.queue.name in ("vector", "flat")
         both = (operation.store and bool(operation.writes)) or "_ATOMIC" in step.instruction.opcode
         return operation.volatile and plain and cached and vector and not both

@@ -43,6 +43,7 @@ class _Lack(NamedTuple):
     counter: str
     at_most: int
     wait: Step
+    reordered: bool = False  # the accesses round it changed places
 
     @property
     def cause(self) -> str:
@@ -62,6 +63,8 @@ def violations(before: Function, after: Function, target: Target, code: Code) ->
         return []
     hardware = Hardware.of(after, target)
     placed = _compare(before, after, hardware, kinds).placed
+    if code is Code.FINISHED:  # a wait for a register may have completed a write by the way
+        placed = {at: lacks for at, lacks in placed.items() if not lacks[0].reordered}
     walk = _Debts(after, hardware, placed, _is_lost, code is not Code.FINISHED)
     return walk.violations(REASONS) if placed else []
 
@@ -117,6 +120,7 @@ def _compare(
                 continue
             aligned.add(number)
             low, high = found[gap]
+            lack = lack._replace(reordered=gaps.anchors != new[number].anchors)
             for choice in [range(low, high + 1)] if low <= high else [[high], [low]]:
                 if not any(_covers(given, there, lack, hardware) for there in choice):
                     placed.setdefault((number, new[number].ends[choice[-1]]), []).append(lack)
@@ -188,8 +192,8 @@ def _is_lost(debt: str, earlier: Operation, step: Step, hardware: Hardware) -> b
     if step.role is not Role.BARRIER:
         atomic = any(x.atomic and x.store for x in _shared(step)) and bool(step.instruction.memory)
         return atomic and earlier.space is Space.WRITE_BACK
-    # Up to gfx9, llc waits for everything at a barrier, whether or not there was a fence.
-    return earlier.space is not Space.GLOBAL or hardware.target.has("back-off-barrier")
+    # Up to gfx9 a workgroup's fence does not wait for global stores.
+    return earlier.space is not Space.GLOBAL or hardware.target.generation >= 10
 
 
 def _may_be_lost(debt: str, earlier: Operation, step: Step, hardware: Hardware) -> bool:

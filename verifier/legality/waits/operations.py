@@ -18,7 +18,7 @@ from verifier.target.subtarget import Target
 from verifier.target.tables import Opcode
 
 FLAT, GLOBAL, GDS, LDS, PRIVATE = 0, 1, 2, 3, 5
-_CONSTANT = (4, 6)
+CONSTANT = (4, 6)
 NOTHING: frozenset[str] = frozenset()
 
 _VECTOR_MEMORY = frozenset(["MUBUF", "MTBUF", "MIMG", "VIMAGE", "VSAMPLE", "FLAT"])
@@ -156,7 +156,7 @@ def _access(instruction: Instruction, opcode: Opcode, queue: Queue, space: Space
 
 
 def _is_constant(access: MemOperand) -> bool:
-    fixed = "invariant" in access.flags or access.address_space in _CONSTANT
+    fixed = "invariant" in access.flags or access.address_space in CONSTANT
     return (fixed or access.base in ("got", "constant-pool")) and not access.store
 
 

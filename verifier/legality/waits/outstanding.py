@@ -41,6 +41,7 @@ class Entry(NamedTuple):
 class Age(NamedTuple):
     ages: int  # bit N is set for age N
     origin: Location
+    exports: int = 0  # on EXPcnt: the fewest operations of any of its queues since
 
     @property
     def least(self) -> int:
@@ -134,6 +135,8 @@ class Walk:
                 del state[entry]
         for operation in step.operations:
             self._age(state, operation.queue)
+            if operation.queue.counter == counters.export:
+                self._age_exports(state)
             entry = Entry(operation)
             older = state[entry].ages if self.every_age and entry in state else 0
             state[entry] = Age(older | 1, location)
@@ -144,7 +147,16 @@ class Walk:
         possible = (1 << self._limits[queue.counter]) - 1
         for entry, age in [item for item in state.items() if item[0].operation.queue == queue]:
             if ages := age.ages << 1 & possible:
-                state[entry] = Age(ages, age.origin)
+                state[entry] = age._replace(ages=ages)
+            else:
+                del state[entry]
+
+    def _age_exports(self, state: Outstanding) -> None:
+        """llc takes a full EXPcnt to retire the oldest export, of whatever kind."""
+        counter = self.hardware.counters.export
+        for entry, age in [i for i in state.items() if i[0].operation.queue.counter == counter]:
+            if age.exports + 1 < self._limits[counter]:
+                state[entry] = age._replace(exports=age.exports + 1)
             else:
                 del state[entry]
 
@@ -152,10 +164,10 @@ class Walk:
         joined = second | first
         for entry, other in second.items():
             known = joined[entry]
-            if known.ages != other.ages:
+            if known.ages != other.ages or known.exports != other.exports:
                 younger = other if other.least < known.least else known
-                both = Age(known.ages | other.ages, younger.origin)
-                joined[entry] = both if self.every_age else younger
+                ages = known.ages | other.ages if self.every_age else younger.ages
+                joined[entry] = Age(ages, younger.origin, min(known.exports, other.exports))
         return joined
 
     def violations(self, reasons: dict[str, str]) -> list[Violation]:
@@ -215,7 +227,7 @@ def _retire(state: Outstanding, counter: str, count: int) -> None:
         if count and not entry.operation.queue.ordered:
             continue
         if ages := age.ages & (1 << count) - 1:
-            state[entry] = Age(ages, age.origin)
+            state[entry] = age._replace(ages=ages)
         else:
             del state[entry]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 
 from verifier.ir.pointers import pointers_of
@@ -12,6 +13,7 @@ from verifier.legality.waits.operations import (
     PRIVATE,
     Hardware,
     Operation,
+    Queue,
     Space,
 )
 from verifier.legality.waits.outstanding import (
@@ -44,12 +46,20 @@ REASONS = {
     "scratch-freed-before-wait": "VGPRs and scratch are freed while a store may be outstanding",
     "gs-done-before-wait": "GS_DONE is sent while a store may be outstanding",
     "gds-not-awaited": "a GWS or ordered GDS instruction is not followed at once by its wait",
+    "stale-vccz": "a branch reads VCCZ, which a write of half of VCC does not update",
+    "scalar-store-not-flushed": "the program ends with a scalar store in the scalar cache",
 }
 _DOUBTS = {
     "lds-access-before-wait": "whether LDS is accessed where a load into it is outstanding",
     "store-overtakes-scalar-load": "whether a store changes what an outstanding scalar load reads",
 }
 _EXEC = frozenset(["$exec_lo", "$exec_hi"])
+# Conditions that no wait ends, each with its cure.
+_STALE_VCCZ = Entry(Operation(Queue("", "a write of all of VCC", False)))
+_UNFLUSHED = Entry(Operation(Queue("", "S_DCACHE_WB", False)))
+_SCALAR_STORES = ("S_STORE_", "S_BUFFER_STORE_", "S_SCRATCH_STORE_")
+_VCC = frozenset(["$vcc_lo", "$vcc_hi"])
+_NOWHERE = re.compile(r"\b(undef|poison)`")  # a pointer that says nothing
 _ALL_LDS = (MemOperand(load=True, store=True, address_space=LDS),)
 _ANYWHERE = (MemOperand(load=True, store=True),)
 
@@ -92,9 +102,18 @@ def _left_out(step: Step, hardware: Hardware) -> str | None:
     return None
 
 
+def _condition_rule(step: Step, condition: Entry) -> str | None:
+    name = step.instruction.opcode
+    if condition == _STALE_VCCZ:
+        return "stale-vccz" if name.startswith("S_CBRANCH_VCC") else None
+    return "scalar-store-not-flushed" if name in ("S_ENDPGM", "SI_RETURN_TO_EPILOG") else None
+
+
 def _same_tile(function: Function, written: MemOperand, access: MemOperand) -> bool:
     """Only an index could take the access out of what the load fills, and no fact says it does."""
     ir = function.ir
+    if not access.metadata and _NOWHERE.search(f"{written.base} {access.base}"):
+        return True
     if ir is None or not (written.base and access.base and written.size):
         return False
     pointers = pointers_of(ir)
@@ -121,6 +140,10 @@ class _Waits(Walk):
         if ALWAYS_GDS.match(step.instruction.opcode) and step.operations:
             entry = Entry(step.operations[0])
             owe(state, "gds-not-awaited", [(entry, state[entry])])
+        elif step.instruction.opcode.startswith(_SCALAR_STORES):
+            state[_UNFLUSHED] = Age(1, location)
+        elif step.instruction.opcode.startswith("S_DCACHE_WB"):
+            state.pop(_UNFLUSHED, None)
 
     def check(self, location: Location, step: Step, state: Outstanding) -> list[Fault]:
         faults = []
@@ -130,10 +153,17 @@ class _Waits(Walk):
             operation = entry.operation
             if entry.debt:
                 faults.append(Fault(entry.debt, location, entry, age))
+            elif not operation.queue.counter:
+                if rule := _condition_rule(step, entry):
+                    faults.append(Fault(rule, location, entry, age, operation.queue.name))
             elif plain and touches.isdisjoint(operation.writes) and not operation.holds:
                 continue
             elif rule := self._register_rule(step, operation) or self._other_rule(step, operation):
                 faults.append(Fault(rule, location, entry, age))
+        if self.hardware.target.generation < 10 and not _VCC.isdisjoint(step.writes):
+            state.pop(_STALE_VCCZ, None)
+            if not step.writes >= _VCC:
+                state[_STALE_VCCZ] = Age(1, location)
         return faults
 
     def _register_rule(self, step: Step, earlier: Operation) -> str | None:
