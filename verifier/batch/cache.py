@@ -54,7 +54,7 @@ def product_digest() -> str:
     rules = package / "rules" if (package / "rules").is_dir() else package.parent / "rules"
     digest = hashlib.sha256()
     code = [path for path in package.rglob("*") if rules not in path.parents]
-    for path in [*sorted(code), *sorted(rules.rglob("*.lp"))]:
+    for path in [*sorted(code), *sorted(rules.rglob("*.*"))]:
         if path.parent.name != "__pycache__" and path.is_file():
             digest.update(path.name.encode() + hashlib.sha256(path.read_bytes()).digest())
     return digest.hexdigest()

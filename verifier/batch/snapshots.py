@@ -30,7 +30,8 @@ class Snapshots:
         Path(self._copy(path)).write_bytes(content)
 
     def _copy(self, path: str) -> str:
-        return str(self.folder / self.digests[os.path.abspath(path)])
+        # The suffix tells a hazard table from Datalog.
+        return str(self.folder / self.digests[os.path.abspath(path)]) + Path(path).suffix
 
     def relocated(self, pair: TextPair) -> TextPair:
         """The pair as it is checked, with the copies in place of the files."""

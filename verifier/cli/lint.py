@@ -87,7 +87,8 @@ def _lint(function: Function, given: Settings) -> Result:
             raise Undecided(undecided)
         require_operands(function, target)
         violations = tuple(rules.lint(function, target, options.rules, options.pass_name))
-        result = replace(result, unchecked=sync.unchecked(function, target, options.pass_name))
+        unchecked = sync.unchecked(function, target, options.pass_name, options.rules)
+        result = replace(result, unchecked=unchecked)
         lacking = sorted({i.opcode for i in function.instructions() if not target.opcode(i.opcode)})
         if lacking and not violations:
             raise Undecided(

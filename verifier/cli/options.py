@@ -68,7 +68,8 @@ Assume = Annotated[
     ),
 ]
 Rules = Annotated[
-    list[str] | None, _option("--rules", metavar="FILE", help="More Datalog rules. Repeatable.")
+    list[str] | None,
+    _option("--rules", metavar="FILE", help="More Datalog rules, or hazards in .toml. Repeatable."),
 ]
 Abi = Annotated[
     bool, _option("--abi", help="Hold AFTER to the calling convention, whatever the pass.")

@@ -101,7 +101,7 @@ class Checker:
         for function in (after,) if goes_on else (before, after):
             require_operands(function, target)
         violations = tuple(lint.introduced(before, after, target, options.rules, options.pass_name))
-        review = sync.review(before, after, target, options.pass_name)
+        review = sync.review(before, after, target, options.pass_name, options.rules)
         judged = time.thread_time()
         decision = self._decide(versions, violations)
         if not decision.verdict.wrong:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from random import Random
 
-from verifier.hunt import allocated, basics, control, folds, lanes, memory, sync
+from verifier.hunt import allocated, basics, control, folds, hazards, lanes, memory, sync
 from verifier.hunt.builder import FunctionBuilder, GeneratedFunction, Pattern
 from verifier.hunt.control import Region, repeated, used_later
 from verifier.hunt.emit import ensure
@@ -101,6 +101,14 @@ _SYNCHRONIZED = replace(
     nested=0.5,
     noises=(basics.vector, basics.scalar, sync.plain, sync.plain, sync.into_lds),
 )
+_HAZARDS = Recipe(
+    (hazards.burst, hazards.diamond, hazards.short_loop),
+    regions=(),
+    noises=hazards.INSTRUCTIONS,
+    processors=(*PROCESSORS, ("gfx950", ""), ("gfx1010", ""), ("gfx1101", _WAVE64)),
+    physical=True,
+)
+_GFX12 = tuple((mcpu, wave) for mcpu in ("gfx1200", "gfx1201") for wave in ("", _WAVE64))
 
 RECIPES: dict[str, tuple[Recipe, ...]] = {
     "si-peephole-sdwa": (Recipe((*_SDWA, *_SDWA, lanes.sdwa_carry), processors=_WITH_SDWA),),
@@ -187,6 +195,8 @@ RECIPES: dict[str, tuple[Recipe, ...]] = {
     "si-insert-waitcnts": (
         replace(_SYNCHRONIZED, patterns=(sync.in_flight, sync.in_flight, sync.requested)),
     ),
+    "post-RA-hazard-rec": (_HAZARDS,),
+    "amdgpu-wait-sgpr-hazards": (replace(_HAZARDS, processors=_GFX12),),
     "prologepilog": (
         replace(
             _AFTER_ALLOCATION,

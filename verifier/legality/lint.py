@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from verifier.legality import blocks, engine, operands, sync
+from verifier.legality.hazards import table
 from verifier.legality.liveness import Screen
 from verifier.legality.places import place_of
 from verifier.mir.model import Block, Function, Instruction
@@ -69,11 +70,11 @@ class _Finding(NamedTuple):
 def lint(
     function: Function, target: Target, rules: Sequence[str] = (), pass_name: str | None = None
 ) -> list[Violation]:
-    """`rules` are paths of further Datalog files; `pass_name` is the pass that printed this."""
+    """`rules` are paths of further files of rules; `pass_name` is the pass that printed this."""
     stage = _stage(function, target, pass_name)
     found = _findings(function, target, rules, stage, _tracked(function))
     broken = [f.violation for f in found if f.violation.rule != _OF_REWRITES]
-    return broken + sync.violations(function, target, pass_name)
+    return broken + sync.violations(function, target, pass_name, rules)
 
 
 def introduced(
@@ -85,7 +86,7 @@ def introduced(
 ) -> list[Violation]:
     """What AFTER breaks and BEFORE keeps, and what this pass had to establish and did not."""
     broken = _newly_broken(before, after, target, rules, pass_name)
-    return broken + sync.introduced(before, after, target, pass_name)
+    return broken + sync.introduced(before, after, target, pass_name, rules)
 
 
 def _newly_broken(
@@ -155,7 +156,9 @@ def _findings(
     if function.generic or not function.blocks:
         return []
     raw = list(_shipped(function, target, stage, tracked))
-    if rules:
+    if any(map(table.is_table, rules)):
+        table.load(rules)  # a bad one is an error even where no hazard is due
+    if rules := [path for path in rules if not table.is_table(path)]:
         from verifier.legality import custom
 
         raw += [(*finding, True) for finding in custom.findings(function, target, stage, rules)]

@@ -9,10 +9,11 @@ no-ops that it is finished code, since hand-written MIR usually has neither.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import NamedTuple
 
-from verifier.legality import allocation
+from verifier.legality import allocation, hazards
 from verifier.legality.memory_model import rules as memory_model
 from verifier.legality.waits import kept
 from verifier.legality.waits import rules as waits
@@ -40,6 +41,7 @@ LATE_PASSES = (
     "livedebugvalues",
     "amdgpu-preload-kern-arg-prolog",
 )
+_HAZARD_PASS = "post-RA-hazard-rec"
 _FINISHED = ("S_WAIT", "S_NOP", "V_NOP", "S_DELAY_ALU")
 
 
@@ -54,6 +56,8 @@ class Property(NamedTuple):
     deferred_to: Callable[[str, Target], str | None] = lambda rule, target: None
     # Where no pass is named, a no-op in BEFORE does not show that it has this property.
     shown_by_waits: bool = False
+    # What may be a violation. It is named, and a rewrite that brings one in is undecided.
+    doubts: Callable[[Function, Target], Iterable[Violation]] = lambda function, target: ()
 
     def owner(self, violation: Violation, target: Target) -> str:
         return self.deferred_to(violation.rule, target) or self.established_by
@@ -73,24 +77,30 @@ class Review(NamedTuple):
     unchecked: tuple[str, ...]
 
 
-def violations(function: Function, target: Target, pass_name: str | None) -> list[Violation]:
+def violations(
+    function: Function, target: Target, pass_name: str | None, rules: Sequence[str] = ()
+) -> list[Violation]:
     """What a function lacks of all that is due once `pass_name` has run. Assembly owes it all."""
     stage = _stage_of(function, pass_name)
     return [
         violation
-        for property_ in _due(function, stage)
+        for property_ in _due(function, stage, rules)
         for violation in property_.violations(function, target)
         if _rank(property_.owner(violation, target)) <= stage
     ]
 
 
 def introduced(
-    before: Function, after: Function, target: Target, pass_name: str | None
+    before: Function,
+    after: Function,
+    target: Target,
+    pass_name: str | None,
+    rules: Sequence[str] = (),
 ) -> list[Violation]:
     """The violations in AFTER that this rewrite is to blame for."""
     stage = _stage_of_pair(before, pass_name)
     blamed: list[Violation] = []
-    for property_ in _due(after, stage):
+    for property_ in _due(after, stage, rules):
         if property_.shown_by_waits and pass_name is None and not _has_waits(before):
             continue
         inherited = []
@@ -111,12 +121,21 @@ def introduced(
     return blamed
 
 
-def unchecked(function: Function, target: Target, pass_name: str | None) -> tuple[str, ...]:
+def unchecked(
+    function: Function, target: Target, pass_name: str | None, rules: Sequence[str] = ()
+) -> tuple[str, ...]:
     """What `violations` leaves out."""
-    return _notes(function, target, _stage_of(function, pass_name))
+    due = _due(function, _stage_of(function, pass_name), rules)
+    return _notes(function, target, due, [v for p in due for v in p.doubts(function, target)])
 
 
-def review(before: Function, after: Function, target: Target, pass_name: str | None) -> Review:
+def review(
+    before: Function,
+    after: Function,
+    target: Target,
+    pass_name: str | None,
+    rules: Sequence[str] = (),
+) -> Review:
     """What must be said of a pair for which `introduced` finds nothing."""
     stage = _stage_of_pair(before, pass_name)
     undecided, notes = kept.review(before, after, target, _code(before, pass_name))
@@ -126,7 +145,22 @@ def review(before: Function, after: Function, target: Target, pass_name: str | N
         notes += ("whether the added waits and no-ops suffice (--pass says which pass owes them)",)
     if stage >= 0 and pass_name is None and not _has_waits(before):
         notes += ("waits and the memory model (BEFORE has no waits, and no pass is named)",)
-    return Review(undecided, tuple(dict.fromkeys(_notes(after, target, stage) + notes)))
+    due = _due(after, stage, rules)
+    doubts = [doubt for property_ in due for doubt in property_.doubts(after, target)]
+    if stage > _rank(_HAZARD_PASS):
+        undecided = undecided or _hazard_in_doubt(before, after, target, doubts, rules)
+    return Review(undecided, tuple(dict.fromkeys(_notes(after, target, due, doubts) + notes)))
+
+
+def _hazard_in_doubt(
+    before: Function, after: Function, target: Target, doubts: list[Violation], rules: Sequence[str]
+) -> str | None:
+    if doubts and (new := _newly_broken(before, hazards.doubts(before, target, rules), doubts)):
+        return f"`{new[0].place.text}` may meet the hazard {new[0].rule}: {new[0].reason}"
+    if hazards.padding(after) < hazards.padding(before):
+        for what in hazards.unchecked(after, target, rules):
+            return f"no-ops were removed that may have been for {what}"
+    return None
 
 
 def _padding(function: Function) -> int:
@@ -171,15 +205,25 @@ def _is_finished(function: Function) -> bool:
     )
 
 
-def _due(function: Function, stage: int) -> list[Property]:
+def _due(function: Function, stage: int, rules: Sequence[str]) -> list[Property]:
     if function.generic or not function.blocks:
         return []
-    return [property_ for property_ in PROPERTIES if _rank(property_.established_by) <= stage]
+    free_of_hazards = Property(
+        _HAZARD_PASS,
+        partial(hazards.violations, rules=rules),
+        partial(hazards.unchecked, rules=rules),
+        partial(hazards.deferred_to, rules=rules),
+        doubts=partial(hazards.doubts, rules=rules),
+    )
+    return [p for p in (*PROPERTIES, free_of_hazards) if _rank(p.established_by) <= stage]
 
 
-def _notes(function: Function, target: Target, stage: int) -> tuple[str, ...]:
-    due = _due(function, stage)
-    return tuple(dict.fromkeys(note for p in due for note in p.unchecked(function, target)))
+def _notes(
+    function: Function, target: Target, due: list[Property], doubts: list[Violation]
+) -> tuple[str, ...]:
+    notes = [note for property_ in due for note in property_.unchecked(function, target)]
+    notes += [f"a possible hazard, {doubt.rule}: {doubt.reason}" for doubt in doubts]
+    return tuple(dict.fromkeys(notes))
 
 
 def _newly_broken(before: Function, old: list[Violation], new: list[Violation]) -> list[Violation]:
