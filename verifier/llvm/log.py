@@ -298,7 +298,7 @@ def _extend(state: _Open, stage: PipelineStage, selecting: bool, sparse: bool) -
         state.unframed = pass_name != names.FRAME_LOWERING
     if selecting or not stages:
         stages[:] = [PipelineStage(pass_name, stage.version)]
-    elif not stage.silent or pass_name == names.FRAME_LOWERING:
+    elif not stage.silent or (pass_name in names.OBLIGED and pass_name != stages[-1].pass_name):
         stages.append(stage)
 
 
