@@ -474,7 +474,8 @@ def verify(waveproof, tmp_path):
             function, _ = program(mcpu, f"{text}; S_ENDPGM 0, implicit $vgpr0")
             (tmp_path / name).write_text(format_body(function))
         files = (tmp_path / "before.mir", tmp_path / "after.mir")
-        return waveproof("verify", *files, "--mcpu", mcpu, "--json", *options).data["results"][0]
+        ran = waveproof("verify", *files, "--mcpu", mcpu, "-j0", "--json", *options)
+        return ran.data["results"][0]
 
     return result
 
