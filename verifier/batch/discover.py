@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 import shlex
@@ -23,9 +24,13 @@ from verifier.llvm.pipeline import option
 from verifier.llvm.stages import decoded, read_text
 
 _LOG = re.compile(rb"^(?:[#;] )?\*\*\* (?:IR Dump|Final LLVM Code)", re.MULTILINE)
-_PASTED_LOG = re.compile(rb"\*\*\* IR Dump .*\n.*# Machine code for function ")
+_PASTED_LOG = re.compile(rb"\*\*\* IR Dump .*\n.*(?:# Machine code for function |; ModuleID)")
 _MIR = re.compile(rb"^(?:name|body):", re.MULTILINE)
 _IR = re.compile(rb"^(?:define|declare|target triple) ", re.MULTILINE)
+_OWN_PROCESSOR = re.compile(
+    r'"target-cpu"\s*=\s*"gfx|^\s*target triple\s*=\s*"amdgpu\d', re.MULTILINE
+)
+_HEAD_BYTES = 1 << 22
 _SUFFIXES = (".ll", ".bc", ".mir")
 
 
@@ -74,11 +79,11 @@ def _identify(given: str, copy: Path) -> tuple[str, str]:
             with open(pipe, "rb") as source, copy.open("wb") as target:
                 shutil.copyfileobj(source, target)
         with open(path, "rb") as file:
-            head = file.read(1 << 22)
+            head = file.read(_HEAD_BYTES)
         suffix = Path(path).suffix
         bitcode = head.startswith((b"BC\xc0\xde", b"\xde\xc0\x17\x0b"))
         head = decoded(head).encode()
-        if _LOG.search(head) or (suffix not in _SUFFIXES and _PASTED_LOG.search(head)):
+        if _has_dumps(head, suffix):
             return path, "log"
         if suffix in _SUFFIXES:
             return path, suffix
@@ -90,10 +95,23 @@ def _identify(given: str, copy: Path) -> tuple[str, str]:
     return (str(copy.with_suffix(kind)), kind) if kind else (path, "log")
 
 
+def _has_dumps(head: bytes, suffix: str) -> bool:
+    """A test may quote a heading, but not at the start of a line."""
+    return bool(_LOG.search(head) or (suffix not in _SUFFIXES and _PASTED_LOG.search(head)))
+
+
+def _is_log(path: Path) -> bool:
+    with contextlib.suppress(OSError):  # reading it as a test will say why
+        if path.suffix not in _SUFFIXES and path.is_file():
+            with path.open("rb") as file:
+                return _has_dumps(decoded(file.read(_HEAD_BYTES)).encode(), path.suffix)
+    return False
+
+
 def corpus(
     paths: Sequence[str], settings: Settings, llc: str | None, extra: Sequence[str] = ()
 ) -> list[WorkSource]:
-    """The inputs of `batch`: case folders and lit tests, each once, in a stable order."""
+    """The inputs of `batch`: case folders, lit tests, IR and logs, each once, in a stable order."""
     locate = cache(partial(find_llc, llc))
     sources: list[WorkSource] = []
     seen = set()
@@ -109,7 +127,9 @@ def corpus(
             origin = Origin(str(path), name)
             if path.is_dir():
                 sources.append(CaseFolder(replace(origin, is_case=True), settings))
-            else:
+            elif _is_log(path):
+                sources.append(SavedLog(origin, settings, str(path)))
+            elif path == root or path.suffix != ".log":
                 sources += _test_runs(origin, settings, locate, tuple(extra))
     return sources
 
@@ -125,7 +145,9 @@ def _walk(root: Path) -> Iterator[Path]:
         if is_case(Path(folder)):
             yield Path(folder)
         else:
-            yield from (Path(folder, f) for f in sorted(files) if f.endswith((".ll", ".mir")))
+            yield from (
+                Path(folder, f) for f in sorted(files) if f.endswith((".ll", ".mir", ".log"))
+            )
 
 
 def _test_runs(
@@ -133,11 +155,13 @@ def _test_runs(
 ) -> Iterator[WorkSource]:
     path = origin.file
     try:
-        runs = read_runs(read_text(path))
+        text = read_text(path)
     except InputError as error:
         yield Settled(origin, settings, WorkPlan(error=error))
         return
-    if not runs and settings.mcpu and path.endswith((".ll", ".bc")):
+    runs = read_runs(text)
+    has_target = settings.mcpu or _OWN_PROCESSOR.search(text) or path.endswith(".bc")
+    if not runs and has_target and path.endswith((".ll", ".bc")):
         yield LlcRun(replace(origin, run=shlex.join(extra)), settings, locate(), path, extra)
     elif not runs:
         yield Settled(origin, settings, WorkPlan(skipped=[Skip(path, "no RUN line")]))

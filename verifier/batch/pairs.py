@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from verifier.batch.jobs import CheckReply, TargetName, TextPair
 from verifier.batch.plans import Item, Origin, Settings, Skip, WorkPlan
@@ -15,6 +15,7 @@ from verifier.llvm import names
 from verifier.llvm.stages import Version, decoded
 
 if TYPE_CHECKING:
+    from verifier.batch.cases import Case
     from verifier.mir.model import Function
 
 _READING_SECONDS = 120.0
@@ -93,10 +94,44 @@ class TwoFiles:
         return Item(None, CheckReply(replace(result, changed=False, complete=True)))
 
 
+def with_case(given: Settings, case: Case) -> Settings:
+    """The case's own settings win. The user's fill in what it leaves out."""
+    options = replace(
+        given.options,
+        pass_name=names.canonical(case.pass_name) if case.pass_name else given.options.pass_name,
+        assume=case.assume + given.options.assume,
+        abi=case.abi or given.options.abi,
+    )
+    mcpu, mattr, llvm = case.mcpu or given.mcpu, case.mattr or given.mattr, case.llvm or given.llvm
+    return replace(given, mcpu=mcpu, mattr=mattr, llvm=llvm, options=options)
+
+
+def named_pair(
+    before: str,
+    after: str | None,
+    given: Settings,
+    read: Callable[[str, Settings], Text] | None = None,
+) -> TwoFiles:
+    """Two files, or a case folder alone. The user's settings win, being meant for this case."""
+    from verifier.batch import cases
+
+    if before == after == "-":
+        raise InputError("only one of BEFORE and AFTER can be standard input")
+    if after is None:
+        folder = Path(before).parent if Path(before).name == cases.SETTINGS else Path(before)
+        if not cases.is_case(folder):
+            raise InputError("not a case folder; give BEFORE and AFTER, or such a folder", before)
+        chosen = {"mcpu": given.mcpu, "mattr": given.mattr, "llvm": given.llvm}
+        overrides: dict[str, Any] = {**chosen, "pass_name": given.options.pass_name}
+        case = replace(cases.read_case(folder), **{k: x for k, x in overrides.items() if x})
+        given = with_case(given, case)
+        before, after = str(folder / cases.BEFORE), str(folder / cases.AFTER)
+    first, second = (read(path, given) if read else Text.read(path) for path in (before, after))
+    return TwoFiles(Origin(second.file), given, first, second)
+
+
 @dataclass(frozen=True, slots=True)
 class CaseFolder:
-    """The case's own settings win. The user's fill in what it leaves out."""
-
     origin: Origin
     settings: Settings
 
@@ -108,24 +143,12 @@ class CaseFolder:
 
         folder, given = Path(self.origin.file), self.settings
         case = read_case(folder)
-        pass_name = case.pass_name and names.canonical(case.pass_name)
+        settings = with_case(given, case)
+        pass_name = settings.options.pass_name
         if given.passes and pass_name not in given.passes:
             return WorkPlan(skipped=[Skip(self.origin.file, "another pass than --pass names")])
         if pass_name and pass_name in given.skipped_passes:
             return WorkPlan(skipped=[Skip.of_pass(self.origin, pass_name)])
-        options = replace(
-            given.options,
-            pass_name=pass_name,
-            assume=case.assume + given.options.assume,
-            abi=case.abi or given.options.abi,
-        )
-        settings = replace(
-            given,
-            mcpu=case.mcpu or given.mcpu,
-            mattr=case.mattr or given.mattr,
-            llvm=case.llvm or given.llvm,
-            options=options,
-        )
         try:
             before, after = (Text.read(str(folder / name)) for name in (BEFORE, AFTER))
             plan = TwoFiles(self.origin, settings, before, after).plan(scratch)

@@ -6,6 +6,8 @@ costs less than sending a rewritten function for each, and lets all sites share 
 
 from __future__ import annotations
 
+import re
+import tempfile
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -13,13 +15,15 @@ from pathlib import Path
 
 from verifier.batch import cases
 from verifier.batch.jobs import TargetName
-from verifier.batch.pairs import Text
+from verifier.batch.pairs import Text, with_case
 from verifier.batch.plans import Settings, Skip
 from verifier.batch.pool import Worker, run_each
 from verifier.batch.worker import describe, memory_limit
 from verifier.errors import InputError
 from verifier.legality.shape import require_operands
 from verifier.legality.survey import FunctionSurvey
+from verifier.llvm import pipeline
+from verifier.llvm.llc import Failure, Llc, find_llc
 from verifier.llvm.loader import Loader, file_versions
 from verifier.llvm.stages import Version
 from verifier.results import Options, Result, Verdict
@@ -28,6 +32,9 @@ from verifier.rewrites.guard import Guard, GuardDecision
 from verifier.rewrites.site import Site, apply
 from verifier.target.select import target_for
 
+_STAGE = "si-peephole-sdwa"  # IR is compiled up to this pass: SSA form, with operands folded
+_DEFINE = re.compile(r"^[ \t]*define\b", re.MULTILINE)
+_MACHINE_CODE = re.compile(r"^[ \t]*body:\s*[|>]|# Machine code for function", re.MULTILINE)
 _SHARE = 16  # sites in one task, at least
 _TASKS_PER_WORKER = 4  # of one function, whose sites each task finds anew
 
@@ -76,7 +83,12 @@ class _Share:
 
 
 def subjects(
-    paths: Sequence[str], choice: Choice, settings: Settings, skipped: list[Skip]
+    paths: Sequence[str],
+    choice: Choice,
+    settings: Settings,
+    skipped: list[Skip],
+    llc: str | None = None,
+    arguments: Sequence[str] = (),
 ) -> Iterator[Subject]:
     """The functions of the inputs. A file that was found in a folder may be unreadable."""
     for path in paths:
@@ -84,7 +96,9 @@ def subjects(
         for file in _files(Path(path)) if is_folder else [path]:
             try:
                 given = _case_settings(Path(file).parent, settings) if is_folder else settings
-                yield from list(_subjects(Text.read(file), choice, given, skipped))
+                if _is_ir(source := Text.read(file)):
+                    source, given = _compiled(source, given, find_llc(llc), arguments)
+                yield from list(_subjects(source, choice, given, skipped))
             except InputError as error:
                 if not is_folder:
                     raise
@@ -98,10 +112,33 @@ def _files(folder: Path) -> list[str]:
 
 
 def _case_settings(folder: Path, given: Settings) -> Settings:
+    """The case's pass made its AFTER, and not the rewrite at hand."""
     case = cases.read_case(folder) if cases.is_case(folder) else cases.Case()
-    options = replace(given.options, assume=case.assume + given.options.assume)
-    mcpu, mattr, llvm = case.mcpu or given.mcpu, case.mattr or given.mattr, case.llvm or given.llvm
-    return replace(given, mcpu=mcpu, mattr=mattr, llvm=llvm, options=options)
+    return with_case(given, replace(case, pass_name=None, abi=False))
+
+
+def _is_ir(source: Text) -> bool:
+    is_text = _DEFINE.search(source.text) and not _MACHINE_CODE.search(source.text)
+    return bool(is_text) or source.file.endswith(".bc")
+
+
+def _compiled(
+    source: Text, given: Settings, llc: Llc, arguments: Sequence[str]
+) -> tuple[Text, Settings]:
+    """The MIR of IR where the rewrites apply, and the settings that it is to be read with."""
+    stop = pipeline.option(arguments, "stop-before") or pipeline.option(arguments, "stop-after")
+    arguments = [*arguments, *([] if stop else [f"-stop-before={_STAGE}"])]
+    with tempfile.TemporaryDirectory(prefix="waveproof-") as scratch:
+        request = pipeline.LlcInput(llc, source.file, Path(scratch), given.llc_timeout)
+        if not source.file.endswith(".bc"):
+            request = request.with_text(source.text, "input.ll")
+        arguments = pipeline.target_arguments(request.path, given.mcpu, given.mattr, arguments)
+        printed = pipeline.print_mir(request, arguments)
+    if isinstance(printed, Failure):
+        raise InputError(printed.message, source.file)
+    # llc has written the target into each function's attributes.
+    compiled = replace(given, mcpu=None, mattr=None, llvm=given.llvm or llc.version)
+    return Text(f"{source.file}@{stop or _STAGE}", printed), compiled
 
 
 def _subjects(

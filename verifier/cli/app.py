@@ -50,7 +50,7 @@ app = typer.Typer(
 )
 app.command()(verify)
 app.command(cls=RunsLlc)(passes)
-app.command()(propose)
+app.command(cls=RunsLlc)(propose)
 app.command()(lint)
 app.command(cls=RunsLlc)(batch)
 app.command()(replay)

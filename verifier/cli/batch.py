@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from verifier.batch.pool import Worker
     from verifier.cli.output import Store
 
-_PATHS = "Case folders and lit tests, or folders that hold them."
+_PATHS = "Case folders, lit tests, IR and logs, or folders that hold them."
 
 
 def batch(
@@ -73,7 +73,7 @@ def batch(
     store.write_page("batch", finished)
     status = gate.close(finished, summary.of_batch)
     if status == output.UNUSABLE:
-        output.complain("nothing to check: no case folder, and no lit test that changes a function")
+        output.complain("nothing to check: no case folder, and no input that a pass changes")
     raise typer.Exit(status)
 
 

@@ -122,6 +122,13 @@ Strict = Annotated[
     bool, _option("--strict", help="Status 3 if what the baseline proves is undecided or gone.")
 ]
 Junit = Annotated[str | None, _option("--junit", metavar="FILE", help="Write JUnit XML.")]
+Before = Annotated[
+    str, typer.Argument(metavar="BEFORE", help="A file, - for standard input, or a case folder.")
+]
+After = Annotated[
+    str | None,
+    typer.Argument(metavar="[AFTER]", help="The same functions, rewritten.", show_default=False),
+]
 CrossCheck = Annotated[
     bool, _option("--cross-check", help="Run concrete waves on each proved pair.")
 ]

@@ -14,13 +14,13 @@ from verifier.errors import InputError
 
 if TYPE_CHECKING:
     from verifier.batch.plans import Skip
-    from verifier.batch.proposals import Judged
+    from verifier.batch.proposals import Judged, Subject
     from verifier.report.proposals import Entry
     from verifier.rewrites.catalogue import Choice
 
 Kind = Annotated[str, typer.Argument(metavar="KIND", help="remat, sdwa-move or scc-select.")]
 Inputs = Annotated[
-    list[str], typer.Argument(metavar="INPUT...", help="MIR files, or folders of them or of cases.")
+    list[str], typer.Argument(metavar="INPUT...", help="MIR, IR, or folders of MIR or of cases.")
 ]
 Register = Annotated[
     str | None, typer.Option("--register", metavar="REG", help="Only the sites of this register.")
@@ -56,6 +56,7 @@ def propose(
     mattr: o.Mattr = None,
     llvm: o.Llvm = None,
     pass_name: o.Pass = None,
+    llc: o.Llc = None,
     assume: o.Assume = None,
     rules: o.Rules = None,
     tables: o.Tables = None,
@@ -68,7 +69,10 @@ def propose(
     # Sites are never cached. It is taken so that scripts can give every command the same.
     no_cache: Annotated[bool, typer.Option("--no-cache", hidden=True)] = False,
 ) -> None:
-    """Apply a rewrite wherever it fits and verify each, or audit the guard that would allow it."""
+    """Apply a rewrite wherever it fits and verify each, or audit the guard that would allow it.
+
+    IR is compiled to MIR first. Arguments after -- go to llc.
+    """
     from verifier.batch import proposals
     from verifier.cli import output
     from verifier.report import proposals as report
@@ -84,12 +88,13 @@ def propose(
     audited = guards.load(guard) if guard is not None else None
     folders = output.make_folder(emit), output.make_folder(dump)
     skipped: list[Skip] = []
-    subjects = proposals.subjects(inputs, choice, settings, skipped)
+    arguments = o.llc_arguments(context)
+    subjects = list(proposals.subjects(inputs, choice, settings, skipped, llc, arguments))
     groups = (proposals.proposals(subject, audited) for subject in subjects)
     judged = proposals.judge(groups, o.workers(jobs), settings, context.obj)
     entries = _collect((_store(each, *folders) for each in judged), quiet=as_json)
     if not entries:
-        raise InputError(_nothing(choice, function, skipped))
+        raise InputError(_nothing(choice, function, skipped, subjects))
     if as_json:
         output.print_json(report.document(entries, guard, skipped))
     else:
@@ -156,7 +161,9 @@ def _status(entries: Sequence[Entry]) -> int:
     return output.status_of(counted) if counted else output.PROVED
 
 
-def _nothing(choice: Choice, function: str | None, skipped: Sequence[Skip]) -> str:
+def _nothing(
+    choice: Choice, function: str | None, skipped: Sequence[Skip], subjects: Sequence[Subject]
+) -> str:
     given = {
         "--function": function,
         "--register": choice.register,
@@ -166,5 +173,10 @@ def _nothing(choice: Choice, function: str | None, skipped: Sequence[Skip]) -> s
     narrowed = " ".join(f"{option} {value}" for option, value in given.items() if value)
     cause = f"nothing to check: {choice.kind} fits nowhere"
     cause += f" with {narrowed}" if narrowed else ""
-    cause += " (gfx11 and later have no SDWA)" if choice.kind == "sdwa-move" else ""
+    if (
+        choice.kind == "sdwa-move"
+        and subjects
+        and not any(x.target.load().has("sdwa") for x in subjects)
+    ):
+        cause += f" ({subjects[0].target.mcpu} has no SDWA)"
     return cause + (f"; skipped {skipped[0].file}: {skipped[0].reason}" if skipped else "")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,7 +14,7 @@ from verifier.errors import InputError
 
 if TYPE_CHECKING:
     from verifier.batch.jobs import TextPair
-    from verifier.batch.plans import Settings
+    from verifier.batch.pairs import TwoFiles
     from verifier.llvm.llc import Llc
     from verifier.reduce.search import Reduction
     from verifier.results import Result
@@ -23,8 +24,9 @@ _PASS = "The pass that made AFTER. llc reruns it at each step, and a lit test is
 
 def reduce(
     context: typer.Context,
-    before: Annotated[str, typer.Argument(metavar="BEFORE", help="MIR; - is standard input.")],
-    after: Annotated[str, typer.Argument(metavar="AFTER", help="A wrong rewrite of it.")],
+    *,
+    before: o.Before,
+    after: o.After = None,
     out: Annotated[str, typer.Option("--out", metavar="DIR", help="The case folder to write.")],
     mcpu: o.Mcpu = None,
     mattr: o.Mattr = None,
@@ -52,21 +54,25 @@ def reduce(
 
     Of several functions it takes the first wrong one. Arguments after -- go to llc.
     """
+    from verifier.batch.pairs import named_pair
     from verifier.cli import output
     from verifier.reduce.judge import LlcPass, Wrong
     from verifier.reduce.search import reduce_pair
     from verifier.report.bug import write_reduction
 
+    settings = o.settings(
+        mcpu=mcpu, mattr=mattr, llvm=llvm, tables=tables, pass_name=pass_name, assume=assume,
+        rules=rules, abi=abi, function=function, timeout=timeout, no_cache=no_cache,
+    )  # fmt: skip
+    files = named_pair(before, after, settings)
+    pass_name, llvm = files.settings.options.pass_name, files.settings.llvm
     if llc and not pass_name:
         raise InputError("--llc needs --pass, which names the pass to rerun")
     _require_unused(Path(out))
     found, note = _llc(llc, llvm) if pass_name and not no_llc else (None, "")
-    settings = o.settings(
-        mcpu=mcpu, mattr=mattr, llvm=llvm or (found.version if found else None), tables=tables,
-        pass_name=pass_name, assume=assume, rules=rules, abi=abi, function=function,
-        timeout=timeout, no_cache=no_cache,
-    )  # fmt: skip
-    pair, result = _wrong_pair(before, after, settings, o.workers(jobs))
+    if found and not llvm:
+        files = replace(files, settings=replace(files.settings, llvm=found.version))
+    pair, result = _wrong_pair(files, o.workers(jobs))
     output.make_folder(out)
     target, options = pair.target.load(), pair.options
     arguments = o.llc_arguments(context)
@@ -102,17 +108,10 @@ def _llc(path: str | None, llvm: int | None) -> tuple[Llc | None, str]:
     return found, ""
 
 
-def _wrong_pair(
-    before: str, after: str, settings: Settings, workers: int
-) -> tuple[TextPair, Result]:
-    from verifier.batch.pairs import Text, TwoFiles
-    from verifier.batch.plans import Origin
+def _wrong_pair(files: TwoFiles, workers: int) -> tuple[TextPair, Result]:
     from verifier.batch.runner import run_all, with_failure
 
-    if before == after == "-":
-        raise InputError("only one of BEFORE and AFTER can be standard input")
-    first, second = Text.read(before), Text.read(after)
-    (source,) = run_all([TwoFiles(Origin(second.file), settings, first, second)], workers)
+    (source,) = run_all([files], workers)
     for outcome in source.outcomes:
         if outcome.pair and outcome.result.verdict.wrong:
             return outcome.pair, outcome.result

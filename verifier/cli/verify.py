@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Annotated
+from functools import partial
 
 import typer
 
@@ -12,13 +12,8 @@ from verifier.errors import InputError
 
 def verify(
     context: typer.Context,
-    before: Annotated[
-        str,
-        typer.Argument(
-            metavar="BEFORE", help="MIR, assembly or a code object; - is standard input."
-        ),
-    ],
-    after: Annotated[str, typer.Argument(metavar="AFTER", help="The same functions, rewritten.")],
+    before: o.Before,
+    after: o.After = None,
     mcpu: o.Mcpu = None,
     mattr: o.Mattr = None,
     llvm: o.Llvm = None,
@@ -37,25 +32,23 @@ def verify(
     html: o.Html = None,
     as_json: o.Json = False,
 ) -> None:
-    """Is AFTER a safe rewrite of BEFORE? Functions are paired by name."""
-    from verifier.batch.pairs import TwoFiles
-    from verifier.batch.plans import Origin
+    """Is AFTER a safe rewrite of BEFORE? Functions are paired by name.
+
+    Each is MIR, assembly or a code object. A case folder stands for both.
+    """
+    from verifier.batch.pairs import named_pair
     from verifier.batch.runner import run_all, with_failure
     from verifier.cli import inputs, output
     from verifier.report import data, summary, text
 
-    if before == after == "-":
-        raise InputError("only one of BEFORE and AFTER can be standard input")
     settings = o.settings(
         mcpu=mcpu, mattr=mattr, llvm=llvm, tables=tables, pass_name=pass_name, assume=assume,
         rules=rules, abi=abi, function=function, timeout=timeout, memory_limit=memory_limit,
         no_cache=no_cache, cross_check=True,
     )  # fmt: skip
-    first, second = (inputs.text(path, settings, results) for path in (before, after))
+    files = named_pair(before, after, settings, partial(inputs.text, results=results))
     store = output.Store.open(dump, html=html)
-    (source,) = run_all(
-        [TwoFiles(Origin(second.file), settings, first, second)], o.workers(jobs), context.obj
-    )
+    (source,) = run_all([files], o.workers(jobs), context.obj)
     errors = [source.plan.error, *(outcome.error for outcome in source.outcomes)]
     if error := next(filter(None, errors), None):
         raise error

@@ -185,7 +185,7 @@ def run_passes(
         pass_name = names.canonical(passes[count - 1]) if count else None
         chosen = ",".join(passes[:count])
         flag = f"-passes={chosen}" if new_manager and count else f"-run-pass={chosen or 'none'}"
-        printed = _print_mir(request, [*arguments, flag])
+        printed = print_mir(request, [*arguments, flag])
         if isinstance(printed, Failure):
             return Compilation(list(histories.values()), printed)
         for version in split_functions(printed, request.stage_file(pass_name)):
@@ -196,7 +196,7 @@ def run_passes(
     return Compilation(list(histories.values()))
 
 
-def _print_mir(request: LlcInput, arguments: Sequence[str]) -> str | Failure:
+def print_mir(request: LlcInput, arguments: Sequence[str]) -> str | Failure:
     output = request.scratch / "llc.mir"
     output.write_text("")
     return request.run(arguments, output.name, "llc.err") or read_text(str(output))
@@ -205,7 +205,7 @@ def _print_mir(request: LlcInput, arguments: Sequence[str]) -> str | Failure:
 def _mir_facts(request: LlcInput, arguments: Sequence[str]) -> dict[str, Facts]:
     """What the YAML input says and its dumps do not: the IR, the float mode, the stack pointer."""
     kept = [f"-{key}={value}" for key in _TARGET if (value := option(arguments, key))]
-    printed = _print_mir(request, [*kept, "-run-pass=none"])
+    printed = print_mir(request, [*kept, "-run-pass=none"])
     if isinstance(printed, Failure):
         return {}
     loader = Loader()
