@@ -1,6 +1,7 @@
 """Imports run one way, and heavy libraries stay off the paths that do not use them."""
 
 import ast
+import re
 import subprocess
 import sys
 from functools import cache
@@ -70,3 +71,95 @@ def test_every_public_name_resolves():
 
     assert [getattr(verifier, name).__name__ for name in verifier.__all__] == verifier.__all__
     assert not hasattr(verifier, "no_such_name")
+
+
+def modules_of(*layers):
+    return [path for path in MODULES if layer_of(path) in layers]
+
+
+@cache
+def tree_of(path):
+    return ast.parse(path.read_text(encoding="utf-8"))
+
+
+def nodes(paths, kind):
+    return [(path, x) for path in paths for x in ast.walk(tree_of(path)) if isinstance(x, kind)]
+
+
+@pytest.mark.parametrize(
+    ("layer", "allowed"),
+    [
+        ("terms", {"errors", "budget", "terms"}),
+        ("program", {"results", "flow", "terms", "program"}),
+        ("core", {"errors", "flow", "terms", "program", "core"}),
+    ],
+)
+def test_the_prover_knows_no_language_and_no_target(layer, allowed):
+    used = {x[1] for path in modules_of(layer) for x in imports(path) if x[0] == "verifier"}
+    assert used <= allowed
+    strings = (x.value for _, x in nodes(modules_of(layer), ast.Constant) if type(x.value) is str)
+    assert [x for x in strings if re.fullmatch(r"(S|V|SI|DS|G)_[A-Z0-9_]+\w*", x)] == []
+
+
+def test_the_core_loads_no_reader_and_has_no_clock():
+    script = "import sys, verifier.core.proof; print(*sys.modules)"
+    printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout
+    assert "verifier.core.kernel" in printed.split()
+    assert {"verifier.mir", "verifier.ir", "verifier.target"}.isdisjoint(printed.split())
+    assert not any(x[0] in ("time", "random") for path in modules_of("core") for x in imports(path))
+
+
+def test_the_interpreter_is_independent_of_the_core():
+    assert not any(x[:2] == ["verifier", "core"] for y in modules_of("interp") for x in imports(y))
+
+
+@pytest.mark.parametrize(
+    ("name", "maker"),
+    [("Proof", "core"), ("Trace", "core"), ("Goal", "core"), ("Counterexample", "interp")],
+)
+def test_evidence_has_one_maker(name, maker):
+    calls = nodes(MODULES, ast.Call)
+    assert {layer_of(path) for path, x in calls if getattr(x.func, "id", "") == name} == {maker}
+
+
+def test_the_search_uses_only_what_the_core_offers():
+    hidden = {"close", "trace_of", "discharge"}
+    outside = [path for path in MODULES if layer_of(path) != "core"]
+    names = [x for path in outside for x in imports(path) if x[:2] == ["verifier", "core"]]
+    assert names
+    assert [x for x in names if x[-1] in hidden or x[-1].startswith("_")] == []
+    private = {x.attr for _, x in nodes(modules_of("core"), ast.Attribute) if x.attr[0] == "_"}
+    reached = [
+        f"{path.name}: {ast.unparse(x)}"
+        for path, x in nodes(modules_of("search", "driver"), ast.Attribute)
+        if x.attr in private - {"_replace", "__init__"}
+        and ast.unparse(x.value) not in ("self", "prover")
+    ]
+    assert reached == []
+
+
+def test_no_module_starts_a_table_of_its_own():
+    assert nodes(MODULES, ast.Global) == []
+    empty = re.compile(
+        r"\{\}|\[\]|(\w+\.)?(set|dict|list|defaultdict|count|Counter|deque|Weak\w+)\(\w*\)"
+    )
+    found = [
+        f"{path.relative_to(PACKAGE)}: {ast.unparse(x)}"
+        for path in MODULES
+        for x in tree_of(path).body
+        if isinstance(x, ast.Assign | ast.AnnAssign)
+        and x.value
+        and empty.fullmatch(ast.unparse(x.value))
+    ]
+    assert found == []
+
+
+def test_no_cache_outlives_a_checker_with_a_function_in_it():
+    editable = {"Function", "Block", "Frame", "Program", "Term", "Effect"}
+    found = [
+        f"{path.relative_to(PACKAGE)}: {x.name}"
+        for path, x in nodes(MODULES, ast.FunctionDef)
+        if any(re.match(r"(lru_)?cache\b", ast.unparse(y)) for y in x.decorator_list)
+        and editable & {ast.unparse(y.annotation) for y in x.args.args if y.annotation}
+    ]
+    assert found == []

@@ -34,7 +34,7 @@ from verifier.mir.model import Function
 from verifier.mir.printer import format_body
 from verifier.mir.reader import read_functions
 from verifier.results import Options, Result, Verdict
-from verifier.search.candidates import History
+from verifier.search.candidates import PreviousStage
 from verifier.search.prover import Prover
 from verifier.search.waves.choose import Draws, mask_for, theme_for
 from verifier.search.waves.roles import Roles
@@ -198,7 +198,7 @@ def _proves(run: PassRun, function: Function, seconds: float) -> bool | None:
     """Both of the check's attempts at a proof. None if time ran out."""
     try:
         pair = prepare(run.before, function, run.target, run.options)
-        prover = Prover(pair, Solver(Budget(seconds)), History())
+        prover = Prover(pair, Solver(Budget(seconds)), PreviousStage())
         proof = prover.quick() or prover.thorough()
     except BudgetExhausted:
         return None

@@ -22,7 +22,7 @@ from verifier.core.invariant import (
     viewed,
 )
 from verifier.core.state import COUNTERS, State, lanes_on
-from verifier.program.location import EXEC, Location
+from verifier.program.location import Location
 from verifier.terms import (
     FALSE,
     Term,
@@ -176,7 +176,7 @@ class Header:
         )
         defects = [*self._of_exec(), *_of_uniformity(variables)]
         defects += [(Defect.NOT_A_MASK, _whole(holder)) for holder in self._not_masks]
-        missed = (x for x in written if x not in self.before and x not in EXEC)
+        missed = (x for x in written if x not in self.before)
         defects += [(Defect.NOT_CARRIED, _whole(Holder(location))) for location in missed]
         stayed, departed = self.regions_of(repeats, loop.lanes), []
         leaving = lanes_on(repeats, without(loop.lanes, next_lanes))

@@ -11,7 +11,7 @@ from verifier.core.invariant import Iteration, Oracle
 from verifier.core.iteration import Header
 from verifier.core.memory import Bytes
 from verifier.core.state import State
-from verifier.core.steps import Align, Computed, Stepper
+from verifier.core.steps import Align, StepOutputs, Stepper
 from verifier.core.summary import code_of, summary_of
 from verifier.core.trace import MemoryAccess, Stall, TraceEvent
 from verifier.core.waterfall import own_values
@@ -38,7 +38,7 @@ class Trace:
     # For the search alone:
     fetched: Mapping[Bytes | Term, Mapping[Term, None]]
     undefined: Mapping[str, int]
-    computed: Sequence[Computed]
+    computed: Sequence[StepOutputs]
 
 
 def trace_of(

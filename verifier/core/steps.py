@@ -26,7 +26,7 @@ Known = dict[Term, Term]  # what fills each placeholder
 _ACTIVE, _WHOLE = Mode.ACTIVE, Mode.WHOLE
 
 
-class Computed(NamedTuple):
+class StepOutputs(NamedTuple):
     step: Step
     outputs: list[Term]
     guard: Term
@@ -47,7 +47,7 @@ class Stepper:
         self.stalls: list[Stall] = []
         self.slots_written: list[tuple[Location, Term]] = []  # each with what it held
         self.labels: list[str] = []  # of the undefined values made
-        self.computed: list[Computed] | None = None  # kept only on request
+        self.computed: list[StepOutputs] | None = None  # kept only on request
         self.undefined: dict[str, int] = {}  # how many were made, by label
         self.fetched: dict[Bytes | Term, dict[Term, None]] = {}  # from each place and each lane
         self.descriptors: dict[tuple[Term, ...], tuple[Term, Step]] = {}
@@ -89,7 +89,7 @@ class Stepper:
             for (location, masked), value in zip(template.writes, outputs, strict=False):
                 write(location, value, guard if masked else path)
             if computed is not None:
-                computed.append(Computed(step, outputs, guard))
+                computed.append(StepOutputs(step, outputs, guard))
             if effect.jump is not None:
                 self._jump(outputs[-1], effect.jump[1], edges)
             elif template.moves_exec:

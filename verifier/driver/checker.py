@@ -17,7 +17,7 @@ from verifier.legality.shape import require_operands
 from verifier.mir.model import Function, Instruction, Reg
 from verifier.mir.snapshot import same_content, snapshot
 from verifier.results import Options, Result, Verdict, Violation
-from verifier.search.candidates import History
+from verifier.search.candidates import PreviousStage
 from verifier.target.subtarget import Target
 from verifier.terms.node import TermContext
 from verifier.terms.solver import Solver
@@ -46,7 +46,7 @@ class Checker:
         self._solver = Solver(Budget())
         self._last: _Versions | None = None
         self._terms = TermContext(64)
-        self._history = History()
+        self._previous = PreviousStage()
         self._needed = 0  # the terms of the first large proof; freeing fewer would only repeat it
 
     def check(self, before: Function, after: Function, target: Target, options: Options) -> Result:
@@ -86,10 +86,10 @@ class Checker:
 
     def _keep_terms(self, goes_on: bool, target: Target) -> None:
         if not goes_on:
-            self._terms, self._history = TermContext(target.wave_size), History()
+            self._terms, self._previous = TermContext(target.wave_size), PreviousStage()
             self._needed = 0
         elif len(self._terms.terms) > max(_MOST_TERMS, 1.4 * self._needed):
-            self._terms, self._history.run = TermContext(target.wave_size), None
+            self._terms, self._previous.run = TermContext(target.wave_size), None
             self._needed = 0
 
     def _judge(self, versions: _Versions, goes_on: bool) -> Result:
@@ -119,7 +119,7 @@ class Checker:
         if first and illegal and first.rule in lint.ENCODING:
             return illegal
         try:
-            decision = decide(*versions, self._solver, self._history, bool(violations))
+            decision = decide(*versions, self._solver, self._previous, bool(violations))
         except RecursionError:
             decision = Decision(Verdict.UNKNOWN, "values are nested too deeply")
         if illegal and decision.verdict is not Verdict.REFUTED:

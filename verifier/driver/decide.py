@@ -14,7 +14,7 @@ from verifier.errors import BudgetExhausted, Undecided
 from verifier.mir.model import Function
 from verifier.program.pair import Pair
 from verifier.results import Counterexample, Options, Verdict
-from verifier.search.candidates import History
+from verifier.search.candidates import PreviousStage
 from verifier.search.hints import Hint, hint_for
 from verifier.search.prover import Found, Prover
 from verifier.target.subtarget import Target
@@ -48,16 +48,16 @@ def decide(
     target: Target,
     options: Options,
     solver: Solver,
-    history: History,
+    previous: PreviousStage,
     only_refute: bool,
 ) -> Decision:
     """With `only_refute` the pair is wrong already, and a wave would just show it better."""
     try:
         pair = prepare(before, after, target, options)
     except Undecided as cause:
-        history.run = None
+        previous.run = None
         return Decision(Verdict.UNKNOWN, str(cause))
-    decision = _Inquiry(before, after, target, options, pair, solver, history).run(only_refute)
+    decision = _Inquiry(before, after, target, options, pair, solver, previous).run(only_refute)
     assumptions = (*pair.assumptions, *decision.assumptions)
     return replace(
         decision, assumptions=assumptions, unchecked=(*pair.unchecked, *decision.unchecked)
@@ -77,10 +77,10 @@ class _Inquiry:
     options: Options
     pair: Pair
     solver: Solver
-    history: History
+    previous: PreviousStage
 
     def __post_init__(self) -> None:
-        self.prover = Prover(self.pair, self.solver, self.history, self._glance)
+        self.prover = Prover(self.pair, self.solver, self.previous, self._glance)
         self.cause: str | None = None  # why the prover stopped early
         self.doubt: str | None = None  # why a difference that was seen refutes nothing
         self.bounded = False
@@ -94,7 +94,7 @@ class _Inquiry:
 
     @cached_property
     def second(self) -> Prover | None:
-        return None if self.model is self.pair else Prover(self.model, self.solver, History())
+        return None if self.model is self.pair else Prover(self.model, self.solver, PreviousStage())
 
     def run(self, only_refute: bool) -> Decision:
         """Each step may use a share of the time that is left, so that none starves the next."""

@@ -61,7 +61,7 @@ class Strategy:
 
 
 @dataclass(slots=True)
-class History:
+class PreviousStage:
     """What was learnt of the last AFTER, which is the next BEFORE of a pipeline."""
 
     strategy: Strategy | None = None

@@ -95,13 +95,16 @@ class EqualityTactic:
         if not self._steps & 255:
             self.budget.check()
         self._distance, self._observed = 0, a.width == MEMORY
+        self._failures[key] = _SOLVER_REACH  # for as long as it is open, so that it is no premise
         try:
             closed = self._compare(goal)
             distance = self._distance
             if not closed and distance < _SOLVER_REACH:
                 closed = bool(a.flags & POISONED) and self.flags.unflag_near(goal)
                 closed = closed or (self.solving and self._ask(goal))
-            if not closed:
+            if closed:
+                del self._failures[key]
+            else:
                 self._failures[key] = distance + (a.op not in (ops.CONCAT, ops.EXTRACT))
                 closed = observed and self._last_resort(goal)
                 self._distance = self._failures[key]

@@ -16,7 +16,7 @@ from verifier.core.session import Session, execute
 from verifier.core.trace import Unproved
 from verifier.program.pair import Pair
 from verifier.search.blocks import BlockSearch
-from verifier.search.candidates import Candidates, History, Strategy
+from verifier.search.candidates import Candidates, PreviousStage, Strategy
 from verifier.search.houdini import InvariantCheck
 from verifier.search.matching import MatchingTactic
 from verifier.search.oracle import LoopOracle
@@ -47,12 +47,12 @@ class Prover:
         self,
         pair: Pair,
         solver: Solver,
-        history: History,
+        previous: PreviousStage,
         doubting: Callable[[int], None] = lambda failures: None,
     ) -> None:
         self.pair = pair
         self.solver = solver
-        self.history = history
+        self.previous = previous
         self.doubting = doubting
         self.loops = [len(x.cfg.loops) for x in (pair.before, pair.after)]
         self.silent = observes_nothing(pair.before)
@@ -68,18 +68,18 @@ class Prover:
 
     def quick(self) -> Found | None:
         """With the solver on local differences only."""
-        history = self.history
-        strategy, candidates, run = history.strategy, history.candidates, history.run
+        previous = self.previous
+        strategy, candidates, run = previous.strategy, previous.candidates, previous.run
         if strategy is not None and strategy.halves:
             self.strategy = replace(self.strategy, halves=True)
         if run is not None and (run.program, strategy) != (self.pair.before, self.strategy):
             run = None
-        history.strategy, history.run = self.strategy, None
+        previous.strategy, previous.run = self.strategy, None
         if (found := self._blockwise(run) or self._peeled()) is not None:
             return found
         self._candidates = (candidates, {})
         # Candidates need no proof, so the next pair may start from them however this one ends.
-        history.candidates = self._candidates[1]
+        previous.candidates = self._candidates[1]
         if not candidates:
             return self._attempt(self.strategy, False, run)
         with self._briefly():
@@ -139,14 +139,14 @@ class Prover:
         # Whether a test's proof is vacuous is judged over the whole run.
         if proof is None or (proof.chosen and self.pair.before.undefined_inputs):
             return None
-        self.history.run = run and carried_over(run, simulation)
+        self.previous.run = run and carried_over(run, simulation)
         return Found(proof)
 
     def _peeled(self) -> Found | None:
         peeled = with_peeled_headers(self.pair) if changed_blocks(self.pair) is None else None
         if peeled is not None:
-            self.history.candidates = {}
-            prover = Prover(peeled.pair, self.solver, History(), self.doubting)
+            self.previous.candidates = {}
+            prover = Prover(peeled.pair, self.solver, PreviousStage(), self.doubting)
             with prover._briefly():
                 found = prover._attempt(prover.strategy, False, None)
                 return found and found._replace(proof=peeled.restored(found.proof))
@@ -197,8 +197,8 @@ class Prover:
             self._note(unproved, tactic)
             return None
         reusable = after.lender is None and not (strategy.waterfalls or strategy.all_live)
-        self.history.strategy, self.history.candidates = strategy, self._candidates[1]
-        self.history.run = after if reusable else None
+        self.previous.strategy, self.previous.candidates = strategy, self._candidates[1]
+        self.previous.run = after if reusable else None
         return Found(proof, vacuity(proof, session.before, after, self.silent, tactic))
 
     def _note(self, unproved: Unproved, tactic: MatchingTactic) -> None:
