@@ -35,6 +35,10 @@ _STALE_NOTE = (
     "The log lacks the IR that instructions were selected from, so alias facts are missing; "
     "-print-isel-input -print-module-scope would add them."
 )
+_NOTHING_COMPILED = (
+    "nothing to check: the command generated no AMDGPU machine code. With -fgpu-rdc or -flto, "
+    "it is the link that does; a Python script must compile a Triton kernel"
+)
 _PARTS_NOTE = "A module of many functions was compiled in parts that share no code and no LDS."
 _NO_IR_NOTE = (
     "The log holds no IR: the default float mode is assumed, and the calling convention, linkage "
@@ -107,6 +111,8 @@ class SavedLog:
     origin: Origin
     settings: Settings
     path: str
+    temporary: bool = False  # it is of a command that we ran, and is then thrown away
+    failure: str | None = None  # of that command
 
     def patience(self) -> float:
         return 120 + os.path.getsize(self.path) / 1e6
@@ -116,6 +122,10 @@ class SavedLog:
             index_log(as_printed(self.path, scratch / "log"), self.origin.file),
             self.settings,
         )
+        if self.temporary:
+            pipeline.name_stages(log.histories, self.origin.file, {})
+            if all(history.foreign for history in log.histories):
+                raise InputError(self.failure or _NOTHING_COMPILED)
         if not log.histories and not log.damage:
             raise InputError(
                 "no machine function is dumped here: expected LLVM IR, MIR with --pass, or a log "
@@ -123,13 +133,13 @@ class SavedLog:
                 self.origin.file,
             )
         given = replace(given, llvm=given.llvm or log.llvm)
-        plan = _plan(log.histories, self.origin, given, compiled=False, hint=log.mcpu)
+        plan = _plan(log.histories, self.origin, given, compiled=self.temporary, hint=log.mcpu)
         plan.unchecked = _UNCHECKED
         if given.llvm is None and plan.items and plan.items[0].pair:
             assumed = plan.items[0].pair.target.llvm
             plan.notes.append(f"The log names no release, so LLVM {assumed} is assumed (--llvm).")
         plan.notes += _missing_ends(log.histories)
-        plan.failure = log.damage[0] if log.damage else None
+        plan.failure = self.failure or next(iter(log.damage), None)
         return plan
 
 

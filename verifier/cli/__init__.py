@@ -4,7 +4,7 @@ import contextlib
 import gc
 import sys
 
-_CHECKING = ("verify", "passes", "batch", "propose")
+_CHECKING = ("check", "verify", "passes", "batch", "propose")
 
 
 def main() -> None:

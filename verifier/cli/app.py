@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import gc
+import itertools
 import os
 import signal
 import sys
@@ -14,6 +15,7 @@ import typer
 from typer.core import TyperCommand
 
 from verifier.cli.batch import batch
+from verifier.cli.check import check
 from verifier.cli.hunt import hunt
 from verifier.cli.lint import lint
 from verifier.cli.options import LLC_ARGUMENTS
@@ -48,6 +50,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
+app.command(context_settings={"allow_interspersed_args": False})(check)
 app.command()(verify)
 app.command(cls=RunsLlc)(passes)
 app.command(cls=RunsLlc)(propose)
@@ -111,7 +114,7 @@ def _fail(message: str, status: int, arguments: Sequence[str]) -> int:
     from verifier.report.data import document
 
     complain(message)
-    if "--json" in arguments:
+    if "--json" in itertools.takewhile(lambda word: word != "--", arguments):
         with contextlib.suppress(InputError):
             print_json(document(error=message))
     return status

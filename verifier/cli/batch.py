@@ -39,6 +39,7 @@ def batch(
     ] = None,
     no_cache: o.NoCache = False,
     cross_check: o.CrossCheck = False,
+    level: o.From = "machine",
     skip_passes: o.SkipPass = None,
     baseline: o.BaselineFile = None,
     strict: o.Strict = False,

@@ -26,6 +26,14 @@ def _seconds(value: float) -> float:
     return value
 
 
+def _level(value: str) -> str:
+    if value != "machine":
+        raise typer.BadParameter(
+            "IR passes and instruction selection are not checked: give machine"
+        )
+    return value
+
+
 def _option(*names: str, metavar: str | None = None, help: str) -> object:
     return typer.Option(*names, metavar=metavar, help=help, show_default=False)
 
@@ -108,6 +116,9 @@ Jobs = Annotated[
     ),
 ]
 NoCache = Annotated[bool, _option("--no-cache", help="Neither read nor write cached results.")]
+From = Annotated[
+    str, typer.Option("--from", metavar="machine", callback=_level, help="Where checking starts.")
+]
 SkipPass = Annotated[
     list[str] | None,
     _option("--skip-pass", metavar="NAME", help="Report this pass as skipped. Repeatable."),

@@ -33,6 +33,11 @@ def complain(message: str) -> None:
     _write(sys.stderr, f"waveproof: {plain(message)}\n")
 
 
+def relay(text: str) -> None:
+    """What a command of the user's wrote to standard error."""
+    _write(sys.stderr, text)
+
+
 def _write(stream: TextIO, text: str) -> OSError | None:
     """A stream that fails is pointed at nothing, so that it cannot fail again as Python exits."""
     try:

@@ -38,6 +38,7 @@ def passes(
     jobs: o.Jobs = None,
     no_cache: o.NoCache = False,
     cross_check: o.CrossCheck = False,
+    level: o.From = "machine",
     skip_passes: o.SkipPass = None,
     baseline: o.BaselineFile = None,
     strict: o.Strict = False,

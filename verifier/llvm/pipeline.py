@@ -5,7 +5,7 @@ from __future__ import annotations
 import codecs
 import contextlib
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -57,7 +57,7 @@ class LlcInput:
         return replace(self, path=str(self.scratch / name), shown_as=self.shown_as or self.path)
 
     def stage_file(self, pass_name: str | None) -> str:
-        return f"{self.shown_as or self.path}@{pass_name or 'input'}"
+        return stage_file(self.shown_as or self.path, pass_name)
 
 
 @dataclass(slots=True)
@@ -126,8 +126,8 @@ def _in_utf8(request: LlcInput) -> LlcInput:
     return request
 
 
-def _compile(request: LlcInput, arguments: Sequence[str], log_name: str) -> Compilation:
-    from_mir = request.path.endswith(".mir") or option(arguments, "x") == "mir"
+def dump_flags(arguments: Sequence[str] = (), from_mir: bool = False) -> list[str]:
+    """What makes LLVM print each stage, given its other arguments."""
     first = option(arguments, "start-before")
     if enabled(arguments, "enable-new-pm"):  # it has no -print-changed for machine passes
         printing = ["-print-after-all", *(["-print-before-all"] if from_mir else [])]
@@ -139,19 +139,36 @@ def _compile(request: LlcInput, arguments: Sequence[str], log_name: str) -> Comp
         printing = ["-print-changed=quiet", "-print-before-all"]
     if printing[0] != "-print-after-all":
         printing.append(f"-print-after={','.join(names.SYNCHRONIZING)}")
-    failure = request.run([*arguments, *printing], "llc.out", log_name)
+    return printing
+
+
+def is_mir(path: str, arguments: Sequence[str]) -> bool:
+    return path.endswith(".mir") or option(arguments, "x") == "mir"
+
+
+def _compile(request: LlcInput, arguments: Sequence[str], log_name: str) -> Compilation:
+    from_mir = is_mir(request.path, arguments)
+    failure = request.run([*arguments, *dump_flags(arguments, from_mir)], "llc.out", log_name)
     log = index_log(str(request.scratch / log_name))
     histories = log.histories
     if failure is None and (lost := _lost_output(log, request.scratch / "llc.out", arguments)):
         failure = Failure(f"some of llc's output was lost: {lost}")
     facts = _mir_facts(request, arguments) if from_mir else {}
+    name_stages(histories, request.shown_as or request.path, facts)
+    return Compilation(histories, failure)
+
+
+def stage_file(source: str, pass_name: str | None) -> str:
+    return f"{source}@{pass_name or 'input'}"
+
+
+def name_stages(histories: list[History], source: str, facts: Mapping[str, Facts]) -> None:
+    """For a log that is thrown away, a place is a line of the dump after some pass."""
     for history in histories:
         for index, stage in enumerate(history.stages):
-            # llc's log is thrown away, so a place is a line of the dump after some pass.
-            version = replace(stage.version, file=request.stage_file(stage.pass_name), line=1)
+            version = replace(stage.version, file=stage_file(source, stage.pass_name), line=1)
             version = replace(version, facts=facts.get(history.name, version.facts))
             history.stages[index] = replace(stage, version=version)
-    return Compilation(histories, failure)
 
 
 def _lost_output(log: Log, assembly: Path, arguments: Sequence[str]) -> str | None:

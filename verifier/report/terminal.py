@@ -47,15 +47,18 @@ def counted(number: int, noun: str) -> str:
 
 
 @contextlib.contextmanager
-def progress_bar(label: str, total: int) -> Iterator[Callable[[float], None] | None]:
+def progress_bar(label: str, total: int | None) -> Iterator[Callable[[float], None] | None]:
     """On standard error, if that is a terminal. What is printed meanwhile goes above the bar."""
     if not sys.stderr.isatty():
         yield None
         return
     from rich.console import Console
-    from rich.progress import Progress
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress
 
     console = Console(stderr=True, soft_wrap=True, highlight=False)
-    with Progress(console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
+    columns = ("{task.description}", BarColumn(), MofNCompleteColumn()) if total is None else ()
+    with Progress(
+        *columns, console=console, transient=True, redirect_stdout=sys.stdout.isatty()
+    ) as bar:
         task = bar.add_task(label, total=total)
         yield lambda done: bar.update(task, completed=done)
