@@ -119,9 +119,9 @@ def test_a_slot_set_aside_earlier_is_a_slot():
         function(unused, slot(0), local(1, size=4)),
         function(code, slot(0), local(1, 4, 4)),
     )
-    stack = frames.stacks(
+    stack = frames.frames_of(
         before, after, target_for(None, "gfx900", None, 22), Options("prologepilog")
-    )[1]
+    ).stacks[1]
     assert len(stack.spills) == 2
 
 
@@ -349,3 +349,52 @@ def test_a_premise_makes_a_rewrite_safe_and_is_listed(fact, before, after):
 def test_a_bad_premise_is_an_input_error(facts):
     with pytest.raises(InputError, match="cannot assume"):
         premises.parse(facts, target_for(None, "gfx900", None, 22))
+
+
+def sized(version, size):
+    version.frame.info = {"stackSize": size}
+    return version
+
+
+def test_a_stack_size_that_is_not_stated_is_listed_as_unchecked():
+    before, after = function(SPILLED, slot(0), slot(1)), function(LOWERED, slot(0), slot(1, 4))
+    assert check(before, after).unchecked == ("the stack size, which the input does not state",)
+    assert check(before, sized(after, 8)).reason == "safe for every wave"
+    assert "outside the frame" in check(before, sized(after, 4)).reason
+
+
+@pytest.mark.parametrize(
+    ("objects", "cause"),
+    [
+        ((local(0), local(1, 16), slot(2, 32)), "safe for every wave"),
+        ((local(0), local(1, 20)), "moves, shrinks or drops %stack.1"),
+        ((local(0), slot(1, 16, 16)), "moves, shrinks or drops %stack.1"),
+        ((local(0), local(1, 16), slot(2, 28)), "%stack.1 and %stack.2 overlap"),
+        ((local(0), local(1, 16), slot(2, 34)), "does not align %stack.2"),
+        ((local(0), local(1, 16), slot(2, 48)), "of 48 bytes does not hold %stack.2"),
+    ],
+)
+def test_a_late_pass_that_changes_only_the_frame_is_held_to_it(objects, cause):
+    before = sized(function(RETURN, local(0), local(1, 16)), 48)
+    result = check(before, sized(function(RETURN, *objects), 48), "postrapseudos")
+    assert cause in result.reason
+    assert result.verdict == ("proved" if cause.startswith("safe") else "unknown")
+
+
+@pytest.mark.parametrize(("size", "expected"), [(64, "proved"), (32, "unknown")])
+def test_the_stack_size_pays_for_all_below_the_callee(size, expected):
+    after = f"""$sgpr32 = S_MOV_B32 4096; $sgpr0 = S_ADD_U32 $sgpr0, $sgpr7!s;
+        $sgpr1 = S_ADDC_U32 $sgpr1, 0!s, implicit $scc; {CALL}; S_ENDPGM 0"""
+    old, new = (function(x, kind="amdgpu_kernel") for x in (f"{CALL}; S_ENDPGM 0", after))
+    result = check(old, sized(new, size))
+    assert result.verdict == expected
+    assert ("moves past its stack size" in result.reason) is (expected == "unknown")
+
+
+def test_verdicts_compose_across_a_half_that_only_the_hardware_keeps():
+    kept = "$vgpr1 = V_ADD_F16_sdwa 0, $vgpr0, 0, $vgpr0, 0, 0, 4, 2, 4, 4, implicit $mode!x"
+    plain = "$vgpr1 = V_ADD_F16_e32 $vgpr0, $vgpr0, implicit $mode!x"
+    codes = (f"{kept}, implicit $vgpr1(tied-def 0)", plain, f"$vgpr1 = V_MOV_B32_e32 0!x; {plain}")
+    a, b, c = (function(f"{code}; SI_RETURN implicit $vgpr1") for code in codes)
+    verdicts = [check(*pair, None, "gfx1030").verdict for pair in ((a, b), (b, c), (a, c))]
+    assert verdicts == ["unknown", "proved", "refuted"]

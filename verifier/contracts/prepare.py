@@ -19,13 +19,14 @@ def prepare(before: Function, after: Function, target: Target, options: Options)
     while that is in use.
     """
     first, second, unchecked = phases(before, after, target, options)
-    stacks = frames.stacks(before, after, target, options)
+    framing = frames.frames_of(before, after, target, options)
     initials = entry.initial_values(before, after, target, options)
     return Pair(
-        program_of(before, target, first, stacks[0], initials[0]),
-        program_of(after, target, second, stacks[1], initials[1]),
+        program_of(before, target, first, framing.stacks[0], initials[0]),
+        program_of(after, target, second, framing.stacks[1], initials[1]),
         MirFacts(before.ir),
         *convention.preserved_registers(before, after, target, options),
         entry.assumptions(before, after, target, options),
-        unchecked,
+        (*unchecked, *framing.unchecked),
+        framing.fault,
     )

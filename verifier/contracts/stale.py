@@ -4,8 +4,9 @@ A tuple with an undefined element carries no `undef` flag after allocation. That
 whatever its register last held, which a later pass is free to change, so it is undefined too. So
 is the half of a register beside a 16-bit result, which to LLVM is a def of the whole register.
 
-Waves run on the pair that this module gives. A proof that did without it stands as well, since the
-bits that the hardware leaves are one choice of the undefined ones.
+A proof may take BEFORE's for undefined, as the bits that the hardware leaves are one choice of
+them. So it must take AFTER's for undefined too, or the next pass could change what this one relied
+on. A wave takes only BEFORE's: where AFTER's make a difference, LLVM's liveness may just be coarse.
 """
 
 from __future__ import annotations
@@ -24,17 +25,42 @@ from verifier.program.pair import Pair
 from verifier.program.program import Program, StepOf
 from verifier.target import abi, registers
 from verifier.target.subtarget import Target
-from verifier.terms.node import PLACEHOLDER, VARYING
+from verifier.terms.node import PLACEHOLDER, VARYING, memoized
 
-_ASSUMPTION = "the parts of a register tuple that BEFORE does not have live are undefined"
+_PARTS = "the parts of a register tuple that BEFORE does not have live are undefined"
 _HALVES = "the half of a register beside a 16-bit result of BEFORE is undefined"
 _SPARE = "a copy to an AGPR may clobber the VGPR that is reserved for it"
 
 
 def with_stale_bits_undefined(pair: Pair, before: Function, target: Target) -> Pair:
-    """The same object if BEFORE has no such bits."""
-    pair = _without_spare_halves(_without_dead_parts(pair, before, target))
-    return _without_spare_register(pair, before, target)
+    """The same object if BEFORE has no such bits.
+
+    A VGPR's half does keep its value, and a rewrite to another kind of write is held to that.
+    """
+    program, assumptions = _loosened(pair.before, before, target, _has_spare_half(pair.after))
+    if program is pair.before:
+        return pair
+    return replace(pair, before=program, assumptions=(*pair.assumptions, *assumptions))
+
+
+def pair_to_prove(pair: Pair, before: Function, after: Function, target: Target) -> Pair:
+    """The same object if AFTER has no such bits."""
+    program = _loosened(pair.after, after, target, True)[0]
+    if program is pair.after:
+        return pair
+    return replace(with_stale_bits_undefined(pair, before, target), after=program)
+
+
+@memoized
+def _loosened(
+    program: Program, function: Function, target: Target, vector_halves: bool
+) -> tuple[Program, tuple[str, ...]]:
+    """With the assumptions that it stands for."""
+    parts = _without_dead_parts(program, function, target)
+    halves = _without_spare_halves(parts, vector_halves)
+    spare = _without_spare_register(halves, function, target)
+    steps = ((program, parts, _PARTS), (parts, halves, _HALVES), (halves, spare, _SPARE))
+    return spare, tuple(assumption for old, new, assumption in steps if new is not old)
 
 
 def without_liveness_markers(pair: Pair, before: Function, after: Function) -> Pair | None:
@@ -63,18 +89,18 @@ def _rewritten(program: Program, rewrite: Callable[[MirStep], list[MirStep]]) ->
     return program if new == old else replace(program, blocks=new)
 
 
-def _assuming(pair: Pair, assumption: str, before: Program, after: Program) -> Pair:
-    if before is pair.before and after is pair.after:
-        return pair
-    return replace(pair, before=before, after=after, assumptions=(*pair.assumptions, assumption))
+@memoized
+def _clobbering(units: tuple[str, ...]) -> Effect:
+    """One object for one meaning, so that a block that did not change keeps its code."""
+    return Effect(clobbers=tuple((physical(x), registers.bank(x) != "sgpr") for x in units))
 
 
-def _without_spare_register(pair: Pair, function: Function, target: Target) -> Pair:
+def _without_spare_register(program: Program, function: Function, target: Target) -> Program:
     """gfx908 moves data to and from an AGPR through a VGPR. Only a test keeps a value there."""
     spare = str(function.info.get("vgprForAGPRCopy", ""))
     if not registers.family(spare) or target.has("gfx90a-insts"):
-        return pair
-    clobber = Effect(clobbers=((physical(spare), True),))
+        return program
+    clobber = _clobbering((spare,))
 
     def rewrite(step: MirStep) -> list[MirStep]:
         name, named = step.instruction.opcode, step.instruction.registers()
@@ -83,35 +109,40 @@ def _without_spare_register(pair: Pair, function: Function, target: Target) -> P
         through = first is not None and not first.virtual and registers.bank(first.name) == "agpr"
         return [step, step._replace(effect=clobber)] if through else [step]
 
-    return _assuming(pair, _SPARE, _rewritten(pair.before, rewrite), pair.after)
+    return _rewritten(program, rewrite)
 
 
 def _implicit_defs(function: Function) -> Counter[str]:
+    """One that the instruction also reads keeps its value, and no marker can stand for it."""
     return Counter(
         reg.name
         for instruction in function.instructions()
         for reg in instruction.registers()
         if reg.implicit and reg.is_def and registers.family(reg.name)
+        if not any(
+            x.name == reg.name and not (x.is_def or x.undef) for x in instruction.registers()
+        )
     )
 
 
-def _without_spare_halves(pair: Pair) -> Pair:
-    """A VGPR's half does keep its value, and a rewrite to another kind of write is held to that."""
-    program = pair.before
-    vectors_too = bool(_with_spare_half(pair.after))
-    loosened = {
-        effect: _undefining_half(effect, vector)
-        for effect in _with_spare_half(program)
-        if not (vector := program.vector(effect.writes[-1].location)) or vectors_too
-    }
-    before = _rewritten(program, lambda x: [x._replace(effect=loosened.get(x.effect, x.effect))])
-    return _assuming(pair, _HALVES, before, pair.after)
+def _without_spare_halves(program: Program, vectors_too: bool) -> Program:
+    def rewrite(step: MirStep) -> list[MirStep]:
+        effect = step.effect
+        if effect.spare_half:
+            vector = program.vector(effect.writes[-1].location)
+            if vectors_too or not vector:
+                return [step._replace(effect=_undefining_half(effect, vector))]
+        return [step]
+
+    return _rewritten(program, rewrite) if _has_spare_half(program) else program
 
 
-def _with_spare_half(program: Program) -> list[Effect]:
-    return [x.effect for steps in program.blocks.values() for x in steps if x.effect.spare_half]
+@memoized
+def _has_spare_half(program: Program) -> bool:
+    return any(x.effect.spare_half for steps in program.blocks.values() for x in steps)
 
 
+@memoized
 def _undefining_half(effect: Effect, vector: bool) -> Effect:
     *others, last = effect.writes
     placeholder = t.var("the spare half", 32, PLACEHOLDER | VARYING)
@@ -120,10 +151,9 @@ def _undefining_half(effect: Effect, vector: bool) -> Effect:
     return replace(effect, reads=(*effect.reads, read), writes=(*others, write))
 
 
-def _without_dead_parts(pair: Pair, function: Function, target: Target) -> Pair:
-    program = pair.before
+def _without_dead_parts(program: Program, function: Function, target: Target) -> Program:
     if "TracksLiveness" not in function.properties:
-        return pair
+        return program
     reserved = abi.reserved(function, target)
     blocks = dict(_blocks(program))
     for block in function.blocks:
@@ -132,9 +162,8 @@ def _without_dead_parts(pair: Pair, function: Function, target: Target) -> Pair:
             live = _live_in(block) | {unit for name in given for unit in registers.units(name)}
             blocks[block.number] = _forgetting(block, blocks[block.number], live, reserved)
     if all(len(steps) == len(program.blocks[number]) for number, steps in blocks.items()):
-        return pair
-    before = replace(program, blocks=blocks)
-    return replace(pair, before=before, assumptions=(*pair.assumptions, _ASSUMPTION))
+        return program
+    return replace(program, blocks=blocks)
 
 
 def _live_in(block: Block) -> set[str]:
@@ -156,9 +185,8 @@ def _forgetting(
         own = [step for step in steps[taken : taken + 1] if step.instruction is instruction]
         stale = _stale(instruction, own, live, reserved) if instruction.opcode != "BUNDLE" else []
         if stale:
-            clobbers = tuple((physical(unit), registers.bank(unit) != "sgpr") for unit in stale)
             line = block.lines[index] if block.lines else block.line
-            made.append(StepOf(Effect(clobbers=clobbers), instruction, line))
+            made.append(StepOf(_clobbering(tuple(stale)), instruction, line))
         made += own
         taken += len(own)
     # More than the fall-through is left if the steps are not in the order of the instructions.

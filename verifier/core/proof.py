@@ -29,6 +29,8 @@ class Proof:
     def __post_init__(self) -> None:
         if self.seal is not _SEAL:
             raise TypeError("only the core makes a proof")
+        if self.pair.fault is not None:
+            raise Unproved(self.pair.fault)
 
 
 def prove_runs(session: Session) -> Proof:

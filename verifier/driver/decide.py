@@ -8,7 +8,11 @@ from functools import cached_property, partial
 
 from verifier.budget import Budget
 from verifier.contracts.prepare import prepare
-from verifier.contracts.stale import with_stale_bits_undefined, without_liveness_markers
+from verifier.contracts.stale import (
+    pair_to_prove,
+    with_stale_bits_undefined,
+    without_liveness_markers,
+)
 from verifier.core.trace import Unproved
 from verifier.errors import BudgetExhausted, Undecided
 from verifier.mir.model import Function
@@ -80,7 +84,8 @@ class _Inquiry:
     previous: PreviousStage
 
     def __post_init__(self) -> None:
-        self.prover = Prover(self.pair, self.solver, self.previous, self._glance)
+        self.goal = pair_to_prove(self.pair, self.before, self.after, self.target)
+        self.prover = Prover(self.goal, self.solver, self.previous, self._glance)
         self.cause: str | None = None  # why the prover stopped early
         self.doubt: str | None = None  # why a difference that was seen refutes nothing
         self.bounded = False
@@ -94,7 +99,8 @@ class _Inquiry:
 
     @cached_property
     def second(self) -> Prover | None:
-        return None if self.model is self.pair else Prover(self.model, self.solver, PreviousStage())
+        tried = self.model is self.pair or self.goal is not self.pair
+        return None if tried else Prover(self.model, self.solver, PreviousStage())
 
     def run(self, only_refute: bool) -> Decision:
         """Each step may use a share of the time that is left, so that none starves the next."""
@@ -127,6 +133,8 @@ class _Inquiry:
         return self._undecided()
 
     def _quick(self) -> Decision | None:
+        if self.pair.fault is not None:
+            raise Undecided(self.pair.fault)
         return self._proved(self.prover.quick())
 
     def _glance(self, failures: int) -> None:
@@ -204,7 +212,7 @@ class _Inquiry:
     def _undecided(self) -> Decision:
         unproved = self.prover.open
         cause = self.cause or (_explain(unproved[0]) if unproved else "the time limit passed")
-        doubt = self.doubt or self.prover.doubt
+        doubt = self.pair.fault or self.doubt or self.prover.doubt
         if self.bounded and doubt is None:
             reason = f"no difference within {_UNROLLED_ITERATIONS} iterations of each loop; {cause}"
             return Decision(Verdict.BOUNDED, reason)

@@ -8,8 +8,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import chain, zip_longest
+from itertools import chain, islice, zip_longest
 
+from verifier.interp import scratch
 from verifier.interp.machine import End, Occurrence, Run
 from verifier.interp.memory import Content, Site
 from verifier.interp.wave import SCRATCH, Word
@@ -26,7 +27,7 @@ _UNLIKELY_BITS = range(10, 23)  # how many are set in a word that no program mak
 
 @dataclass(frozen=True, slots=True)
 class Difference:
-    kind: str  # value, memory, event, exec, register, read or end
+    kind: str  # value, memory, event, exec, register, read, store or end
     what: str
     before: str
     after: str
@@ -48,6 +49,7 @@ def first_difference(pair: Pair, before: Run, after: Run) -> Difference | None:
         _termination(before, after),
         _preserved(pair, before, after),
         _stray_reads(before, after),
+        _stray_stores(before, after),
     ):
         doubt = difference.doubt or _steered(difference, before, after) or next(iter(shifted), None)
         if doubt is None:
@@ -177,7 +179,7 @@ def _memory(
     before: Run, after: Run, old: Occurrence, new: Occurrence, number: int
 ) -> Iterator[Difference]:
     for site in dict.fromkeys([*old.stored, *new.stored]):
-        if site[0] == SCRATCH and not _scratch_is_seen(before, old, site):
+        if site[0] == SCRATCH and not scratch.is_seen(before, old, site):
             continue
         a, b = before.memory.at_event(site, number), after.memory.at_event(site, number)
         changed = (a.bits ^ b.bits) & ~a.undefined
@@ -189,6 +191,7 @@ def _memory(
             doubt = _hangs_on(a.cause or b.cause)
             if _against_free_bits(before, site, a, b, changed):
                 doubt, notes = None, (_FREE_BITS,)
+        doubt = doubt or scratch.escape_doubt(before, old, site)
         times = (a.time if a.written else None, b.time if b.written else None)
         lane = b.lane if times[0] is None else a.lane
         what = f"the word at {site[0]} {site[1]:#x}"
@@ -211,14 +214,6 @@ def _against_free_bits(before: Run, site: Site, a: Content, b: Content, changed:
     events = range(before.memory.events + 1)
     unread = not any(Word(site[0], site[1], event) in used for event in events)
     return unread and not before.blind and bool(changed & (a.written ^ b.written))
-
-
-def _scratch_is_seen(before: Run, old: Occurrence, site: Site) -> bool:
-    """The caller's stack is seen. So is the own frame before the exit, but for its spill slots."""
-    if Space.SCRATCH not in old.event.memory:
-        return False
-    frame, address = before.memory.frame, site[1]
-    return address < frame.floor or not (old.event.ends or frame.is_spill(address))
 
 
 def _termination(before: Run, after: Run) -> Iterator[Difference]:
@@ -282,6 +277,15 @@ def _broken(register: PreservedRegister, run: Run) -> int:
         vague(registers.initial(register.location)),
     )
     return lanes.where(now.bits != entry.bits) & ~(run.entry_exec if register.inactive_only else 0)
+
+
+def _stray_stores(before: Run, after: Run) -> Iterator[Difference]:
+    """Once a frame is laid out, what lies beside it is another object's or another wave's."""
+    if before.end is End.FINISHED and not before.steered:
+        for address, touch in islice(scratch.stray_stores(before, after), 1):
+            what, times = f"the byte at scratch {address:#x}", (None, touch.time)
+            shown = "in the frame or left alone", "written outside the frame"
+            yield Difference("store", what, *shown, touch.site[2], times, times)
 
 
 def _stray_reads(before: Run, after: Run) -> Iterator[Difference]:

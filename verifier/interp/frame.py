@@ -33,6 +33,25 @@ class Frame:
     def _spills(self) -> tuple[list[range], list[range]]:
         return self._ranges(self._stacks[0].spills), self._ranges(self._stacks[1].spills)
 
+    @cached_property
+    def _hidden(self) -> list[range]:
+        return self._ranges(self._stacks[0].hidden)
+
+    @cached_property
+    def _room(self) -> list[list[range] | None]:
+        return [None if x.room is None else self._ranges(x.room) for x in self._stacks]
+
+    def objects_at(self, address: int) -> list[range]:
+        return [extent for extent in self._objects if address in extent]
+
+    def is_hidden(self, address: int) -> bool:
+        return _within(address, self._hidden)
+
+    def has_room(self, address: int, after: bool) -> bool | None:
+        """May this version write the byte? None if its frame does not say."""
+        room = self._room[after]
+        return None if room is None else address < self.floor or _within(address, room)
+
     def is_spill(self, address: int) -> bool:
         return _within(address, self._spills[0]) or _within(address, self._spills[1])
 

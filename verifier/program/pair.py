@@ -29,3 +29,4 @@ class Pair:
     doubt: str | None = None  # why a register that is not preserved gives `unknown` here
     assumptions: tuple[str, ...] = ()
     unchecked: tuple[str, ...] = ()
+    fault: str | None = None  # why AFTER is not all that its program says, so that no proof counts

@@ -69,6 +69,8 @@ class Stack:
     objects: tuple[Extent, ...] = ()  # what a callee may be given a pointer to
     spills: tuple[Extent, ...] = ()  # what no access of the source program may reach
     placement: Mapping[str, int] = field(default_factory=dict)  # input values that keep them apart
+    hidden: tuple[Extent, ...] = ()  # the objects to which nothing can have a pointer
+    room: tuple[Extent, ...] | None = None  # all that it may write from `floor` up, if known
 
 
 @dataclass(frozen=True, slots=True, eq=False)

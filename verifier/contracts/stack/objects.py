@@ -20,6 +20,11 @@ def occupies_memory(item: StackObject) -> bool:
     return not item.dead and item.stack_id == "default" and item.size is not None
 
 
+def grows(function: Function, found: FrameUses) -> bool:
+    """Is the stack above the frame in use?"""
+    return found.calls or any(item.size is None for item in function.frame.objects.values())
+
+
 def _number(name: str) -> int:
     return int(name.rpartition(".")[2])
 
@@ -71,7 +76,7 @@ def partners(before: Function, after: Function, target: Target) -> dict[str, str
 def addressed(
     before: Function, after: Function, target: Target, renamed: Mapping[str, str]
 ) -> dict[str, StackObject]:
-    """The local objects whose address either version takes, by AFTER's names."""
+    """The local objects that either version addresses, by AFTER's names, with room for both."""
     items: dict[str, StackObject] = {}
     for function, names in ((after, {}), (before, renamed)):
         for name in sorted(survey(function, target).addressed):
@@ -79,8 +84,8 @@ def addressed(
             item = function.frame.objects.get(name, StackObject(1 << 10, 4))
             if not item.fixed:
                 other = items.setdefault(names.get(name, name), item)
-                if other.align < item.align or (other.size or 0) < (item.size or 0):
-                    raise Undecided(f"AFTER makes {name} smaller or less aligned")
+                size, align = max(other.size or 0, item.size or 0), max(other.align, item.align)
+                items[names.get(name, name)] = StackObject(size, align)
     return {name: items[name] for name in sorted(items, key=_number)}
 
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import islice
 from typing import NamedTuple
 
 from verifier import terms as t
@@ -36,6 +37,8 @@ class Layout:
     areas: dict[Term, str] = field(default_factory=dict)  # the same, for the arguments of calls
     owns_all: bool = False
     blurred: Placed | None = None  # where a realigned frame may lie, seen from the stack pointer
+    hidden: tuple[str, ...] = ()  # the objects whose address never becomes a value
+    room: tuple[Placed, ...] | None = None  # all of its frame that it may write, if that is known
     _locations: dict[tuple[Term, int], tuple[Location, int, int]] | None = None
 
     def address(self, name: str) -> Term:
@@ -88,18 +91,17 @@ class Layout:
         name = self.roots[known[0]]
         return name if 0 <= offset < self.objects[name].size else None
 
-    def require_apart(self) -> None:
-        """Slots may overlap each other: they then share locations, and the proof decides."""
-        spans = sorted(
-            (at.base.id, at.offset, at.offset + at.size, name)
-            for name, at in (self.objects | self.slots).items()
-            if at.size
-        )
-        for one, other in pairwise(spans):
-            same = one[1:3] == other[1:3] and {one[3], other[3]} <= self.slots.keys()
-            incoming = one[3].startswith("%fixed") and other[3].startswith("%fixed")
-            if one[0] == other[0] and other[1] < one[2] and not (same or incoming):
-                raise Undecided(f"{one[3]} and {other[3]} overlap in the frame")
+    def overlaps(self) -> Iterator[tuple[str, str]]:
+        """Slots may have one place: they then share locations, and the proof decides."""
+        places = self.objects | self.slots
+        spans = sorted((at.base.id, at.offset, at.size, x) for x, at in places.items() if at.size)
+        for index, (base, offset, size, one) in enumerate(spans):
+            for other_base, start, other_size, other in islice(spans, index + 1, None):
+                if other_base != base or start >= offset + size:
+                    break
+                same = (offset, size) == (start, other_size) and {one, other} <= self.slots.keys()
+                if not (same or (one.startswith("%fixed") and other.startswith("%fixed"))):
+                    yield one, other
 
 
 def _origins(base: Term) -> list[Term]:

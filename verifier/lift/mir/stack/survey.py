@@ -38,6 +38,10 @@ class FrameUses:
     def objects(self) -> set[str]:
         return self.addressed | self.spilled.keys()
 
+    @property
+    def reaches_scratch(self) -> bool:
+        return bool(self.resources) or any(x.startswith("SCRATCH_") for x in self.opcodes)
+
     def units_written(self) -> set[str]:
         return {unit for name in self.written for unit in registers.units(name)}
 
