@@ -4,9 +4,8 @@
     python bench/assembly.py corpus/kernels --mcpu gfx942 --lld ld.lld --keep /tmp/compiled
 
 Each input is compiled to assembly, to an object file and, with --lld, to a linked code object.
-Every function of each is compared with llc's last MIR stage, by opcodes, explicit operands and
-successors, and is then linted. An instruction of MIR also agrees if it is one that no encoding
-can show; each such kind is counted by name.
+Every function of each is compared with llc's last MIR stage, instruction by instruction, and is then
+linted. Differences that no encoding can show are counted apart, by kind.
 """
 
 from __future__ import annotations
@@ -17,6 +16,7 @@ import subprocess
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from verifier import InputError, lint, parse_text, read_assembly, target_for
@@ -24,6 +24,7 @@ from verifier.asm.facts import facts_of
 from verifier.flow import cfg
 from verifier.mir.model import BlockRef, Function, Imm, Instruction, Reg, RegMask, Symbol
 from verifier.mir.printer import format_instruction
+from verifier.target import registers
 from verifier.target.subtarget import Target
 
 TARGETS = "gfx900,gfx90a,gfx942,gfx950,gfx1030,gfx1100,gfx1200"
@@ -32,7 +33,7 @@ _SILENT = re.compile(r"BUNDLE|WAVE_BARRIER|SCHED_\w+|IGLP_OPT|SI_MASKED_UNREACHA
 _FOR_THE_ALLOCATOR = re.compile(
     r"_(?:ec|exact|mac|gfx11|sideeffects|mode|const|pseudo|twoaddr|threeaddr|TIED|soft)(?=_|$)"
 )
-_HALVES = re.compile(r"_(?:t16|fake16)")
+_HALVES = re.compile(r"_(?:t16|fake16)|(?<=_D16)_HI")
 
 
 class Tally:
@@ -111,11 +112,17 @@ def explicit(instruction: Instruction, places: dict[int, int]) -> Iterator[objec
 
 
 def same_bits(old: object, new: object) -> bool:
-    """MIR holds a short constant either sign-extended or not."""
+    """MIR holds a constant of 1, 16 or 32 bits either sign-extended or not."""
+    if isinstance(old, Symbol) and isinstance(new, Symbol) and old.text[1:].isdigit():
+        return new.text.startswith("@__unnamed") and replace(new, text=old.text) == old
     if isinstance(old, Imm) and isinstance(new, Imm):
         low, high = sorted((old.value, new.value))
-        return low == high or (low < 0 and high - low in (1 << 16, 1 << 32))
+        return low == high or (low < 0 and high - low in (2, 1 << 16, 1 << 32))
     return old == new
+
+
+def whole_registers(instruction: Instruction) -> set[tuple[str, ...]]:
+    return {registers.units(x.name) for x in instruction.registers() if not x.implicit}
 
 
 def likeness(old: Instruction, new: Instruction, ours: list[object], theirs: list[object]) -> str:
@@ -129,21 +136,10 @@ def likeness(old: Instruction, new: Instruction, ours: list[object], theirs: lis
         return "agree" if tabled else "agree, but for an implicit operand that MIR leaves out"
     if equal and _FOR_THE_ALLOCATOR.sub("", old.opcode) == _FOR_THE_ALLOCATOR.sub("", new.opcode):
         return "agree, as another pseudo of the same encoding"
-    if "_t16" in old.opcode or "_fake16" in old.opcode:
-        ours, theirs = (
-            [
-                x[0][:-5] if type(x) is tuple and x[0].endswith("16") and "_" in x[0][-5:] else x[0]
-                for x in side
-                if type(x) is tuple
-            ]
-            for side in (ours, theirs)
-        )
-        if _HALVES.sub("", old.opcode) in _HALVES.sub("", new.opcode).replace("_HI", "").replace(
-            "_D16_e", ""
-        ) and set(ours) == set(theirs):
-            return "agree in registers, with 16-bit halves spelled as the hardware has them"
-    if old.opcode == new.opcode and any(isinstance(x, Symbol) for x in ours):
-        return "differ in a symbol"
+    if _HALVES.search(old.opcode):
+        same_opcode = _HALVES.sub("", old.opcode) == _HALVES.sub("", new.opcode)
+        if same_opcode and whole_registers(old) == whole_registers(new):
+            return "agree in opcode and 32-bit registers, but name 16-bit halves differently"
     return f"DIFFER: {old.opcode}"
 
 
@@ -172,7 +168,7 @@ def compare(mir: Function, read: Function, target: Target, form: str, tally: Tal
 def measure(stem: Path, tally: Tally) -> None:
     # Masks are not compared, and one that is written out takes a megabyte.
     printed = re.sub(r"CustomRegMask\(.*?\)", "csr_amdgpu", Path(f"{stem}.mir").read_text())
-    stages = {x.name: x for x in parse_text(printed, f"{stem}.mir")}
+    stages = parse_text(printed, f"{stem}.mir")
     for path in filter(Path.exists, (Path(f"{stem}.{x}") for x in ("s", "o", "hsaco"))):
         form = path.suffix
         try:
@@ -181,15 +177,16 @@ def measure(stem: Path, tally: Tally) -> None:
             tally.add(form, "FILES NOT READ", str(error))
             continue
         tally.add(form, "files")
-        for name in stages.keys() ^ {function.name for function in functions}:
-            tally.add(form, "FUNCTIONS ON ONE SIDE ONLY", f"{path} {name}")
-        for function in (x for x in functions if x.name in stages):
+        if len(stages) != len(functions):
+            tally.add(form, "FILES WITH OTHER FUNCTIONS", str(path))
+            continue
+        for stage, function in zip(stages, functions, strict=True):
             target = target_for(function, None, None, None)
             tally.add(form, "functions")
             if cause := facts_of(function).undecided:
                 tally.add(form, "FUNCTIONS UNDECIDED", f"{path} {function.name}: {cause}")
                 continue
-            compare(stages[function.name], function, target, form, tally)
+            compare(stage, function, target, form, tally)
             for item in {x.rule: x for x in lint(function, target)}.values():
                 example = f"{path}:{item.place.line} {item.place.text}"
                 tally.add(form, f"FUNCTIONS WITH AN ALARM: {item.rule}", example)

@@ -49,6 +49,12 @@ PSEUDOS = {
             "$vgpr0_lo16 = V_ADD_F16_t16_e32 $vgpr1_lo16, $vgpr2_lo16, implicit $mode",
     },
     "gfx1100": {
+        "v_max3_i16 v6.h, v1.l, v2.l, v3.l row_shr:1":
+            "$vgpr6_hi16 = V_MAX3_I16_t16_e64_dpp $vgpr6_hi16, 8, $vgpr1_lo16, 0, $vgpr2_lo16, 0,"
+            " $vgpr3_lo16, 0, 8, 273, 15, 15, 0",
+        "v_dual_mov_b32 v6, v3 :: v_dual_fmac_f32 v1, v2, v5":
+            "$vgpr6, $vgpr1 = V_DUAL_MOV_B32_e32_X_FMAC_F32_e32_gfx11"
+            " $vgpr3, $vgpr2, $vgpr5, $vgpr1, implicit $exec, implicit $mode",
         "v_add_f16 v0.h, v1.l, v2.h":
             "$vgpr0_hi16 = V_ADD_F16_t16_e32 $vgpr1_lo16, $vgpr2_hi16, implicit $mode",
     },

@@ -19,6 +19,7 @@ _ENCODED_REGISTER = re.compile(r"_(?:ci|vi|gfx9plus|gfxpre11|gfx11plus)(?=_|$)")
 _LITERAL = re.compile(r"lit(?:64)?\((-?\w+)\)")
 # Their bits are in the source modifiers too, and llc leaves them 0.
 _IN_MODIFIERS = frozenset({"op_sel", "op_sel_hi", "neg_lo", "neg_hi"})
+_MATRIX = re.compile("V_(?:WMMA|MFMA)")  # whose accumulator is encoded apart from the result
 _OFFSET = re.compile(r"\boffset:(-?\w+)")
 
 
@@ -30,6 +31,13 @@ def instruction_of(inst: McInst, target: Target) -> Instruction:
     pseudos = _pseudos(real, target) if real else []
     if real is None or not understood or (listed := _listed(inst.operands, real, pseudos)) is None:
         return Instruction("", text=inst.text)
+    if any(kind != "Reg" for kind, _ in listed[: real.defs]):  # a constant's code as the result
+        return Instruction("", text=inst.text)
+    if not _MATRIX.match(real.name):
+        # A tied source has no bits of its own, and the disassembler may fill in a neighbour.
+        listed = [
+            listed[n if x.tied_to is None else x.tied_to] for n, x in enumerate(real.operands)
+        ]
     values = [_operand(*pair, real, inst.text) for pair in zip(listed, real.operands, strict=True)]
     opcode, values = _as_selected(*_best(pseudos, real, values), target)
     explicit = [
