@@ -177,8 +177,8 @@ def test_a_store_to_the_stack_is_not_taken_to_be_dead(ending):
         (
             f"{STORE}|s_waitcnt vmcnt(0)|s_barrier",
             f"{STORE}|s_barrier",
-            "illegal",
-            "synchronizing-wait-lost",
+            "unknown",
+            "wait for vmcnt",
         ),
         ("s_barrier|buffer_wbinvl1_vol|READ|WAIT", "s_barrier|READ|WAIT", "refuted", ""),
     ],
