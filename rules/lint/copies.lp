@@ -26,5 +26,10 @@ reason("copy-width", "a COPY, PHI or REG_SEQUENCE moves a value into a place of 
 violation("copy-width", I) :- differ(I, _, _).
 
 reason("vector-to-scalar-copy", "no instruction copies a vector register to an SGPR").
-violation("vector-to-scalar-copy", I) :- copy(I), physical(I, 0), physical(I, 1),
-    bank(I, 0, sgpr), not bank(I, 1, sgpr), not compares_lanes(I).
+violation("vector-to-scalar-copy", I) :- narrows(I, N), physical(I, 0), physical(I, N).
+% Selection leaves such moves of virtual registers for si-fix-sgpr-copies, which must remove them.
+violation("vector-to-scalar-copy", I) :- narrows(I, N), not undef(I, N), stage(uniform_scalars).
+narrows(I, N) :- moved(I, N), scalar(I, 0), bank(I, N, (vgpr; agpr)), not bank(I, N, sgpr),
+    not bits(I, N, 1), not compares_lanes(I).
+scalar(I, 0) :- moved(I, _), bank(I, 0, sgpr), not bank(I, 0, vgpr), not bank(I, 0, agpr),
+    not bits(I, 0, 1).

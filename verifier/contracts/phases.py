@@ -6,9 +6,7 @@ the pair that it ends and for the pair that it begins.
 
 from __future__ import annotations
 
-from verifier.contracts import fences, frames
-from verifier.isa import calls, hardware
-from verifier.isa.calls import Linkage
+from verifier.contracts import fences, frames, linkage
 from verifier.lift.mir.phase import (
     CARRY_PSEUDOS,
     DEALLOCATIONS,
@@ -24,8 +22,6 @@ from verifier.results import Options
 from verifier.target.subtarget import Target
 
 _EARLY_PASSES = ("amdgpu-isel", "si-fix-sgpr-copies")
-_JUMPING_RETURNS = frozenset({"S_SETPC_B64_return", "S_SETPC_B64"})
-_CALLS = frozenset(calls.CALLS)
 
 
 def phases(
@@ -42,9 +38,12 @@ def phases(
     if target.generation >= 11 and _deallocations(old) != _deallocations(new):
         unchecked.append("the release of VGPRs before the end of the program")
     scc_copy = _scc_copy(new, pass_name)
+    linkages = linkage.linkages(old, new, target, pass_name, framed)
+    unchecked += linkage.unchecked(linkages[0])
     both = zip(
         (old, new),
-        _linkages(old, new, pass_name, framed),
+        linkages,
+        linkage.assemblies(old, new, target),
         _derivatives(old, new, pass_name),
         strict=True,
     )
@@ -52,13 +51,14 @@ def phases(
         Phase(
             scc_copy if scc_copy is not SccCopy.BIT and own.scc_copies else SccCopy.BIT,
             pass_name in _EARLY_PASSES and own.has(CARRY_PSEUDOS),
-            linkage,
+            calls,
+            assembly,
             derivatives,
             frozenset(dropped & own.opcodes.keys()),
             ends_early and _null_exports(own) > 0,
             _epilog(old) if own is new and _falls_off(after) else None,
         )
-        for own, linkage, derivatives in both
+        for own, calls, assembly, derivatives in both
     )
     return first, second, tuple(unchecked)
 
@@ -84,37 +84,6 @@ def _dropped(old: Survey, new: Survey, pass_name: str | None) -> tuple[set[str],
 
 def _priorities(own: Survey) -> list[object]:
     return [x.operands[:1] for x in own.each(frozenset({"S_SETPRIO"}))]
-
-
-def _linkages(old: Survey, new: Survey, pass_name: str | None, framed: bool) -> list[Linkage]:
-    linked = old.each(calls.LINKED) if old.function.classes else ()
-    by_position = any(reg.virtual and reg.implicit for x in linked for reg in x.registers())
-    jumps = old.has(_JUMPING_RETURNS) or new.has(_JUMPING_RETURNS)
-    # AFTER may show more than BEFORE does, but never less.
-    sets_mode = [_sets_mode(old), _sets_mode(old) or _sets_mode(new)]
-    return [
-        Linkage(
-            by_position,
-            jumps and "SI_RETURN" in own.opcodes,
-            framed and own.has(_CALLS),
-            sets_mode[index] and pass_name != "si-mode-register",
-            own.physical_units if own.has(_CALLS) else frozenset(),
-            own.has(_CALLS) and _waterfall_calls(new) > _waterfall_calls(old),
-        )
-        for index, own in enumerate((old, new))
-    ]
-
-
-def _waterfall_calls(own: Survey) -> int:
-    """How many blocks make a call and then go round a waterfall loop."""
-    if "SI_WATERFALL_LOOP" not in own.opcodes:
-        return 0
-    opcodes = ({x.opcode for x in block.instructions} for block in own.function.blocks)
-    return sum("SI_WATERFALL_LOOP" in held and bool(held & _CALLS) for held in opcodes)
-
-
-def _sets_mode(own: Survey) -> bool:
-    return any(map(hardware.sets_mode, own.each(hardware.SETTERS)))
 
 
 def _derivatives(old: Survey, new: Survey, pass_name: str | None) -> tuple[bool, bool]:

@@ -82,6 +82,8 @@ class EventMatcher:
         goal, name = (ours.active, theirs.active, when), _name(theirs)
         if (ours.event.sees_exec or ours.event.needs_lanes) and not self.holds(*goal):
             raise Unproved(f"not shown that EXEC is the same at {name}", theirs.step, goal)
+        if lost := ours.event.declares - theirs.event.declares:
+            raise Unproved(f"{name} no longer declares that {min(lost)}", theirs.step)
         lanes = lanes_on(when, ours.active)
         given = {operand.label: operand.value for operand in theirs.operands}
         for label, value, masked in ours.operands:

@@ -12,7 +12,7 @@ from functools import partial
 from verifier import terms as t
 from verifier.errors import Undecided
 from verifier.isa import calls, observe, signals, wholewave
-from verifier.isa.inline_asm import inline_asm
+from verifier.isa.inline_asm import Assembly
 from verifier.isa.lifter import Lifter, Meaning
 from verifier.mir.model import BlockRef, Reg
 from verifier.program.location import SCC
@@ -126,5 +126,5 @@ def _end_cf(lifter: Lifter) -> None:
 _MEANINGS: dict[str, Meaning] = {
     "SI_IF_BREAK": _if_break,
     "SI_END_CF": _end_cf,
-    "INLINEASM": inline_asm,
+    "INLINEASM": Assembly(),
 }

@@ -139,10 +139,13 @@ def _virtual_names(instruction: Instruction) -> tuple[str, ...]:
 def _renamable_banks(name: str, target: Target) -> tuple[str, ...]:
     """The physical registers whose numbers mean nothing to an opcode.
 
-    A memory access may be a stack access by its SGPRs, and the ABI gives every register a role.
+    A memory access may be a stack access by its SGPRs, the ABI gives every register a role, and
+    the text of assembly may name any.
     """
     opcode = target.opcode(name)
     if opcode is None or opcode.flags & {"Call", "Return", "Branch"} or "SPILL" in name:
+        return ()
+    if name == "INLINEASM":
         return ()
     if opcode.flags & {"MayLoad", "MayStore"}:
         return ("vgpr", "agpr")

@@ -13,6 +13,7 @@ from typing import Any
 
 from verifier import terms as t
 from verifier.isa import float_text
+from verifier.isa.exemptions import IGNORES_MODE, exempt
 from verifier.isa.float_formats import (
     CONDITION,
     FRACTION_BITS,
@@ -22,6 +23,7 @@ from verifier.isa.float_formats import (
     quiet_nan,
     sign_bit,
 )
+from verifier.isa.float_mode import FLOAT_BITS, encode
 from verifier.isa.lifter import Lifter
 from verifier.program.location import MODE
 from verifier.terms import FALSE, TRUE, Operation, Term, ops
@@ -197,8 +199,12 @@ class Floats:
 
     def uninterpreted(self, name: str, width: int, *args: Term, commutes: bool = False) -> Term:
         """Some function of the arguments and of the mode."""
-        if self.dynamic:
-            name, args = f"{name} under a changed MODE", (*args, self.lifter.held(MODE, True))
+        lifter = self.lifter
+        if lifter.dynamic and not exempt(IGNORES_MODE, lifter.instruction.opcode):
+            name = f"{name} under a changed MODE"
+            args = (*args, t.and_(lifter.held(MODE, whole=True), FLOAT_BITS))
+        elif not exempt(IGNORES_MODE, lifter.instruction.opcode):
+            args = (*args, t.const(encode(self.mode)))
         return t.apply(Operation(name, commutes=commutes), width, *args)
 
     def arithmetic(self, kind: str, *args: Term, flush: bool | None = None) -> Term:

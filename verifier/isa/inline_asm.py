@@ -6,99 +6,228 @@ LLVM may move assembly without effects like any other computation, so its place 
 from __future__ import annotations
 
 import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from verifier import terms as t
 from verifier.errors import Undecided
 from verifier.isa import observe
 from verifier.isa.lifter import Lifter
-from verifier.mir.model import Imm, Operand, Reg, Symbol
-from verifier.program.effect import Channel, Event, Space
-from verifier.program.location import EXEC, MODE, SCC
+from verifier.mir.model import Imm, Instruction, Operand, Reg, Symbol
+from verifier.program.effect import Channel, Event, Observed, Space
+from verifier.program.location import EXEC, MODE, Location
 from verifier.terms import Term, ops
 
+OPCODES = frozenset({"INLINEASM"})
+
 # The bits of the second operand, and the kinds of an operand group's flag.
-_SIDE_EFFECTS, _MAY_LOAD, _MAY_STORE, _CONVERGENT = 1, 8, 16, 32
-_OUTPUTS, _CLOBBER = (2, 3), 4
+_SIDE_EFFECTS, _ALIGNS_STACK, _MAY_LOAD, _MAY_STORE, _CONVERGENT = 1, 2, 8, 16, 32
+_DECLARED = {
+    _SIDE_EFFECTS: "it has side effects",
+    _ALIGNS_STACK: "it needs an aligned stack",
+    _MAY_LOAD: "it may load",
+    _MAY_STORE: "it may store",
+    _CONVERGENT: "it is convergent",
+}
+_EARLY_OUTPUT, _CLOBBER = 3, 4
+_TIED = 1 << 31
+_STATE = ("$exec", "$mode")
 
 
-def inline_asm(lifter: Lifter) -> None:
-    text = lifter.operand(0)
-    if not isinstance(text, Symbol):
-        raise Undecided("INLINEASM has no text")
-    effects = lifter.immediate(1)
-    inputs, outputs, clobbered = _groups(lifter)
-    # `~{exec}` cannot be meant as a loss of EXEC: the code that follows runs under it.
-    for reg in clobbered:
-        span = lifter.span(observe.for_this_wave(lifter, reg))
-        lifter.clobbers += [(c, span.vector) for c in span.locations if c not in (*EXEC, MODE)]
-    name = f"asm {text.text.removeprefix('&')}"
-    pure = not effects & (_SIDE_EFFECTS | _MAY_LOAD | _MAY_STORE)
-    if pure and (outputs or not inputs):
-        _compute(lifter, name, inputs, outputs, bool(effects & _CONVERGENT))
-        return
-    operands = tuple(observe.by_position(lifter, inputs))
-    if pure:
-        lifter.event = Event(name, operands, channel=Channel.KEEP, needs_lanes=True)
-        return
-    private = (Space.SCRATCH,) if effects & (_MAY_LOAD | _MAY_STORE) else ()
-    results = observe.results(lifter, outputs)
-    memory = (Space.GLOBAL, Space.LDS, *private)
-    lifter.event = Event(
-        name, operands, results, memory=memory, sees_exec=True, may_not_return=True
+class _Slot(NamedTuple):
+    """An operand that the text can refer to."""
+
+    operand: Operand
+    flag: int
+    group: int
+
+
+class Constraints(NamedTuple):
+    """What a text does to registers that it may name itself, whatever the operands say."""
+
+    text: tuple[Operand, int]  # with the number of its operands
+    fixed: frozenset[tuple[int, str]]  # operands that must be in one register
+    clobbers: frozenset[str]
+
+
+def constraints(instruction: Instruction) -> Constraints:
+    """A flag with no register class fixes the register. A dump's flag may lose its class."""
+    slots, clobbers, _ = _groups(instruction)
+    fixed = (
+        (n, reg.name)
+        for n, (reg, flag, _) in enumerate(slots)
+        if isinstance(reg, Reg) and not (reg.virtual or reg.renamable or flag >> 16)
     )
+    text = (instruction.operands[0], len(slots))
+    return Constraints(text, frozenset(fixed), frozenset(reg.name for reg in clobbers))
 
 
-def _groups(lifter: Lifter) -> tuple[list[Operand], list[Reg], list[Reg]]:
-    """The inputs, outputs and clobbers. Each group is a flag, then the operands that it counts."""
-    operands = lifter.instruction.operands
-    inputs: list[Operand] = []
-    outputs: list[Reg] = []
-    clobbered: list[Reg] = []
-    at = 2
+def _groups(instruction: Instruction) -> tuple[list[_Slot], list[Reg], list[Reg]]:
+    """The operands, the clobbers and the rest. A group is a flag, then what it counts."""
+    operands = instruction.operands
+    slots: list[_Slot] = []
+    clobbers: list[Reg] = []
+    at, group = 2, 0
     while at < len(operands) and isinstance(flag := operands[at], Imm):
-        kind, count = flag.value & 7, flag.value >> 3 & 0x1FFF
+        count = flag.value >> 3 & 0x1FFF
         for operand in operands[at + 1 : at + 1 + count]:
-            if isinstance(operand, Reg) and operand.is_def:
-                (clobbered if kind == _CLOBBER else outputs).append(operand)
+            if isinstance(operand, Reg) and flag.value & 7 == _CLOBBER:
+                clobbers.append(operand)
             else:
-                inputs.append(operand)
-        at += 1 + count
+                slots.append(_Slot(operand, flag.value & 0xFFFFFFFF, group))
+        at, group = at + 1 + count, group + 1
+    return slots, clobbers, [x for x in operands[at:] if isinstance(x, Reg)]
+
+
+class _Operands(NamedTuple):
+    inputs: list[Operand]
+    outputs: list[Reg]
+    state: list[Location]  # those of EXEC and MODE that it may change
+
+
+@dataclass(frozen=True, slots=True)
+class Assembly:
+    """The meaning of INLINEASM."""
+
+    known: frozenset[Constraints] = frozenset()  # true of their texts, though not stated here
+    mode_changes: bool = False  # so what a text computes may depend on where it stands
+
+    def __call__(self, lifter: Lifter) -> None:
+        text = lifter.operand(0)
+        if not isinstance(text, Symbol):
+            raise Undecided("INLINEASM has no text")
+        name, effects = f"asm {text.text.removeprefix('&')}", lifter.immediate(1)
+        stated = constraints(lifter.instruction)
+        true = next((x for x in self.known if x.text == stated.text), stated)
+        operands = _operands(lifter, true)
+        pure = not effects & (_SIDE_EFFECTS | _MAY_LOAD | _MAY_STORE)
+        if pure and (operands.outputs or operands.state or not operands.inputs):
+            # With no event to show that a clobber is missing, the results are not the same.
+            exact = true.clobbers <= stated.clobbers
+            self._compute(lifter, name, operands, bool(effects & _CONVERGENT), exact)
+            return
+        seen, declares = _observed(lifter, operands.inputs), frozenset(_declared(lifter, stated))
+        if pure:
+            lifter.event = Event(name, seen, (), Channel.KEEP, needs_lanes=True, declares=declares)
+            return
+        private = (Space.SCRATCH,) if effects & (_MAY_LOAD | _MAY_STORE) else ()
+        results = observe.results(lifter, operands.outputs)
+        lifter.event = Event(
+            name,
+            (*seen, observe.perhaps_mode(lifter)),
+            results + observe.changes(lifter, operands.state, len(results)),
+            memory=(Space.GLOBAL, Space.LDS, *private),
+            sees_exec=True,
+            may_not_return=True,
+            declares=declares,
+        )
+
+    def _compute(
+        self, lifter: Lifter, name: str, operands: _Operands, convergent: bool, exact: bool
+    ) -> None:
+        given = [_values(lifter, operand) for operand in operands.inputs]
+        common = [lifter.held(x, whole=True) for x in operands.state]
+        if self.mode_changes:
+            common.append(observe.perhaps_mode(lifter).value)
+        if not exact:
+            common.append(t.apply(t.Operation("assembly that lost a clobber"), 32, t.const(0)))
+        by_lane = [t.LANE, *(word for words, _ in given for word in words), *common]
+        across = [t.const(0), *common]
+        for words, varies in given:
+            active = (t.select(lifter.active(), x, t.const(0, x.width)) for x in words)
+            across += map(t.whole_wave, active) if varies else words
+        if convergent or any(varies for _, varies in given):
+            across.append(t.whole_wave(lifter.active()))
+        for position, reg in enumerate(operands.outputs):
+            span = lifter.span(reg)
+            if span.bits == 1:
+                raise Undecided("inline assembly writes a vreg_1")
+            arguments = across
+            if span.vector:
+                arguments = [t.LANE, *across] if convergent else by_lane
+            count = len(span.locations)
+            words = [_some(f"{name} {position}.{n}", arguments) for n in range(count)]
+            observe.write_words(lifter, reg, words)
+        for location in operands.state:
+            lifter.write(Reg(location.register), _some(f"{name} {location}", across))
+
+
+def _operands(lifter: Lifter, true: Constraints) -> _Operands:
+    slots, clobbers, rest = _groups(lifter.instruction)
+    placed = _placed(slots, dict(true.fixed))
+    outputs = [x for x in placed if isinstance(x, Reg) and x.is_def]
+    inputs = [x for x in placed if not (isinstance(x, Reg) and x.is_def)]
     written = {location for reg in outputs for location in lifter.span(reg).locations}
-    for operand in operands[at:]:
-        if not isinstance(operand, Reg) or operand.name.startswith(("$exec", "$mode")):
+    clobbers += [Reg(name, is_def=True, implicit=True) for name in sorted(true.clobbers)]
+    for reg in (observe.for_this_wave(lifter, x) for x in rest):
+        if reg.name.startswith(_STATE):
+            clobbers += [reg] * reg.is_def
+        elif not reg.is_def:
+            inputs.append(reg)
+        elif written.isdisjoint(lifter.span(reg).locations):
+            outputs.append(reg)
+    spans = [lifter.span(observe.for_this_wave(lifter, reg)) for reg in clobbers]
+    lost = {location: span.vector for span in spans for location in span.locations}
+    state = [x for x in (*EXEC, MODE) if lost.pop(x, None) is not None]
+    lifter.clobbers += lost.items()
+    return _Operands(inputs, outputs, state)
+
+
+def _placed(slots: list[_Slot], fixed: dict[int, str]) -> list[Operand]:
+    """The operands where the text finds them. A tied input is in the register of its output."""
+    placed: list[Operand] = []
+    outputs: dict[int, Reg] = {}
+    for n, (operand, flag, group) in enumerate(slots):
+        if isinstance(operand, Reg):
+            name, output = fixed.get(n), outputs.get(flag >> 16 & 0x7FFF) if flag & _TIED else None
+            if output and not (output.virtual or operand.virtual) and flag >> 3 & 0x1FFF == 1:
+                name = output.name
+            if name is not None:
+                operand = operand._replace(name=name, sub=None)
+            outputs[group] = operand
+        placed.append(operand)
+    return placed
+
+
+def _declared(lifter: Lifter, stated: Constraints) -> Iterator[str]:
+    slots, _, rest = _groups(lifter.instruction)
+    yield from (text for bit, text in _DECLARED.items() if lifter.immediate(1) & bit)
+    yield from (f"it may overwrite {name}" for name in stated.clobbers)
+    yield from (f"operand {n} is {name}" for n, name in stated.fixed)
+    for n, reg in enumerate(x for x in rest if x.is_def and x.name.startswith("$")):
+        if all(not isinstance(x, Reg) or _apart(lifter, x, reg) for x, _, _ in slots):
+            yield f"it defines {reg.name} as its implicit result {n}"
+    for n, (operand, flag, _) in enumerate(slots):
+        if not isinstance(operand, Reg):
+            yield f"operand {n} is a constant"
             continue
-        if not operand.is_def:
-            inputs.append(observe.for_this_wave(lifter, operand))
-        elif written.isdisjoint(lifter.span(operand).locations):
-            outputs.append(observe.for_this_wave(lifter, operand))
-    return inputs, outputs, clobbered
+        yield f"operand {n} is a {'vector' if lifter.span(operand).vector else 'scalar'} register"
+        if flag & 7 == _EARLY_OUTPUT:
+            yield f"operand {n} is written before the inputs are read"
+        if flag & _TIED:
+            yield f"operand {n} is tied"
 
 
-def _compute(
-    lifter: Lifter, name: str, inputs: list[Operand], outputs: list[Reg], convergent: bool
-) -> None:
-    given = [observe.values(lifter, operand) for operand in inputs]
-    by_lane = [t.LANE, *(word for words, _ in given for word in words)]
-    across = [t.const(0)]
-    for words, varies in given:
-        active = (t.whole_wave(t.select(lifter.active(), x, t.const(0, x.width))) for x in words)
-        across += active if varies else words
-    if convergent or any(varies for _, varies in given):
-        across.append(t.whole_wave(lifter.active()))
-    for position, reg in enumerate(outputs):
-        span = lifter.span(reg)
-        arguments = across
-        if span.vector:
-            arguments = [t.LANE, *across] if convergent else by_lane
-        words = [_some(f"{name} {position}.{n}", arguments) for n in range(len(span.locations))]
-        if reg.name == SCC.register:
-            lifter.set_scc(t.eq(t.extract(words[0], 0, 1), 1))
-        elif span.bits == 1:
-            raise Undecided("inline assembly writes a vreg_1")
-        else:
-            lifter.write(reg, t.extract(words[0], 0, 16) if span.bits == 16 else words)
+def _apart(lifter: Lifter, one: Reg, other: Reg) -> bool:
+    return set(lifter.span(one).locations).isdisjoint(lifter.span(other).locations)
+
+
+def _values(lifter: Lifter, operand: Operand) -> tuple[list[Term], bool]:
+    """The text gets a constant as it is printed, with all of its 64 bits."""
+    if isinstance(operand, Imm | Symbol):
+        return list(t.halves(lifter.read(operand, 64))), False
+    return observe.values(lifter, operand)
+
+
+def _observed(lifter: Lifter, inputs: list[Operand]) -> tuple[Observed, ...]:
+    high = [
+        Observed(f"the high word of operand {n}", _values(lifter, operand)[0][1], False)
+        for n, operand in enumerate(inputs, 1)
+        if isinstance(operand, Imm | Symbol)
+    ]
+    return (*observe.by_position(lifter, inputs), *high)
 
 
 def _some(name: str, arguments: list[Term]) -> Term:

@@ -5,14 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from verifier import terms as t
+from verifier.isa.exemptions import IGNORES_EXEC, IGNORES_MODE, exempt
 from verifier.isa.lifter import Lifter
-from verifier.mir.model import Operand, Reg
-from verifier.program.effect import Claim, Observed, Returned, in_order
-from verifier.program.location import EXEC, SCC, Location
+from verifier.mir.model import Instruction, Operand, Reg
+from verifier.program.effect import Claim, Observed, Returned, Write, in_order
+from verifier.program.location import EXEC, MODE, SCC, Location
 from verifier.terms import Term
 
 # Implicit operands that only order instructions.
 _NOT_VALUES = frozenset({"$mode", "$noreg", "$asynccnt", "$tensorcnt"})
+# How gfx1250 replays a faulting access, which an entry point's prologue sets. It changes no value.
+_REPLAY_MODE = 1 << 25
 _VALUE_FLAGS = frozenset(
     {"nsw", "nuw", "nusw", "exact", "disjoint", "nneg", "samesign", "inbounds"}
     | {"nnan", "ninf", "nsz", "arcp", "contract", "afn", "reassoc"}
@@ -47,6 +50,10 @@ def defined(lifter: Lifter) -> list[Reg]:
         for reg, own in zip(defs, locations, strict=True)
         if not (reg.implicit and any(other < own for other in locations))
     ]
+
+
+def defines_mode(instruction: Instruction) -> bool:
+    return any(reg.is_def and reg.name == MODE.register for reg in instruction.registers())
 
 
 def values(lifter: Lifter, operand: Operand) -> tuple[list[Term], bool]:
@@ -85,7 +92,7 @@ def by_unit(lifter: Lifter, regs: Iterable[Reg]) -> list[Observed]:
     return list(seen.values())
 
 
-def results(lifter: Lifter, regs: Iterable[Reg]) -> tuple[Returned, ...]:
+def results(lifter: Lifter, regs: Iterable[Reg], whole: bool = False) -> tuple[Returned, ...]:
     """Write each register with new placeholders, for an event to fill."""
     placeholders: list[tuple[Term, bool]] = []
     for reg in regs:
@@ -96,11 +103,54 @@ def results(lifter: Lifter, regs: Iterable[Reg]) -> tuple[Returned, ...]:
             continue
         words = [lifter.placeholder() for _ in span.locations]
         placeholders += [(word, span.vector) for word in words]
-        if reg.name == SCC.register:
-            lifter.set_scc(t.eq(t.extract(words[0], 0, 1), 1))
-        else:
-            lifter.write(reg, t.extract(words[0], 0, 16) if span.bits == 16 else words)
+        write_words(lifter, reg, words, whole)
     return in_order(placeholders)
+
+
+def write_words(lifter: Lifter, reg: Reg, words: list[Term], whole: bool = False) -> None:
+    """Write as much of the words as the register holds."""
+    if reg.name == SCC.register:
+        lifter.set_scc(t.eq(t.extract(words[0], 0, 1), 1))
+    elif lifter.span(reg).bits == 16:
+        lifter.write(reg, t.extract(words[0], 0, 16), whole)
+    else:
+        lifter.write(reg, words, whole)
+
+
+def changes(lifter: Lifter, locations: Iterable[Location], first: int) -> tuple[Returned, ...]:
+    """Let an event change scalar state. It gives the bits that flip, so that 0 is no change."""
+    flips = []
+    for number, location in enumerate(locations, first):
+        flips.append(Returned(lifter.placeholder(), False, number))
+        value = t.xor(lifter.held(location, whole=True), flips[-1].placeholder)
+        lifter.writes.append(Write(location, value, False))
+    return tuple(flips)
+
+
+def mode(lifter: Lifter) -> Observed:
+    value = lifter.held(MODE, whole=True)
+    if lifter.target.has("gfx1250-insts"):
+        value = t.and_(value, ~_REPLAY_MODE)
+    return Observed("MODE", value, False)
+
+
+def perhaps_mode(lifter: Lifter) -> Observed:
+    """For what may or may not depend on MODE: a difference then bars a proof, and no more."""
+    use = t.Operation(f"the use that {lifter.instruction.opcode} makes of MODE")
+    return Observed("MODE", t.apply(use, 32, mode(lifter).value), False)
+
+
+def perhaps_exec(lifter: Lifter) -> Observed:
+    use = t.Operation(f"the use that {lifter.instruction.opcode} makes of EXEC")
+    halves = (t.ballot(lifter.active(), half) for half in range(lifter.wave_size // 32))
+    return Observed("EXEC", t.apply(use, 32, *halves), False)
+
+
+def state(lifter: Lifter) -> list[Observed]:
+    """EXEC and MODE, unless the opcode is known to ignore them."""
+    name = lifter.instruction.opcode
+    uses = ((IGNORES_EXEC, perhaps_exec), (IGNORES_MODE, perhaps_mode))
+    return [use(lifter) for exemptions, use in uses if not exempt(exemptions, name)]
 
 
 def write_lanes(lifter: Lifter, reg: Reg, condition: Term) -> None:

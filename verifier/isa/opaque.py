@@ -12,22 +12,29 @@ from functools import partial
 from verifier import terms as t
 from verifier.errors import Undecided
 from verifier.isa import observe
+from verifier.isa.exemptions import (
+    IGNORES_EXEC,
+    READS_OWN_LANE,
+    REPLACES_DESTINATION,
+    exempt,
+)
 from verifier.isa.floats import Floats
 from verifier.isa.lifter import Lifter, Meaning
+from verifier.isa.scalar import whole_quads
 from verifier.mir.model import BlockRef, Imm, Operand, Reg, RegMask
-from verifier.program.effect import Event, Observed, Space
-from verifier.program.location import SCC
+from verifier.program.effect import Event, Observed, Returned, Space
+from verifier.program.location import MODE
 from verifier.target.subtarget import Target
 from verifier.target.tables import Opcode
 from verifier.terms import Operation, Term
 
 _VARIANT = re.compile(r"_(e32|e64|vgprcd|agpr|mac|twoaddr|threeaddr|t16|fake16)(?=_|$)")
-_LANEWISE = re.compile(
-    r"V_(CVT|DOT\d|PK|M?QSAD|SAT_PK|PERM_PK|ADD|MAX|MIN|FMA|RCP|RSQ|SQRT|EXP|LOG|SIN|COS|TANH)\w+"
-    r"|V_INTERP_(MOV|P1|P1LL|P1LV|P2)_F\d\d(_16bank|_opsel|_gfx9)?|FPTRUNC_ROUND_\w+"
+_MATRIX = re.compile(r"V_(MFMA|SMFMAC|WMMA|SWMMAC)_(?!LD_SCALE)\w+")  # they write all lanes
+_WHOLE_QUADS = re.compile(r"L?DS_(PARAM|DIRECT)_LOAD")  # RDNA4 12.4
+_HALF_RESULT = re.compile(
+    r"V_(?!PK_|CVT_|DOT)\w+_B?F16(_PSEUDO)?|V_CVT_F16_[BF][FP]8|V_INTERP_P2(_RTZ)?_F16\w*"
 )
-# These take their scales from other lanes.
-_ACROSS_LANES = re.compile(r"V_CVT_SCALE_PK\w+|\w+_dpp\w*")
+_DESTINATION_HIGH = 8  # of src0_modifiers
 _CONTROL = frozenset({"Branch", "Terminator", "Call", "Return"})
 _EFFECTS = frozenset({"MayLoad", "MayStore", "UnmodeledSideEffects"})
 _ORDERING = ("$exec", "$mode")
@@ -41,8 +48,8 @@ def meaning(name: str, target: Target) -> Meaning:
 
 
 def is_lanewise(opcode: Opcode) -> bool:
-    known = _LANEWISE.fullmatch(opcode.name) and not _ACROSS_LANES.fullmatch(opcode.name)
-    return bool(known) and "Convergent" not in opcode.flags and not opcode.implicit_defs
+    crosses = "Convergent" in opcode.flags or opcode.implicit_defs
+    return exempt(READS_OWN_LANE, opcode.name) and not crosses
 
 
 def function(lifter: Lifter, lanewise: bool) -> None:
@@ -51,7 +58,8 @@ def function(lifter: Lifter, lanewise: bool) -> None:
     assert opcode is not None
     name, words = _VARIANT.sub("", opcode.name), _inputs(lifter, opcode, lanewise)
     if not lanewise and "SALU" not in opcode.flags:
-        words = [t.whole_wave(word) for word in (lifter.active(), *words)]
+        lanes = [] if exempt(IGNORES_EXEC, name) else [lifter.active()]
+        words = [t.whole_wave(word) for word in (*lanes, *words)]
     elif "INTERP" in name:
         words.append(t.LANE)  # which picks the primitive
     digest = Floats(lifter).uninterpreted(name + _settings(lifter, opcode), 64, *words)
@@ -60,14 +68,36 @@ def function(lifter: Lifter, lanewise: bool) -> None:
     for position, reg in enumerate(defs):
         span = lifter.span(reg)
         args = (digest, t.LANE) if span.vector and not lanewise else (digest,)
-        values = [
-            t.apply(Operation(f"{name} (result {position}, word {index})"), 32, *args)
-            for index in range(len(span.locations))
-        ]
-        if reg.name == SCC.register:
-            lifter.set_scc(t.eq(t.extract(values[0], 0, 1), 1))
+        names = [f"{name} (result {position}, word {n})" for n in range(len(span.locations))]
+        if span.vector and span.bits == 32 and not _replaces(opcode, name):
+            lifter.write(reg, _over_old_value(lifter, reg, Operation(names[0]), args))
         else:
-            lifter.write(reg, t.extract(values[0], 0, 16) if span.bits == 16 else values)
+            values = [t.apply(Operation(each), 32, *args) for each in names]
+            observe.write_words(lifter, reg, values, whole=bool(_MATRIX.fullmatch(name)))
+    observe.claim_other_flags(lifter)
+
+
+def _replaces(opcode: Opcode, name: str) -> bool:
+    """Is all that a result of one word keeps of its register among the operands?"""
+    return "vdst_in" in opcode.index or exempt(REPLACES_DESTINATION, name)
+
+
+def _over_old_value(lifter: Lifter, reg: Reg, result: Operation, args: tuple[Term, ...]) -> Term:
+    """A result that may leave part of its register as it was.
+
+    From gfx10 on, one of 16 bits keeps the other half (RDNA3 7.4). Before, some clear it.
+    """
+    location = lifter.span(reg).locations[0]
+    old = lifter.undefined(location, vector=True) if reg.virtual else lifter.held(location)
+    name = _VARIANT.sub("", lifter.instruction.opcode).removesuffix("_dpp8").removesuffix("_dpp")
+    if not _HALF_RESULT.fullmatch(name) or lifter.has("dst_sel"):
+        return t.apply(result, 32, *args, old)
+    high = lifter.has("op_sel") and bool(lifter.immediate("src0_modifiers", 0) & _DESTINATION_HIGH)
+    if lifter.target.generation < 10:
+        kept = t.extract(old, 16 * (not high), 16)
+        kept = t.apply(Operation(f"the other half of {name}"), 16, kept)
+        old = t.concat(kept, kept)
+    return t.insert(old, 16 * high, t.extract(t.apply(result, 32, *args), 0, 16))
 
 
 def _fixed(lifter: Lifter, name: str) -> Reg:
@@ -117,6 +147,8 @@ def _inputs(lifter: Lifter, opcode: Opcode, lanewise: bool) -> list[Term]:
             words += _constant(lifter, opcode, index, operand.value)
         else:
             words.append(lifter.read(operand))
+    for tied in (x for x in lifter.instruction.registers() if x.implicit and x.tied is not None):
+        words += lifter.words(tied, whole=not lanewise)
     for name in opcode.implicit_uses:
         if name not in _ORDERING:
             words += lifter.words(_fixed(lifter, name), whole=True)
@@ -147,21 +179,39 @@ def _event(lifter: Lifter) -> None:
         words, masked = observe.values(lifter, operand)
         if masked and (opcode is None or "Convergent" in opcode.flags):
             words, masked = lifter.words(operand, whole=True), False
-        if isinstance(operand, Imm):
-            words = [t.const(operand.value, 64)] if abs(operand.value) >> 32 else words
+        if isinstance(operand, Imm) and (opcode is None or abs(operand.value) >> 32):
+            words = [t.const(operand.value, 64)]
         operands += [
             Observed(f"word {index} of operand {position}", word, masked)
             for index, word in enumerate(words)
         ]
+    if opcode is None:
+        overwritten = [reg for reg in observe.defined(lifter) if not (reg.virtual or reg.dead)]
+        operands += [
+            Observed(f"word {index} of the old result {position}", word, False)
+            for position, reg in enumerate(overwritten)
+            if lifter.span(reg).vector
+            for index, word in enumerate(lifter.words(Reg(reg.name), whole=True))
+        ]
     lifter.event = Event(
         name,
-        tuple(operands),
-        observe.results(lifter, observe.defined(lifter)),
+        (*operands, *observe.state(lifter)),
+        _results(lifter),
         memory=(Space.GLOBAL, Space.LDS, Space.SCRATCH),
         sees_exec=opcode is None or "$exec" in opcode.implicit_uses,
         may_not_return=opcode is None,
         opaque=True,
     )
+
+
+def _results(lifter: Lifter) -> tuple[Returned, ...]:
+    if _WHOLE_QUADS.fullmatch(lifter.instruction.opcode):
+        value, old = lifter.placeholder(), lifter.read(Reg(*lifter.register(0)[:2]), whole=True)
+        lifter.write(0, t.select(whole_quads(lifter.active()), value, old), whole=True)
+        return (Returned(value, True, 0),)
+    results = observe.results(lifter, observe.defined(lifter), whole=lifter.opcode is None)
+    changed = [MODE] * (lifter.opcode is None and observe.defines_mode(lifter.instruction))
+    return results + observe.changes(lifter, changed, len(results))
 
 
 def _read_operands(lifter: Lifter) -> list[Operand]:

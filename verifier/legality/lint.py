@@ -59,6 +59,8 @@ STRICTER = frozenset(
 _OF_REWRITES = "opcode-unavailable"
 
 _SELECTORS = ("amdgpu-isel", "AMDGPUISelDAGToDAGPass", "instruction-select")
+_FIXES_COPIES = "si-fix-sgpr-copies"
+_UNIFORM = "uniform_scalars"
 
 
 class _Finding(NamedTuple):
@@ -99,11 +101,15 @@ def _newly_broken(
     excused altogether. Any other is excused unless it is broken more often, and by a new opcode.
     """
     stage = _stage(after, target, pass_name)
+    if pass_name is None:  # no pass but selection makes a move from a VGPR to an SGPR
+        stage = tuple(dict.fromkeys((*stage, _UNIFORM)))
     found = _findings(after, target, rules, stage, _tracked(after))
     if not found:
         return []
     if "two_address" not in _stage(before, target, None):  # the ties are this pass's to make
         stage = tuple(name for name in stage if name != "two_address")
+    if pass_name == _FIXES_COPIES:
+        stage = tuple(name for name in stage if name != _UNIFORM)
     old = _findings(before, target, rules, stage, _tracked(before) or _tracked(after))
     was, now = (Counter(f.violation.rule for f in findings) for findings in (old, found))
     known = {(f.violation.rule, f.family) for f in old}
@@ -143,6 +149,7 @@ def _tracked(function: Function) -> bool:
 def _stage(function: Function, target: Target, pass_name: str | None) -> tuple[str, ...]:
     holds = {
         "selected": pass_name in _SELECTORS,
+        _UNIFORM: pass_name not in _SELECTORS if pass_name else "IsSSA" not in function.properties,
         "two_address": "TiedOpsRewritten" in function.properties,
         "allocated": "NoVRegs" in function.properties,
         "newer_than_tables": target.llvm > target.tables.llvm,

@@ -124,6 +124,9 @@ class Event:
     may_not_return: bool = False  # so what follows it may never run
     unreachable: bool = False  # no valid run gets here
     opaque: bool = False  # its opcode has no semantics, so a difference in it refutes nothing
+    # What the instruction warns later passes of, such as "it may overwrite $vgpr2". AFTER's event
+    # must declare no less. No wave shows a lost warning, so that alone refutes nothing.
+    declares: frozenset[str] = frozenset()
 
 
 class Claim(NamedTuple):

@@ -16,7 +16,6 @@ from itertools import repeat
 from verifier.errors import Undecided
 from verifier.isa import calls, control, pseudo, scalar, wholewave
 from verifier.isa.effects import NOTHING, effects_for
-from verifier.isa.hardware import SETTERS
 from verifier.isa.lifter import Context, Meaning
 from verifier.lift.mir import modes, placed
 from verifier.lift.mir.phase import CARRY_PSEUDOS, Phase, SccCopy
@@ -56,7 +55,8 @@ class _BlockLifter:
         mode, scratch = abi.float_mode(function, target), descriptor(function, target)
         context = Context(target, mode, scratch=scratch)
         self.effects = effects_for(context)
-        self.contexts = modes.contexts(function, context) if self.facts.has(SETTERS) else None
+        changing = modes.writes_mode(self.facts, target)
+        self.contexts = modes.contexts(function, context) if changing else None
         self.phis = Phis(function, self.effects)
         self.handlers = self._handlers()
         # Of the block at hand:
@@ -83,6 +83,7 @@ class _BlockLifter:
             "SI_LOOP": self._loop,
             "SI_END_CF": self._end_cf,
             "S_BRANCH": self._branch,
+            "INLINEASM": partial(self._add, self.phase.assembly),
             "ENDPGM_TRAP": self._trap,
             "SI_WHOLE_WAVE_FUNC_RETURN": partial(self._leave_with_exec, "SI_RETURN", 0),
             "SI_TCRETURN_GFX_WholeWave": partial(self._leave_with_exec, "SI_TCRETURN_GFX", 0),
@@ -156,7 +157,7 @@ class _BlockLifter:
         if not named.issuperset(block.successors):
             raise Undecided(f"line {line}: bb.{block.number} has a successor that it cannot reach")
         if following is None and self.phase.epilog is not None and not block.instructions:
-            return self._step(None, self.phase.epilog, line)
+            return self._step(self.phase.linkage, self.phase.epilog, line)
         return self._step(calls.unreachable, _stand_in("unreachable", None), line)
 
     def _restore(self, step: MirStep) -> None:

@@ -9,35 +9,30 @@ from __future__ import annotations
 from dataclasses import replace
 
 from verifier.flow import dataflow
-from verifier.isa import hardware
+from verifier.isa import calls, hardware, inline_asm, observe
+from verifier.isa.float_mode import FLOAT_BITS, FP16_OVERFLOW, ROUNDING, WIDTH, encode
 from verifier.isa.lifter import Context
-from verifier.lift.mir.survey import survey
+from verifier.lift.mir.survey import Survey, survey
 from verifier.mir.model import Block, Function, Imm, Instruction, Operand, Reg
 from verifier.target import registers
 from verifier.target.abi import FloatMode
+from verifier.target.subtarget import Target
 
-# From bit 0: two rounding fields, two denormal fields, DX10_CLAMP and IEEE.
-WIDTH = 10
-_ROUNDING = 0xF
-_FP16_OVERFLOW = 1 << 23
-_FOLLOWED = (1 << WIDTH) - 1 | _FP16_OVERFLOW
 _MOVES = ("S_MOV_B32", "S_MOVK_I32")
 
 # The value of MODE, and the bits of it that are known.
 _Bits = tuple[int, int]
 
 
-def encode(mode: FloatMode) -> int:
-    """The low bits of MODE at entry."""
-    fields = (
-        mode.f32_denormals_in,
-        mode.f32_denormals_out,
-        mode.f16_f64_denormals_in,
-        mode.f16_f64_denormals_out,
-        mode.dx10_clamp,
-        mode.ieee,
-    )
-    return sum(on << bit for bit, on in enumerate(fields, 4))
+def writes_mode(facts: Survey, target: Target) -> bool:
+    foreign = frozenset(name for name in facts.opcodes if _is_foreign(name, target))
+    sets = any(map(hardware.sets_mode, facts.each(hardware.SETTERS)))
+    return sets or any(map(observe.defines_mode, facts.each(foreign)))
+
+
+def _is_foreign(opcode: str, target: Target) -> bool:
+    """Does it run code of which only the operands tell?"""
+    return opcode in calls.CALLS or opcode in inline_asm.OPCODES or target.opcode(opcode) is None
 
 
 def contexts(function: Function, start: Context) -> dict[int, list[Context]]:
@@ -46,11 +41,11 @@ def contexts(function: Function, start: Context) -> dict[int, list[Context]]:
     states: dict[int, list[_Bits]] = {}
 
     def transfer(number: int, bits: _Bits) -> _Bits:
-        states[number] = _follow(function, blocks[number], bits)
+        states[number] = _follow(function, blocks[number], bits, start.target)
         return states[number].pop()
 
     successors = {number: block.successors for number, block in blocks.items()}
-    entering = {function.blocks[0].number: (encode(start.mode), _FOLLOWED)}
+    entering = {function.blocks[0].number: (encode(start.mode), FLOAT_BITS)}
     dataflow.forward(successors, entering, transfer, _agreed)
     made = {bits: _context(bits, start) for seen in states.values() for bits in set(seen)}
     return {number: [made[bits] for bits in seen] for number, seen in states.items()}
@@ -61,16 +56,18 @@ def _agreed(one: _Bits, other: _Bits) -> _Bits:
     return one[0] & known, known
 
 
-def _follow(function: Function, block: Block, bits: _Bits) -> list[_Bits]:
+def _follow(function: Function, block: Block, bits: _Bits, target: Target) -> list[_Bits]:
     """MODE before each instruction, and last at the end of the block."""
     seen = [bits]
     for index, instruction in enumerate(block.instructions):
         if hardware.sets_mode(instruction):
             _, offset, width = hardware.field_of(instruction)
-            field = ((1 << width) - 1) << offset & _FOLLOWED
+            field = ((1 << width) - 1) << offset & FLOAT_BITS
             new = _constant(function, instruction.operands[0], block.instructions[:index])
             value, known = bits[0] & ~field, bits[1] & ~field
             bits = (value, known) if new is None else (value | new << offset & field, known | field)
+        elif _is_foreign(instruction.opcode, target) and observe.defines_mode(instruction):
+            bits = (0, 0)
         seen.append(bits)
     return seen
 
@@ -94,7 +91,7 @@ def _constant(function: Function, operand: Operand, earlier: list[Instruction]) 
 
 def _context(bits: _Bits, start: Context) -> Context:
     value, known = bits
-    if known != _FOLLOWED or value & (_ROUNDING | _FP16_OVERFLOW):
+    if known != FLOAT_BITS or value & (ROUNDING | FP16_OVERFLOW):
         return replace(start, dynamic=True)
     f32_in, f32_out, wide_in, wide_out, dx10_clamp, ieee = (
         bool(value >> bit & 1) for bit in range(4, WIDTH)

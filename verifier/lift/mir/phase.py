@@ -7,6 +7,7 @@ from enum import Enum, auto
 
 from verifier.isa import wholewave
 from verifier.isa.calls import Linkage
+from verifier.isa.inline_asm import Assembly
 from verifier.mir.model import Block, Instruction, Reg
 
 CARRY_PSEUDOS = frozenset({"S_ADD_CO_PSEUDO", "S_SUB_CO_PSEUDO"})
@@ -28,6 +29,7 @@ class Phase:
     scc_copy: SccCopy = SccCopy.BIT
     carries_by_lane: bool = False
     linkage: Linkage | None = None
+    assembly: Assembly | None = None
     derivatives: bool = False  # si-wqm has yet to give image samples their helper lanes
     dropped: frozenset[str] = frozenset()  # opcodes that do nothing here
     null_exports_dropped: bool = False

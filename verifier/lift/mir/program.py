@@ -7,14 +7,15 @@ from functools import partial
 
 from verifier import terms as t
 from verifier.flow.cfg import structure
+from verifier.isa import float_mode
 from verifier.isa.indirect import INDEX_MODE
 from verifier.isa.lifter import units
-from verifier.lift.mir import modes
 from verifier.lift.mir.build import build
 from verifier.lift.mir.exits import with_exit_blocks
 from verifier.lift.mir.phase import Phase
 from verifier.lift.mir.steps import Blocks
-from verifier.mir.model import Block, Function
+from verifier.lift.mir.survey import survey
+from verifier.mir.model import Block, Function, Reg
 from verifier.program.location import MODE, PHYSICAL, Location, Storage
 from verifier.program.program import Program, Stack
 from verifier.target import abi, registers
@@ -24,6 +25,7 @@ from verifier.terms.node import UNDEFINED, VARYING, Table, memoized
 
 Initial = Callable[[Location], Term]  # of physical registers and spill slots
 
+_MOVES = frozenset({"COPY", "PHI", "REG_SEQUENCE", "INSERT_SUBREG"})
 _OF_VIRTUAL = (Storage.VIRTUAL, Storage.PHI)
 _UNDEFINED_AT_ENTRY = Table[tuple[Location, str | None], Term]()
 
@@ -50,10 +52,31 @@ def program_of(
         partial(_initial, function, target, given),
         stack,
         partial(_declared_live, {block.number: block for block in whole.blocks}),
-        divergent_scalars="IsSSA" in function.properties,
+        divergent_scalars=_has_divergent_scalars(function, target),
         must_progress="mustprogress" in promised or "willreturn" in promised,
         undefined_inputs=function.form != "debug",
     )
+
+
+def _has_divergent_scalars(function: Function, target: Target) -> bool:
+    """Selection leaves moves from VGPRs to SGPRs for si-fix-sgpr-copies, in SSA form only."""
+    if "IsSSA" not in function.properties:
+        return False
+    vector = {
+        name: _is_vector(function, target, Location(Storage.VIRTUAL, register))
+        for name, register in {name: x for x, name in function.classes.items()}.items()
+    }
+
+    def is_vector(reg: Reg) -> bool:
+        if reg.virtual:
+            return vector.get(function.classes.get(reg.name, ""), False)
+        return registers.bank(reg.name) != "sgpr"
+
+    for move in survey(function).each(_MOVES):
+        to, *sources = move.registers()
+        if to.virtual and not is_vector(to) and any(map(is_vector, sources)):
+            return True
+    return False
 
 
 def _declared_live(blocks: dict[int, Block], number: int) -> Iterator[Location]:
@@ -81,7 +104,7 @@ def _initial(function: Function, target: Target, given: Initial, location: Locat
     if location == INDEX_MODE:
         return t.const(0)
     if location == MODE:
-        stated = t.const(modes.encode(abi.float_mode(function, target)), modes.WIDTH)
+        stated = t.const(float_mode.encode(abi.float_mode(function, target)), float_mode.WIDTH)
         return t.insert(t.var(MODE.name), 0, stated)
     if location.storage is Storage.WAVE:
         return t.var(location.name, 32, UNDEFINED)
