@@ -320,7 +320,8 @@ def test_a_modifier_without_meaning_decides_nothing():
 def test_matrix_opcodes_read_whole_waves_whatever_their_form():
     text = "v0:3 = V_MFMA_F32_4X4X1F32_{} v8, v9, {}, 0, 0, {}"
     effect, _ = lift(text.format("e64", "v4:7", 0), mcpu="gfx90a")
-    assert {read.mode for read in effect.reads} == {Mode.WHOLE, Mode.EXEC}
+    assert {read.mode for read in effect.reads} == {Mode.WHOLE}
+    assert not any(write.masked for write in effect.writes)
     zeros = [f"v{number} = V_MOV_B32_e32 0" for number in range(4, 8)]
     plain = term(*zeros, text.format("e64", "v4:7", 0))
     assert plain is term(text.format("vgprcd_e64", "0", 0))
@@ -330,7 +331,8 @@ def test_matrix_opcodes_read_whole_waves_whatever_their_form():
 def test_an_unknown_opcode_is_an_event_and_an_unknown_branch_is_undecided():
     effect, _ = lift("v0 = V_FROM_THE_FUTURE v1, 3, implicit $exec")
     assert effect.event.opaque
-    assert len(effect.event.operands) == 2
+    labels = [operand.label.removeprefix("word 0 of ") for operand in effect.event.operands]
+    assert labels == ["operand 1", "operand 2", "the old result 0", "EXEC", "MODE"]
     assert [write.location.name for write in effect.writes] == ["$vgpr0"]
     with pytest.raises(Undecided, match="control flow"):
         lift("S_JUMP_TO_THE_FUTURE %bb.1")
