@@ -57,6 +57,10 @@ def function(lifter: Lifter, lanewise: bool) -> None:
     opcode = lifter.opcode
     assert opcode is not None
     name, words = _VARIANT.sub("", opcode.name), _inputs(lifter, opcode, lanewise)
+    own: list[Term] = []
+    if (index := _accumulator(opcode)) is not None:
+        summands = _words(lifter, opcode, index, whole=True)
+        own.append(t.apply(Operation(f"{name} (accumulator)"), 64, *summands))
     if not lanewise and "SALU" not in opcode.flags:
         lanes = [] if exempt(IGNORES_EXEC, name) else [lifter.active()]
         words = [t.whole_wave(word) for word in (*lanes, *words)]
@@ -67,7 +71,7 @@ def function(lifter: Lifter, lanewise: bool) -> None:
     defs += [_fixed(lifter, reg) for reg in opcode.implicit_defs]
     for position, reg in enumerate(defs):
         span = lifter.span(reg)
-        args = (digest, t.LANE) if span.vector and not lanewise else (digest,)
+        args = (digest, t.LANE, *own) if span.vector and not lanewise else (digest,)
         names = [f"{name} (result {position}, word {n})" for n in range(len(span.locations))]
         if span.vector and span.bits == 32 and not _replaces(opcode, name):
             lifter.write(reg, _over_old_value(lifter, reg, Operation(names[0]), args))
@@ -75,6 +79,13 @@ def function(lifter: Lifter, lanewise: bool) -> None:
             values = [t.apply(Operation(each), 32, *args) for each in names]
             observe.write_words(lifter, reg, values, whole=bool(_MATRIX.fullmatch(name)))
     observe.claim_other_flags(lifter)
+
+
+def _accumulator(opcode: Opcode) -> int | None:
+    """The matrix that is added has the layout of the result, so each lane needs only its own."""
+    if not _MATRIX.fullmatch(opcode.name) or "BF16F32" in opcode.name:
+        return None
+    return opcode.index.get("srcTiedDef" if "SWMMAC" in opcode.name else "src2")
 
 
 def _replaces(opcode: Opcode, name: str) -> bool:
@@ -138,21 +149,23 @@ def _settings(lifter: Lifter, opcode: Opcode) -> str:
 
 
 def _inputs(lifter: Lifter, opcode: Opcode, lanewise: bool) -> list[Term]:
-    operands = [pair for pair in _uses(lifter, opcode) if not _is_setting(opcode, *pair)]
     words = []
-    for index, operand in operands:
-        if isinstance(operand, Reg):
-            words += lifter.words(operand, whole=not lanewise)
-        elif isinstance(operand, Imm):
-            words += _constant(lifter, opcode, index, operand.value)
-        else:
-            words.append(lifter.read(operand))
+    for index, operand in _uses(lifter, opcode):
+        if index != _accumulator(opcode) and not _is_setting(opcode, index, operand):
+            words += _words(lifter, opcode, index, whole=not lanewise)
     for tied in (x for x in lifter.instruction.registers() if x.implicit and x.tied is not None):
         words += lifter.words(tied, whole=not lanewise)
     for name in opcode.implicit_uses:
         if name not in _ORDERING:
             words += lifter.words(_fixed(lifter, name), whole=True)
     return words
+
+
+def _words(lifter: Lifter, opcode: Opcode, index: int, whole: bool) -> list[Term]:
+    operand = lifter.operand(index)
+    if isinstance(operand, Imm):
+        return _constant(lifter, opcode, index, operand.value)
+    return lifter.words(operand, whole) if isinstance(operand, Reg) else [lifter.read(operand)]
 
 
 def _constant(lifter: Lifter, opcode: Opcode, index: int, value: int) -> list[Term]:
