@@ -44,7 +44,8 @@ def _going_on(step: MirStep) -> MirStep:
 
 def _awaits_masks(facts: Survey) -> bool:
     """Has it, without any marker, an instruction that si-wqm has yet to complete?"""
-    if not facts.function.classes or facts.has(_LOWERED):
+    allocated = not facts.function.classes or "NoVRegs" in facts.function.properties
+    if allocated or facts.has(_LOWERED):
         return False
     return facts.has(PARAMETER_LOADS) or any(
         _lacks_mask(x, facts) for x in facts.each(SET_INACTIVE)
