@@ -6,7 +6,7 @@ the pair that it ends and for the pair that it begins.
 
 from __future__ import annotations
 
-from verifier.contracts import fences, frames, linkage
+from verifier.contracts import frames, linkage
 from verifier.lift.mir.phase import (
     CARRY_PSEUDOS,
     DEALLOCATIONS,
@@ -72,7 +72,8 @@ def _scc_copy(new: Survey, pass_name: str | None) -> SccCopy:
 
 def _dropped(old: Survey, new: Survey, pass_name: str | None) -> tuple[set[str], list[str]]:
     """The events that this pass is there to add or to replace."""
-    dropped, unchecked = fences.dropped(old, new, pass_name)
+    dropped: set[str] = set()
+    unchecked = []
     gained = [name for name, count in new.opcodes.items() if count > old.opcodes[name]]
     # The hazard pass raises the priorities that there are, to make room for those of exports.
     raised = pass_name == "post-RA-hazard-rec" and _priorities(old) != _priorities(new)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from verifier.contracts import convention, entry, frames
+from verifier.contracts import convention, entry, fences, frames
 from verifier.contracts.claims import MirFacts
 from verifier.contracts.phases import phases
 from verifier.lift.mir.program import program_of
@@ -18,6 +18,7 @@ def prepare(before: Function, after: Function, target: Target, options: Options)
     What is learnt of the functions stays in the active term context, so they may not be edited
     while that is in use.
     """
+    before, after, unfenced, guess = fences.align(before, after, target, options.pass_name)
     first, second, unchecked = phases(before, after, target, options)
     framing = frames.frames_of(before, after, target, options)
     initials = entry.initial_values(before, after, target, options)
@@ -27,6 +28,7 @@ def prepare(before: Function, after: Function, target: Target, options: Options)
         MirFacts(before.ir),
         *convention.preserved_registers(before, after, target, options),
         entry.assumptions(before, after, target, options),
-        (*unchecked, *framing.unchecked),
+        (*unfenced, *unchecked, *framing.unchecked),
         framing.fault,
+        guess,
     )

@@ -131,6 +131,8 @@ class AccessChecker:
             access, lambda x: not x.access.coherent and self._same_value(x, access), True
         ):
             refuse("not shown that the scalar cache is up to date for {}")
+        if lacking := self._lacking_policy(access):
+            refuse("{} lacks " + lacking)
         if not self._aligned(access):
             refuse("{} claims more alignment than BEFORE")
         if (added := self._added_claim(access)) is not None:
@@ -173,6 +175,16 @@ class AccessChecker:
         if ours.loaded is None or theirs.loaded is None or ours.place != theirs.place:
             return not ours.store
         return self.kernel.holds(ours.loaded, theirs.loaded, both(ours.when, theirs.when))
+
+    def _lacking_policy(self, access: MemoryAccess) -> str | None:
+        own = access.access.policy
+        others = (x for byte in _bytes(access.place) for x in self._by_byte.get(byte, ()))
+        asked = {name for x in others if x.store == access.store for name in x.access.policy - own}
+        if asked and not self._granted(
+            access, lambda x: x.store == access.store and x.access.policy <= own, True
+        ):
+            return min(asked)
+        return None
 
     def _aligned(self, access: MemoryAccess) -> bool:
         (_, base, offset, _), claimed = access.place, _alignment(access)
@@ -265,6 +277,7 @@ def _key(x: MemoryAccess) -> tuple[object, ...]:
         made.position,
         made.invariant,
         made.coherent,
+        made.policy,
         address,
         loaded,
     )

@@ -12,6 +12,7 @@ from verifier.core.state import lanes_on
 from verifier.core.stores import without_stores
 from verifier.core.trace import TraceEvent, Unproved
 from verifier.core.undefined import plainly_undefined
+from verifier.program.claims import Described
 from verifier.program.effect import Channel, Space
 from verifier.program.location import EXEC, SCRATCH
 from verifier.terms import FALSE, TRUE, Term, both, either, mask_bit, without
@@ -71,6 +72,7 @@ class EventMatcher:
         if not possible(overlap) or not self.holds(ours.earlier, theirs.earlier, overlap):
             return rest
         self._operands(ours, theirs, overlap)
+        self._claims(ours, theirs)
         self._memories(ours, theirs, overlap)
         self._preserved(ours, theirs, overlap)
         self.matches.append((ours, theirs, overlap))
@@ -103,6 +105,13 @@ class EventMatcher:
             if not self.holds(value, other, where, FREE):
                 what = f"not shown that {label} of {name} is the same"
                 raise Unproved(what, theirs.step, (value, other, where))
+
+    def _claims(self, ours: TraceEvent, theirs: TraceEvent) -> None:
+        if ours.event.claims != theirs.event.claims:
+            old, new = (Described(x.event.claims, 0, 0, 0) for x in (ours, theirs))
+            if added := self.pair.facts.added(old, new, [old]):
+                what = f"{_name(theirs)} claims {added}, and BEFORE does not"
+                raise Unproved(what, theirs.step)
 
     def _memories(self, ours: TraceEvent, theirs: TraceEvent, when: Term) -> None:
         """What lies in the function's own frame is dead at its return."""

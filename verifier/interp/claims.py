@@ -10,7 +10,7 @@ from verifier.interp.machine import Run
 from verifier.interp.memory import Site, WordAccess, never_changes
 from verifier.interp.wave import SCRATCH
 from verifier.program.claims import MemoryFacts
-from verifier.program.effect import Channel
+from verifier.program.effect import Channel, Effect, Event
 from verifier.program.program import Program
 from verifier.terms.concrete import lowest
 
@@ -28,8 +28,11 @@ def broken(before: Run, facts: MemoryFacts) -> str | None:
             return "an access leaves its stack object"
     for first, second in _conflicts(before):
         claims = first.access.claims + second.access.claims
-        if any(claim.invariant and not claim.store for claim in claims):
+        constant = first.access.invariant or second.access.invariant
+        if constant or any(claim.invariant and not claim.store for claim in claims):
             return "a store writes what an invariant load reads"
+        if first.store and any(claim.unclobbered for claim in second.access.claims):
+            return "a store writes what a later load claims that nothing has written"
         rounds = [bisect_right(before.rounds, touch.time) for touch in (first, second)]
         same = rounds[0] == rounds[1] and bool(first.lanes & second.lanes)
         for a, b in product(first.access.claims, second.access.claims):
@@ -42,7 +45,7 @@ def reordering_doubt(before: Run, after: Run, facts: MemoryFacts) -> str | None:
     """Were two accesses to one byte reordered that facts which we lack might keep apart?"""
     if _accesses(before.program) == _accesses(after.program):
         return None
-    fences = [x.time for x in before.events.get(Channel.SYNC, ()) if len(x.event.memory) > 1]
+    fences = [x.time for x in before.events.get(Channel.SYNC, ()) if _orders_all(x.event)]
     old, new = _by_site(before), _by_site(after)
     kept: dict[Site, bool] = {}
     for first, second in _conflicts(before):
@@ -62,14 +65,22 @@ def reordering_doubt(before: Run, after: Run, facts: MemoryFacts) -> str | None:
     return None
 
 
+def _orders_all(event: Event) -> bool:
+    order = event.order
+    return len(order.releases | order.acquires if order else event.memory) > 1
+
+
 def _accesses(program: Program) -> dict[int, list[object]]:
     """What each block's accesses say that they touch, in order."""
     return {
-        block: [
-            access.claims for step in steps for access in step.effect.loads + step.effect.stores
-        ]
+        block: [claims for step in steps for claims in _claims(step.effect)]
         for block, steps in program.blocks.items()
     }
+
+
+def _claims(effect: Effect) -> list[object]:
+    of_event = [effect.event.claims] if effect.event and effect.event.claims else []
+    return [*(access.claims for access in effect.loads + effect.stores), *of_event]
 
 
 def _fenced(first: WordAccess, second: WordAccess, fences: list[int]) -> bool:

@@ -40,6 +40,10 @@ class Code:
         self.when = slot(event.when if event else t.TRUE)
         self.results = [slot(placeholder) for placeholder, _, _ in event.results] if event else []
         self.before_event = compiler.cut()
+        order = event.order if event else None
+        self.own = (
+            [self._transfer(x, x.value) for x in order.loads or order.stores] if order else []
+        )
         self.writes = [slot(write.value) for write in effect.writes]
         self.tests = [
             slot(x.value) for x in effect.writes if x.value.op is ops.BALLOT or x.location == SCC

@@ -10,14 +10,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, islice, zip_longest
 
-from verifier.interp import scratch
+from verifier.interp import reordering, scratch
 from verifier.interp.machine import End, Occurrence, Run
 from verifier.interp.memory import Content, Site
 from verifier.interp.wave import SCRATCH, Word
 from verifier.program.effect import Channel, Space
 from verifier.program.location import Location
 from verifier.program.pair import Pair, PreservedRegister
-from verifier.terms import ops
+from verifier.terms import TRUE, ops
 from verifier.terms.concrete import WORD, Vague, Value, in_lane, lowest, members, vague
 
 Times = tuple[int | None, int | None]
@@ -90,6 +90,7 @@ def _channel(before: Run, after: Run, channel: Channel) -> Iterator[Difference]:
         ours, theirs = ([x for x in events if x.exec] for events in (ours, theirs))
         never = (None, None)
         yield Difference("event", "", "", "", None, never, never, _idle_doubt(idle[0]))
+    excused: dict[Site, None] = {}  # words that differed at an event which does not order them
     for number, (old, new) in enumerate(zip_longest(ours, theirs), 1):
         times = (old and old.time, new and new.time)
         if old is None or new is None or old.event.kind != new.event.kind:
@@ -98,9 +99,14 @@ def _channel(before: Run, after: Run, channel: Channel) -> Iterator[Difference]:
             if not (cut_short and None in times):
                 kinds = [x.event.kind if x else "none" for x in (old, new)]
                 lane = lowest(x.exec) if (x := old or new).event.needs_lanes else None
-                doubt = _order_doubt(ours[number - 1 :], theirs[number - 1 :])
+                rest = ours[number - 1 :], theirs[number - 1 :]
+                doubt = _order_doubt(*rest) or reordering.event_doubt(*rest)
                 what = f"event {number}"
                 yield Difference("event", what, kinds[0], kinds[1], lane, times, times, doubt)
+            return
+        moved = old.own != new.own or old.event.claims != new.event.claims
+        if moved and (doubt := reordering.event_doubt(ours[number - 1 :], theirs[number - 1 :])):
+            yield Difference("event", "", "", "", None, times, times, doubt)
             return
         if old.event.sees_exec and old.exec != new.exec:
             what, lane = f"EXEC at `{_name(old)}`", lowest(old.exec ^ new.exec)
@@ -108,7 +114,7 @@ def _channel(before: Run, after: Run, channel: Channel) -> Iterator[Difference]:
             return
         yield from _operands(before, old, new)
         if channel is Channel.SYNC:
-            yield from _memory(before, after, old, new, number)
+            yield from _memory(before, after, old, new, number, excused)
 
 
 def _order_doubt(ours: list[Occurrence], theirs: list[Occurrence]) -> str | None:
@@ -164,6 +170,8 @@ def _operands(before: Run, old: Occurrence, new: Occurrence) -> Iterator[Differe
             what = f"{operand.label} of `{_name(old)}`"
             doubt = None if certain else _hangs_on(a.cause or b.cause)
             shown = _show(a, lane), _show(b, lane)
+            if other is None and operand.value is TRUE:
+                shown = "guaranteed", "missing"
             yield Difference("value", what, *shown, named, times, times, doubt)
 
 
@@ -176,18 +184,26 @@ def _word(value: Value, width: int, run: Run) -> Vague:
 
 
 def _memory(
-    before: Run, after: Run, old: Occurrence, new: Occurrence, number: int
+    before: Run,
+    after: Run,
+    old: Occurrence,
+    new: Occurrence,
+    number: int,
+    excused: dict[Site, None],
 ) -> Iterator[Difference]:
-    for site in dict.fromkeys([*old.stored, *new.stored]):
+    for site in dict.fromkeys([*old.stored, *new.stored, *excused]):
         if site[0] == SCRATCH and not scratch.is_seen(before, old, site):
             continue
         a, b = before.memory.at_event(site, number), after.memory.at_event(site, number)
         changed = (a.bits ^ b.bits) & ~a.undefined
         if not changed:
+            excused.pop(site, None)
             continue
-        doubt = None
+        doubt = reordering.store_doubt(before, after, old, new, site)
         notes: tuple[str, ...] = ()
-        if not changed & ~(a.opaque | b.opaque):
+        if doubt:
+            excused[site] = None
+        elif not changed & ~(a.opaque | b.opaque):
             doubt = _hangs_on(a.cause or b.cause)
             if _against_free_bits(before, site, a, b, changed):
                 doubt, notes = None, (_FREE_BITS,)

@@ -6,7 +6,7 @@ whatever bits stand in for undefined ones, so its run is one that the hardware c
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
@@ -52,6 +52,7 @@ class Occurrence(NamedTuple):
     exec: int
     operands: list[Value]
     stored: list[Site]  # the words stored since the last event that saw their memory
+    own: Set[Site] = frozenset()  # the words that it accesses itself
 
 
 class Record(NamedTuple):
@@ -115,6 +116,9 @@ class Machine:
         self.run = Run(program, self.registers, self.memory)
         self.exec = 0
         self.exacting = False  # an access through another descriptor misses the stack
+        self.fences = True  # without, a fence or a cache control is no event
+        # The events whose address BEFORE leaves open, so that neither version's bytes count.
+        self.unplaced: set[int] = set()
         self._initials: dict[Location, Value] = {}
         self._answers = 0
         self._mark: tuple[int, tuple[int, int], int, dict[Location, Value]] | None = None
@@ -321,6 +325,9 @@ class Machine:
     def _event(self, step: Step, event: Event, code: Code, slots: list[Value]) -> bool:
         if self.strict and event.unreachable:
             raise _Discard("it reaches code that is marked unreachable")
+        if event.order and event.order.fence and not self.fences:
+            self.memory.clear_scalar_cache()
+            return False
         lanes = self.exec if event.needs_lanes else self.lanes.full
         if not self._steering(slots[code.when], lanes, "whether an event happens"):
             for slot, (placeholder, varying, _) in zip(code.results, event.results, strict=True):
@@ -330,20 +337,47 @@ class Machine:
         if event.opaque:
             self._steer(step.instruction.opcode)
         earlier = self.run.events.setdefault(event.channel, [])
-        stored = []
-        if event.channel is Channel.SYNC:
-            memories = (
-                (GLOBAL, LDS, SCRATCH) if event.ends else map(MEMORY_OF.__getitem__, event.memory)
-            )
-            stored = self.memory.publish(memories)
+        own = self._own_words(step, code, slots) if code.own else frozenset[Site]()
+        stored = self._publish(event, own) if event.channel is Channel.SYNC else []
         self._answers += bool(event.results or event.memory)
         for slot, (placeholder, varying, index) in zip(code.results, event.results, strict=True):
             key = Answer(event.channel.value, len(earlier), index)
             request = Request(key, placeholder.width, varying, (step.effect, index))
             slots[slot] = self.inputs.value(request)
         operands = [slots[slot] for slot in code.operands]
-        earlier.append(Occurrence(event, step, self.run.steps, self.exec, operands, stored))
+        earlier.append(Occurrence(event, step, self.run.steps, self.exec, operands, stored, own))
         return event.ends
+
+    def _own_words(self, step: Step, code: Code, slots: list[Value]) -> Set[Site]:
+        """A volatile or atomic store is carried out here. A load gets what the event gives back."""
+        order, words = step.effect.event and step.effect.event.order, set[Site]()
+        self.run.accesses[self.run.steps] = step
+        for transfer in code.own:
+            run_nodes(transfer.nodes, slots)
+        for transfer in code.own:
+            address, when = vague(slots[transfer.base]), vague(slots[transfer.when])
+            lanes = self.exec if transfer.access.masked else self.lanes.full
+            unsure = (
+                self.lanes.where(address.undefined | address.opaque) | when.undefined | when.opaque
+            )
+            if self.strict and unsure & lanes:
+                self.unplaced.add(self.memory.events)
+            if self.memory.events not in self.unplaced and lanes & when.bits:
+                value = None if order and order.loads else slots[transfer.value]
+                words |= self.memory.access_at_event(
+                    transfer.access, address.bits, value, int(lanes & when.bits), self.run.steps
+                )
+        return words
+
+    def _publish(self, event: Event, own: Set[Site]) -> list[Site]:
+        order = event.order
+        seen = [GLOBAL, LDS, SCRATCH] if event.ends else [MEMORY_OF[x] for x in event.memory]
+        # A callee or assembly may invalidate the scalar cache.
+        if order.clears_scalar_cache if order else SCRATCH in seen:
+            self.memory.clear_scalar_cache()
+        if order and order.loads and order.stores:
+            self.memory.update(own, self.run.steps)
+        return self.memory.publish(seen, [MEMORY_OF[x] for x in order.acquires] if order else seen)
 
     def _write(self, effect: Effect, code: Code, slots: list[Value]) -> None:
         registers, vector, full = self.registers, self.program.vector, self.lanes.full

@@ -7,6 +7,7 @@ pointer reaches LDS or scratch if its high word is that aperture, and else globa
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -78,7 +79,10 @@ class Memory:
         self.history: dict[Site, list[tuple[int, Content]]] = {}
         # The events at which the environment may change each memory.
         self._chances: dict[str, list[int]] = {GLOBAL: [], LDS: [], SCRATCH: []}
+        self._updates: dict[Site, list[int]] = {}  # and those at which an atomic changes one word
         self._pending: dict[Site, dict[int, Content]] = {}
+        # The words that the scalar cache may hold an old copy of, each with the events before that.
+        self._stale: dict[Site, int] = {}
 
     def load(self, access: Access, address: Bits, lanes: int, time: int) -> Value:
         """A scalar load sees any lane's store, and races unless all of `lanes` made it."""
@@ -91,6 +95,8 @@ class Memory:
                 bits = undefined = opaque = 0
                 for site, mask, shift in pieces:
                     word = self._seen(site, mask, readers, access)
+                    if not access.coherent and site in self._stale:
+                        word = self._cached(site, word, access)
                     bits |= (word.bits & mask) << 32 >> shift
                     if word.undefined or word.opaque:
                         undefined |= (word.undefined & mask) << 32 >> shift
@@ -106,6 +112,8 @@ class Memory:
         for start, group in self._groups(access, address, lanes):
             for site, mask, shift in self._pieces(access, start, group, True, time):
                 views = self._pending.setdefault(site, {})
+                if access.coherent:
+                    self._stale.setdefault(site, self.events)
                 for lane in members(group):
                     bits, undefined, opaque = (x[lane] << shift >> 32 & mask for x in columns)
                     new = Content(bits, undefined, opaque, known.cause, mask, time, lane)
@@ -114,7 +122,31 @@ class Memory:
                 if len(views) > 2 and not self.race and _conflict(views, mask):
                     self.race = "two lanes store different values to one byte"
 
-    def publish(self, memories: Iterable[str]) -> list[Site]:
+    def access_at_event(
+        self, access: Access, address: Bits, value: Value | None, lanes: int, time: int
+    ) -> set[Site]:
+        """The words of an event's own access. It may race, and its alignment is not asked."""
+        excluded, start = (self.race, self.fault), len(self.touches)
+        if value is None:
+            for first, group in self._groups(access, address, lanes):
+                self._pieces(access, first, group, False, time)
+        else:
+            self.store(access, address, value, lanes, time)
+        self.race, self.fault = excluded
+        return {touch.site for touch in self.touches[start:]}
+
+    def update(self, sites: Iterable[Site], time: int) -> None:
+        """An atomic changes these words at the event to come, to values that the wave gives."""
+        for site in sites:
+            self._updates.setdefault(site, []).append(self.events + 1)
+            self._stale.setdefault(site, self.events)
+        start = bisect_left(self.touches, time, key=lambda touch: touch.time)
+        self.touches[start:] = [touch._replace(store=True) for touch in self.touches[start:]]
+
+    def clear_scalar_cache(self) -> None:
+        self._stale.clear()
+
+    def publish(self, memories: Iterable[str], changing: Iterable[str]) -> list[Site]:
         """Pass a synchronising event that sees these memories. Gives the words that were stored."""
         seen = set(memories)
         sites = [site for site in self._pending if site[0] in seen]
@@ -122,7 +154,7 @@ class Memory:
             content = self.settled(site, self.events).under(self._pending.pop(site)[_LATEST])
             self.history.setdefault(site, []).append((self.events + 1, content))
         self.events += 1
-        for memory in seen - {SCRATCH}:
+        for memory in set(changing) - {SCRATCH}:
             self._chances[memory].append(self.events)
         return sites
 
@@ -141,6 +173,8 @@ class Memory:
             earlier = (entry for entry in reversed(self.history[site]) if entry[0] <= events)
             stored, content = next(earlier, (0, None))
         chances = self._chances[memory]
+        if site in self._updates:
+            chances = sorted({*chances, *self._updates[site]})
         if load and chances and chances[-1] >= stored:
             self.inputs.word(Word(memory, address, chances[-1]), lane, load)
         changes = self.inputs.changes.get((memory, address), ())
@@ -166,6 +200,14 @@ class Memory:
             return own
         start = self.settled(site, self.events, access)
         return start.under(own) if own else start
+
+    def _cached(self, site: Site, fresh: Content, access: Access) -> Content:
+        """Vector stores do not reach the scalar cache, so either word may be read."""
+        old = self.settled(site, self._stale[site], access)
+        unsure = old.undefined | fresh.undefined | fresh.opaque | old.bits ^ fresh.bits
+        return old._replace(
+            undefined=unsure, opaque=old.opaque | fresh.opaque, cause=fresh.cause or old.cause
+        )
 
     def _groups(self, access: Access, address: Bits, lanes: int) -> list[tuple[int, int]]:
         """Each address, with the lanes that use it. Lanes share no scratch."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import dataclass, replace
 
-from verifier.interp import claims
+from verifier.interp import claims, reordering
 from verifier.interp.compare import Difference, first_difference
 from verifier.interp.frame import Frame
 from verifier.interp.inputs import Chooser, Inputs
@@ -53,23 +53,40 @@ class Bench:
         self, wave: Wave, limits: Limits, chooser: Chooser | None = None, trace: bool = False
     ) -> Trial:
         """With a chooser the wave gains the inputs that it lacks, and must be run again without."""
+        trial, guess = self._compare(wave, limits, chooser, trace, True), self.pair.guess
+        found = trial.difference
+        if found is None or not (guess or found.doubt == reordering.ADDED_FENCE):
+            return trial
+        if guess is None or guess.only_fences:
+            unfenced = self._compare(wave, limits, chooser, trace, False)
+            if unfenced.refutes:
+                return unfenced
+        if guess is None or found.doubt:
+            return trial
+        return replace(trial, difference=replace(found, doubt=guess.doubt))
+
+    def _compare(
+        self, wave: Wave, limits: Limits, chooser: Chooser | None, trace: bool, fences: bool
+    ) -> Trial:
         pair, inputs = self.pair, Inputs(wave, chooser, self.pair.before.stack.placement)
         frame, trace = Frame(pair, inputs), trace or self.traces
-        before = Machine(pair.before, inputs, frame, True, self._loose).execute(limits, trace)
+        first = Machine(pair.before, inputs, frame, True, self._loose)
+        first.fences = fences
+        before = first.execute(limits, trace)
         endless = before.end is End.REPEATS and not pair.before.must_progress
         if not (before.end is End.FINISHED or endless):
             return Trial(inputs, before)
         limits = limits._replace(steps=4 * before.steps + 80 * self.length + 1000)
         machine = Machine(pair.after, inputs, frame, False, {})
         machine.exacting = not before.astray
+        machine.fences, machine.unplaced = fences, first.unplaced
         after = machine.execute(limits, trace)
         difference = first_difference(pair, before, after) or impossible_value(before, after)
         if difference is None or claims.broken(before, pair.facts):
             return Trial(inputs, before, after)
         if difference.doubt is None:
-            difference = replace(
-                difference, doubt=claims.reordering_doubt(before, after, pair.facts)
-            )
+            doubt = claims.reordering_doubt(before, after, pair.facts)
+            difference = replace(difference, doubt=doubt or reordering.change_doubt(before, after))
         return Trial(inputs, before, after, difference)
 
 

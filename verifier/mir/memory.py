@@ -18,7 +18,7 @@ _ACCESS = re.compile(
     r'(?P<flags>(?:(?:volatile|non-temporal|dereferenceable|invariant|"[^"]*")\s+)*)'
     r"(?P<load>load\s+)?(?P<store>store\s+)?"
     r'(?:syncscope\("(?P<scope>[^"]*)"\)\s+)?'
-    rf"(?:(?P<ordering>{_ORDERING})\s+(?:(?:{_ORDERING})\s+)?)?"
+    rf"(?:(?P<ordering>{_ORDERING})\s+(?:(?P<failure>{_ORDERING})\s+)?)?"
     rf"(?:\((?P<type>[^()]*)\)|(?P<bytes>{NUMBER})|unknown-size)"
     r"(?:\s+(?:from|into|on)\s+(?P<base>\S.*))?"
 )
@@ -61,6 +61,7 @@ def _operand(text: str) -> MemOperand:
         scope=match["scope"],
         metadata=metadata,
         text=text,
+        failure_ordering=match["failure"],
     )
 
 
@@ -122,8 +123,7 @@ def format_memory(operand: MemOperand) -> str:
     words += ["load"] * operand.load + ["store"] * operand.store
     if operand.scope is not None:
         words.append(f'syncscope("{operand.scope}")')
-    if operand.ordering:
-        words.append(operand.ordering)
+    words += filter(None, (operand.ordering, operand.failure_ordering))
     words.append("unknown-size" if operand.size is None else f"(s{operand.size * 8})")
     if operand.base or operand.offset:
         words.append("on" if operand.load and operand.store else "from" if operand.load else "into")

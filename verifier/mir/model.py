@@ -104,6 +104,7 @@ class MemOperand:
     scope: str | None = None  # the syncscope
     metadata: tuple[tuple[str, str], ...] = ()  # ("tbaa", "!5"), ("alias.scope", "!7"), ...
     text: str = ""
+    failure_ordering: str | None = None  # of a compare-and-swap
 
     def __hash__(self) -> int:
         return hash((self.text, self.base, self.offset))

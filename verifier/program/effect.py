@@ -77,6 +77,7 @@ class Access:
     arguments: tuple[Term, ...] = ()
     invariant: bool = False  # a load of bytes that nothing writes while the function runs
     coherent: bool = True  # a load that is sure to see the wave's earlier vector stores
+    policy: frozenset[str] = frozenset()  # what it asks of the caches; AFTER may only ask more
 
 
 class Channel(StrEnum):
@@ -107,6 +108,19 @@ def in_order(words: Iterable[tuple[Term, bool]]) -> tuple[Returned, ...]:
     return tuple([Returned(word, varies, n) for n, (word, varies) in enumerate(words)])
 
 
+class Synchronization(NamedTuple):
+    """What surely may not move across an event. A wave refutes no more; a proof moves nothing."""
+
+    spaces: frozenset[Space]  # that it accesses, or whose events it orders
+    releases: frozenset[Space]  # earlier accesses to these stay before it
+    acquires: frozenset[Space]  # later ones stay after it
+    series: frozenset[str] = frozenset()  # events that share one keep their order
+    loads: tuple[Access, ...] = ()  # its own bytes
+    stores: tuple[Access, ...] = ()  # with loads too, their values are not what is stored
+    fence: bool = False  # it is there only to order others
+    clears_scalar_cache: bool = False
+
+
 @dataclass(frozen=True, slots=True)
 class Event:
     """Something that the outside sees. What it gives back is an input of the run."""
@@ -127,6 +141,8 @@ class Event:
     # What the instruction warns later passes of, such as "it may overwrite $vgpr2". AFTER's event
     # must declare no less. No wave shows a lost warning, so that alone refutes nothing.
     declares: frozenset[str] = frozenset()
+    claims: tuple[MemoryClaim, ...] = ()
+    order: Synchronization | None = None  # without one, it orders all of `memory` both ways
 
 
 class Claim(NamedTuple):

@@ -18,6 +18,14 @@ class PreservedRegister:
     excuse: str | None = None  # why AFTER is not to blame on a wave on which BEFORE breaks it too
 
 
+@dataclass(frozen=True, slots=True)
+class Guess:
+    """The events of the two versions were paired in one of several ways, so a wave may mislead."""
+
+    doubt: str
+    only_fences: bool  # then a difference stands if it remains without them
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Pair:
     before: Program
@@ -30,3 +38,4 @@ class Pair:
     assumptions: tuple[str, ...] = ()
     unchecked: tuple[str, ...] = ()
     fault: str | None = None  # why AFTER is not all that its program says, so that no proof counts
+    guess: Guess | None = None

@@ -14,7 +14,8 @@ from typing import Any
 from verifier import terms as t
 from verifier.errors import Undecided
 from verifier.isa.lifter import Lifter, Meaning
-from verifier.isa.memory import formats, lds, transfer
+from verifier.isa.memory import events, formats, lds, transfer
+from verifier.isa.memory.ordering import is_ordered
 from verifier.isa.memory.transfer import Address, Shape
 from verifier.mir.model import FrameIndex, Instruction, Reg
 from verifier.program.effect import Space
@@ -47,7 +48,7 @@ def meaning(name: str) -> Meaning | None:
     if "LDS" in rest:
         shape = transfer.shape_of([word for word in rest if word != "LDS"])
         if shape is None or action == "STORE":
-            return partial(transfer.unmodelled, name, Space.FLAT)
+            return partial(events.unmodelled, name, Space.FLAT)
         return lambda lifter: lds.fill(lifter, _place(lifter), shape)
     if rest[0] == "FORMAT":
         return partial(_typed_load if action == "LOAD" else _typed_store, rest)
@@ -160,9 +161,9 @@ def _opaque(lifter: Lifter, kind: str) -> None:
     count = len(lifter.span(lifter.register("vdata")).locations)
     status = _has_status(lifter)
     kind += " with status" if status else ""
-    if transfer.is_ordered(lifter):
+    if is_ordered(lifter.instruction):
         values = {"address": arguments, "preset": transfer.preset(lifter)}
-        transfer.event(lifter, kind, values, Space.BUFFER)
+        events.of_values(lifter, kind, values, Space.BUFFER)
         return
     parts = [f"word {index}" for index in range(count)]
     lifter.write("vdata", transfer.opaque_words(lifter, f"a {kind}", parts, arguments, status))
@@ -177,7 +178,7 @@ def _componentwise(lifter: Lifter, name: Sequence[str]) -> formats.Format | None
     if not lifter.has("format") or "D16" in name or _has_status(lifter):
         return None
     found = formats.decode(lifter.immediate("format"), lifter.target.generation)
-    if found is None or found.components < len(name[1]) or transfer.is_ordered(lifter):
+    if found is None or found.components < len(name[1]) or is_ordered(lifter.instruction):
         return None
     return found
 
@@ -187,11 +188,13 @@ def _typed_load(name: Sequence[str], lifter: Lifter) -> None:
     if found is None:
         _opaque(lifter, _typed_kind(lifter, "load", name))
         return
-    place, words = _place(lifter), []
+    place, words, policy = _place(lifter), [], transfer.policy(lifter, True)
     convert = Operation(f"{found.bits}-bit {found.number} from a buffer")
     for index in range(len(name[1])):
         value = lifter.placeholder(found.bits)
-        lifter.loads.append(place.piece(index * found.bits // 8, value, lifter.instruction.memory))
+        lifter.loads.append(
+            place.piece(index * found.bits // 8, value, lifter.instruction.memory, policy)
+        )
         words.append(value if found.bits == 32 else t.apply(convert, 32, value))
     lifter.write("vdata", words)
 
@@ -201,9 +204,12 @@ def _typed_store(name: Sequence[str], lifter: Lifter) -> None:
     # What a store does to the components that it has no data for differs between generations.
     if found is None or found.components != len(name[1]):
         values = {"address": [place.address()], "data": lifter.words("vdata")}
-        transfer.event(lifter, _typed_kind(lifter, "store", name), values, place.space)
+        events.of_values(lifter, _typed_kind(lifter, "store", name), values, place.space)
         return
     convert = Operation(f"{found.bits}-bit {found.number} for a buffer")
+    policy = transfer.policy(lifter, False, True)
     for index, word in enumerate(transfer.data(lifter, "vdata", Shape(4 * found.components))):
         value = word if found.bits == 32 else t.apply(convert, found.bits, word)
-        lifter.stores.append(place.piece(index * found.bits // 8, value, lifter.instruction.memory))
+        lifter.stores.append(
+            place.piece(index * found.bits // 8, value, lifter.instruction.memory, policy)
+        )

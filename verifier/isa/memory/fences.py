@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import re
-from functools import partial
+from dataclasses import replace
 
-from verifier.isa import signals
-from verifier.isa.lifter import Meaning
-from verifier.program.effect import Space
+from verifier.isa.lifter import Lifter, Meaning
+from verifier.isa.memory.events import guarantee
+from verifier.isa.memory.ordering import SHARED
+from verifier.mir.model import Imm, Instruction
+from verifier.program.effect import Event, Space, Synchronization
 
 FENCE = "ATOMIC_FENCE"
 CACHE_CONTROL = re.compile(
@@ -15,9 +17,51 @@ CACHE_CONTROL = re.compile(
     r"|S_DCACHE_(INV|WB)(_VOL)?|S_GL1_INV|S_ICACHE_INV"
 )
 
+# By the numbers of LLVM's AtomicOrdering.
+_ORDERINGS = {4: ("acquire",), 5: ("release",), 6: ("acquire", "release")}
+_ORDERINGS[7] = (*_ORDERINGS[6], "seq_cst")
+_GLOBAL, _NOWHERE = frozenset({Space.GLOBAL}), frozenset[Space]()
+
 
 def meaning(name: str) -> Meaning | None:
-    if name != FENCE and not CACHE_CONTROL.fullmatch(name):
-        return None
-    memory = (Space.GLOBAL, Space.LDS) if name == FENCE else (Space.GLOBAL,)
-    return partial(signals.signal, kind=name, memory=memory, skippable=True)
+    return _fence if name == FENCE else _cache_control if CACHE_CONTROL.fullmatch(name) else None
+
+
+def immediates(instruction: Instruction) -> tuple[int, ...]:
+    return tuple([x.value for x in instruction.operands if type(x) is Imm])
+
+
+def writes_back(name: str) -> bool:
+    """The first level is written through, so WBINVL1 only invalidates."""
+    return "WB" in name and "WBINVL1" not in name
+
+
+def _fence(lifter: Lifter) -> None:
+    number, scope = lifter.immediate(0), lifter.immediate(1)
+    kinds = _ORDERINGS.get(number, (f"ordering {number}",))
+    shared = frozenset(SHARED)
+    order = Synchronization(
+        shared,
+        shared if "release" in kinds else _NOWHERE,
+        shared if "acquire" in kinds else _NOWHERE,
+        fence=True,
+    )
+    operands = tuple(guarantee(f"{kind} ordering") for kind in kinds)
+    lifter.event = Event(
+        f"{FENCE} at scope {scope}", operands, memory=SHARED, needs_lanes=True, order=order
+    )
+
+
+def _cache_control(lifter: Lifter) -> None:
+    """The scalar unit runs its own whatever EXEC is."""
+    name = lifter.instruction.opcode
+    order = Synchronization(
+        _GLOBAL,
+        _GLOBAL if writes_back(name) else _NOWHERE,
+        _GLOBAL if "INV" in name else _NOWHERE,
+        fence=True,
+        clears_scalar_cache=name.startswith("S_DCACHE_INV"),
+    )
+    kind = " ".join([name, *map(str, immediates(lifter.instruction))])
+    event = Event(kind, memory=(Space.GLOBAL,), order=order)
+    lifter.event = event if name.startswith("S_") else replace(event, needs_lanes=True)

@@ -8,7 +8,8 @@ from functools import partial
 from verifier import terms as t
 from verifier.errors import Undecided
 from verifier.isa.lifter import Lifter, Meaning
-from verifier.isa.memory import lds, transfer
+from verifier.isa.memory import events, lds, transfer
+from verifier.isa.memory.ordering import is_ordered
 from verifier.isa.memory.transfer import Address, Shape
 from verifier.program.effect import Space
 from verifier.program.location import M0, physical
@@ -33,7 +34,7 @@ def meaning(name: str) -> Meaning | None:
         return partial(_transposed, "_".join([family, action, *rest]))
     shape = transfer.shape_of(rest[1:] if rest[0] == "LDS" else rest)
     if shape is None or "ADDTID" in rest:
-        return partial(transfer.unmodelled, name, Space.FLAT)
+        return partial(events.unmodelled, name, Space.FLAT)
     if rest[0] == "LDS":
         return partial(_load_to_lds, family, shape)
     return partial(_load if action == "LOAD" else _store, family, shape)
@@ -91,15 +92,17 @@ def _transposed(kind: str, lifter: Lifter) -> None:
 
 def _block(family: str, action: str, lifter: Lifter) -> None:
     """Each bit of M0 picks one of 32 VGPRs. One that is skipped leaves a gap in memory."""
-    if transfer.is_ordered(lifter):
+    if is_ordered(lifter.instruction):
         raise Undecided(f"a volatile {lifter.instruction.opcode} is not modelled")
     place, mask = _place(lifter, family, 4), lifter.held(M0)
     name = "vdst" if action == "LOAD" else "vdata"
-    kept = []
+    kept, policy = [], transfer.policy(lifter, action == "LOAD", action == "STORE")
     for index, word in enumerate(lifter.words(name)):
         picked = t.eq(t.extract(mask, index, 1), 1)
         value = lifter.placeholder() if action == "LOAD" else word
-        access = replace(place.piece(4 * index, value, lifter.instruction.memory), when=picked)
+        access = replace(
+            place.piece(4 * index, value, lifter.instruction.memory, policy), when=picked
+        )
         (lifter.loads if action == "LOAD" else lifter.stores).append(access)
         kept.append(t.select(picked, value, word))
     if action == "LOAD":

@@ -13,7 +13,8 @@ from functools import partial
 from verifier import terms as t
 from verifier.errors import Undecided
 from verifier.isa.lifter import Lifter, Meaning
-from verifier.isa.memory import transfer
+from verifier.isa.memory import events, transfer
+from verifier.isa.memory.ordering import is_ordered
 from verifier.program.effect import Space
 from verifier.terms import Term
 
@@ -64,7 +65,7 @@ def _write(operation: str, lifter: Lifter) -> None:
         "data": lifter.words("vdata"),
     }
     kind = f"{_kind(lifter, operation)} dmask {lifter.immediate('dmask')}"
-    transfer.event(lifter, kind, values, Space.GLOBAL)
+    events.of_values(lifter, kind, values, Space.GLOBAL)
 
 
 def _has_status(lifter: Lifter) -> bool:
@@ -97,9 +98,9 @@ def _read(operation: str, lifter: Lifter) -> None:
         arguments += [t.at(x, lane) for x in _address(lifter, operation, True) for lane in quad]
     arguments += _descriptors(lifter)
     parts = _channels(lifter, operation, count)
-    if transfer.is_ordered(lifter):
+    if is_ordered(lifter.instruction):
         values = {"operand": arguments, "preset": transfer.preset(lifter)}
-        transfer.event(lifter, f"{kind}: {', '.join(parts)}", values, Space.GLOBAL)
+        events.of_values(lifter, f"{kind}: {', '.join(parts)}", values, Space.GLOBAL)
     elif operation in ("IMAGE_GET_RESINFO", "IMAGE_GET_LOD"):
         lifter.write(0, [t.apply(t.Operation(f"{x} of {kind}"), 32, *arguments) for x in parts])
     else:

@@ -6,16 +6,19 @@ give the same pieces. Volatile and atomic accesses are events.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from verifier import terms as t
 from verifier.errors import Undecided
 from verifier.isa.lifter import Lifter
-from verifier.mir.model import Imm, MemOperand, Reg
-from verifier.program.effect import Access, Event, Observed, Space, in_order
-from verifier.program.location import M0, wave
+from verifier.isa.memory import events
+from verifier.isa.memory.ordering import cache_policy, is_ordered
+from verifier.mir.model import MemOperand
+from verifier.program.effect import Access, Observed, Space
+from verifier.program.location import wave
 from verifier.terms import Operation, Term, arithmetic
 from verifier.terms.node import PLACEHOLDER
 
@@ -71,7 +74,9 @@ class Address:
             return t.add(self.base, self.offset)
         return t.apply(_ADDRESS, 64, t.add64(self.base, t.const(self.offset, 64)))
 
-    def piece(self, start: int, value: Term, claims: tuple[MemOperand, ...]) -> Access:
+    def piece(
+        self, start: int, value: Term, claims: tuple[MemOperand, ...], policy: frozenset[str]
+    ) -> Access:
         base, offset, when = self.base, self.offset + start, t.TRUE
         if self.swizzled and start:
             base, offset = t.apply(_SWIZZLED_PIECE, 64, base, t.const(start)), 0
@@ -90,6 +95,7 @@ class Address:
             self.descriptor,
             invariant=_never_written(claims, self.space is Space.BUFFER and self.masked),
             coherent=self.masked,
+            policy=policy,
         )
 
     def observed(self, label: str = "address") -> Iterator[Observed]:
@@ -109,43 +115,43 @@ def _never_written(claims: tuple[MemOperand, ...], through_resource: bool) -> bo
     )
 
 
-def is_ordered(lifter: Lifter) -> bool:
-    """Is the access volatile, or atomic with an ordering?"""
-    answers = {
-        "volatile" in claim.flags or claim.ordering not in (None, "unordered")
-        for claim in lifter.instruction.memory
-    }
-    if len(answers) > 1:
-        raise Undecided(f"{lifter.instruction.opcode} is volatile on some paths only")
-    return True in answers
-
-
 def load(lifter: Lifter, places: Sequence[Address], size: int) -> list[Term]:
     """`size` bytes from each place, a piece at a time."""
-    widths = [8 * min(4, size - start) for start in range(0, size, 4)]
-    values = [lifter.placeholder(width) for _ in places for width in widths]
-    if is_ordered(lifter):
-        results = [lifter.placeholder() for _ in values]
-        synchronise(lifter, f"load of {size} bytes", places, [], results)
-        return [t.extract(x, 0, value.width) for x, value in zip(results, values, strict=True)]
-    pieces = list(_pieces(lifter, places, values))
+    widths = [8 * min(4, size - start) for start in range(0, size, 4)] * len(places)
+    if is_ordered(lifter.instruction):
+        results = [lifter.placeholder() for _ in widths]
+        pieces = list(_pieces(lifter, places, [t.const(0, x) for x in widths], True, False))
+        _synchronise(lifter, f"load of {size} bytes", places, [], results, (pieces, ()))
+        return [t.extract(x, 0, width) for x, width in zip(results, widths, strict=True)]
+    pieces = list(_pieces(lifter, places, [*map(lifter.placeholder, widths)], True, False))
     lifter.loads += pieces
     return [t.select(x.when, x.value, t.const(0, x.value.width)) for x in pieces]
 
 
 def store(lifter: Lifter, places: Sequence[Address], values: Sequence[Term]) -> None:
     """An equal share of the values to each place."""
-    if is_ordered(lifter):
+    pieces = list(_pieces(lifter, places, values, False, True))
+    if is_ordered(lifter.instruction):
         size = sum(value.width for value in values) // 8 // len(places)
-        synchronise(lifter, f"store of {size} bytes", places, values, [])
+        _synchronise(lifter, f"store of {size} bytes", places, values, [], ((), pieces))
     else:
-        lifter.stores += _pieces(lifter, places, values)
+        lifter.stores += pieces
 
 
-def _pieces(lifter: Lifter, places: Sequence[Address], values: Sequence[Term]) -> Iterator[Access]:
-    share = len(values) // len(places)
+def _pieces(
+    lifter: Lifter, places: Sequence[Address], values: Sequence[Term], loads: bool, stores: bool
+) -> Iterator[Access]:
+    share, asked = len(values) // len(places), policy(lifter, loads, stores)
     for index, value in enumerate(values):
-        yield places[index // share].piece(4 * (index % share), value, lifter.instruction.memory)
+        place = places[index // share]
+        yield place.piece(4 * (index % share), value, lifter.instruction.memory, asked)
+
+
+def policy(lifter: Lifter, loads: bool, stores: bool = False) -> frozenset[str]:
+    """A scalar store stays in the scalar cache until that is written back."""
+    asked = cache_policy(lifter, loads, stores)
+    vector = stores and not lifter.instruction.opcode.startswith("S_")
+    return asked | {"the path through the vector caches"} if vector else asked
 
 
 def load_register(lifter: Lifter, place: Address, shape: Shape, name: str) -> None:
@@ -183,78 +189,25 @@ def atomic(lifter: Lifter, kind: str, places: Sequence[Address], sources: Sequen
     """A read-modify-write. The forms with and without a result are the same event."""
     whole = not places[0].masked
     values = [word for name in sources for word in lifter.words(name, whole)]
-    synchronise(lifter, f"atomic {kind}", places, values, _results(lifter))
+    words = 2 if re.search(r"(_X2|64)$", kind) else 1
+    pieces = list(_pieces(lifter, places, [t.const(0)] * words * len(places), True, True))
+    _synchronise(lifter, f"atomic {kind}", places, values, events.results(lifter), (pieces, pieces))
 
 
-def synchronise(
+def _synchronise(
     lifter: Lifter,
     what: str,
     places: Sequence[Address],
     values: Sequence[Term],
     results: Sequence[Term],
+    accesses: tuple[Sequence[Access], Sequence[Access]],
 ) -> None:
     space, masked = places[0].space, places[0].masked
     operands = list(places[0].observed())
     operands += [Observed("second address", place.address(), masked) for place in places[1:]]
     operands += [Observed(f"data word {i}", value, masked) for i, value in enumerate(values)]
-    lifter.event = Event(
-        f"{space.value} {what}",
-        tuple(operands),
-        in_order((placeholder, masked) for placeholder in results),
-        memory=_reach(lifter, space),
-        sees_exec=masked,
-        needs_lanes=masked,
-    )
-
-
-def _reach(lifter: Lifter, space: Space) -> tuple[Space, ...]:
-    """An ordered access sees all shared memory. Any other event sees only its own."""
-    if space in (Space.FLAT, Space.SCRATCH):
-        return (Space.GLOBAL, Space.LDS, Space.SCRATCH)
-    if is_ordered(lifter):
-        return (Space.GLOBAL, Space.LDS)
-    return (Space.LDS,) if space is Space.LDS else (Space.GLOBAL,)
-
-
-def _results(lifter: Lifter) -> list[Term]:
-    """Fill each explicit def with placeholders, for an event to fill."""
-    placeholders: list[Term] = []
-    for index in range(lifter.opcode.defs if lifter.opcode else 0):
-        span = lifter.span(lifter.register(index))
-        words = [lifter.placeholder() for _ in span.locations]
-        lifter.write(index, t.extract(words[0], 0, 16) if span.bits == 16 else words)
-        placeholders += words
-    return placeholders
-
-
-def event(lifter: Lifter, kind: str, values: Mapping[str, Sequence[Term]], space: Space) -> None:
-    """A vector access whose bytes are not modelled: the versions must agree on all it is given."""
-    lifter.event = Event(
-        kind,
-        tuple(
-            Observed(f"{label} word {index}", word, True)
-            for label, words in values.items()
-            for index, word in enumerate(words)
-        ),
-        in_order((placeholder, True) for placeholder in _results(lifter)),
-        memory=_reach(lifter, space),
-        sees_exec=True,
-        needs_lanes=True,
-    )
-
-
-def unmodelled(kind: str, space: Space, lifter: Lifter) -> None:
-    """An event of every operand but the cache policy."""
-    assert lifter.opcode is not None
-    values: dict[str, Sequence[Term]] = {}
-    for index, info in enumerate(lifter.opcode.operands):
-        if index >= lifter.opcode.defs and info.name != "cpol":
-            is_register = isinstance(lifter.operand(index), Reg)
-            words = lifter.words(index) if is_register else [lifter.read(index)]
-            values[info.name or f"operand {index}"] = words
-    if "$m0" in lifter.opcode.implicit_uses:
-        values["M0"] = [lifter.held(M0)]
-    event(lifter, kind, values, space)
+    kind = f"{space.value} {what}"
+    lifter.event = events.make(lifter, kind, space, operands, results, accesses, masked)
 
 
 def transposed(lifter: Lifter, kind: str, place: Address) -> None:
@@ -274,7 +227,7 @@ def _opaque_load(lifter: Lifter, name: str, arguments: Sequence[Term]) -> Term:
         Access(
             Space.GLOBAL, t.const(0, 64), 0, placeholder,
             claims=lifter.instruction.memory, opaque=name, arguments=tuple(arguments),
-            invariant=_never_written(lifter.instruction.memory, True),
+            invariant=_never_written(lifter.instruction.memory, True), policy=policy(lifter, True),
         )
     )  # fmt: skip
     return placeholder
@@ -306,8 +259,7 @@ def opaque_words(
 
 def scaled(lifter: Lifter, offset: Term, size: int) -> Term:
     """A register offset, times the access's size if gfx1250's `scale_offset` bit is set."""
-    policy = lifter.operand("cpol") if lifter.has("cpol") else None
-    if isinstance(policy, Imm) and policy.value & 1 << 11 and lifter.target.has("gfx1250-insts"):
+    if events.scales(lifter):
         if not size:
             raise Undecided(f"{lifter.instruction.opcode} with scale_offset is not modelled")
         return t.mul(offset, size)

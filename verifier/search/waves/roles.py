@@ -86,7 +86,8 @@ class Roles:
             placeholders[access.value] = self._source((effect, id(access)))
         for placeholder, _, index in effect.event.results if effect.event else ():
             placeholders[placeholder] = self._source((effect, index))
-        for access in effect.stores:
+        order = effect.event.order if effect.event else None
+        for access in (*effect.stores, *(order.loads or order.stores if order else ())):
             self._address(access, placeholders)
         for location, value, _ in effect.writes:
             locations[location] = self._flow(value, placeholders)
