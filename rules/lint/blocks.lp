@@ -18,3 +18,6 @@ violation("terminator-not-last", J) :- next(I, J), terminator(I), ordinary(J).
 
 reason("branch-not-successor", "a branch goes to a block that is not listed as a successor").
 violation("branch-not-successor", I) :- branches_to(I, B), in_block(I, A), not edge(A, B).
+
+reason("vgpr-msb", "MODE gives a VGPR operand other high bits than those of the register that it names").
+violation("vgpr-msb", I) :- other_high_bits(I).

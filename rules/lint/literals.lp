@@ -1,5 +1,5 @@
 % Constants that do not fit the encoding.
-% Needs: literal( "SOPK"
+% Needs: literal( overflows( "SOPK"
 
 % Equal literals share the one literal field.
 own_literal(I, N) :- literal(I, N), not repeats(I, N, _).
@@ -21,6 +21,6 @@ zero_extends(I) :- named(I, ("S_CMPK_EQ_U32"; "S_CMPK_LG_U32"; "S_CMPK_GT_U32"; 
 sign_extends(I) :- named(I, ("S_CMPK_EQ_I32"; "S_CMPK_LG_I32"; "S_CMPK_GT_I32"; "S_CMPK_GE_I32";
     "S_CMPK_LT_I32"; "S_CMPK_LE_I32"; "S_MOVK_I32"; "S_CMOVK_I32"; "S_ADDK_I32"; "S_MULK_I32")).
 
-reason("immediate-range", "the constant does not fit the instruction's 16-bit field").
+reason("immediate-range", "the constant does not fit its field of the instruction").
 violation("immediate-range", I) :- zero_extends(I), set(I, "simm16", (-32768; 65536)).
 violation("immediate-range", I) :- sign_extends(I), set(I, "simm16", (32768; 65536)).

@@ -19,6 +19,8 @@ violation("extra-operand", I) :- instruction(I, Op), opcode(Op, Count, _), not l
 
 reason("register-expected", "a constant stands where only a register may").
 violation("register-expected", I) :- takes(I, N, _, register), operand(I, N, (immediate; symbol)).
+violation("register-expected", I) :- feature("restricted-soffset"), takes(I, N, "soffset", _),
+    operand(I, N, immediate).
 
 reason("immediate-expected", "a register stands where only an immediate may").
 violation("immediate-expected", I) :- takes(I, N, _, (immediate; constant)), operand(I, N, use).

@@ -23,6 +23,8 @@ tracksRegLiveness: true
 """
 E = "implicit $exec"
 F = "implicit $mode, implicit $exec"
+FLAT = "implicit $exec, implicit $flat_scr"
+MOVES = "V_DUAL_MOV_B32_e32_X_MOV_B32_e32_gfx"
 PAIR = "%0:vreg_64 = COPY $vgpr0_vgpr1; "
 CALL = "$sgpr30_sgpr31 = SI_CALL $sgpr6_sgpr7, 0, csr_amdgpu"
 SDWA = "$vgpr0 = V_XOR_B32_sdwa 0, "
@@ -123,6 +125,58 @@ CASES = [
     ("undefined-register", "gfx900", "S_NOP 0, implicit {$vgpr4_vgpr5|$vgpr3_vgpr4}"),
     ("def-does-not-dominate", "gfx900", DIAMOND + "S_NOP 0, implicit {%1|%0}"),
     ("def-does-not-dominate", "gfx900", DIAMOND + "%2:sreg_32 = PHI {%1|%0}, %bb.0, %1, %bb.1"),
+    (
+        "immediate-range",
+        "gfx900",
+        f"$vgpr0_vgpr1 = DS_READ2_B32_gfx9 $vgpr2, 0, {{256|255}}, 0, {E}",
+    ),
+    (
+        "offset-range",
+        "gfx1030",
+        f"$vgpr0 = GLOBAL_LOAD_DWORD $vgpr2_vgpr3, {{-2049|-2048}}, 0, {E}",
+    ),
+    ("offset-range", "gfx900", f"$vgpr0 = DS_READ_B32_gfx9 $vgpr2, {{65536|-536}}, 0, {E}"),
+    ("offset-range", "gfx1100", f"$vgpr0 = FLAT_LOAD_DWORD $vgpr2_vgpr3, {{-4|4}}, 0, {FLAT}"),
+    ("offset-erratum", "gfx900", f"$vgpr0 = SCRATCH_LOAD_DWORD_SADDR $sgpr4, {{-4|4}}, 0, {FLAT}"),
+    ("offset-erratum", "gfx1010", f"$vgpr0 = SCRATCH_LOAD_UBYTE $vgpr1, {{-1|-4}}, 0, {FLAT}"),
+    (
+        "offset-negative",
+        "gfx1200",
+        "$sgpr4 = S_LOAD_DWORD_{IMM|SGPR_IMM} $sgpr6_sgpr7, {|$sgpr5, }-4, 0",
+    ),
+    (
+        "dpp-control",
+        "gfx942",
+        f"$vgpr0_vgpr1 = V_MOV_B64_dpp $vgpr0_vgpr1, $vgpr2_vgpr3, {{1|337}}, 15, 15, 1, {E}",
+    ),
+    (
+        "dpp-operand",
+        "gfx1100",
+        f"$vgpr0 = V_AND_B32_e64_dpp $vgpr0, $vgpr1, {{$sgpr4|$vgpr2}}, 1, 15, 15, 1, {E}",
+    ),
+    (
+        "dpp-op-sel",
+        "gfx1200",
+        "$vgpr0 = V_MAD_I32_I16_fake16_e64_dpp $vgpr0, {4|0}, $vgpr1, 0, $vgpr2, 0, $vgpr3, 0, 0, "
+        f"1, 15, 15, 1, {E}",
+    ),
+    ("vopd-destinations", "gfx1200", f"$vgpr4, {{$vgpr6|$vgpr7}} = {MOVES}12 $vgpr0, $vgpr1, {E}"),
+    ("vopd-banks", "gfx1100", f"$vgpr4, $vgpr7 = {MOVES}11 $vgpr0, {{$vgpr0|$vgpr1}}, {E}"),
+    (
+        "vopd-overwrite",
+        "gfx1200",
+        f"$vgpr0, $vgpr1 = {MOVES}12 {{$vgpr2, $vgpr0|$vgpr1, $vgpr2}}, {E}",
+    ),
+    (
+        "packed-scalar",
+        "gfx1250",
+        f"$vgpr0_vgpr1 = V_PK_MUL_F32 8, $vgpr2_vgpr3, {{4|0}}, $sgpr4_sgpr5, 0, 0, 0, 0, 0, {F}",
+    ),
+    (
+        "vgpr-msb",
+        "gfx1250",
+        f"S_SET_VGPR_MSB {{1|64}}, implicit-def $mode; bb.1:; $vgpr300 = V_MOV_B32_e32 1, {E}",
+    ),
     ("killed-register", "gfx900", "$vgpr2 = COPY killed $vgpr1; $vgpr0 = COPY {$vgpr1|$vgpr2}"),
     ("killed-register", "gfx900", PAIR + "S_NOP 0, implicit {killed |}%0; S_NOP 0, implicit %0"),
     (
@@ -207,13 +261,31 @@ def test_every_rule_has_a_reason_a_case_and_a_line_in_the_manual():
     folder = engine.rules_folder()
     text = "".join(path.read_text() for path in (folder / "lint").glob("*.lp"))
     derived = set(re.findall(r'violation\("([\w-]+)"', text))
-    assert derived == set(lint.reasons()) == {case[0] for case in CASES} | {"opcode-unavailable"}
+    assert (
+        derived
+        == set(lint.reasons())
+        == {case[0] for case in CASES} | {"opcode-unavailable", "vopd-wave64"}
+    )
     assert derived >= lint.ENCODING | lint.STRICTER
     rows = dict(
         re.findall(r"(?m)^\| `([\w-]+)` \|(.*)", (folder.parent / "docs/rules.md").read_text())
     )
     assert {name for name in derived if "| E" in rows[name]} == lint.ENCODING
     assert {name for name in derived if "S |" in rows[name]} == lint.STRICTER
+
+
+def test_dual_issue_needs_wave32():
+    function = parse_text(text_of(f"$vgpr4, $vgpr5 = {MOVES}11 $vgpr0, $vgpr1, {E}", 1))[0]
+    targets = (target_for(None, "gfx1100", f"+wavefrontsize{size}", 22) for size in (64, 32))
+    assert [names(lint.lint(function, x)) for x in targets] == [{"vopd-wave64"}, set()]
+
+
+@pytest.mark.parametrize(("defined", "broken"), [("COPY $vgpr0", True), ("IMPLICIT_DEF", False)])
+def test_a_part_under_an_early_clobber_counts_if_it_holds_a_value(defined, broken):
+    code = f"$vgpr4 = {defined}; early-clobber $vgpr4_vgpr5, $sgpr_null = "
+    code += f"V_MAD_U64_U32_gfx11_e64 $vgpr0, $vgpr1, $vgpr3_vgpr4, 0, {E}"
+    found = lint.lint(parse_text(text_of(code, 1))[0], target_for(None, "gfx1100", None, 22))
+    assert names(found) == ({"early-clobber"} if broken else set())
 
 
 def test_leaving_out_rule_files_hides_nothing():

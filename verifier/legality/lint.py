@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from verifier.legality import blocks, engine, operands, sync
+from verifier.legality import blocks, engine, operands, sync, vgpr_msb
 from verifier.legality.hazards import table
 from verifier.legality.liveness import Screen
 from verifier.legality.places import place_of
@@ -20,12 +20,15 @@ ENCODING = frozenset(
         "constant-bus",
         "copy-width",
         "dpp-control",
+        "dpp-operand",
+        "dpp-op-sel",
         "extra-operand",
         "immediate-expected",
         "immediate-range",
         "literal-limit",
         "literal-not-allowed",
         "literal-too-wide",
+        "offset-range",
         "operand-bank",
         "operand-direction",
         "operand-width",
@@ -36,6 +39,9 @@ ENCODING = frozenset(
         "sdwa-unavailable",
         "subregister-range",
         "unallocatable-class",
+        "vopd-banks",
+        "vopd-destinations",
+        "vopd-wave64",
     ]
 )
 
@@ -52,6 +58,17 @@ STRICTER = frozenset(
         "register-expected",
         "tuple-alignment",
         "vector-to-scalar-copy",
+        "dpp-operand",
+        "dpp-op-sel",
+        "immediate-range",
+        "offset-erratum",
+        "offset-negative",
+        "offset-range",
+        "vgpr-msb",
+        "vopd-banks",
+        "vopd-destinations",
+        "vopd-overwrite",
+        "vopd-wave64",
     ]
 )
 
@@ -110,6 +127,7 @@ def _newly_broken(
         stage = tuple(name for name in stage if name != "two_address")
     if pass_name == _FIXES_COPIES:
         stage = tuple(name for name in stage if name != _UNIFORM)
+    stage = tuple(name for name in stage if name != "vgprs_lowered")
     old = _findings(before, target, rules, stage, _tracked(before) or _tracked(after))
     was, now = (Counter(f.violation.rule for f in findings) for findings in (old, found))
     known = {(f.violation.rule, f.family) for f in old}
@@ -151,6 +169,7 @@ def _stage(function: Function, target: Target, pass_name: str | None) -> tuple[s
         "selected": pass_name in _SELECTORS,
         _UNIFORM: pass_name not in _SELECTORS if pass_name else "IsSSA" not in function.properties,
         "two_address": "TiedOpsRewritten" in function.properties,
+        "vgprs_lowered": pass_name == "amdgpu-lower-vgpr-encoding",
         "allocated": "NoVRegs" in function.properties,
         "newer_than_tables": target.llvm > target.tables.llvm,
     }
@@ -200,6 +219,7 @@ def _shipped(
         yield rule, engine.reasons(operands.program())[rule], position, True
     screen = Screen(function, target)
     facts = list(blocks.facts(function, target))
+    facts += vgpr_msb.facts(function, target, "vgprs_lowered" in stage)
     if "IsSSA" in function.properties:
         facts += blocks.ssa_facts(function, screen.redefined)
     if tracked:

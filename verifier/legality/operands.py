@@ -6,20 +6,28 @@ from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
 
+from verifier.isa.vector.layout import layouts
 from verifier.legality import engine
 from verifier.legality.engine import quote
+from verifier.legality.overlaps import live_overlaps
 from verifier.legality.shape import Constant, InstructionShape, Other, Register, shape_of, slots
 from verifier.mir.model import Function, Instruction, Reg
 from verifier.target.subtarget import Target
+from verifier.target.tables import Opcode
 
-_FILES = tuple(
-    f"lint/{name}.lp"
-    for name in ("operands", "classes", "copies", "ties", "literals", "bus", "sdwa", "dpp")
-)
+_SUBJECTS = (
+    "operands", "classes", "copies", "ties", "literals", "bus", "sdwa", "dpp", "offsets", "vopd",
+    "packed",
+)  # fmt: skip
+_FILES = tuple(f"lint/{name}.lp" for name in _SUBJECTS)
 _ENCODINGS = frozenset(
-    ["SOP1", "SOP2", "SOPC", "SOPK", "VOP1", "VOP2", "VOPC", "VOP3", "VOP3P", "SDWA", "DPP"]
+    ["SOP1", "SOP2", "SOPC", "SOPK", "VOP1", "VOP2", "VOPC", "VOP3", "VOP3P", "SDWA", "DPP", "FLAT"]
 )
-_FEATURES = ("sdwa", "dpp", "64-bit-literals", "gfx90a-insts")
+_FEATURES = (
+    "sdwa", "dpp", "dpp-src1-sgpr", "64-bit-literals", "gfx90a-insts", "gfx1250-insts",
+    "flat-segment-offset-bug", "negative-scratch-offset-bug",
+    "negative-unaligned-scratch-offset-bug", "restricted-soffset",
+)  # fmt: skip
 _REMEMBERED = 1 << 16  # instructions; a long log must not keep every line alive
 
 Finding = tuple[str, int]  # a rule, and an instruction's number in layout order
@@ -52,8 +60,25 @@ def findings(function: Function, target: Target, stage: tuple[str, ...]) -> list
         for block in function.blocks
         for instruction in block.instructions
     ]
-    _decide([each for each in dict.fromkeys(judgements) if each.broken is None], target, stage)
+    distinct = dict.fromkeys(judgements)
+    if any(each.shape.overlapping for each in distinct):
+        judgements = list(_with_live_overlaps(function, judgements, target, stage))
+        distinct = dict.fromkeys(judgements)
+    _decide([each for each in distinct if each.broken is None], target, stage)
     return [(rule, n) for n, each in enumerate(judgements) if each.broken for rule in each.broken]
+
+
+def _with_live_overlaps(
+    function: Function, judgements: list[_Judgement], target: Target, stage: tuple[str, ...]
+) -> Iterator[_Judgement]:
+    places = ((block, n) for block in function.blocks for n in range(len(block.instructions)))
+    for (block, index), judgement in zip(places, judgements, strict=True):
+        shape = judgement.shape
+        if shape.overlapping and (live := live_overlaps(block, index, shape.overlapping)):
+            shape = shape._replace(clobbered=shape.clobbered + live)
+            yield _shared(_Alike(shape, _likeness(target, shape.opcode), shape[1:]), target, stage)
+        else:
+            yield judgement
 
 
 @dataclass(slots=True, eq=False)
@@ -134,6 +159,9 @@ def shape_facts(
         opcodes[shape.opcode] = None
         yield f"instruction({i},{quote(shape.opcode)}).explicit_operands({i},{shape.explicit})."
         yield from (f"overlaps_early_clobber({i},{n})." for n in shape.clobbered)
+        for n, banks, overlaps in shape.dual:
+            yield from (f"vgpr_bank({i},{n},{bank})." for bank in banks)
+            yield f"overlaps_x_result({i},{n})." * overlaps
         for n, operand in enumerate(shape.operands):
             if isinstance(operand, Constant | Other):
                 yield _other_facts(f"{i},{n}", n, operand)
@@ -179,6 +207,8 @@ def _other_facts(at: str, n: int, operand: Constant | Other) -> str:
     if isinstance(operand, Other):
         if operand.value is not None:
             facts += f"setting({at},{operand.value})."
+        if operand.overflows:
+            facts += f"overflows({at})."
         if operand.span:
             facts += f"span({at},{operand.span[0]},{operand.span[1]})."
     elif not operand.inline:
@@ -202,7 +232,8 @@ def _opcode_facts(target: Target, name: str, every_flag: bool) -> str:
     facts += [f"flag({op},{flag})." for flag in flags if every_flag or flag in program().text]
     facts += [f"opcode_reads({op},{quote(register)})." for register in opcode.implicit_uses]
     if "_PSEUDO" not in name and not name.startswith("V_SET_INACTIVE"):  # expanded before encoding
-        facts += [f"encoding({op},{quote(flag)})." for flag in sorted(opcode.flags & _ENCODINGS)]
+        facts += [f"encoding({op},{quote(flag)})." for flag in _encodings(opcode)]
+    facts += _dual_ports(opcode)
     if target.encodable(name) is False:
         facts.append(f"no_encoding({op}).")
     for n, (slot, info) in enumerate(zip(slots(target, name), opcode.operands, strict=True)):
@@ -212,6 +243,27 @@ def _opcode_facts(target: Target, name: str, every_flag: bool) -> str:
         if info.tied_to is not None:
             facts.append(f"slot_tied({op},{n},{info.tied_to}).")
     return "".join(facts)
+
+
+def _encodings(opcode: Opcode) -> list[str]:
+    """LLVM's flags, and the groups that it has none for."""
+    name = opcode.name
+    others = {
+        "SMEM": "SMRD" in opcode.flags,
+        "VOPD": name.startswith("V_DUAL_"),
+        "VOPD3": "_e96" in name,
+        "CVT": name.startswith("V_CVT_") and "DPP" in opcode.flags,
+    }
+    return [*sorted(opcode.flags & _ENCODINGS), *filter(others.get, others)]
+
+
+def _dual_ports(opcode: Opcode) -> Iterator[str]:
+    if opcode.name.startswith("V_DUAL_"):
+        op = quote(opcode.name)
+        for half, layout in zip("xy", layouts(opcode), strict=True):
+            yield f"dual_port({op},{layout.destination},{half},result)."
+            for port, source in enumerate(layout.sources):
+                yield f"dual_port({op},{source.value},{half},{port})."
 
 
 @cache

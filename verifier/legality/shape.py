@@ -7,12 +7,12 @@ the instruction, which is why a cached judgement holds for every instruction of 
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import NamedTuple
 
 from verifier.errors import InputError
-from verifier.legality import classes, constants
+from verifier.legality import classes, constants, fields
 from verifier.mir.model import (
     BlockRef,
     FrameIndex,
@@ -32,8 +32,10 @@ from verifier.target.subtarget import Target
 _SETTINGS = frozenset(
     ["clamp", "omod", "dst_sel", "dst_unused", "src0_sel", "src1_sel", "dpp_ctrl"]
 )
+_MODIFIERS = ("src0_modifiers", "src1_modifiers", "src2_modifiers")
 _VALUES = ("source", "inline", "constant")
 _KINDS = {FrameIndex: "frame_index", BlockRef: "block", RegMask: "mask"}
+_MATRIX = ("V_WMMA_", "V_SWMMAC_")
 _SHORT_RANGES = (-(1 << 15), 0, 1 << 15, 1 << 16)
 
 
@@ -45,6 +47,8 @@ class OperandSlot(NamedTuple):
     register_class: str | None
     type: str
     ignores_value: bool  # no rule looks at an immediate here
+    setting: bool = False  # a rule looks at its value
+    holds: range | None = None  # the values of its field
 
 
 # The storage, the first operand that names the same register, def, implicit, undef, and the tie.
@@ -65,6 +69,7 @@ class Other(NamedTuple):
     kind: str
     value: int | None = None  # of a setting; for a 16-bit field, the start of its range
     span: tuple[int, int] | None = None  # of a subregister index
+    overflows: bool = False  # its field
 
 
 class InstructionShape(NamedTuple):
@@ -72,6 +77,9 @@ class InstructionShape(NamedTuple):
     operands: tuple[Register | Constant | Other, ...]
     explicit: int
     clobbered: tuple[int, ...]  # the reads that lie within an early-clobber def
+    overlapping: tuple[int, ...] = ()  # those that lie partly within one
+    # Of a dual instruction's VGPRs: the operand, its banks, and whether it overlaps X's result.
+    dual: tuple[tuple[int, tuple[int, ...], bool], ...] = ()
 
 
 _FREE = OperandSlot(None, "any", None, "", True)
@@ -81,11 +89,18 @@ _IMMEDIATE = Other("immediate")
 @cache
 def slots(target: Target, name: str) -> tuple[OperandSlot, ...]:
     opcode = target.opcode(name)
+    if opcode is None:
+        return ()
+    selects_halves = "DPP" in opcode.flags or (name.startswith("V_PK_") and "_F32" in name)
     found = []
-    for info in opcode.operands if opcode else ():
+    for info in opcode.operands:
         takes = _takes(info.type, info.register_class)
-        watched = takes in _VALUES or info.name in _SETTINGS or info.name == "simm16"
-        found.append(OperandSlot(info.name, takes, info.register_class, info.type, not watched))
+        setting = info.name in _SETTINGS or (selects_halves and info.name in _MODIFIERS)
+        holds = fields.field_range(target, opcode, info.name)
+        ignored = not (takes in _VALUES or setting or holds or info.name == "simm16")
+        found.append(
+            OperandSlot(info.name, takes, info.register_class, info.type, ignored, setting, holds)
+        )
     return tuple(found)
 
 
@@ -154,10 +169,10 @@ def shape_of(
         early |= clobbers
         same = first.setdefault((name, sub) if sub else name, n)
         operands.append((storage, same, is_def, implicit, undef, tied))
-    clobbered = _clobbered(instruction) if early else ()
-    return InstructionShape(
-        instruction.opcode, tuple(operands), explicit_count(instruction), clobbered
-    )
+    shape = InstructionShape(instruction.opcode, tuple(operands), explicit_count(instruction), ())
+    if early or shape.opcode.startswith(_MATRIX):
+        return _with_overlaps(shape, instruction, target)
+    return shape._replace(dual=_dual(instruction)) if shape.opcode.startswith("V_DUAL_") else shape
 
 
 def _non_register(
@@ -174,12 +189,7 @@ def _non_register(
             word = value & 0xFFFFFFFF or value
             fits = constants.fits_literal(value, slot.type)
             return Constant("immediate", False, fits, first.setdefault(word, n))
-        if slot.name in _SETTINGS:
-            return Other("immediate", max(-1, min(value, 1 << 16)))
-        if slot.name == "simm16":
-            starts = [start for start in _SHORT_RANGES if start <= value]
-            return Other("immediate", starts[-1] if starts else 1 << 16)
-        return _IMMEDIATE
+        return _field(value, slot)
     if type(operand) is SubRegIndex:
         return Other("subregister_index", span=target.subregister(operand.name))
     kind = _KINDS.get(type(operand), "symbol")
@@ -188,18 +198,56 @@ def _non_register(
     return Other(kind)
 
 
-def _clobbered(instruction: Instruction) -> tuple[int, ...]:
-    """A part of a source may be undefined, and the allocator then rightly reuses that part."""
-    written = {
-        unit
-        for register in instruction.registers()
-        if register.early_clobber and not register.implicit and not register.virtual
-        for unit in registers.units(register.name)
-    }
+def _field(value: int, slot: OperandSlot) -> Other:
+    if slot.holds is not None and value not in slot.holds:
+        return Other("immediate", overflows=True)
+    if slot.setting:
+        return Other("immediate", max(-1, min(value, 1 << 16)))
+    if slot.name == "offset":
+        return Other("immediate", min(value, 1) if value >= 0 else -1 if value % 4 else -4)
+    if slot.name == "simm16":
+        starts = [start for start in _SHORT_RANGES if start <= value]
+        return Other("immediate", starts[-1] if starts else 1 << 16)
+    return _IMMEDIATE
+
+
+def _physical(instruction: Instruction) -> Iterator[tuple[int, Reg, tuple[str, ...]]]:
+    for n, operand in enumerate(instruction.operands):
+        if isinstance(operand, Reg) and not (operand.implicit or operand.virtual):
+            yield n, operand, registers.units(operand.name)
+
+
+def _with_overlaps(
+    shape: InstructionShape, instruction: Instruction, target: Target
+) -> InstructionShape:
+    """A WMMA writes early whether or not its text says so, but may accumulate in place."""
+    opcode = target.opcode(shape.opcode)
+    wanted = opcode.operands if opcode else ()
+    named = list(_physical(instruction))
+    early = [
+        (reg, units)
+        for n, reg, units in named
+        if reg.early_clobber or (reg.is_def and n < len(wanted) and wanted[n].early_clobber)
+    ]
+    written = {unit for _, units in early for unit in units}
+    in_place = {reg.name for reg, _ in early if not reg.early_clobber}
+    accumulator = opcode.index.get("src2") if opcode else None
+    reads = [
+        (n, written.issuperset(units))
+        for n, reg, units in named
+        if not (reg.is_def or written.isdisjoint(units))
+        and not (n == accumulator and reg.name in in_place)
+    ]
+    return shape._replace(
+        clobbered=tuple(n for n, whole in reads if whole),
+        overlapping=tuple(n for n, whole in reads if not whole),
+    )
+
+
+def _dual(instruction: Instruction) -> tuple[tuple[int, tuple[int, ...], bool], ...]:
+    vectors = [(n, units) for n, x, units in _physical(instruction) if x.name.startswith("$vgpr")]
+    result = set(vectors[0][1]) if vectors and vectors[0][0] == 0 else set()
     return tuple(
-        n
-        for n, operand in enumerate(instruction.operands)
-        if isinstance(operand, Reg)
-        and not (operand.is_def or operand.implicit or operand.virtual)
-        and written.issuperset(registers.units(operand.name))
+        (n, tuple(int(unit[5:]) % 4 for unit in units), n > 0 and not result.isdisjoint(units))
+        for n, units in vectors
     )

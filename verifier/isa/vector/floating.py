@@ -146,6 +146,10 @@ RULES |= {
         "f32 = 2f16 2f16 f32": "DOT2_F32_F16 DOT2C_F32_F16 DOT2_F32_BF16 DOT2C_F32_BF16",
         "f16 = 2f16 2f16 f16": "DOT2_F16_F16",
         "b16 = 2f16 2f16 f16": "DOT2_BF16_BF16",
+        # A bfloat result counts as bits, so that a clamp of it is not taken for that of an f16.
+        "b16 = s16": "RCP_BF16 RSQ_BF16 SQRT_BF16 EXP_BF16 LOG_BF16 SIN_BF16 COS_BF16 TANH_BF16",
+        "b32 = 2f16 2f16": "PK_ADD_BF16 PK_MUL_BF16 PK_MIN_NUM_BF16 PK_MAX_NUM_BF16",
+        "b32 = 2f16 2f16 2f16": "PK_FMA_BF16",
     }.items()
     for name in names.split()
 }

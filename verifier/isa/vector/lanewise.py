@@ -23,7 +23,7 @@ _IDENTITIES |= {"AND_B32": -1, "MIN_U32": -1, "MIN_I32": 0x7FFFFFFF, "MAX_I32": 
 
 def lift(lifter: Lifter, opcode: Opcode, layout: Layout, rule: Rule) -> None:
     shuffle = dpp.decode(lifter)
-    reader = Sources(lifter, opcode, whole=layout.name.startswith("S_"))
+    reader = Sources(lifter, opcode, layout.name)
     to_half = width_of(rule.results[0]) == 16 and "op_sel" in opcode.index
     high_bit = DESTINATION_HIGH if to_half and "VOP3P" not in opcode.flags else 0
     written = TRUE if shuffle is None else shuffle.written
@@ -43,7 +43,8 @@ def lift(lifter: Lifter, opcode: Opcode, layout: Layout, rule: Rule) -> None:
             results.write_mask(lifter, opcode, t.both(written, value))
         else:
             high = bool(high_bit & lifter.immediate("src0_modifiers", 0))
-            value = _output_modifiers(lifter, type_, value)
+            if not _may_ignore_modifiers(lifter, layout.name):
+                value = _output_modifiers(lifter, type_, value)
             results.write_value(lifter, opcode, layout, value, high, TRUE if idle else written)
     if "$vcc" in opcode.implicit_defs and "m" not in rule.results:
         lifter.clobbers += [(location, False) for location in _vcc_locations(lifter)]
@@ -95,6 +96,11 @@ def _is_float(type_: str) -> bool:
     return "f" in type_
 
 
+def _may_ignore_modifiers(lifter: Lifter, name: str) -> bool:
+    """By RDNA4 7.2.3.1 a float dot product ignores clamp and omod. LLVM takes it to apply them."""
+    return name.startswith("DOT") and lifter.target.generation >= 11
+
+
 def _compute(
     lifter: Lifter, layout: Layout, rule: Rule, sources: list[Term], strange: list[str]
 ) -> list[Term]:
@@ -106,7 +112,10 @@ def _compute(
             strange.append("clamp")
     elif "FP8" in layout.name and lifter.immediate("clamp", 0):
         strange.append("clamp")  # here it picks another format
-    if first[0] != "f" and (omod := lifter.immediate("omod", 0)):
+    elif _may_ignore_modifiers(lifter, layout.name) and lifter.immediate("clamp", 0):
+        strange.append("clamp")
+    scales = first[0] == "f" and not _may_ignore_modifiers(lifter, layout.name)
+    if not scales and (omod := lifter.immediate("omod", 0)):
         strange.append(f"omod {omod}")
     if compute is None or strange:
         name = f"V_{layout.name}{' with ' * bool(strange)}{', '.join(strange)}"

@@ -6,6 +6,7 @@ from verifier import terms as t
 from verifier.errors import Undecided
 from verifier.isa import floats, integers
 from verifier.isa.lifter import Lifter
+from verifier.isa.vector import constants
 from verifier.isa.vector.dpp import Shuffle
 from verifier.isa.vector.layout import Source
 from verifier.isa.vector.rules import width_of
@@ -37,10 +38,11 @@ def implicit_vcc(lifter: Lifter) -> Reg:
 class Sources:
     """Reads one operation's sources. `strange` collects the modifiers of no known meaning."""
 
-    def __init__(self, lifter: Lifter, opcode: Opcode, whole: bool) -> None:
+    def __init__(self, lifter: Lifter, opcode: Opcode, name: str) -> None:
         self.lifter = lifter
         self.opcode = opcode
-        self.whole = whole
+        self.name = name
+        self.whole = name.startswith("S_")
         self.strange: list[str] = []
 
     def read(self, source: Source, type_: str, shuffle: Shuffle | None, ignored: int = 0) -> Term:
@@ -75,12 +77,15 @@ class Sources:
 
     def _constant(self, index: int, value: int, type_: str) -> Term:
         width, inline = width_of(type_), -16 <= value <= 64
-        if self.opcode.operands[index].type.endswith("SPLAT"):
-            raise Undecided(f"what a constant means to {self.opcode.name} differs by generation")
+        wanted, target = self.opcode.operands[index].type, self.lifter.target
+        if type_ in ("2b16", "2f16"):
+            return constants.packed(value, wanted, self.name, self.opcode, target)
+        if wanted.endswith("_BF16") and (found := constants.bfloat(value, target)) is not None:
+            return found
         # Above a packed word, an inline integer may be extended or repeated. No source says which.
         if type_ in ("2b32", "2f32") and value not in (0, -1):
             inline = False
-        if inline or type_ in ("2b16", "2f16") or "PSEUDO" in self.opcode.name:
+        if inline or "PSEUDO" in self.opcode.name:
             return t.const(value, max(width, 32))
         if type_ == "f64":
             return self._double(index, value)

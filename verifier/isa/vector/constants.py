@@ -1,0 +1,52 @@
+"""What the hardware makes of a constant in a packed 16-bit or a bfloat operand.
+
+The encoder turns some values into inline constants, by a test that depends on LLVM's version. What
+an inline constant then means depends on the opcode and the processor (RDNA4 7.7.2).
+"""
+
+from __future__ import annotations
+
+import re
+
+from verifier import terms as t
+from verifier.target.subtarget import Target
+from verifier.target.tables import Opcode
+from verifier.terms import Operation, Term
+
+# 0.5, 1, 2 and 4 with either sign, and 1 / (2 pi).
+_F16 = frozenset([s | x for s in (0, 0x8000) for x in (0x3800, 0x3C00, 0x4000, 0x4400)] + [0x3118])
+_BF16 = frozenset([s | x for s in (0, 0x8000) for x in (0x3F00, 0x3F80, 0x4000, 0x4080)] + [0x3E22])
+# From gfx11 these repeat an inline constant in both halves, whatever op_sel says.
+_REPEATS = re.compile(r"DOT2_(F16_F16|BF16_BF16|F32_BF16)|DOT2C_F32_B?F16|PK_FMAC_F16")
+
+
+def packed(value: int, operand_type: str, name: str, opcode: Opcode, target: Target) -> Term:
+    """`name` is the operation's, and `operand_type` LLVM's."""
+    word = value & 0xFFFFFFFF
+    if operand_type.endswith("SPLAT"):  # its encoder allows for all that follows
+        return t.const(word)
+    floats = _BF16 if "BF16" in operand_type else _F16 if "FP16" in operand_type else frozenset()
+    # AMDGPUMCCodeEmitter::getLitEncoding looked at the low half alone.
+    by_low_half = word < 1 << 16 or (not target.has("vop3-literal") and "VOP3P" in opcode.flags)
+    if target.llvm < 18 and by_low_half:
+        low = word & 0xFFFF
+        word = low | 0xFFFF0000 if low >= 0xFFF0 else low if low <= 64 or low in floats else word
+    if word not in floats and 64 < word < 0xFFFFFFF0:
+        return t.const(word)
+    if target.generation >= 11 and _REPEATS.fullmatch(name):
+        if name == "DOT2_F32_BF16" and word not in floats and word not in (0, 0xFFFFFFFF):
+            return _unknown(word)
+        return t.const((word & 0xFFFF) * 0x10001)
+    # A bfloat is given as the f32 of that value (CDNA5 4.1).
+    as_single = floats is _BF16 and word in floats and target.has("gfx1250-insts")
+    return t.const(word << 16 if as_single else word)
+
+
+def bfloat(value: int, target: Target) -> Term | None:
+    """Only for an inline float that lies in the high half, beside bits that no source states."""
+    lies_high = value & 0xFFFF in _BF16 and target.has("gfx1250-insts")
+    return t.concat(t.extract(_unknown(value), 0, 16), t.const(value, 16)) if lies_high else None
+
+
+def _unknown(word: int) -> Term:
+    return t.apply(Operation("an inline constant read as a bfloat"), 32, t.const(word))

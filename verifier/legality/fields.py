@@ -1,0 +1,54 @@
+"""The values that an instruction's immediate fields can hold.
+
+LLVM's tables give no widths, so these are from the manuals, and bench/encodability.py holds them to
+the assembler. MIR keeps a constant sign-extended from its own type, so a field that is not an
+address offset may be written as a negative number too.
+"""
+
+from __future__ import annotations
+
+from verifier.target.subtarget import Target
+from verifier.target.tables import Opcode
+
+_BITS = {
+    "abid": 4, "attr": 6, "attrchan": 2, "bank_mask": 4, "bitop3": 8, "blgp": 3, "bound_ctrl": 1,
+    "byte_sel": 2, "cbsz": 3, "clamp": 1, "dmask": 4, "en": 4, "format": 7, "high": 1,
+    "offset0": 8, "offset1": 8, "omod": 2, "row_mask": 4, "scale_sel": 4, "tgt": 6, "waitexp": 3,
+    "waitvdst": 4, "waitvsrc": 1,
+}  # fmt: skip
+_FLAT_BITS = {9: 13, 10: 12, 11: 13}  # with the sign
+_GFX12_BITS = 24
+
+
+def field_range(target: Target, opcode: Opcode, name: str | None) -> range | None:
+    """None where no limit is known."""
+    if name == "offset":
+        return _offsets(target, opcode)
+    if name == "simm16" and "SOPP" in opcode.flags:
+        return _either(16)
+    return _either(_BITS[name]) if name in _BITS else None
+
+
+def _offsets(target: Target, opcode: Opcode) -> range | None:
+    flags, generation = opcode.flags, target.generation
+    if "DS" in flags:
+        return _either(16)
+    if "MUBUF" in flags or "MTBUF" in flags:
+        return range(1 << (_GFX12_BITS - 1 if generation >= 12 else 12))
+    if "FLAT" in flags:
+        if generation == 8:
+            return range(1)
+        offsets = _signed(_FLAT_BITS.get(generation, _GFX12_BITS))
+        return offsets if generation >= 12 or opcode.name[:5] != "FLAT_" else range(offsets.stop)
+    if "SMRD" in flags:
+        offsets = _signed(_GFX12_BITS if generation >= 12 else 21)
+        return range(offsets.stop) if generation == 8 or "BUFFER" in opcode.name else offsets
+    return None
+
+
+def _signed(bits: int) -> range:
+    return range(-(1 << bits - 1), 1 << bits - 1)
+
+
+def _either(bits: int) -> range:
+    return range(-(1 << bits - 1), 1 << bits)
