@@ -8,9 +8,10 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from verifier.batch.worker import describe, memory_limit
-from verifier.errors import InputError
+from verifier.errors import InputError, Undecided
 from verifier.llvm.stages import Version
 from verifier.results import Options, Result, Verdict
+from verifier.target.tables import NEWEST
 
 if TYPE_CHECKING:
     from verifier.driver.checker import Checker
@@ -31,6 +32,11 @@ class TargetName:
     @classmethod
     def of(cls, target: Target) -> TargetName:
         return cls(target.mcpu, target.mattr, target.llvm, target.tables_file)
+
+    def loader(self) -> Loader:
+        from verifier.llvm.loader import Loader
+
+        return Loader(newer=self.llvm > NEWEST)
 
     def load(self) -> Target:
         from verifier.target.select import target_for
@@ -57,9 +63,16 @@ class TextPair:
         return cls(first, second, TargetName.of(target), options)
 
     def functions(self) -> tuple[Function, Function]:
-        from verifier.llvm.loader import Loader
+        """As they are checked."""
+        return self.load(self.target.loader())[:2]
 
-        return Loader().pair(self.before, self.after)
+    def load(self, loader: Loader) -> tuple[Function, Function, tuple[str, ...]]:
+        """BEFORE, AFTER, and what is assumed of opcodes that have changed since the tables."""
+        from verifier.llvm.newer import with_changed_opcodes
+
+        target, functions = self.target.load(), loader.pair(self.before, self.after)
+        (before, first), (after, second) = (with_changed_opcodes(x, target) for x in functions)
+        return before, after, tuple(dict.fromkeys([*first, *second]))
 
     def inline(self) -> TextPair:
         """The same pair, needing no log."""
@@ -112,14 +125,16 @@ class CheckReply:
 def check_job(job: Job) -> Iterator[CheckReply]:
     """One answer for each pair, whatever goes wrong with it."""
     from verifier.driver.checker import Checker
-    from verifier.llvm.loader import Loader
 
-    loader, checker = Loader(), Checker()
+    loaders, checker = {pair.target: pair.target.loader() for pair in job.pairs}, Checker()
     for pair in job.pairs:
+        loader = loaders[pair.target]
         try:
             answer = CheckReply(_check(pair, loader, checker, job.memory_limit))
         except InputError as error:
             answer = CheckReply(pair.unknown(f"unreadable: {error}"), error)
+        except Undecided as cause:
+            answer = CheckReply(pair.unknown(str(cause)))
         except MemoryError:
             raise  # the pool replaces this process, and runs the rest of the job in the next
         except Exception as error:
@@ -131,7 +146,11 @@ def _check(pair: TextPair, loader: Loader, checker: Checker, megabytes: int) -> 
     target = pair.target.load()
     with memory_limit(megabytes):
         start = time.process_time()
-        before, after = loader.pair(pair.before, pair.after)
+        before, after, assumed = pair.load(loader)
         parsing = time.process_time() - start
         result = checker.check(before, after, target, pair.options)
-    return replace(result, phases={"parsing": parsing, **result.phases})
+    return replace(
+        result,
+        phases={"parsing": parsing, **result.phases},
+        assumptions=(*result.assumptions, *assumed),
+    )

@@ -49,7 +49,9 @@ class TwoFiles:
         from verifier.llvm.loader import file_versions
         from verifier.mir.reader import BODY_NAME
 
-        before, after = (file_versions(x.text, x.file) for x in (self.before, self.after))
+        before, after = (
+            file_versions(x.text, x.file, self.settings.is_newer) for x in (self.before, self.after)
+        )
         if len(before) == len(after) == 1 and BODY_NAME in (before[0][1].name, after[0][1].name):
             named = after[0][0] if before[0][1].name == BODY_NAME else before[0][0]
             before, after = ([(replace(v, name=named.name), f)] for v, f in (*before, *after))

@@ -9,6 +9,7 @@ from typing import Protocol
 from verifier.batch.jobs import CheckReply, TextPair
 from verifier.errors import InputError
 from verifier.results import Options, Result, Verdict
+from verifier.target.tables import NEWEST
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +28,13 @@ class Settings:
     llc_timeout: float = 60.0
     skipped_passes: tuple[str, ...] = ()
     allocated: bool | None = None  # check only the passes before, or from, the register allocator
+
+    @property
+    def is_newer(self) -> bool:
+        """Was the input said to be of an LLVM newer than any that we know?"""
+        from verifier.target.subtarget import load
+
+        return (self.llvm or (load(self.tables).llvm if self.tables else 0)) > NEWEST
 
 
 @dataclass(frozen=True, slots=True)

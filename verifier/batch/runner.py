@@ -183,7 +183,12 @@ class _Runner:
                     return
                 work.shown += 1
                 outcome = _outcome(work.source, item, item.answer)
-                if not item.silent or outcome.result.verdict.wrong or outcome.result.internal_error:
+                if (
+                    not item.silent
+                    or outcome.result.verdict.wrong
+                    or not outcome.result.complete
+                    or outcome.result.internal_error
+                ):
                     work.outcomes.append(outcome)
                     yield outcome
                 elif outcome.result.verdict != Verdict.PROVED:

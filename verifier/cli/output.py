@@ -157,7 +157,11 @@ class Store:
         words = (result.function, result.mcpu, stage, result.pass_name)
         if self.keep and outcome.error is None:
             case = case_for(result, pair.target.load(), pair.options, outcome.origin.file)
-            write_case(fresh_path(self.keep, *words), *pair.functions(), case)
+            write_case(
+                fresh_path(self.keep, *words),
+                *pair.target.loader().pair(pair.before, pair.after),
+                case,
+            )
         if not self.dump or result.counterexample is None:
             return None
         path = fresh_path(self.dump, *words, suffix=".json")

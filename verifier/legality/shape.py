@@ -136,7 +136,8 @@ def require_operands(function: Function, target: Target) -> None:
             if needed and (given := explicit_count(instruction)) < needed:
                 cause = (
                     f"{instruction.opcode} has {given} explicit operands, but takes {needed} in "
-                    f"LLVM {target.llvm}; if another version printed it, name that with --llvm"
+                    f"LLVM {target.tables.llvm}; if another version printed it, name that with "
+                    "--llvm"
                 )
                 line = block.lines[index] if index < len(block.lines) else 0
                 raise InputError(cause, function.file, line)

@@ -27,8 +27,9 @@ _MODULES_KEPT = 4
 class Loader:
     """Parses versions, which share their module and the instructions that did not change."""
 
-    def __init__(self) -> None:
-        self._parser = Parser()
+    def __init__(self, newer: bool = False) -> None:
+        """`newer`: they are of an LLVM newer than any that we know."""
+        self._parser = Parser(newer)
         self._latest: tuple[Version, Function] | None = None
         self._modules: dict[tuple[str | LogSpan, bool], IrModule] = {}
         self._files: dict[tuple[str | LogSpan, str], list[Function]] = {}
@@ -116,7 +117,7 @@ def split_functions(printed: str, file: str) -> list[Version]:
     return versions
 
 
-def file_versions(text: str, file: str) -> list[tuple[Version, Function]]:
+def file_versions(text: str, file: str, newer: bool = False) -> list[tuple[Version, Function]]:
     """The functions of a user's file. Where it has several YAML documents, each version holds only
     its own, so that the cost of one does not grow with the number of the others."""
     if text.startswith(LISTING_START):
@@ -124,7 +125,7 @@ def file_versions(text: str, file: str) -> list[tuple[Version, Function]]:
 
         listed = [(line, listing.parse(line, file)) for line in text.splitlines()]
         return [(Version(f.name, file, 1, line, Facts(), "asm"), f) for line, f in listed]
-    functions = Parser().parse_text(text, file)
+    functions = Parser(newer or 'triple = "amdgpu' in text).parse_text(text, file)
     lines = text.split("\n")
     if len(functions) > 1 and "\r" not in text.replace("\r\n", ""):
         alone = [

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import NamedTuple
 
 from verifier.errors import InputError
 from verifier.limits import MAX_BODY_LINES
 from verifier.mir.model import Block, BlockRef, Instruction, Reg
+from verifier.mir.new_tokens import without_new_tokens
 from verifier.mir.operands import Annotation
 from verifier.mir.scan import NUMBER, outline, shown
 from verifier.mir.syntax import parse_line
@@ -42,7 +43,8 @@ class _Line(NamedTuple):
 class LineCache:
     """Parsed lines by their text. Lines unused for two generations are dropped."""
 
-    def __init__(self) -> None:
+    def __init__(self, newer: bool = False) -> None:
+        self._newer = newer  # the text is of an LLVM that may print tokens which we do not know
         self.recent: dict[str, _Line] = {}
         self._older: dict[str, _Line] = {}
 
@@ -52,7 +54,14 @@ class LineCache:
 
     def parse(self, text: str, bundled: bool) -> _Line:
         key = "\n" + text if bundled else text
-        line = self.recent.get(key) or self._older.get(key) or _line(text, bundled)
+        try:
+            line = self.recent.get(key) or self._older.get(key) or _line(text, bundled)
+        except InputError:
+            readable = without_new_tokens(text) if self._newer else None
+            if readable is None:
+                raise
+            line = _line(readable, bundled)
+            line = line._replace(instruction=replace(line.instruction, text=text))
         self.recent[key] = line
         return line
 

@@ -31,8 +31,8 @@ _IR = re.compile(r"^[ \t]*(?:define|declare|target triple) ", re.MULTILINE)
 class Parser:
     """Holds the line cache: a line that it has seen gives the same `Instruction` object."""
 
-    def __init__(self) -> None:
-        self._cache = LineCache()
+    def __init__(self, newer: bool = False) -> None:
+        self._cache = LineCache(newer)
 
     def parse_text(self, text: str, file: str = "") -> list[Function]:
         """The functions of a text, in its order. There is at least one."""

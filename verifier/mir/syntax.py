@@ -16,7 +16,7 @@ from verifier.mir.scan import outline, shown, split_commas
 # Without these, and with no comma inside parentheses, a line can be cut at every separator.
 _INTRICATE = re.compile(r'["`;<\[/!]|\([^()]*(?:[,(]|$)')
 _OPCODE = re.compile(r"\s*((?:[a-z][a-z-]*\s+)*)([A-Z]\w*)(?:\s+|$)", re.ASCII)
-_NOTES = (
+NOTES = (
     "debug-location ",
     "debug-instr-number ",
     "pre-instr-symbol ",
@@ -31,7 +31,7 @@ _NOTES = (
 FLAGS = (
     *("frame-setup", "frame-destroy", "nnan", "ninf", "nsz", "arcp", "contract", "afn", "reassoc"),
     *("nuw", "nsw", "exact", "nofpexcept", "nomerge", "unpredictable", "noconvergent", "nneg"),
-    *("disjoint", "nusw", "samesign", "inbounds"),
+    *("disjoint", "nusw", "samesign", "inbounds", "lr-split"),
 )
 _ASSEMBLY = ("INLINEASM", "INLINEASM_BR")
 _SPECIAL = frozenset((*_ASSEMBLY, "CFI_INSTRUCTION"))
@@ -61,7 +61,7 @@ def parse_line(text: str, bundled: bool = False) -> tuple[Instruction, tuple[Ann
         texts = rest.split(",") if shape is head else split_commas(rest, shape[start:])
         if rest[-1] == ",":
             texts.pop()  # llc allows a comma after the last operand
-        if "!" in rest or texts[-1].lstrip().startswith(_NOTES):
+        if "!" in rest or texts[-1].lstrip().startswith(NOTES):
             texts, notes = _cut_notes(texts)
         special = opcode in _SPECIAL or rest[0] == "."
         parsed += _special_operands(opcode, texts) if special else map(parse_use, texts)
@@ -96,10 +96,10 @@ def _cut_memory(text: str) -> tuple[str, str, tuple[MemOperand, ...]]:
 
 def _cut_notes(texts: list[str]) -> tuple[list[str], tuple[str, ...]]:
     for index, text in enumerate(texts):
-        if text.lstrip().startswith(_NOTES):
+        if text.lstrip().startswith(NOTES):
             notes = tuple(note.strip() for note in texts[index:])
             for note in notes:
-                if not note.startswith(_NOTES):
+                if not note.startswith(NOTES):
                     raise InputError(f"the operand {shown(note)} follows {shown(notes[0])}")
             return texts[:index], notes
     return texts, ()

@@ -141,7 +141,7 @@ def _section(result: Result, pair: TextPair, number: int, alone: bool) -> Elemen
     opened = alone or (result.verdict != Verdict.PROVED and number <= _MOST_OPEN)
     try:
         figures = list(_figures(result, pair, number <= _MOST_WAVES))
-    except InputError as error:
+    except (InputError, Undecided) as error:
         figures = [tag("p", f"No figures: {error}")]
     heading = tag(
         "summary",

@@ -44,7 +44,9 @@ def target_for(
     )
     path = os.path.abspath(tables) if tables else None
     if llvm is None:
-        llvm = load(path).llvm if path else NEWEST
+        # No LLVM up to the newest of our tables names the processor in the triple.
+        newer = bool(ir and processor_of_triple(ir.module.triple))
+        llvm = load(path).llvm if path else NEWEST + newer
     if llvm < VERSIONS[0]:
         raise InputError(f"LLVM {llvm} is not supported: --llvm must be {VERSIONS[0]} or newer")
     return interned(name, switches, llvm, path)

@@ -8,7 +8,7 @@ from typing import Any
 
 from verifier.errors import InputError
 from verifier.mir.model import RegMask
-from verifier.target import registers
+from verifier.target import changed, registers
 from verifier.target.tables import NEWEST, VERSIONS, Opcode, RegisterClass, Tables, bundled
 
 _GENERATIONS = {"volcanic-islands": 8} | {f"gfx{number}": number for number in range(9, 16)}
@@ -68,7 +68,8 @@ class Target:
 
     def opcode(self, name: str) -> Opcode | None:
         if name not in self._opcodes:
-            self._opcodes[name] = self.tables.opcode(name, self._mode)
+            known = self.tables.opcode(name, self._mode)
+            self._opcodes[name] = known or changed.computation(name, self.opcode)
         return self._opcodes[name]
 
     def encodable(self, name: str) -> bool | None:
