@@ -15,7 +15,7 @@ from verifier.errors import InputError
 if TYPE_CHECKING:
     from verifier.batch.plans import Skip
     from verifier.batch.proposals import Judged, Subject
-    from verifier.report.proposals import Entry
+    from verifier.report.proposals import SiteEntry
     from verifier.rewrites.catalogue import Choice
 
 Kind = Annotated[str, typer.Argument(metavar="KIND", help="remat, sdwa-move or scc-select.")]
@@ -103,11 +103,11 @@ def propose(
     raise typer.Exit(_status(entries))
 
 
-def _collect(arriving: Iterable[Entry], quiet: bool) -> list[Entry]:
+def _collect(arriving: Iterable[SiteEntry], quiet: bool) -> list[SiteEntry]:
     from verifier.cli import output
     from verifier.report import proposals, text
 
-    entries: list[Entry] = []
+    entries: list[SiteEntry] = []
     for entry in arriving:
         if not quiet:
             if (
@@ -120,17 +120,17 @@ def _collect(arriving: Iterable[Entry], quiet: bool) -> list[Entry]:
     return entries
 
 
-def _store(judged: Judged, emit: Path | None, dump: Path | None) -> Entry:
+def _store(judged: Judged, emit: Path | None, dump: Path | None) -> SiteEntry:
     from verifier.batch.cases import case_for, fresh_path, write_case
     from verifier.batch.dumps import write_dump
     from verifier.batch.jobs import TextPair
-    from verifier.report.proposals import Entry
+    from verifier.report.proposals import SiteEntry
     from verifier.rewrites.site import apply
 
     proposal, result = judged.proposal, judged.result
     dump = dump if result.counterexample else None
     if emit is None and dump is None:
-        return Entry(judged)
+        return SiteEntry(judged)
     site, options = proposal.site, proposal.subject.options
     before, target = proposal.survey.function, proposal.survey.target
     after = apply(before, site)
@@ -144,10 +144,10 @@ def _store(judged: Judged, emit: Path | None, dump: Path | None) -> Entry:
     if dump:
         path = fresh_path(dump, *words, suffix=".json")
         write_dump(path, TextPair.of(before, after, target, options), result)
-    return Entry(judged, folder, path)
+    return SiteEntry(judged, folder, path)
 
 
-def _status(entries: Sequence[Entry]) -> int:
+def _status(entries: Sequence[SiteEntry]) -> int:
     """In an audit only the sites that the guard allows count: forbidding is never wrong."""
     from verifier.cli import output
 

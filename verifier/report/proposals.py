@@ -20,7 +20,7 @@ _LISTED = 20
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class SiteEntry:
     """A judged site, and where it was written."""
 
     judged: Judged
@@ -34,7 +34,7 @@ def _name(judged: Judged) -> str:
     return f"{site.form} {site.register} at {label(site.position)} (line {line}): {site.summary}"
 
 
-def site_line(entry: Entry) -> Iterator[str]:
+def site_line(entry: SiteEntry) -> Iterator[str]:
     result, decision = entry.judged.result, entry.judged.proposal.decision
     ruling = "" if decision is None else "allowed   " if decision.allowed else "forbidden "
     remarks = [*result.hazards, *["vacuous"] * result.vacuous]
@@ -45,7 +45,7 @@ def site_line(entry: Entry) -> Iterator[str]:
     yield from text.caveat_lines(result, 10)
 
 
-def in_full(entry: Entry) -> Iterator[str]:
+def in_full(entry: SiteEntry) -> Iterator[str]:
     yield ""
     yield paint(f"{entry.judged.result.file}: {_name(entry.judged)}", "bold")
     yield from text.full(entry.judged.result)
@@ -54,7 +54,9 @@ def in_full(entry: Entry) -> Iterator[str]:
         yield f"  {paint('case'.ljust(10), 'bold')} {plain(str(entry.case))}"
 
 
-def closing(entries: Sequence[Entry], guard: str | None, skipped: Sequence[Skip]) -> Iterator[str]:
+def closing(
+    entries: Sequence[SiteEntry], guard: str | None, skipped: Sequence[Skip]
+) -> Iterator[str]:
     results = [entry.judged.result for entry in entries]
     if guard is not None:
         yield from _audit(entries, guard)
@@ -70,7 +72,7 @@ def closing(entries: Sequence[Entry], guard: str | None, skipped: Sequence[Skip]
     yield from summary.totals(results, "site")
 
 
-def _audit(entries: Sequence[Entry], guard: str) -> Iterator[str]:
+def _audit(entries: Sequence[SiteEntry], guard: str) -> Iterator[str]:
     wrong = [entry for entry in entries if entry.judged.allowed_but_wrong]
     missed = [entry for entry in entries if entry.judged.forbidden_but_safe]
     yield ""
@@ -88,7 +90,7 @@ def _audit(entries: Sequence[Entry], guard: str) -> Iterator[str]:
     yield from table([[guard, *Verdict], *rows])
 
 
-def _listed(entries: Sequence[Entry]) -> Iterator[str]:
+def _listed(entries: Sequence[SiteEntry]) -> Iterator[str]:
     for entry in entries[:_LISTED]:
         result, decision = entry.judged.result, entry.judged.proposal.decision
         why = f" [{', '.join(decision.reasons)}]" if decision and decision.reasons else ""
@@ -97,12 +99,12 @@ def _listed(entries: Sequence[Entry]) -> Iterator[str]:
         yield f"  and {len(entries) - _LISTED:,} more; --json lists all"
 
 
-def _costs(missed: Sequence[Entry]) -> list[tuple[str, int]]:
+def _costs(missed: Sequence[SiteEntry]) -> list[tuple[str, int]]:
     decisions = (entry.judged.proposal.decision for entry in missed)
     return Counter(name for d in decisions if d for name in d.reasons).most_common()
 
 
-def _counts(entries: Sequence[Entry]) -> dict[str, dict[str, int]]:
+def _counts(entries: Sequence[SiteEntry]) -> dict[str, dict[str, int]]:
     counts = {ruling: {v.value: 0 for v in Verdict} for ruling in ("allowed", "forbidden")}
     for entry in entries:
         if decision := entry.judged.proposal.decision:
@@ -110,7 +112,7 @@ def _counts(entries: Sequence[Entry]) -> dict[str, dict[str, int]]:
     return counts
 
 
-def document(entries: Sequence[Entry], guard: str | None, skipped: Sequence[Skip]) -> data.Data:
+def document(entries: Sequence[SiteEntry], guard: str | None, skipped: Sequence[Skip]) -> data.Data:
     found = data.document(list(map(_entry_data, entries)), list(map(data.skip_data, skipped)))
     if guard is not None:
         found["audit"] = {
@@ -122,7 +124,7 @@ def document(entries: Sequence[Entry], guard: str | None, skipped: Sequence[Skip
     return found
 
 
-def _entry_data(entry: Entry) -> data.Data:
+def _entry_data(entry: SiteEntry) -> data.Data:
     judged, proposal = entry.judged, entry.judged.proposal
     site, decision = proposal.site, proposal.decision
     found = data.result_data(judged.result)
