@@ -4,8 +4,8 @@
     python bench/assembly.py corpus/kernels --mcpu gfx942 --lld ld.lld --keep /tmp/compiled
 
 Each input is compiled to assembly, to an object file and, with --lld, to a linked code object.
-Every function of each is compared with llc's last MIR stage, instruction by instruction, and is then
-linted. Differences that no encoding can show are counted apart, by kind.
+Every function of each is compared with llc's last MIR stage, instruction by instruction, and is
+then linted. Differences that no encoding can show are counted apart, by kind.
 """
 
 from __future__ import annotations

@@ -22,7 +22,7 @@ from verifier.target.subtarget import Target
 _PRELOADED_ENTRY = 256
 
 
-class Extent(NamedTuple):
+class FunctionExtent(NamedTuple):
     name: str
     section: Section
     start: int
@@ -67,7 +67,7 @@ class FunctionReader:
                     found[symbol.name.removesuffix(".kd")] = KernelDescriptor.unpack(data)
         return found
 
-    def _extents(self, section: Section, kernels: Mapping[str, object]) -> Iterator[Extent]:
+    def _extents(self, section: Section, kernels: Mapping[str, object]) -> Iterator[FunctionExtent]:
         """Hand-written code often gives its symbols no type and no size, or has none."""
         symbols = self.code.symbols[section.number]
         starts = {
@@ -81,17 +81,19 @@ class FunctionReader:
         if not ordered or (ordered[0] > covered and self.from_source):
             labels = (x.name for x in symbols if x.address == covered and x.name[0] != ".")
             covered = ordered[0] if ordered else limit
-            yield Extent(next(labels, BODY_NAME), section, section.address, covered, bool(ordered))
+            yield FunctionExtent(
+                next(labels, BODY_NAME), section, section.address, covered, bool(ordered)
+            )
         for start, following in zip(ordered, [*ordered[1:], limit], strict=False):
             symbol = starts[start]
             if start >= covered or symbol.kind != "None" or symbol.name in kernels:
                 covered = min(start + symbol.size, limit) if symbol.size else following
                 runs_on = not symbol.size and following < limit
-                yield Extent(symbol.name, section, start, covered, runs_on)
+                yield FunctionExtent(symbol.name, section, start, covered, runs_on)
 
     def _body(
         self,
-        extent: Extent,
+        extent: FunctionExtent,
         encoded: Mapping[int, decode.Encoded],
         decoded: Mapping[bytes, decode.McInst],
         target: Target,
@@ -109,7 +111,11 @@ class FunctionReader:
         return body
 
     def _function(
-        self, extent: Extent, body: list[Located], kernel: KernelDescriptor | None, target: Target
+        self,
+        extent: FunctionExtent,
+        body: list[Located],
+        kernel: KernelDescriptor | None,
+        target: Target,
     ) -> Function:
         found: list[Block] = []
         undecided, preloaded = None, None

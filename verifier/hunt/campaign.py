@@ -47,7 +47,7 @@ class Aim:
 
 
 @dataclass(slots=True)
-class Fault:
+class FoundFault:
     reduction: Reduction
     target: Target
     options: Options
@@ -63,14 +63,16 @@ class Hunt:
     aim: Aim
     generated: int = 0
     results: list[Result] = field(default_factory=list)
-    faults: list[Fault] = field(default_factory=list)
+    faults: list[FoundFault] = field(default_factory=list)
     crashes: dict[str, Failed] = field(default_factory=dict)  # the smallest input for each message
     crashed: Counter[str] = field(default_factory=Counter)
     undecided: list[Checked] = field(default_factory=list)
     refused: list[Failed] = field(default_factory=list)
     lost: list[str] = field(default_factory=list)  # workers that died or hung
 
-    def run(self, workers: int, progress: Callable[[float], None] | None = None) -> Iterator[Fault]:
+    def run(
+        self, workers: int, progress: Callable[[float], None] | None = None
+    ) -> Iterator[FoundFault]:
         """Each distinct fault as it is found. A smaller case may later take its place."""
         started, batches = time.monotonic(), _batches(self.aim)
         patience = 2 * self.aim.options.timeout + 4 * self.aim.compiler.patience
@@ -121,11 +123,11 @@ class Hunt:
             self.refused.append(item)
         return None
 
-    def _known(self, traits: Traits) -> Fault | None:
+    def _known(self, traits: Traits) -> FoundFault | None:
         like = (fault for fault in self.faults if fault.traits <= traits)
         return max(like, key=lambda fault: len(fault.traits), default=None)
 
-    def _reduce(self, pool: Pool, alarms: list[Checked], patience: float) -> Iterator[Fault]:
+    def _reduce(self, pool: Pool, alarms: list[Checked], patience: float) -> Iterator[FoundFault]:
         """Another fault can hide behind the traits of a known one, so ever fewer of those are
         reduced too: the second, the fourth, the eighth and so on."""
         waiting = [(alarm, _traits(alarm)) for alarm in alarms]
@@ -142,7 +144,7 @@ class Hunt:
                 if self._keep(fault):
                     yield fault
 
-    def _keep(self, fault: Fault) -> bool:
+    def _keep(self, fault: FoundFault) -> bool:
         known = next((known for known in self.faults if known.traits == fault.traits), None)
         if known is None:
             self.faults.append(fault)
@@ -158,7 +160,7 @@ def _traits(alarm: Checked) -> Traits:
     return traits_of(*alarm.pair.functions(), alarm.result, alarm.pair.target.load())
 
 
-def reduce_alarm(job: tuple[Checked, LlcPass]) -> Iterator[Fault]:
+def reduce_alarm(job: tuple[Checked, LlcPass]) -> Iterator[FoundFault]:
     """Runs in a worker."""
     alarm, compiler = job
     assert alarm.pair is not None
@@ -168,7 +170,7 @@ def reduce_alarm(job: tuple[Checked, LlcPass]) -> Iterator[Fault]:
     reduction = reduce_pair(start, target, options, compiler, _REDUCING_SECONDS)
     wrong = reduction.wrong
     traits = traits_of(wrong.before, wrong.after, wrong.result, target)
-    yield Fault(reduction, target, options, traits, alarm.source)
+    yield FoundFault(reduction, target, options, traits, alarm.source)
 
 
 def _targets(aim: Aim, processors: Sequence[Processor]) -> list[TargetName]:

@@ -46,7 +46,7 @@ class Object(NamedTuple):
     from_constant: bool = False  # loaded from the constant address space
 
 
-class Address(NamedTuple):
+class PointerOffset(NamedTuple):
     """`base + offset + sum(index * scale)`, in bytes."""
 
     base: str
@@ -75,7 +75,7 @@ class Pointers:
         self._function = function
         self._layouts = Layouts(function.module)
         self._objects: dict[str, tuple[Object, ...]] = {}
-        self._addresses: dict[str, Address] = {}
+        self._addresses: dict[str, PointerOffset] = {}
         body = _COMMENT.sub(lambda match: match[1] or "", function.body)
         matches = (_STATEMENT.match(line) for line in _statements(body))
         self._statements = [(m[1], m[2], m[3]) for m in matches if m]
@@ -141,21 +141,21 @@ class Pointers:
             return Object(name, "loaded", pointer_space(items[0]), constant)
         return _unknown(name)
 
-    def address(self, value: str) -> Address:
+    def address(self, value: str) -> PointerOffset:
         if value not in self._addresses:
-            address = Address(value, 0, ())
+            address = PointerOffset(value, 0, ())
             for _ in range(MAX_NESTING):
                 step = self._step(self._value(address.base))
                 if step is None:
                     break
                 indexes = tuple(sorted(address.indexes + step.indexes))
-                address = Address(step.base, address.offset + step.offset, indexes)
+                address = PointerOffset(step.base, address.offset + step.offset, indexes)
             self._addresses[value] = address
         return self._addresses[value]
 
-    def _step(self, value: _Value) -> Address | None:
+    def _step(self, value: _Value) -> PointerOffset | None:
         if value.opcode == "bitcast" and (sources := _sources(value)):
-            return Address(sources[0], 0, ())
+            return PointerOffset(sources[0], 0, ())
         if value.opcode != "getelementptr" or not (sources := _sources(value)):
             return None
         layout = self._layouts.of(value.items[0])
@@ -175,10 +175,10 @@ class Pointers:
                 offset += int(match[1]) * layout.size
             else:
                 indexes.append((item, layout.size))
-        return Address(sources[0], offset, tuple(indexes))
+        return PointerOffset(sources[0], offset, tuple(indexes))
 
     def is_unconstrained(self, index: str) -> bool:
-        """Is an index of an `Address` an argument or loaded value of which the IR says nothing?"""
+        """Is this index an argument or loaded value of which the IR says nothing?"""
         name = split_typed(index)[1]
         for _ in range(MAX_NESTING):
             opcode, rest = self._defined.get(name, ("", self._arguments.get(name, "range")))

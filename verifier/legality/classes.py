@@ -20,7 +20,7 @@ _STARTS = (0, 1, 2, 4, 200)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Storage:
+class RegisterKind:
     """What the operand rules can tell about a register, once its number is forgotten.
 
     Equal ones are one object, which makes shapes cheap to hash.
@@ -35,12 +35,12 @@ class Storage:
     span: tuple[int, int] | None  # the subregister's bit offset and width
 
 
-_storage = cache(Storage)
+_storage = cache(RegisterKind)
 _UNKNOWN = _storage(None, None, (), None, False, False, None)
 
 
 @lru_cache(maxsize=1 << 16)
-def physical(target: Target, name: str, wanted: str | None) -> Storage:
+def physical(target: Target, name: str, wanted: str | None) -> RegisterKind:
     number = _NUMBERED.match(name)
     if number is None and name not in _SPECIAL:
         # Placeholders and hardware sources, whose classes change between releases.
@@ -54,7 +54,9 @@ def physical(target: Target, name: str, wanted: str | None) -> Storage:
 
 
 @cache
-def virtual(target: Target, class_name: str | None, sub: str | None, wanted: str | None) -> Storage:
+def virtual(
+    target: Target, class_name: str | None, sub: str | None, wanted: str | None
+) -> RegisterKind:
     own = target.register_class(class_name) if class_name else None
     span = target.subregister(sub) if sub else None
     if own is None or (sub and span is None):
@@ -73,7 +75,7 @@ def virtual(target: Target, class_name: str | None, sub: str | None, wanted: str
 @cache
 def stand_in(
     target: Target, class_name: str | None, sub: str | None, wanted: str | None
-) -> Storage:
+) -> RegisterKind:
     """As `virtual`, but one object for all that the shipped rules cannot tell apart.
 
     They ask of a class only whether it is allocatable and holds the subregister.

@@ -53,7 +53,7 @@ class OperandSlot(NamedTuple):
 
 # The storage, the first operand that names the same register, def, implicit, undef, and the tie.
 # A plain tuple, since one is built for every register of every new instruction.
-Register = tuple[classes.Storage, int, bool, bool, bool, int | None]
+Register = tuple[classes.RegisterKind, int, bool, bool, bool, int | None]
 
 
 class Constant(NamedTuple):

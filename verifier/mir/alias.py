@@ -14,7 +14,7 @@ from functools import lru_cache
 
 from verifier.ir.metadata import metadata_of
 from verifier.ir.module import IrFunction
-from verifier.ir.pointers import Address, Object, Pointers, pointers_of
+from verifier.ir.pointers import Object, PointerOffset, Pointers, pointers_of
 from verifier.mir.model import MemOperand
 
 _DOUBT = ""
@@ -178,7 +178,7 @@ def _origins(ir: IrFunction, first: str, a_space: int, second: str, b_space: int
 
 def _same_base(a: MemOperand, b: MemOperand, same_round: bool) -> str | None:
     base = a.base or ""
-    address = Address(base.replace("%ir.", "%"), 0, ())
+    address = PointerOffset(base.replace("%ir.", "%"), 0, ())
     answer = _offsets(a, b, address, address, same_round or "stack." in base)
     # `stack` moves with the stack pointer, and `poison` stands for any address at all.
     exact = ("stack." in base or _is_value(a)) and not _NO_ADDRESS.search(base)
@@ -186,7 +186,7 @@ def _same_base(a: MemOperand, b: MemOperand, same_round: bool) -> str | None:
 
 
 def _offsets(
-    a: MemOperand, b: MemOperand, here: Address, there: Address, same_round: bool
+    a: MemOperand, b: MemOperand, here: PointerOffset, there: PointerOffset, same_round: bool
 ) -> str | None:
     distance = there.offset + b.offset - here.offset - a.offset
     size = a.size if distance >= 0 else b.size

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from verifier.batch.tally import causes
 from verifier.hunt.batches import Failed
-from verifier.hunt.campaign import Fault, Hunt
+from verifier.hunt.campaign import FoundFault, Hunt
 from verifier.reduce.search import Reduction, size
 from verifier.report import bug, data, text
 from verifier.report.summary import caveats
@@ -35,7 +35,7 @@ def of_reduction(reduction: Reduction, folder: Path) -> Iterator[str]:
     yield plain(f"wrote {folder}: {', '.join(sorted(path.name for path in folder.iterdir()))}")
 
 
-def fault_line(fault: Fault) -> str:
+def fault_line(fault: FoundFault) -> str:
     result = fault.reduction.wrong.result
     beside = "".join(f" [{caveat}]" for caveat in text.caveats(result))
     words = f"{text.context(result)}: {result.reason}{beside}"
