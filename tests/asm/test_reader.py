@@ -86,6 +86,7 @@ def test_a_missing_wait_is_found_at_its_lines():
 
 def test_debug_directives_and_windows_line_ends_do_not_move_lines():
     text = '\ufeff.file 1 "a.c"|.loc 1 70 0|# 90 "b.S"|s_endpgm|.section .debug_info|.long 7'
+    text += "|.section .debug_line|.Lline_table_start0:"
     assert read(text.replace("|", "\r\n"))[0].blocks[0].lines == [4]
 
 

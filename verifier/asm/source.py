@@ -53,6 +53,7 @@ def stated_wave_size(text: str) -> int | None:
 def assemble(text: str, target: Target, tools: Tools, folder: Path) -> Path:
     source, made = folder / "source.s", folder / "source.o"
     prepared = _DEBUG_SECTION.sub(r"\1.given_debug_", _FOREIGN_LINES.sub("", text))
+    prepared = prepared.replace(".Lline_table_start", ".Lgiven_line_table_start")
     source.write_text(prepared + "\n", encoding="utf-8")
     stated = _TARGET.search(text)
     system = "amdpal" if ".amdgpu_pal_metadata" in text else "amdhsa"

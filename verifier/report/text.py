@@ -167,8 +167,6 @@ def lint_report(results: Sequence[Result]) -> Iterator[str]:
     yield from map(plain, dict.fromkeys(note for result in results for note in result.assumptions))
     if unchecked := dict.fromkeys(what for result in results for what in result.unchecked):
         yield plain(f"Not checked: {'; '.join(unchecked)}.")
-    if unchecked := dict.fromkeys(what for result in results for what in result.unchecked):
-        yield plain(f"Not checked: {'; '.join(unchecked)}.")
     words = Counter("clean" if r.verdict == Verdict.PROVED else r.verdict.value for r in results)
     targets = "; ".join(dict.fromkeys(context(result) for result in results))
     if results:
