@@ -43,7 +43,7 @@ def op(
     opcode = b.target.opcode(name)
     b.require(opcode and b.target.encodable(name) is not False)
     assert opcode is not None
-    operands = _Operands(b, opcode, plain or b.chance(0.45))
+    operands = _OperandDraw(b, opcode, plain or b.chance(0.45))
     given |= named or {}
     if feed is not None:
         given = operands.fed(feed, given)
@@ -115,7 +115,7 @@ def _class_within(b: FunctionBuilder, wanted: RegisterClass, bank: str, bits: in
     return wanted.name
 
 
-class _Operands:
+class _OperandDraw:
     def __init__(self, b: FunctionBuilder, opcode: Opcode, plain: bool) -> None:
         self.b, self.opcode, self.plain = b, opcode, plain
         self.vector = "VALU" in opcode.flags
