@@ -1,6 +1,7 @@
 """A proof is of the pair that was run, and only the core makes one."""
 
 from dataclasses import replace
+from functools import partial
 
 import pytest
 
@@ -9,7 +10,7 @@ from tests.core.test_induction import COUNTING
 from verifier.budget import Budget
 from verifier.core.blocks import Simulation
 from verifier.core.proof import Peeled, Proof, carried_over, prove_runs
-from verifier.core.session import Session
+from verifier.core.session import Session, execute
 from verifier.search.candidates import Strategy
 from verifier.search.oracle import LoopOracle
 from verifier.terms.solver import Solver
@@ -70,3 +71,12 @@ def test_a_proof_of_a_peeled_pair_is_one_of_its_original_alone():
     proof = prove_runs(session_for(peeled.pair))
     assert peeled.restored(proof).pair is right
     assert answer(lambda: Peeled(wrong).restored(proof)) == "the proof is of another pair"
+
+
+def test_a_flagged_result_is_relaxed_to_its_own_value_alone():
+    flagged = SUM.replace("V_ADD_U32_e32", "nuw V_ADD_U32_e32")
+    for edit, expected in (("nuw V_ADD => V_ADD", "proved"), ("nuw V_ADD => V_SUB", "not shown")):
+        pair = pair_of(flagged, edit)
+        theirs = session_for(pair).after.events[-1].operands[0].value
+        run = execute(pair.before, oracle_for(pair.before), lambda x, theirs=theirs: theirs)
+        assert answer(partial(prove_runs, against(pair, run))).startswith(expected)

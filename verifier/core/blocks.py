@@ -13,10 +13,12 @@ It cannot follow a value from one block into another, which is left to the proof
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Set
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import NamedTuple, Protocol
 
+from verifier.core.invariant import Rewrite
 from verifier.core.kernel import FREE
 from verifier.core.obligations import discharge
 from verifier.core.run import trace_of
@@ -42,6 +44,9 @@ class BlockOracle(Protocol):
     reach: int
 
     def tactic(self) -> Tactic: ...
+
+    def relaxation(self, before: Set[Term], after: Set[Term]) -> Rewrite | None:
+        """Given the results of both versions: how to run BEFORE again with fewer flags."""
 
     def compare(self, block: int, location: Location, loose: bool, a: Term, b: Term) -> bool:
         """Is it worth showing that a block leaves the two equal? May raise Unproved to give up."""
@@ -176,19 +181,28 @@ class Simulation:
             return from_condition(logic.flag(name))
         return var(name, 32, VARYING if program.vector(location) else 0)
 
-    def _run(self, oracle: BlockOracle, solver: Solver, number: int, loose: Locations) -> BlockRun:
+    def _run(
+        self,
+        oracle: BlockOracle,
+        solver: Solver,
+        number: int,
+        loose: Locations,
+        relax: Rewrite | None = None,
+    ) -> BlockRun:
         before, after = (
             replace(program, initial=partial(self._initial, side, loose))
             for side, program in enumerate(self._locals)
         )
         edges: tuple[dict[int, Term], dict[int, Term]] = ({}, {})
-        ours = Stepper(State(before, frozenset()), 0, oracle.reach, None)
+        ours = Stepper(State(before, frozenset()), 0, oracle.reach, None, relax)
         ours.block(before.blocks[number], TRUE, edges[0])
         session = Session(
             Pair(before, after, self.pair.facts), trace_of(ours), solver, oracle.tactic()
         )
-        theirs = Stepper(State(after, frozenset()), 0, oracle.reach, session.align)
+        theirs = Stepper(State(after, frozenset()), 0, oracle.reach, session.align, None)
         theirs.block(after.blocks[number], TRUE, edges[1])
+        if relax is None and (relax := oracle.relaxation(ours.results, theirs.results)):
+            return self._run(oracle, solver, number, loose, relax)
         holds, goes_on = session.kernel.holds, some(edges[0].values())
         for target in sorted(edges[0].keys() | edges[1].keys()):
             if not holds(edges[0].get(target, FALSE), edges[1].get(target, FALSE), TRUE):

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 from itertools import chain
 
 from verifier.core.exits import Exit
-from verifier.core.invariant import Iteration, Oracle
+from verifier.core.invariant import Iteration, Oracle, Rewrite
 from verifier.core.iteration import Header
 from verifier.core.memory import Bytes
 from verifier.core.state import State
@@ -37,6 +37,7 @@ class Trace:
     lender: object  # the kernel that showed some of its values equal to BEFORE's, if any did
     # For the search alone:
     fetched: Mapping[Bytes | Term, Mapping[Term, None]]
+    results: Set[Term]
     undefined: Mapping[str, int]
     computed: Sequence[StepOutputs]
 
@@ -50,18 +51,21 @@ def trace_of(
     return Trace(
         stepper.state.program, tuple(stepper.events), tuple(stepper.accesses),
         tuple(stepper.stalls), tuple(loops), stepper.descriptors, tuple(stepper.assumptions),
-        unfinished, lender, stepper.fetched, stepper.undefined, stepper.computed or (),
+        unfinished, lender, stepper.fetched, stepper.results, stepper.undefined,
+        stepper.computed or (),
     )  # fmt: skip
 
 
 class Executor:
-    def __init__(self, program: Program, oracle: Oracle, align: Align | None) -> None:
+    def __init__(
+        self, program: Program, oracle: Oracle, align: Align | None, relax: Rewrite | None
+    ) -> None:
         if not program.cfg.reducible:
             raise Undecided("the control flow is irreducible")
         self.program = program
         self.oracle = oracle
         self.state = State(program, oracle.temporaries)
-        self.stepper = Stepper(self.state, oracle.family, oracle.reach, align)
+        self.stepper = Stepper(self.state, oracle.family, oracle.reach, align, relax)
         self.stepper.computed = [] if oracle.keeps_values else None
         self.loops: list[Iteration] = []
         self.unfinished = FALSE

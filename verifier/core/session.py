@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import Protocol
 
 from verifier.core.aliasing import Aliasing
-from verifier.core.invariant import Oracle
+from verifier.core.invariant import Oracle, Rewrite
 from verifier.core.kernel import BOUND, EXACT, Goal, Kernel
 from verifier.core.memory import Bytes
 from verifier.core.run import Executor, Trace, trace_of
@@ -38,8 +38,9 @@ class Tactic(Protocol):
         """BEFORE's names for the bytes of an access of AFTER."""
 
 
-def execute(program: Program, oracle: Oracle) -> Trace:
-    executor = Executor(program, oracle, None)
+def execute(program: Program, oracle: Oracle, relax: Rewrite | None = None) -> Trace:
+    """A run of BEFORE."""
+    executor = Executor(program, oracle, None, relax)
     executor.run()
     return trace_of(executor.stepper, executor.loops, executor.unfinished)
 
@@ -60,7 +61,7 @@ class Session:
         if self._started:
             raise Unproved("a session is for one run of AFTER")
         self._started = True
-        executor = Executor(self.pair.after, oracle, self.align)
+        executor = Executor(self.pair.after, oracle, self.align, None)
         executor.run()
         lender = self.kernel if self._lent else None
         self.after = trace_of(executor.stepper, executor.loops, executor.unfinished, lender)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from verifier.core import memory
+from verifier.core.invariant import Rewrite
 from verifier.core.memory import REACHED, Bytes
 from verifier.core.state import COUNTERS, State, lanes_on
 from verifier.core.template import TEMPLATES, Template, key_of
@@ -15,8 +16,9 @@ from verifier.program.location import GLOBAL, SCRATCH, Location
 from verifier.program.program import Step
 from verifier.terms import FALSE, TRUE, Term, add, both, either, extract, ite, ops, without, zext
 from verifier.terms.assuming import simplify, under
-from verifier.terms.logic import holds
+from verifier.terms.logic import holds, subset
 from verifier.terms.node import PLACEHOLDER, POISONED, UNDEFINED, VARYING, make, var
+from verifier.terms.poison import unwrapped
 from verifier.terms.rebuild import substitute, unflagged
 
 # A term that equals a fetched value where a condition holds: the other version's, or the value.
@@ -33,14 +35,21 @@ class StepOutputs(NamedTuple):
 
 
 class Stepper:
-    """Two runs with one `family` name their undefined values alike, which is one way to choose."""
+    """Two runs with one `family` name their undefined values alike, which is one way to choose.
 
-    def __init__(self, state: State, family: int, reach: int, align: Align | None) -> None:
+    `align` is for AFTER, and `relax` for BEFORE, whose poison may be taken for the value.
+    """
+
+    def __init__(
+        self, state: State, family: int, reach: int, align: Align | None, relax: Rewrite | None
+    ) -> None:
         self.state = state
         self.stack = state.program.stack
         self.family = family
         self.reach = reach
         self.align = align
+        self.relax = relax
+        self.results: set[Term] = set()
         self.loop: int | None = None
         self.events: list[TraceEvent] = []
         self.accesses: list[MemoryAccess] = []
@@ -57,6 +66,7 @@ class Stepper:
         """Run a block in the waves where `path` holds, and add its jumps to `edges`."""
         state, templates, computed = self.state, TEMPLATES(), self.computed
         state.enter(path)
+        note = self.results.update
         current, get, write, guarded = state.values.get, state.get, state.write, ops.ITE
         for step in steps:
             effect = step.effect
@@ -82,6 +92,9 @@ class Stepper:
                 outputs = self._reach_outside(step, template, values)
             if template.reads_a_lane and outputs[0].op is ops.AT:
                 outputs = [self._fetched(outputs[0], outputs[0].args[1], path), *outputs[1:]]
+            if effect.claims and self.relax is not None:
+                outputs = [_relaxed(x, self.relax(x)) for x in outputs]
+            note(outputs)
             if effect.assumptions:
                 self.assumptions.update(dict.fromkeys(effect.assumptions))
             for location, masked in effect.clobbers:
@@ -255,3 +268,9 @@ class Stepper:
         state.write(counter, add(count, 1), when)
         for location in seen:
             state.write(location, memory.after_event(location, count), when)
+
+
+def _relaxed(result: Term, proposed: Term) -> Term:
+    """The proposal, if it is the same value with no more poison."""
+    (value, violated), (other, also_violated) = unwrapped(result), unwrapped(proposed)
+    return proposed if value is other and subset(also_violated, violated) else result

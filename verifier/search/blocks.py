@@ -11,6 +11,7 @@ from verifier.core.trace import Unproved
 from verifier.program.location import EXEC, PHYSICAL, Location
 from verifier.search.matching import MatchingTactic
 from verifier.search.oracle import REACH
+from verifier.search.relaxation import relaxation
 from verifier.terms import TRUE, Term
 
 _CHANGED_SHARE = 0.3
@@ -19,23 +20,25 @@ _CHANGED_SHARE = 0.3
 class BlockSearch:
     """The core's `BlockOracle`."""
 
+    relaxation = staticmethod(relaxation)
+
     def __init__(self, simulation: Simulation, tactics: Callable[[], MatchingTactic]) -> None:
         self.simulation = simulation
         self.reach = REACH
         self._tactics = tactics
 
     def worthwhile(self) -> bool:
-        """Unless the function has no loop and most of it changed, or a def moves between blocks."""
+        """Not if most of a function without loops changed, or a value takes a new way between blocks."""
         simulation, pair = self.simulation, self.simulation.pair
         sizes = {number: len(steps) for number, steps in pair.after.blocks.items()}
         share = sum(sizes[number] for number in simulation.changed) / sum(sizes.values())
         plain = not (pair.before.cfg.loops or pair.after.cfg.loops) and pair.after.cfg.reducible
         if share > _CHANGED_SHARE and plain:
             return False
-        one_sided = (
-            simulation.ours[n].written ^ simulation.theirs[n].written for n in simulation.changed
-        )
-        moved = simulation.read.intersection(chain.from_iterable(one_sided))
+        changes = [(simulation.ours[n], simulation.theirs[n]) for n in simulation.changed]
+        one_sided = chain.from_iterable(old.written ^ new.written for old, new in changes)
+        moved = simulation.read.intersection(one_sided)
+        moved = moved.union(*(new.exposed - old.exposed - new.written for old, new in changes))
         return all(x.storage is PHYSICAL or x in simulation.private for x in moved)
 
     def tactic(self) -> MatchingTactic:

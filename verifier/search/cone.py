@@ -20,6 +20,7 @@ class Cone:
     same: dict[Term, Term] = field(default_factory=dict)
     rim: set[Term] = field(default_factory=set)  # the terms that stand as variables
     of_before: set[Term] = field(default_factory=set)  # the shown terms that only BEFORE has
+    flags_of_after: bool = False  # it shows a flagged result that only AFTER has
     across: bool = False
 
     @property
@@ -74,6 +75,7 @@ def between(
             cone.shown.add(term)
             if side == _LEFT and term.flags & POISONED:
                 cone.of_before.add(term)
+            cone.flags_of_after |= side == _RIGHT and term.op is ops.POISON
             cone.across |= term.op in ops.ACROSS
             below = term.args
             if len(cone.shown) > limit:

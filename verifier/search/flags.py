@@ -5,6 +5,7 @@ from __future__ import annotations
 from verifier.core.kernel import EXACT, Goal, Kernel
 from verifier.terms import Term, both, ops
 from verifier.terms.assuming import possible
+from verifier.terms.logic import subset
 from verifier.terms.node import MEMORY, POISONED
 from verifier.terms.poison import is_licence, spreading
 
@@ -22,12 +23,13 @@ class FlagTactic:
     def compare(self, goal: Goal, solving: bool) -> bool:
         """One of the terms is a flagged result."""
         a, b, kernel = goal.before, goal.after, self.kernel
-        if (
-            a.op is b.op
-            and is_licence(a.args[1]) == is_licence(b.args[1])
-            and kernel.congruence(goal)
-        ):
-            return True
+        if a.op is b.op and is_licence(a.args[1]) == is_licence(b.args[1]):
+            same_value = kernel.require(a.args[0], b.args[0], goal.assumption, goal.consumed)
+            weaker = a.args[1] is not b.args[1] and subset(b.args[1], a.args[1])
+            if same_value and not weaker and kernel.congruence(goal):
+                return True
+            if not same_value and ops.POISON not in (a.args[0].op, b.args[0].op):
+                return False
         if goal.freedom is EXACT:
             return False
         if kernel.poisoned(goal, _SPREAD):
@@ -54,8 +56,11 @@ class FlagTactic:
         a, b = goal.before, goal.after
         if goal.freedom is EXACT or a.op is ops.POISON or a.op is ops.ITE:
             return False
-        ours = _near(a, _NEAR) - _near(b, _NEAR + 1)
-        return any(x.op is ops.POISON for x in ours) and self.kernel.unflag(goal, ours)
+        ours, theirs = _near(a, _NEAR), _near(b, _NEAR + 1)
+        if not any(x.op is ops.POISON for x in ours - theirs):
+            return False
+        unmatched = any(x.op is ops.POISON for x in _near(b, _NEAR) - _near(a, _NEAR + 1))
+        return not unmatched and self.kernel.unflag(goal, ours - theirs)
 
 
 def _near(x: Term, depth: int) -> set[Term]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from verifier.core.blocks import Simulation, changed_blocks
 from verifier.core.events import EventMatcher
-from verifier.core.invariant import Motion
+from verifier.core.invariant import Motion, Rewrite
 from verifier.core.proof import Proof, carried_over, prove_blocks, prove_runs
 from verifier.core.run import Trace
 from verifier.core.session import Session, execute
@@ -22,12 +22,14 @@ from verifier.search.matching import MatchingTactic
 from verifier.search.oracle import LoopOracle
 from verifier.search.partners import Partners
 from verifier.search.peeling import with_peeled_headers
+from verifier.search.relaxation import relaxation
 from verifier.search.vacuity import Vacuity, observes_nothing, vacuity
 from verifier.terms import either, negate
 from verifier.terms.node import MEMORY, UNDEFINED
 from verifier.terms.solver import Solver
 
 _MOST_WEAKENINGS = 24
+_MOST_RELAXATIONS = 4
 _BRIEF_QUERIES = 24  # that may fail, in an attempt that has a plainer one behind it
 
 
@@ -62,7 +64,7 @@ class Prover:
         self.open: list[Unproved] = []
         self.doubt: str | None = None
         self._candidates: tuple[Candidates, Candidates] = ({}, {})
-        self.undefined_matter = False
+        self.undefined_matter = self._relaxed = False
         self._failures = solver.failures
         self._last_query: int | None = None
 
@@ -154,6 +156,8 @@ class Prover:
 
     def _strategies(self) -> Iterator[tuple[Strategy, bool]]:
         strategy = self.strategy
+        if self._relaxed:
+            yield replace(strategy, relaxes=False), False
         if self.undefined_matter:
             yield replace(strategy, shared_undefined=False), False
         if any(self.loops):
@@ -164,9 +168,11 @@ class Prover:
                 yield replace(self.strategy, steady=True), False
         yield self.strategy, True
 
-    def _run_before(self, strategy: Strategy) -> Trace:
+    def _run_before(self, strategy: Strategy, relax: Rewrite | None = None) -> Trace:
         program, budget = self.pair.before, self.solver.budget
-        return execute(program, LoopOracle(program, strategy, self._candidates[0], None, budget))
+        return execute(
+            program, LoopOracle(program, strategy, self._candidates[0], None, budget), relax
+        )
 
     def _run_after(self, session: Session, strategy: Strategy, tactic: MatchingTactic) -> Trace:
         partners = Partners(session.before, self._candidates[0], tactic)
@@ -176,10 +182,16 @@ class Prover:
         return session.execute_after(oracle)
 
     def _attempt(self, strategy: Strategy, deep: bool, before: Trace | None) -> Found | None:
+        relax: Rewrite | None = None
+        relaxations = _MOST_RELAXATIONS if strategy.relaxes else 0
         for _ in range(_MOST_WEAKENINGS):
-            before, tactic = before or self._run_before(strategy), self._tactic(deep)
+            before, tactic = before or self._run_before(strategy, relax), self._tactic(deep)
             session = Session(self.pair, before, self.solver, tactic)
             after = self._run_after(session, strategy, tactic)
+            fewer = relaxation(before.results, after.results) if relaxations else None
+            if fewer is not None:
+                before, relax, relaxations, self._relaxed = None, fewer, relaxations - 1, True
+                continue
             check = InvariantCheck((before, after), self._candidates, tactic)
             if not check.weaken():
                 return self._conclude(session, after, strategy, tactic)

@@ -50,7 +50,7 @@ class Queries:
         cone = self._cone(goal, _LOCAL_TERMS, 1, True)
         if cone is not None and cone.across:
             cone = self._cone(goal, _LOCAL_TERMS, 1, False)
-        if cone is None:
+        if cone is None or cone.flags_of_after:
             return False
         if goal.freedom is not EXACT and cone.flags_of_before:
             return self.kernel.unflag(goal, cone.of_before)
@@ -84,7 +84,7 @@ class Queries:
         cone = self._cone(goal, _DEEP_TERMS, 3, False)
         if cone is None:
             return False
-        if goal.freedom is not EXACT and cone.flags_of_before:
+        if goal.freedom is not EXACT and cone.flags_of_before and not cone.flags_of_after:
             return self.kernel.unflag(goal, cone.of_before)
         cone.open(goal.assumption, 3)
         terms = list(reachable([goal.before, goal.after, goal.assumption]))

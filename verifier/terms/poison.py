@@ -25,6 +25,14 @@ def poison(x: Term, violated: Term) -> Term:
     return made if x.width else logic.holds(made)
 
 
+def unwrapped(x: Term) -> tuple[Term, Term]:
+    """A flagged word's value, and where it is poison."""
+    violated = FALSE
+    while x.op is ops.POISON:
+        x, violated = x.args[0], logic.either(violated, x.args[1])
+    return x, violated
+
+
 def licence(flag: str) -> Term:
     return logic.flag((_LICENCE, flag))
 

@@ -261,8 +261,8 @@ _ADD_CLAMPED, _SUB_CLAMPED = _saturating(n.add_carry, -1), _saturating(n.sub_bor
 
 RULES = _of_width(16) | _of_width(32) | _of_width(64) | _of_sign("U") | _of_sign("I")
 RULES |= {
-    "ADD_CO_U32": rule(_CARRY, n.add_carry, clamped=_ADD_CLAMPED),
-    "SUB_CO_U32": rule(_CARRY, n.sub_borrow, clamped=_SUB_CLAMPED),
+    "ADD_CO_U32": rule(_CARRY, n.add_carry, clamped=_ADD_CLAMPED, violations=n.VIOLATIONS["add"]),
+    "SUB_CO_U32": rule(_CARRY, n.sub_borrow, clamped=_SUB_CLAMPED, violations=n.VIOLATIONS["sub"]),
     "ADDC_U32": rule(_CARRY_IN, n.add_carry, clamped=_ADD_CLAMPED),
     "SUBB_U32": rule(_CARRY_IN, n.sub_borrow, clamped=_SUB_CLAMPED),
     "ADD_U64": rule("b64 = b64 b64", t.add64),
