@@ -6,6 +6,7 @@ whatever bits stand in for undefined ones, so its run is one that the hardware c
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Set
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -92,6 +93,7 @@ class Run:
 class Limits(NamedTuple):
     steps: int
     budget: Budget | None = None
+    events: float = math.inf  # on any one channel
 
 
 class _Discard(Exception):
@@ -146,6 +148,8 @@ class Machine:
                 visited.clear()
                 if self._repeats(block):
                     return End.REPEATS
+                if any(len(events) > limits.events for events in run.events.values()):
+                    return End.STOPPED
             visited.add(block)
             for step in blocks.get(block, ()):
                 run.last = step

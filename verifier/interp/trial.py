@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from dataclasses import dataclass, replace
 
@@ -76,7 +77,9 @@ class Bench:
         endless = before.end is End.REPEATS and not pair.before.must_progress
         if not (before.end is End.FINISHED or endless):
             return Trial(inputs, before)
-        limits = limits._replace(steps=4 * before.steps + 80 * self.length + 1000)
+        steps = 4 * before.steps + 80 * self.length + 1000
+        events = 4 * sum(map(len, before.events.values())) + 64  # by then the versions differ
+        limits = limits._replace(steps=steps, events=events if not endless else math.inf)
         machine = Machine(pair.after, inputs, frame, False, {})
         machine.exacting = not before.astray
         machine.fences, machine.unplaced = fences, first.unplaced

@@ -28,7 +28,7 @@ class BlockSearch:
         self._tactics = tactics
 
     def worthwhile(self) -> bool:
-        """Not if most of a function without loops changed, or a value takes a new way between blocks."""
+        """Not if most of a function without loops changed, or values go between other blocks."""
         simulation, pair = self.simulation, self.simulation.pair
         sizes = {number: len(steps) for number, steps in pair.after.blocks.items()}
         share = sum(sizes[number] for number in simulation.changed) / sum(sizes.values())
