@@ -7,6 +7,10 @@ the pair that it ends and for the pair that it begins.
 from __future__ import annotations
 
 from verifier.contracts import frames, linkage
+from verifier.flow.cfg import structure
+from verifier.isa import hardware
+from verifier.isa.lifter import POLLED
+from verifier.lift.mir import vgpr_msb
 from verifier.lift.mir.phase import (
     CARRY_PSEUDOS,
     DEALLOCATIONS,
@@ -21,6 +25,7 @@ from verifier.mir.model import Function, Instruction
 from verifier.results import Options
 from verifier.target.subtarget import Target
 
+_SCALAR_MOVES = frozenset({"S_MOV_B32", "S_MOV_B32_sideeffects"})
 _EARLY_PASSES = ("amdgpu-isel", "si-fix-sgpr-copies")
 
 
@@ -40,6 +45,7 @@ def phases(
     scc_copy = _scc_copy(new, pass_name)
     linkages = linkage.linkages(old, new, target, pass_name, framed)
     unchecked += linkage.unchecked(linkages[0])
+    polls = _leaves_polling_loop(old, new)
     both = zip(
         (old, new),
         linkages,
@@ -57,6 +63,9 @@ def phases(
             frozenset(dropped & own.opcodes.keys()),
             ends_early and _null_exports(own) > 0,
             _epilog(old) if own is new and _falls_off(after) else None,
+            own is old and pass_name == "si-mode-register",
+            _addresses_by_mode(own, old, target, pass_name),
+            polls,
         )
         for own, calls, assembly, derivatives in both
     )
@@ -81,6 +90,45 @@ def _dropped(old: Survey, new: Survey, pass_name: str | None) -> tuple[set[str],
         dropped.add("S_SETPRIO")
         unchecked.append("added wave priorities")
     return dropped, unchecked
+
+
+def _addresses_by_mode(own: Survey, old: Survey, target: Target, pass_name: str | None) -> bool:
+    """Until amdgpu-lower-vgpr-encoding, an operand's name alone says which VGPR it is."""
+    if not target.has("1024-addressable-vgprs"):
+        return False
+    if pass_name == "amdgpu-lower-vgpr-encoding":
+        return own is not old
+    if vgpr_msb.SETTER in own.opcodes or vgpr_msb.SETTER in old.opcodes:
+        return True
+    if pass_name is not None or own.function.classes or not own.has(hardware.SETTERS):
+        return False
+    return any(
+        vgpr_msb.bits_after(own.function, block, index, 0, target) > 0
+        for block in own.function.blocks
+        for index in range(len(block.instructions))
+    )
+
+
+def _leaves_polling_loop(old: Survey, new: Survey) -> bool:
+    """Is a read of a register that the hardware advances taken out of a loop?
+
+    Elsewhere a read may be merged, moved or dropped, if the register need not have changed.
+    """
+    if not any(POLLED in (x.name for x in move.registers()) for move in old.each(_SCALAR_MOVES)):
+        return False
+    ours, theirs = _polls(old.function), _polls(new.function)
+    return len(ours) == len(theirs) and sum(theirs) < sum(ours)
+
+
+def _polls(function: Function) -> list[bool]:
+    """For each such read, whether it lies in a loop."""
+    loop_of = structure(function).loop_of
+    return [
+        loop_of.get(block.number) is not None
+        for block in function.blocks
+        for instruction in block.instructions
+        if any(reg.name == POLLED for reg in instruction.registers())
+    ]
 
 
 def _priorities(own: Survey) -> list[object]:

@@ -11,7 +11,7 @@ from collections.abc import Callable, Hashable, Mapping
 from functools import cache
 
 from verifier.errors import Undecided
-from verifier.isa import control, memory, opaque, pseudo, scalar, vector
+from verifier.isa import control, memory, opaque, pseudo, rounding, scalar, vector
 from verifier.isa.lifter import Context, Lifter, Meaning
 from verifier.mir.model import Instruction, Reg
 from verifier.program.effect import Effect, Read, Write
@@ -29,7 +29,7 @@ _Known = tuple[tuple[str, ...], list[str | None], Effect]
 
 @cache
 def meaning_of(name: str, target: Target) -> Meaning:
-    for family in (pseudo, control, memory, scalar, vector, opaque):
+    for family in (pseudo, control, memory, scalar, vector, rounding, opaque):
         found: Meaning | None = family.meaning(name, target)
         if found is not None:
             return found

@@ -55,6 +55,18 @@ IGNORES_MODE = (
     ),
     Exemption(r"EXP(_ROW)?(_DONE)?", "the manuals' chapter on exports: data leaves as it is"),
     Exemption(r"V_(WMMA|SWMMAC)_\w+", "VOP3PInstructions.td: these do not read MODE"),
+    Exemption(
+        r"V_(MFMA|SMFMAC)_\w+?X\d+_?(B?F16|F64|[BF][FP]8|F8F6F4)\w*",
+        "CDNA3 7.3: of the matrix instructions, only those with f32 sources heed MODE",
+    ),
+    Exemption(r"V_DOT2_(F16_F16|BF16_BF16)\w*", "RDNA3 7.2.4: their rounding is fixed"),
+)
+
+READS_SINGLE_MODE = (
+    Exemption(
+        r"(?!\w*(F16|F64|[BF][FP][468]))V_\w+F32\w*",
+        "RDNA3 7.2.4: doubles and halves have fields of their own",
+    ),
 )
 
 # No lane of a result depends on another lane, unless LLVM calls the opcode convergent.

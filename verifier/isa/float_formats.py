@@ -11,9 +11,11 @@ class Type(NamedTuple):
     kind: str  # f for a float, i or u for an integer, c for a condition
     width: int
     flush: bool = False  # a denormal becomes a zero of its sign
+    rounding: int = 0  # of a result, as MODE has it: to nearest, up, down or toward zero
 
     def __str__(self) -> str:
-        return f"{self.kind}{self.width}{'.ftz' if self.flush else ''}" if self.width else "bool"
+        suffixes = ("", ".up", ".down", ".rtz")[self.rounding] + ".ftz" * self.flush
+        return f"{self.kind}{self.width}{suffixes}" if self.width else "bool"
 
 
 CONDITION = Type("c", 0)

@@ -9,6 +9,7 @@ WIDTH = 10
 ROUNDING = 0xF
 FP16_OVERFLOW = 1 << 23
 FLOAT_BITS = (1 << WIDTH) - 1 | FP16_OVERFLOW
+SINGLE_BITS = 0x333  # without those for doubles and halves
 
 
 def encode(mode: FloatMode) -> int:

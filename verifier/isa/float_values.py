@@ -24,13 +24,16 @@ from verifier.isa.float_formats import (
 
 Array = Any
 
+_UP, _DOWN = 1, 2
 _EXACT_FMA_BITS = 2 * (1024 + 1074)  # from the largest product of doubles down to the least
 
 
 def compute(kind: str, inputs: Sequence[Type], output: Type, args: Sequence[Array]) -> Array:
     values = [_decode(bits, type_) for bits, type_ in zip(args, inputs, strict=True)]
     plain = without_nan_rule(kind)
-    if plain in _BY_WIDTH:
+    if output.rounding:
+        result = _directed(kind, output, values)
+    elif plain in _BY_WIDTH:
         result = _BY_WIDTH[plain](inputs[0].width, *values)
     else:
         result = _PLAIN[plain](*values)
@@ -98,6 +101,25 @@ def _double_fma(a: Array, b: Array, c: Array, scale: Array) -> Array:
     exact = gmpy2.context(precision=_EXACT_FMA_BITS)
     lanes = zip(*(x.tolist() for x in np.broadcast_arrays(a, b, c, scale)), strict=True)
     return np.array([float(exact.mul(exact.fma(x, y, z), 2.0**n)) for x, y, z, n in lanes])
+
+
+def _directed(kind: str, output: Type, values: Sequence[Array]) -> Array:
+    """A sum, product or conversion that rounds up, down or toward zero."""
+    import gmpy2
+
+    # It never rounds. The mode gives the sign of a sum that is zero.
+    sign = gmpy2.RoundDown if output.rounding == _DOWN else gmpy2.RoundToNearest
+    exact = gmpy2.context(precision=_EXACT_FMA_BITS, round=sign)
+    operation = getattr(exact, "plus" if kind == "convert" else kind)
+    narrow, results = np.dtype(f"f{output.width // 8}").type, []
+    for lane in zip(*(x.tolist() for x in np.broadcast_arrays(*values)), strict=True):
+        true = operation(*map(gmpy2.mpfr, lane))
+        near = narrow(float(true))
+        up = output.rounding == _UP or (output.rounding != _DOWN and true < 0)
+        if float(near) < true if up else float(near) > true:
+            near = np.nextafter(near, narrow(np.inf if up else -np.inf))
+        results.append(float(near))
+    return np.array(results)
 
 
 def _minimum(a: Array, b: Array) -> Array:

@@ -1,19 +1,20 @@
 """Float operations as terms, one canonical form for each value.
 
 An operation's name holds its types and the denormal modes that it depends on, so a proof needs to
-know no more than that equal arguments give equal results. Signs are plain bit operations. Rounding
-is to nearest even; once a function writes MODE the operations are uninterpreted over that register.
+know no more than that equal arguments give equal results. Signs are plain bit operations. Where
+the mode is not known, the operations are uninterpreted over the MODE register.
 """
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from functools import cache, partial
 from typing import Any
 
 from verifier import terms as t
 from verifier.isa import float_text
-from verifier.isa.exemptions import IGNORES_MODE, exempt
+from verifier.isa.exemptions import IGNORES_MODE, READS_SINGLE_MODE, exempt
 from verifier.isa.float_formats import (
     CONDITION,
     FRACTION_BITS,
@@ -23,7 +24,7 @@ from verifier.isa.float_formats import (
     quiet_nan,
     sign_bit,
 )
-from verifier.isa.float_mode import FLOAT_BITS, encode
+from verifier.isa.float_mode import FLOAT_BITS, SINGLE_BITS, encode
 from verifier.isa.lifter import Lifter
 from verifier.program.location import MODE
 from verifier.terms import FALSE, TRUE, Operation, Term, ops
@@ -36,6 +37,9 @@ STAND_IN = (
 APPROXIMATIONS = ("rcp", "rsq", "sqrt", "exp", "log", "sin", "cos")
 _DIVISION = ("div_scale", "div_scaled", "div_fmas", "div_fixup")
 _COMMUTING = ("add", "mul", "fma", "min", "max", "minimum", "maximum", "eq")
+_DIRECTED = ("add", "mul", "fma", "convert")  # exact in every rounding mode
+_NEVER_ROUNDED = re.compile(r"(min|max|clamp|ceil|floor|trunc|rndne|frexp)\w*|convert_rtz")
+_DOUBLE_ROUNDING = "V_CVT_F32_F64 rounds by the mode for doubles, as LLVM takes it to"
 _OMOD_EXPONENTS = {1: 1, 2: 2, 3: -1}
 
 
@@ -155,11 +159,12 @@ def _operation(kind: str, inputs: tuple[Type, ...], output: Type) -> Operation:
         simplify = partial(_doubled, inputs, output)
     elif kind.startswith("clamp"):
         simplify = partial(_without_quieting, kind, output)
+    has_text = float_text.has_text(kind) and not output.rounding
     return Operation(
         _name(kind, inputs, output),
         commutes=_commutes(kind),
         evaluate=evaluate,
-        ieee=partial(float_text.text, kind, inputs, output) if float_text.has_text(kind) else None,
+        ieee=partial(float_text.text, kind, inputs, output) if has_text else None,
         simplify=simplify,
         disputed=disputed if kind.endswith("_raw") else None,
         makes_nan=output.kind == "f",
@@ -180,6 +185,7 @@ class Floats:
         self.generation = lifter.target.generation
         reads_mode = lifter.opcode is not None and "$mode" in lifter.opcode.implicit_uses
         self.dynamic = lifter.dynamic and reads_mode
+        self.rounding = lifter.rounding if reads_mode else 0
 
     def _in(self, width: int) -> Type:
         kept = self.mode.f32_denormals_in if width == 32 else self.mode.f16_f64_denormals_in
@@ -190,21 +196,40 @@ class Floats:
         return Type("f", width, not kept)
 
     def _apply(self, kind: str, inputs: tuple[Type, ...], output: Type, *args: Term) -> Term:
-        if self.dynamic:
+        rounding = self._rounding(kind, inputs, output) if self.rounding else 0
+        if rounding:
+            output = output._replace(rounding=rounding)
+        if self.dynamic or rounding is None:
             name = _name(kind, inputs, output)
             return self.uninterpreted(name, output.width, *args, commutes=_commutes(kind))
         if kind in APPROXIMATIONS + _DIVISION and STAND_IN not in self.lifter.assumptions:
             self.lifter.assumptions.append(STAND_IN)
         return t.apply(_operation(kind, inputs, output), output.width, *args)
 
+    def _rounding(self, kind: str, inputs: tuple[Type, ...], output: Type) -> int | None:
+        """The mode that a result is rounded by. None if the model cannot tell what comes of it."""
+        source = inputs[0]
+        room = output.width - (source.kind != "f")
+        widens = kind == "convert" and source.width <= room
+        if output.kind != "f" or widens or _NEVER_ROUNDED.fullmatch(kind):
+            return 0
+        single, double = self.rounding & 3, self.rounding >> 2
+        if output.width == 32 and source.width == 64 and single != double:
+            self.lifter.assumptions.append(_DOUBLE_ROUNDING)
+            return None if single else double
+        rounding, opcode = single if output.width == 32 else double, self.lifter.opcode
+        follows = output.width == 32 or (opcode is not None and "FPDPRounding" in opcode.flags)
+        return rounding if not rounding or (follows and kind in _DIRECTED) else None
+
     def uninterpreted(self, name: str, width: int, *args: Term, commutes: bool = False) -> Term:
         """Some function of the arguments and of the mode."""
-        lifter = self.lifter
-        if lifter.dynamic and not exempt(IGNORES_MODE, lifter.instruction.opcode):
-            name = f"{name} under a changed MODE"
-            args = (*args, t.and_(lifter.held(MODE, whole=True), FLOAT_BITS))
-        elif not exempt(IGNORES_MODE, lifter.instruction.opcode):
-            args = (*args, t.const(encode(self.mode)))
+        lifter, opcode = self.lifter, self.lifter.instruction.opcode
+        if not exempt(IGNORES_MODE, opcode):
+            bits = SINGLE_BITS if exempt(READS_SINGLE_MODE, opcode) else FLOAT_BITS
+            mode = t.const(encode(self.mode) | lifter.rounding)
+            if lifter.dynamic:
+                name, mode = f"{name} under a changed MODE", lifter.held(MODE, whole=True)
+            args = (*args, t.and_(mode, bits))
         return t.apply(Operation(name, commutes=commutes), width, *args)
 
     def arithmetic(self, kind: str, *args: Term, flush: bool | None = None) -> Term:
@@ -263,8 +288,12 @@ class Floats:
         return self.arithmetic(how.lower(), x)
 
     def approximate(self, kind: str, x: Term) -> Term:
-        """One of APPROXIMATIONS. Those of single precision have no denormals."""
-        return self.arithmetic(kind, x, flush=True if x.width == 32 else None)
+        """One of APPROXIMATIONS. Of single precision, only the sine has denormals."""
+        return self.arithmetic(kind, x, flush=True if x.width == 32 and kind != "sin" else None)
+
+    def fma_legacy(self, a: Term, b: Term, c: Term) -> Term:
+        """From gfx12 on it has no denormals in any mode (RDNA4 7.2.4)."""
+        return self.arithmetic("fma_legacy", a, b, c, flush=self.generation >= 12 or None)
 
     def ldexp(self, x: Term, exponent: Term) -> Term:
         inputs = (self._in(x.width), Type("i", exponent.width))

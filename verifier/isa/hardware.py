@@ -22,6 +22,7 @@ _MODE_FIELDS = {"S_ROUND_MODE": 0, "S_DENORM_MODE": 4}
 SETTERS = frozenset(
     {*_MODE_FIELDS, *(f"S_SETREG{x}_B32{y}" for x in ("", "_IMM32") for y in ("", "_mode"))}
 )
+_ONE_SUCCESSOR = "the offset of a long branch, which MIR does not show, leads to its successor"
 _SAME_PLACE = "S_GETPC_B64 gives the same address wherever it stands"
 
 
@@ -135,6 +136,19 @@ class RelativeAddress:
             raise Undecided(f"a PC-relative address has the relocation {flags} in its {half} word")
         name = f"the GOT entry of {symbol.text}" if "got" in flags else symbol.text
         return t.add64(t.var(name, 64), t.const(symbol.offset - distance, 64))
+
+
+@dataclass(frozen=True, slots=True)
+class LongBranch:
+    """The jump that branch-relaxation makes, with the registers that held its address."""
+
+    block: int
+    used: tuple[Location, ...] = ()
+
+    def __call__(self, lifter: Lifter) -> None:
+        observe.clobber(lifter, *self.used)
+        lifter.jump = (t.TRUE, self.block)
+        lifter.assumptions.append(_ONE_SUCCESSOR)
 
 
 def _relative_pseudo(lifter: Lifter) -> None:

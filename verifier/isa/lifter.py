@@ -10,7 +10,7 @@ from typing import NamedTuple
 from verifier import terms as t
 from verifier.errors import Undecided
 from verifier.mir.model import FrameIndex, Imm, Instruction, Operand, Reg, Symbol
-from verifier.program.effect import Access, Claim, Effect, Event, Mode, Read, Write
+from verifier.program.effect import Access, Claim, Effect, Event, Mode, Read, Returned, Write
 from verifier.program.location import EXEC, SCC, VIRTUAL, Location, Storage, location_of, physical
 from verifier.target import registers
 from verifier.target.abi import FloatMode
@@ -28,6 +28,12 @@ DESCRIPTOR_WORDS = tuple(physical(f"$private_rsrc_reg:{index}") for index in ran
 _APERTURES = frozenset(f"$src_{x}_{y}" for x in ("shared", "private") for y in ("base", "limit"))
 _ZEROS = (physical("$src_shared_base_lo"), physical("$src_private_base_lo"))
 
+# The hardware advances this one while the wave runs, so each read of it is an event.
+POLLED, POLL = "$src_pops_exiting_wave_id", "a read of the exiting wave's ID"
+_SET_BY_HARDWARE = frozenset(
+    map(physical, (POLLED, "$src_scc", "$src_execz", "$src_vccz", "$lds_direct", "$pc_reg"))
+)
+
 _NULL = ("$sgpr_null", "$sgpr_null64", "$sgpr_null_hi", "$noreg")
 
 
@@ -39,6 +45,7 @@ class Context:
     mode: FloatMode
     dynamic: bool = False  # the float mode is not known here, and the `$mode` location holds it
     scratch: str = ""  # the registers that hold the function's scratch descriptor, if any do
+    rounding: int = 0  # MODE's two fields for it; 0 is to nearest in both
 
 
 @lru_cache(maxsize=4096)
@@ -67,6 +74,7 @@ class Lifter:
         self.target = context.target
         self.mode = context.mode
         self.dynamic = context.dynamic
+        self.rounding = context.rounding
         self.scratch = context.scratch
         self.wave_size = context.target.wave_size
         self.opcode: Opcode | None = context.target.opcode(instruction.opcode)
@@ -81,8 +89,14 @@ class Lifter:
         self.assumptions: list[str] = []
         self.spare_half = False
         self._placeholders = 0
+        self._polled: Term | None = None
 
     def finish(self) -> Effect:
+        if self._polled is not None:
+            if self.event or self.loads:
+                raise Undecided(f"{self.instruction.opcode} reads {POLLED} beside another input")
+            results = (Returned(self._polled, False, 0),)
+            self.event = Event(POLL, results=results, needs_lanes=True, opaque=True)
         return Effect(
             tuple(
                 Read(placeholder, mode, locations)
@@ -175,7 +189,20 @@ class Lifter:
     def held(self, place: Location, whole: bool = False) -> Term:
         if place in _ZEROS:
             return t.const(0)
+        if place in _SET_BY_HARDWARE:
+            return self._set_by_hardware(place.register)
         return self.fetch(Mode.WHOLE if whole else Mode.ACTIVE, place)
+
+    def _set_by_hardware(self, name: str) -> Term:
+        if name == "$src_scc":
+            return self.held(SCC, whole=True)
+        if name in ("$src_execz", "$src_vccz"):
+            lanes = self.mask(Reg(name.replace("src_", "").removesuffix("z")), whole=True)
+            return t.from_condition(t.negate(t.any_lane(lanes)))
+        if name != POLLED:
+            raise Undecided(f"a read of {name} is not modelled")
+        self._polled = self._polled or self.placeholder()
+        return self._polled
 
     def undefined(self, label: Location, vector: bool) -> Term:
         return self.fetch(Mode.UNDEFINED_LANES if vector else Mode.UNDEFINED, label)

@@ -45,7 +45,7 @@ def _of_width(width: int) -> dict[str, Rule]:
     for names, compute in (
         ("FMA FMAC FMAAK FMAMK", Floats.fma),
         ("MAD MAC MADAK MADMK", Floats.mad),
-        ("FMA_LEGACY FMAC_LEGACY", _named("fma_legacy")),
+        ("FMA_LEGACY FMAC_LEGACY", Floats.fma_legacy),
         ("MAD_LEGACY MAC_LEGACY", partial(Floats.mad, product="mul_legacy")),
     ):
         rules |= dict.fromkeys(names.split(), float_rule(three, compute))

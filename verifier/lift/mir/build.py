@@ -8,7 +8,7 @@ phi-node-elimination and si-lower-control-flow put their parts:
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 from itertools import repeat
@@ -16,8 +16,8 @@ from itertools import repeat
 from verifier.errors import Undecided
 from verifier.isa import calls, control, pseudo, scalar, wholewave
 from verifier.isa.effects import NOTHING, effects_for
-from verifier.isa.lifter import Context, Meaning
-from verifier.lift.mir import modes, placed
+from verifier.isa.lifter import POLL, Context, Meaning
+from verifier.lift.mir import modes, placed, vgpr_msb
 from verifier.lift.mir.phase import CARRY_PSEUDOS, Phase, SccCopy
 from verifier.lift.mir.phis import Phis
 from verifier.lift.mir.stack.survey import descriptor
@@ -43,6 +43,8 @@ def build(function: Function, target: Target, phase: Phase) -> Blocks:
         raise Undecided("generic (GlobalISel) instructions are not modelled")
     if not function.blocks:
         raise Undecided("the function has no body")
+    if phase.vgpr_msb:
+        function = vgpr_msb.addressed(function, target)
     return _BlockLifter(function, target, phase).run()
 
 
@@ -55,7 +57,7 @@ class _BlockLifter:
         mode, scratch = abi.float_mode(function, target), descriptor(function, target)
         context = Context(target, mode, scratch=scratch)
         self.effects = effects_for(context)
-        changing = modes.writes_mode(self.facts, target)
+        changing = phase.requests_rounding or modes.writes_mode(self.facts, target)
         self.contexts = modes.contexts(function, context) if changing else None
         self.phis = Phis(function, self.effects)
         self.handlers = self._handlers()
@@ -107,6 +109,8 @@ class _BlockLifter:
         self.block, self.steps, self.jumps = block, [], []
         self.top = self.restored = 0
         self._body()
+        if self.phase.polls:
+            self.steps = [*map(_with_exact_poll, self.steps)]
         self.steps += self.jumps
         steps = self.phis.around(block.number, self.steps, self.restored)
         for index, step in enumerate(steps):
@@ -120,9 +124,7 @@ class _BlockLifter:
     def _body(self) -> None:
         block, classes, handlers = self.block, self.function.classes, self.handlers
         special = placed.meanings(block, self.facts, self.target, self.phase)
-        tables = (
-            map(effects_for, self.contexts[block.number]) if self.contexts else repeat(self.effects)
-        )
+        tables = map(effects_for, self._contexts()) if self.contexts else repeat(self.effects)
         lines = block.lines or repeat(block.line)
         for index, (instruction, line, table) in enumerate(
             zip(block.instructions, lines, tables, strict=False)
@@ -136,6 +138,12 @@ class _BlockLifter:
                     self.steps.append(StepOf(effect, instruction, line))
             except Undecided as error:
                 raise Undecided(f"line {line}: {error}") from error
+
+    def _contexts(self) -> Iterable[Context]:
+        contexts = self.contexts[self.block.number] if self.contexts else []
+        if self.phase.requests_rounding:
+            return map(modes.as_requested, self.block.instructions, contexts)
+        return contexts
 
     def _step(self, meaning: Meaning | None, instruction: Instruction, line: int) -> MirStep:
         classes = self.function.classes
@@ -290,6 +298,13 @@ def _register(instruction: Instruction, index: int) -> Reg:
     if not isinstance(operand, Reg):
         raise Undecided(f"{instruction.opcode} has no register where one belongs")
     return operand
+
+
+def _with_exact_poll(step: MirStep) -> MirStep:
+    event = step.effect.event
+    if event is None or event.kind != POLL:
+        return step
+    return step._replace(effect=replace(step.effect, event=replace(event, opaque=False)))
 
 
 def _writes(effect: Effect, locations: set[Location]) -> bool:

@@ -1,13 +1,14 @@
 """The float mode at each instruction of a function that writes MODE.
 
 Writes of constants, such as the denormal toggles around an f32 division, are followed through the
-CFG bit by bit. Where a bit is not known, or rounding is not to nearest, the context is dynamic.
+CFG bit by bit. Where a bit is not known, the context is dynamic.
 """
 
 from __future__ import annotations
 
 from dataclasses import replace
 
+from verifier.errors import Undecided
 from verifier.flow import dataflow
 from verifier.isa import calls, hardware, inline_asm, observe
 from verifier.isa.float_mode import FLOAT_BITS, FP16_OVERFLOW, ROUNDING, WIDTH, encode
@@ -18,6 +19,8 @@ from verifier.target import registers
 from verifier.target.abi import FloatMode
 from verifier.target.subtarget import Target
 
+_TOWARD_ZERO = ("V_INTERP_P1LL_F16", "V_INTERP_P1LV_F16", "V_INTERP_P2_F16")
+_STEERING = 3 << 27  # GPR_IDX_EN and VSKIP, up to gfx9
 _MOVES = ("S_MOV_B32", "S_MOVK_I32")
 
 # The value of MODE, and the bits of it that are known.
@@ -63,7 +66,10 @@ def _follow(function: Function, block: Block, bits: _Bits, target: Target) -> li
         if hardware.sets_mode(instruction):
             _, offset, width = hardware.field_of(instruction)
             field = ((1 << width) - 1) << offset & FLOAT_BITS
-            new = _constant(function, instruction.operands[0], block.instructions[:index])
+            new = constant(function, instruction.operands[0], block.instructions[:index])
+            ones = ((1 << width) - 1 & (-1 if new is None else new)) << offset
+            if target.generation <= 9 and ones & _STEERING:
+                raise Undecided(f"`{instruction.text}` may skip or index vector instructions")
             value, known = bits[0] & ~field, bits[1] & ~field
             bits = (value, known) if new is None else (value | new << offset & field, known | field)
         elif _is_foreign(instruction.opcode, target) and observe.defines_mode(instruction):
@@ -72,7 +78,7 @@ def _follow(function: Function, block: Block, bits: _Bits, target: Target) -> li
     return seen
 
 
-def _constant(function: Function, operand: Operand, earlier: list[Instruction]) -> int | None:
+def constant(function: Function, operand: Operand, earlier: list[Instruction]) -> int | None:
     if not isinstance(operand, Reg):
         return operand.value if isinstance(operand, Imm) else None
     writer = survey(function).only_writer(operand)
@@ -91,11 +97,25 @@ def _constant(function: Function, operand: Operand, earlier: list[Instruction]) 
 
 def _context(bits: _Bits, start: Context) -> Context:
     value, known = bits
-    if known != FLOAT_BITS or value & (ROUNDING | FP16_OVERFLOW):
+    if known != FLOAT_BITS or value & FP16_OVERFLOW:
         return replace(start, dynamic=True)
     f32_in, f32_out, wide_in, wide_out, dx10_clamp, ieee = (
         bool(value >> bit & 1) for bit in range(4, WIDTH)
     )
     if start.target.generation >= 12:  # those two bits mean something else there
         ieee, dx10_clamp = start.mode.ieee, start.mode.dx10_clamp
-    return replace(start, mode=FloatMode(ieee, dx10_clamp, f32_in, f32_out, wide_in, wide_out))
+    mode = FloatMode(ieee, dx10_clamp, f32_in, f32_out, wide_in, wide_out)
+    return replace(start, mode=mode, rounding=value & ROUNDING)
+
+
+def as_requested(instruction: Instruction, context: Context) -> Context:
+    """Before si-mode-register, an opcode stands for its result in the mode that the pass gives it.
+
+    The pass overrides a mode that the program has set, and whether it may is not known.
+    """
+    opcode = context.target.opcode(instruction.opcode)
+    if opcode is None or "FPDPRounding" not in opcode.flags or context.dynamic:
+        return context
+    if instruction.opcode in _TOWARD_ZERO:
+        return replace(context, rounding=context.rounding | 0xC)
+    return replace(context, dynamic=True) if context.rounding >> 2 else context

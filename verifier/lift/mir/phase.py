@@ -34,6 +34,9 @@ class Phase:
     dropped: frozenset[str] = frozenset()  # opcodes that do nothing here
     null_exports_dropped: bool = False
     epilog: Instruction | None = None  # what falling off the end of the function stands for
+    requests_rounding: bool = False  # si-mode-register is about to set the modes that opcodes need
+    vgpr_msb: bool = False  # MODE gives the high bits of VGPR numbers
+    polls: bool = False  # how often it reads a register that the hardware advances is sure to count
 
 
 def null_export(block: Block) -> Instruction | None:

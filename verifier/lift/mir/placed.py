@@ -9,9 +9,12 @@ from verifier.isa.pseudo import nothing
 from verifier.lift.mir import phase
 from verifier.lift.mir.survey import Survey
 from verifier.mir.model import Block, Instruction, Operand, Reg, Symbol
+from verifier.program.location import SCC, physical
 from verifier.target import registers
 from verifier.target.subtarget import Target
 
+_JUMPS = frozenset({"S_SETPC_B64", "S_ADD_PC_I64"})
+_LONG_BRANCH = ["S_GETPC_B64", "S_ADD_U32", "S_ADDC_U32", "S_SETPC_B64"]
 _FILLERS = ("S_DELAY_ALU", "S_WAITCNT_DEPCTR", "S_NOP")  # of four bytes each
 
 
@@ -19,9 +22,9 @@ def meanings(
     block: Block, facts: Survey, target: Target, settings: phase.Phase
 ) -> dict[int, Meaning]:
     """By index in the block."""
-    found: dict[int, Meaning] = {}
+    found = _long_branch(block) if facts.has(_JUMPS) else {}
     if "S_GETPC_B64" in facts.opcodes:
-        found |= _relative_addresses(block.instructions, target)
+        found |= _relative_addresses(block.instructions[: min(found, default=None)], target)
     if "S_SET_GPR_IDX_ON" in facts.opcodes:
         _require_plain_index_regions(block.instructions, target)
     if target.generation >= 11 and (index := phase.deallocation(block)) is not None:
@@ -29,6 +32,29 @@ def meanings(
     if settings.null_exports_dropped and phase.null_export(block):
         found[1] = nothing
     return found
+
+
+def _long_branch(block: Block) -> dict[int, Meaning]:
+    """The end of a block that adds an assembler symbol to the program counter."""
+    if len(block.successors) != 1:
+        return {}
+    code = [(n, x) for n, x in enumerate(block.instructions) if x.opcode not in _FILLERS]
+    if code and code[-1][1].opcode == "S_ADD_PC_I64" and _is_label(code[-1][1].operands[0]):
+        return {code[-1][0]: hardware.LongBranch(block.successors[0])}
+    if [x.opcode for _, x in code[-4:]] != _LONG_BRANCH:
+        return {}
+    get, low, high, jump = (x.operands for _, x in code[-4:])
+    names = [getattr(x, "name", "") for x in (get[0], *low[:2], *high[:2], jump[0])]
+    pair, halves = names[0], registers.units(names[0])
+    expected = [pair, *(half for half in halves for _ in range(2)), pair]
+    if names != expected or not (_is_label(low[2]) and _is_label(high[2])):
+        return {}
+    meaning = hardware.LongBranch(block.successors[0], (*map(physical, halves), SCC))
+    return {**{n: nothing for n, _ in code[-4:-1]}, code[-1][0]: meaning}
+
+
+def _is_label(operand: Operand) -> bool:
+    return isinstance(operand, Symbol) and operand.text.lower().startswith("<mcsymbol")
 
 
 def _relative_addresses(code: list[Instruction], target: Target) -> dict[int, Meaning]:
