@@ -140,12 +140,12 @@ def _renamable_banks(name: str, target: Target) -> tuple[str, ...]:
     """The physical registers whose numbers mean nothing to an opcode.
 
     A memory access may be a stack access by its SGPRs, the ABI gives every register a role, and
-    the text of assembly may name any.
+    assembly or a trap handler may read any by its name.
     """
     opcode = target.opcode(name)
     if opcode is None or opcode.flags & {"Call", "Return", "Branch"} or "SPILL" in name:
         return ()
-    if name == "INLINEASM":
+    if name == "INLINEASM" or {"SALU", "UnmodeledSideEffects"} <= opcode.flags:
         return ()
     if opcode.flags & {"MayLoad", "MayStore"}:
         return ("vgpr", "agpr")

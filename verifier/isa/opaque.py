@@ -44,6 +44,8 @@ def meaning(name: str, target: Target) -> Meaning:
     opcode = target.opcode(name)
     if opcode is None or opcode.flags & (_CONTROL | _EFFECTS):
         return _event
+    if not (opcode.defs or opcode.implicit_defs):  # so it acts on state that MIR does not show
+        return _event
     return partial(function, lanewise=is_lanewise(opcode))
 
 
@@ -198,7 +200,9 @@ def _event(lifter: Lifter) -> None:
             Observed(f"word {index} of operand {position}", word, masked)
             for index, word in enumerate(words)
         ]
+    named: list[Reg] = []
     if opcode is None:
+        named = [x for x in instruction.registers() if x.implicit and not x.virtual]
         overwritten = [reg for reg in observe.defined(lifter) if not (reg.virtual or reg.dead)]
         operands += [
             Observed(f"word {index} of the old result {position}", word, False)
@@ -214,6 +218,7 @@ def _event(lifter: Lifter) -> None:
         sees_exec=opcode is None or "$exec" in opcode.implicit_uses,
         may_not_return=opcode is None,
         opaque=True,
+        declares=frozenset(f"implicit operand {n} is {x.name}" for n, x in enumerate(named, 1)),
     )
 
 

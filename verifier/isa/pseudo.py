@@ -14,12 +14,13 @@ from verifier.program.location import SCC
 from verifier.target.subtarget import Target
 from verifier.terms import Term
 
-# Waits, hazards and hints are outside the model; the rest never reaches the hardware.
+# Waits and hazards have checks of their own, and `lift` applies the high bits of VGPR numbers.
+# The rest are hints, or never reach the hardware.
 _IDLE = re.compile(
     r"BUNDLE|DBG_\w+|CFI_INSTRUCTION|(EH|GC|ANNOTATION)_LABEL|LIFETIME_(START|END)|PSEUDO_PROBE"
     r"|JUMP_TABLE_DEBUG_INFO|RELOC_NONE|MEMBARRIER|CONVERGENCECTRL_\w+|SI_MASKED_UNREACHABLE"
     r"|SCHED_(GROUP_)?BARRIER|IGLP_OPT|S_WAITCNT\w*|S_WAIT_(\w+CNT(_soft)?|IDLE)|S_DELAY_ALU"
-    r"|S_CLAUSE|S_INST_PREFETCH|S_SINGLEUSE_VDST|S_CODE_END|S_VERSION|S_SET_VGPR_MSB"
+    r"|S_CLAUSE|S_INST_PREFETCH|S_VERSION|S_SET_VGPR_MSB"
 )
 _KEEPING = re.compile(r"S_NOP|V_NOP(_e32|_e64)?|DS_NOP|FAKE_USE")
 
@@ -34,6 +35,10 @@ def meaning(name: str, target: Target) -> Meaning | None:
 
 def nothing(lifter: Lifter) -> None:
     """The meaning of an instruction that changes no value."""
+
+
+def _single_use(lifter: Lifter) -> None:
+    lifter.assumptions.append("a result that S_SINGLEUSE_VDST marks is read only once")
 
 
 def _keep(lifter: Lifter) -> None:
@@ -249,4 +254,5 @@ _MEANINGS: dict[str, Meaning] = {
     "IMPLICIT_DEF": _implicit_def,
     "INIT_UNDEF": _implicit_def,
     "KILL": _kill,
+    "S_SINGLEUSE_VDST": _single_use,
 }

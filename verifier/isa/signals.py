@@ -17,15 +17,16 @@ from verifier.target.subtarget import Target
 from verifier.terms import Term
 
 SHARED = (Space.GLOBAL, Space.LDS)
-_STOPPING = ("S_TRAP", "S_SETHALT", "S_SETKILL", "S_SENDMSGHALT")
+_STOPPING = ("S_TRAP", "S_CODE_END", "S_SETHALT", "S_SETKILL", "S_SENDMSGHALT")
 _POSITION_TARGETS = range(12, 17)
 _GEOMETRY_MESSAGES, _ALLOCATION_MESSAGE = (2, 3), 9
 _ALLOCATED = wave("export space")  # 1 once the wave has asked for it
+BARRIERS = wave("barriers")  # how many the wave has reached
 
 # What each family sees of memory, and whether LLVM may run or skip it freely when EXEC is 0.
 _SIGNALS: dict[str, tuple[tuple[Space, ...], bool]] = {
     r"S_BARRIER\w*|S_WAKEUP\w*|S_GET_BARRIER_STATE\w+": (SHARED, False),
-    r"S_SENDMSG_RTN\w*|S_TRAP|S_SETHALT|S_SETKILL": (SHARED, False),
+    r"S_SENDMSG_RTN\w*|S_TRAP|S_CODE_END|S_SETHALT|S_SETKILL": (SHARED, False),
     r"WAVE_BARRIER": (SHARED, True),
     r"S_(MONITOR_)?SLEEP(_VAR)?|S_SETPRIO\w*|S_(INC|DEC)PERFLEVEL|S_TTRACEDATA\w*": ((), True),
     r"S_MEM(REAL)?TIME|S_GET_SHADER_CYCLES_U64|S_GET_WAVEID_IN_WORKGROUP": ((), True),
@@ -56,6 +57,8 @@ def signal(
         operands = _operands(lifter)
     else:
         operands = [Observed(f"operand {n}", x, False) for n, x in enumerate(values, 1)]
+    if kind.startswith("S_BARRIER"):
+        lifter.writes.append(Write(BARRIERS, t.add(lifter.held(BARRIERS, whole=True), 1), False))
     lifter.event = Event(
         kind,
         (*operands, *observe.state(lifter)),
@@ -77,7 +80,8 @@ def _operands(lifter: Lifter) -> list[Observed]:
     fixed = lifter.opcode.implicit_uses if lifter.opcode else ()
     if M0.register in fixed and all(reg.name != M0.register for reg in implicit):
         implicit.insert(0, Reg(M0.register))
-    return observe.by_position(lifter, explicit + implicit)
+    named = observe.by_unit(lifter, (reg for reg in implicit if not (reg.virtual or reg.renamable)))
+    return observe.by_position(lifter, explicit + implicit) + named
 
 
 def _message(lifter: Lifter) -> None:
@@ -124,6 +128,9 @@ def _export(lifter: Lifter) -> None:
     if target in _POSITION_TARGETS:
         asked = lifter.held(_ALLOCATED, whole=True)
         operands.append(Observed("the request for export space", asked, False))
+        order = t.Operation("whether another wave asks for the space only past a barrier")
+        reached = t.apply(order, 32, lifter.held(BARRIERS, whole=True))
+        operands.append(Observed("the number of barriers before it", reached, False))
     lifter.event = Event(
         f"{name} to {target} (en {enabled & 15}, vm {int(bool(valid))}, compr {int(compressed)})",
         tuple(operands),

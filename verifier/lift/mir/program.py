@@ -10,6 +10,7 @@ from verifier.flow.cfg import structure
 from verifier.isa import float_mode
 from verifier.isa.indirect import INDEX_MODE
 from verifier.isa.lifter import units
+from verifier.isa.signals import BARRIERS
 from verifier.lift.mir.build import build
 from verifier.lift.mir.exits import with_exit_blocks
 from verifier.lift.mir.phase import Phase
@@ -101,7 +102,7 @@ def _initial(function: Function, target: Target, given: Initial, location: Locat
             varies = VARYING if _is_vector(function, target, location) else 0
             value = known[key] = t.var(location.name, 32, UNDEFINED | varies)
         return value
-    if location == INDEX_MODE:
+    if location in (INDEX_MODE, BARRIERS):
         return t.const(0)
     if location == MODE:
         stated = t.const(float_mode.encode(abi.float_mode(function, target)), float_mode.WIDTH)
