@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from verifier.isa import calls, control, memory, pseudo, scalar, signals, vector
+from verifier.isa import calls, control, memory, pseudo, rounding, scalar, signals, vector
 from verifier.target.subtarget import Target
 
 EXACT, APPROXIMATE, UNINTERPRETED, EVENT, REFUSED = KINDS = (
@@ -49,6 +49,8 @@ def family_of(opcode: str, target: Target) -> tuple[str, str]:
     if described := vector.describe(opcode, target):
         inexact = APPROXIMATE if _APPROXIMATE.match(opcode) else UNINTERPRETED
         return f"vector {described[0]}", EXACT if described[1] else inexact
+    if rounding.meaning(opcode, target):
+        return "vector float", EXACT
     if flags & {"IsMAI", "IsWMMA", "IsSWMMAC"}:
         return "matrix", UNINTERPRETED
     if flags & {"Branch", "Terminator", "Call", "Return"}:

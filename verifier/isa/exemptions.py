@@ -38,6 +38,7 @@ IGNORES_EXEC = (
     _CACHES,
     Exemption(_SCALAR_CONTROL, "RDNA4 3.2.2: EXEC has no effect on scalar instructions"),
     Exemption(r"V_(MFMA|SMFMAC)_\w+", "CDNA3 7.1.2: a matrix instruction runs in all lanes"),
+    Exemption(r"V_(WMMA|SWMMAC)_\w+", "RDNA3 16.10: the pseudocode turns all lanes on"),
 )
 
 # Their data is in M0 (the manuals' tables of messages), by generation: an interrupt, a request
@@ -56,7 +57,7 @@ IGNORES_MODE = (
     Exemption(r"EXP(_ROW)?(_DONE)?", "the manuals' chapter on exports: data leaves as it is"),
     Exemption(r"V_(WMMA|SWMMAC)_\w+", "VOP3PInstructions.td: these do not read MODE"),
     Exemption(
-        r"V_(MFMA|SMFMAC)_\w+?X\d+_?(B?F16|F64|[BF][FP]8|F8F6F4)\w*",
+        r"V_(MFMA|SMFMAC)_\w+?X\d+_?(B?F16|XF32|F64|[BF][FP]8|F8F6F4)\w*",
         "CDNA3 7.3: of the matrix instructions, only those with f32 sources heed MODE",
     ),
     Exemption(r"V_DOT2_(F16_F16|BF16_BF16)\w*", "RDNA3 7.2.4: their rounding is fixed"),

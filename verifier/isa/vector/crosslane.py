@@ -58,6 +58,7 @@ def _swap_halves(lifter: Lifter) -> None:
 def _swap_rows(lifter: Lifter, size: int) -> None:
     """The odd groups of the first register change places with the even groups of the second."""
     inactive, zero_fill = (bool(lifter.immediate(name, 0)) for name in ("fi", "bound_ctrl"))
+    inactive |= lifter.target.has("gfx1250-insts")  # CDNA5 7.9
     found = shuffle(lifter, t.xor(LANE, size % lifter.wave_size), inactive, zero_fill)
     odd = t.ne(t.and_(LANE, size), 0)
     for index, takes, own, other in ((0, odd, 2, 3), (1, t.negate(odd), 3, 2)):

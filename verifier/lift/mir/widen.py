@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 from functools import partial
 
@@ -18,11 +19,15 @@ from verifier.lift.mir.steps import Blocks, MirStep
 from verifier.lift.mir.survey import Survey
 from verifier.mir.model import Instruction, Reg
 from verifier.program.effect import Effect, Mode
-from verifier.program.location import EXEC
+from verifier.program.location import EXEC, MODE
 
 _OUTSIDE_STRICT = "outside-strict"
 _WITH_HELPERS = "with-helpers"
 _LOWERED = frozenset({"ENTER_STRICT_WWM", "ENTER_STRICT_WQM"})
+_ACTING_WITH_NO_LANE = re.compile(
+    r"V_(READ|READFIRST|WRITE)LANE_B32|S_SENDMSG(HALT)?|S_TRAP|S_BARRIER\w*|INLINEASM|SI_CALL\w*"
+    r"|DS_(ORDERED_COUNT|GWS_\w+)"
+)
 _NO_OPERANDS = Instruction("a change of mode")
 
 
@@ -85,8 +90,10 @@ class _Widener:
             made.append(self._hidden(_note_live_lanes, steps[start]))
         quads = number != self.entry and Need.QUADS in self.marking.arriving[number]
         strict = Need.NONE
-        wanted = self._quads(number, start, quads)
+        wanted, exposed = self._quads(number, start, quads)
         for index, step in enumerate(steps[start:], start):
+            if any(index == each.stop for each in exposed):
+                made.append(self._hidden(_live_lanes_only, step))
             need = self._strict(number, index, step) if _depends_on_exec(step.effect) else strict
             if strict and (need != strict or wanted[index] != quads):
                 made.append(self._hidden(_leave_strict, step))
@@ -95,6 +102,8 @@ class _Widener:
                 quads = wanted[index]
                 back = _from_exec if number == self.entry else _helpers_back
                 made.append(self._hidden(back if quads else _exact, step))
+            if any(index == each.start for each in exposed):
+                made.append(self._hidden(_helpers_if_empty, step))
             if need != strict:
                 strict = need
                 made.append(self._hidden(_ENTER[need], step))
@@ -117,22 +126,46 @@ class _Widener:
         need = self.marking.needs[number, index]
         return Need.STRICT_WAVE if Need.STRICT_WAVE in need else need & Need.STRICT_QUADS
 
-    def _quads(self, number: int, start: int, arriving: bool) -> dict[int, bool]:
-        """Which steps run with helper lanes: as few as may, but EXEC changes only when it must."""
+    def _quads(
+        self, number: int, start: int, arriving: bool
+    ) -> tuple[dict[int, bool], list[range]]:
+        """Which steps run with helper lanes: as few as may, but EXEC changes only when it must.
+
+        Without helpers no lane may be left. From LLVM 20 on, steps that act even then keep their
+        helpers. For older passes, which may go wrong there, the ranges of such steps are given.
+        """
         steps, marking = self.blocks[number], self.marking
         if Need.QUADS not in marking.anywhere or marking.anywhere == Need.QUADS:
-            return dict.fromkeys(range(start, len(steps)), Need.QUADS in marking.anywhere)
+            return dict.fromkeys(range(start, len(steps)), Need.QUADS in marking.anywhere), []
         wanted: dict[int, bool] = {}
+        exposed = []
         state, free = arriving, start
         for index in range(start, len(steps)):
             demand = self._demand(number, index)
-            if demand is False and state:
-                wanted.update(dict.fromkeys(range(free, index), False))
+            if demand is not None and demand != state:
+                between = range(free, index)
+                within = demand or self._quads_follow(number, index)
+                careful = self.effects.context.target.llvm >= 20
+                acts = within and careful and any(_acts_with_no_lane(steps[n]) for n in between)
+                wanted.update(dict.fromkeys(between, acts))
+                if within and not careful and self._loads_by_first_lane(number, between):
+                    exposed.append(between)
             state = state if demand is None else demand
             wanted[index] = state
             if demand is not None or _steers(steps[index].effect):
                 free = index + 1
-        return wanted
+        return wanted, exposed
+
+    def _quads_follow(self, number: int, index: int) -> bool:
+        later = (self.marking.needs[number, n] for n in range(index, len(self.blocks[number])))
+        return any(Need.QUADS in need for need in (self.marking.leaving[number], *later))
+
+    def _loads_by_first_lane(self, number: int, indices: range) -> bool:
+        if number == self.entry or any(self.marking.needs[number, n] for n in indices):
+            return False
+        steps = [self.blocks[number][n] for n in indices]
+        reads = any(step.instruction.opcode == "V_READFIRSTLANE_B32" for step in steps)
+        return reads and any(not x.masked for step in steps for x in step.effect.loads)
 
     def _demand(self, number: int, index: int) -> bool | None:
         step, marking = self.blocks[number][index], self.marking
@@ -161,6 +194,12 @@ class _Widener:
         if name in wholewave.QUERIES and not self.facts.has(wholewave.KILLS | wholewave.MARKERS):
             return step if Need.QUADS in self.marking.anywhere else self._as(_copy_exec, step)
         return step
+
+
+def _acts_with_no_lane(step: MirStep) -> bool:
+    """SIInstrInfo::hasUnwantedEffectsWhenEXECEmpty"""
+    writes_mode = any(write.location == MODE for write in step.effect.writes)
+    return writes_mode or bool(_ACTING_WITH_NO_LANE.fullmatch(step.instruction.opcode))
 
 
 def _steers(effect: Effect) -> bool:
@@ -202,6 +241,15 @@ def _leave_strict(lifter: Lifter) -> None:
 
 def _exact(lifter: Lifter) -> None:
     set_hidden_mask(lifter, _WITH_HELPERS, lifter.active())
+    lifter.set_exec(t.both(lifter.active(), hidden_mask(lifter, LIVE)))
+
+
+def _helpers_if_empty(lifter: Lifter) -> None:
+    helpers = t.without(hidden_mask(lifter, _WITH_HELPERS), lifter.some_active())
+    lifter.set_exec(t.either(lifter.active(), helpers))
+
+
+def _live_lanes_only(lifter: Lifter) -> None:
     lifter.set_exec(t.both(lifter.active(), hidden_mask(lifter, LIVE)))
 
 
