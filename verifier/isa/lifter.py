@@ -3,15 +3,35 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import NamedTuple
 
 from verifier import terms as t
 from verifier.errors import Undecided
 from verifier.mir.model import FrameIndex, Imm, Instruction, Operand, Reg, Symbol
-from verifier.program.effect import Access, Claim, Effect, Event, Mode, Read, Returned, Write
-from verifier.program.location import EXEC, SCC, VIRTUAL, Location, Storage, location_of, physical
+from verifier.program.effect import (
+    Access,
+    Claim,
+    Effect,
+    Event,
+    Mode,
+    Observed,
+    Read,
+    Returned,
+    Space,
+    Write,
+)
+from verifier.program.location import (
+    EXEC,
+    M0,
+    SCC,
+    VIRTUAL,
+    Location,
+    Storage,
+    location_of,
+    physical,
+)
 from verifier.target import registers
 from verifier.target.abi import FloatMode
 from verifier.target.subtarget import Target
@@ -89,14 +109,13 @@ class Lifter:
         self.assumptions: list[str] = []
         self.spare_half = False
         self._placeholders = 0
-        self._polled: Term | None = None
+        self._sampled: Event | None = None  # that reading an operand gives
 
     def finish(self) -> Effect:
-        if self._polled is not None:
+        if self._sampled is not None:
             if self.event or self.loads:
-                raise Undecided(f"{self.instruction.opcode} reads {POLLED} beside another input")
-            results = (Returned(self._polled, False, 0),)
-            self.event = Event(POLL, results=results, needs_lanes=True, opaque=True)
+                raise Undecided(f"{self.instruction.opcode} has two inputs from outside the wave")
+            self.event = self._sampled
         return Effect(
             tuple(
                 Read(placeholder, mode, locations)
@@ -199,10 +218,17 @@ class Lifter:
         if name in ("$src_execz", "$src_vccz"):
             lanes = self.mask(Reg(name.replace("src_", "").removesuffix("z")), whole=True)
             return t.from_condition(t.negate(t.any_lane(lanes)))
-        if name != POLLED:
+        if self._sampled is None:
+            results = (Returned(self.placeholder(), False, 0),)
+            self._sampled = Event(POLL, (), results, needs_lanes=True, opaque=True)
+            if name == "$lds_direct":
+                place = Observed("M0", self.held(M0, whole=True), False)
+                self._sampled = replace(
+                    self._sampled, kind="a direct LDS read", operands=(place,), memory=(Space.LDS,)
+                )
+        if name == "$pc_reg" or (self._sampled.kind == POLL) != (name == POLLED):
             raise Undecided(f"a read of {name} is not modelled")
-        self._polled = self._polled or self.placeholder()
-        return self._polled
+        return self._sampled.results[0].placeholder
 
     def undefined(self, label: Location, vector: bool) -> Term:
         return self.fetch(Mode.UNDEFINED_LANES if vector else Mode.UNDEFINED, label)
