@@ -62,6 +62,12 @@ ERRATA = (
         "omits that these flush denormals",
         lambda run, _: run.machine.met_denormal,
     ),
+    Erratum(
+        "`V_FMA_DX9_ZERO_F32`",
+        r"V_FMA_(?:LEGACY|DX9_ZERO)_F(32)",
+        "omits that RDNA4 flushes denormals here",
+        lambda run, _: run.machine.met_denormal,
+    ),
 )
 
 

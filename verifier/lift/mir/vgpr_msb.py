@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
+from functools import cache
 
 from verifier.errors import Undecided
 from verifier.flow import dataflow
@@ -15,7 +16,6 @@ from verifier.isa import calls, hardware, inline_asm
 from verifier.lift.mir.modes import constant
 from verifier.mir.model import Block, Function, Imm, Instruction, Reg
 from verifier.target.subtarget import Target
-from verifier.target.tables import Opcode
 from verifier.terms.node import memoized
 
 SETTER = "S_SET_VGPR_MSB"
@@ -31,7 +31,7 @@ _OPERANDS = {
     "VIMAGE": ("vdata", "vaddr0", "vaddr1", "vaddr2"),
     "VALU": ("vdst[XY]?", "src0[XY]?", "v?src1[XY]?", "v?src2[XY]?"),
 }
-_UNKNOWN = -1
+UNKNOWN = -1
 
 
 @memoized
@@ -48,7 +48,7 @@ def addressed(function: Function, target: Target) -> Function:
 
     successors = {number: block.successors for number, block in blocks.items()}
     entering = {function.blocks[0].number: 0}
-    dataflow.forward(successors, entering, transfer, lambda a, b: a if a == b else _UNKNOWN)
+    dataflow.forward(successors, entering, transfer, lambda a, b: a if a == b else UNKNOWN)
     made = [_block(x, states[n], target) if n in states else x for n, x in blocks.items()]
     return replace(function, blocks=made)
 
@@ -59,12 +59,12 @@ def bits_after(function: Function, block: Block, index: int, bits: int, target: 
         return bits
     value = constant(function, instruction.operands[0], block.instructions[:index])
     if instruction.opcode == SETTER:
-        return _UNKNOWN if value is None else (value & 0x3F) << 2 | value >> 6 & 3
+        return UNKNOWN if value is None else (value & 0x3F) << 2 | value >> 6 & 3
     _, offset, width = hardware.field_of(instruction)
     field = ((1 << width) - 1) << offset >> _FIRST_BIT & 0xFF
     if field:
-        if value is None or (bits == _UNKNOWN and field != 0xFF):
-            return _UNKNOWN
+        if value is None or (bits == UNKNOWN and field != 0xFF):
+            return UNKNOWN
         return bits & 0xFF & ~field | value << offset >> _FIRST_BIT & field
     # A fault of the hardware, on which LLVM relies: the literal sets them whatever the field is.
     if value is not None and "IMM32" in instruction.opcode and target.has("setreg-vgpr-msb-fixup"):
@@ -78,13 +78,13 @@ def _block(block: Block, states: list[int], target: Target) -> Block:
         line = block.lines[index] if block.lines else block.line
         made = [instruction]
         if instruction.opcode in calls.LINKED or instruction.opcode in inline_asm.OPCODES:
-            if bits == _UNKNOWN:
+            if bits == UNKNOWN:
                 raise Undecided(f"line {line}: the high bits of VGPR numbers are not known")
             names_vgprs = any(x.name.startswith("$vgpr") for x in instruction.registers())
             if bits and (instruction.opcode in calls.LINKED or names_vgprs):
                 made.insert(0, _shown_in_mode(instruction, bits))
-        elif opcode := target.opcode(instruction.opcode):
-            made = [_renamed(instruction, opcode, bits, line)]
+        else:
+            made = [_renamed(instruction, target, bits, line)]
         code += made
         lines += [line] * len(made)
     return replace(block, instructions=code, lines=lines)
@@ -96,16 +96,15 @@ def _shown_in_mode(instruction: Instruction, bits: int) -> Instruction:
     return Instruction("S_SETREG_IMM32_B32", operands, text=instruction.text)
 
 
-def _renamed(instruction: Instruction, opcode: Opcode, bits: int, line: int) -> Instruction:
+def _renamed(instruction: Instruction, target: Target, bits: int, line: int) -> Instruction:
     operands = list(instruction.operands)
-    for index, pairs in _pairs(opcode).items():
+    for index, pair in pairs_of(instruction.opcode, target).items():
         reg = operands[index]
         if not (isinstance(reg, Reg) and reg.name.startswith("$vgpr")) or reg.undef:
             continue
-        high, *others = {bits >> 2 * pair & 3 for pair in pairs}
-        if bits == _UNKNOWN or others:
+        if bits == UNKNOWN:
             raise Undecided(f"line {line}: the high bits of VGPR numbers are not known")
-        operands[index] = reg._replace(name=_in_bank(reg.name, high))
+        operands[index] = reg._replace(name=_in_bank(reg.name, bits >> 2 * pair & 3))
     same = tuple(operands) == instruction.operands
     return instruction if same else replace(instruction, operands=tuple(operands))
 
@@ -116,15 +115,19 @@ def _in_bank(name: str, high: int) -> str:
     return re.sub(r"vgpr(\d+)", lambda found: f"vgpr{int(found[1]) + shift}", name)
 
 
-def _pairs(opcode: Opcode) -> dict[int, tuple[int, ...]]:
-    """For each operand, the pair of bits that it takes, or those of which it takes one."""
+@cache
+def pairs_of(name: str, target: Target) -> dict[int, int]:
+    """For each operand, the pair of bits that it takes. The VGPR of FMAMK is a third source."""
+    opcode = target.opcode(name)
+    if opcode is None or "LD_SCALE" in name:
+        return {}
     names = next((names for flag, names in _OPERANDS.items() if flag in opcode.flags), ())
-    found: dict[int, tuple[int, ...]] = {}
-    for name, index in opcode.index.items() if "LD_SCALE" not in opcode.name else ():
-        for pair in (n for n, pattern in enumerate(names) if re.fullmatch(pattern, name)):
-            found[index] = (pair,)
-            if pair == 2 and "FMAMK" in opcode.name:
-                found[index] = (2, 3) if "_DUAL_" in opcode.name else (3,)
+    found: dict[int, int] = {}
+    for field, index in opcode.index.items():
+        for pair in (n for n, pattern in enumerate(names) if re.fullmatch(pattern, field)):
+            found[index] = pair
+            if pair == 2 and "FMAMK" in name.split("_X_")[field[-1] == "Y"]:
+                found[index] = 3
     for index, operand in enumerate(opcode.operands):
         if (tied := operand.tied_to) is None or (index in found and "VOP3P" in opcode.flags):
             continue
