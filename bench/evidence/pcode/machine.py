@@ -189,7 +189,9 @@ class Machine:
         if name in self.variables:
             return self._invoke(*self.variables[name], args)
         if name in numbers.FUNCTIONS:
-            return numbers.FUNCTIONS[name](*args)
+            made = numbers.FUNCTIONS[name](*args)
+            self.met_denormal |= name == "fma" and any(x.denormal for x in (*args, made))
+            return made
         if match := _CONVERSION.fullmatch(name):
             return numbers.convert(args[0], match[1], self.variables["ROUND_MODE"] == _TOWARD_ZERO)
         if name.upper() not in self.library:
