@@ -9,7 +9,7 @@ from itertools import takewhile
 
 from verifier.legality.memory_model import table
 from verifier.legality.waits.gaps import is_cache_control
-from verifier.legality.waits.operations import Hardware, Space
+from verifier.legality.waits.operations import Hardware, Operation, Space
 from verifier.legality.waits.outstanding import Location, Outstanding, Walk
 from verifier.legality.waits.steps import Role, Step, step_of
 from verifier.mir.model import Function, Imm, Instruction, Symbol
@@ -121,32 +121,38 @@ def harmless(mutant: Mutant, target: Target) -> str | None:
     hardware, edit = Hardware.of(mutant.function, target), mutant.edit
     block = next(b for b in mutant.function.blocks if b.number == edit.location[0])
     steps = [step_of(x, hardware) for x in block.instructions[edit.location[1] :]]
-    following = [s for s in steps if s.operations or s.role not in _SILENT]
-    if not following and any(s.instruction.opcode == "S_ENDPGM" for s in steps):
-        return "no access follows"
-    if not edit.counter:
-        return None
     probe = _Probe(mutant, hardware)
     probe.faults()
     left = [entry.operation for entry in probe.state]
-    if not left:
+    if edit.counter and not left:
         return "nothing that the wait retires is outstanding"
-    if all(operation.space is Space.INVALIDATE for operation in left):
+    if edit.counter and all(operation.space is Space.INVALIDATE for operation in left):
         return "only an invalidate is outstanding"
-    gap = takewhile(lambda step: not following or step is not following[0], steps)
-    if mutant.legalized and any((edit.counter, 0) in step.waits for step in gap):
-        return "another wait follows before the next access"
-    if mutant.legalized and all(x.space in (Space.UNSHARED, Space.INVALIDATE) for x in left):
-        return "only scratch or constants are outstanding"
-    rest = [step for step in steps if step.role not in (Role.WAIT, Role.PADDING)]
-    name = rest[0].instruction.opcode if rest else ""
     if mutant.legalized:
-        nearest = following[0] if following else None
-        publishes = nearest and (
-            nearest.role is Role.BARRIER or any(x.atomic and x.store for x in nearest.operations)
-        )
-        plain = not publishes and not any(operation.atomic for operation in left)
-        return "only plain accesses are outstanding, and no release is next" if plain else None
+        return _needless_for_the_model(edit, steps, left)
+    rest = [step for step in steps if step.role not in (Role.WAIT, Role.PADDING)]
+    name = rest[0].instruction.opcode if rest else "S_BRANCH"
+    if name == "S_ENDPGM":
+        return "the program ends"
     if name == "S_BARRIER" and not target.has("back-off-barrier"):
         return "llc waits for everything at a barrier"
-    return "llc waits early, before a loop" if not rest or "BRANCH" in name else None
+    if rest and rest[0].role is Role.CALL:
+        return "the callee waits"
+    return "the block ends, and the wait is early for a loop" if "BRANCH" in name else None
+
+
+def _needless_for_the_model(edit: Edit, steps: list[Step], left: list[Operation]) -> str | None:
+    nearest = next((s for s in steps if s.operations or s.role not in _SILENT), None)
+    if nearest is None and any(step.instruction.opcode == "S_ENDPGM" for step in steps):
+        return "the program ends"
+    if not edit.counter:
+        return None
+    if any((edit.counter, 0) in s.waits for s in takewhile(lambda s: s is not nearest, steps)):
+        return "another wait follows before the next access"
+    if all(operation.space in (Space.UNSHARED, Space.INVALIDATE) for operation in left):
+        return "only scratch or constants are outstanding"
+    publishes = nearest and (
+        nearest.role is Role.BARRIER or any(x.atomic and x.store for x in nearest.operations)
+    )
+    plain = not publishes and not any(operation.atomic for operation in left)
+    return "only plain accesses are outstanding, and no release is next" if plain else None

@@ -5,7 +5,10 @@ from pathlib import Path
 import pytest
 
 from tests.legality.sync_lines import function, target_of
+from verifier.batch.compilations import LlcRun
+from verifier.batch.plans import Origin, Settings
 from verifier.legality import sync
+from verifier.llvm.llc import find_llc
 
 INSERTS, LATER, EARLIER = "si-insert-waitcnts", "si-pre-emit-peephole", "machine-scheduler"
 CORPUS = Path(__file__).parents[2] / "corpus" / "sync"
@@ -108,3 +111,10 @@ def test_plain_ir_reaches_the_fault(source, llc22, waveproof):
     mcpu = (source.parent / "case.toml").read_text().split('"')[1]
     options = ("--pass", INSERTS, "--mcpu", mcpu, "--llc", llc22, "-j0", "--json")
     assert "illegal" in waveproof("passes", source, *options).column("verdict")
+
+
+def test_a_compilation_has_a_stage_for_each_pass_that_owes_something(llc22, tmp_path):
+    (source := tmp_path / "f.ll").write_text("define amdgpu_kernel void @f() { ret void }")
+    run = LlcRun(Origin("f.ll"), Settings(mcpu="gfx900"), find_llc(llc22), str(source))
+    silent = {item.pair.options.pass_name for item in run.plan(tmp_path).items if item.silent}
+    assert silent >= {"si-memory-legalizer", INSERTS, "post-RA-hazard-rec"}
