@@ -1,4 +1,4 @@
-"""The rules that `si-insert-waitcnts` must establish. docs/waits.md gives each one's source."""
+"""The rules that `si-insert-waitcnts` must establish. docs/waits.md lists them."""
 
 from __future__ import annotations
 
