@@ -302,11 +302,16 @@ CURES = {
         ("gfx1200", f"V_ADDC_U32_e32; [{VA_VCC}]; V_ADDC_U32_e32"),
         ("gfx1200", "mov src0=s0; DS_NOP; DS_NOP; DS_NOP; [DS_NOP]; smov sdst=s0; mov src0=s0"),
         ("gfx1200", f"smov sdst=s0; [{SA_SDST}]; S_SETPC_B64_return"),
+        ("gfx1200", f"readlane vdst=s0; [{VA_SDST}]; S_SETPC_B64; bb.1:; S_SETPC_B64_return"),
         ("gfx1200", f"SI_CALL dst=s30:31; smov sdst=s0; [{SA_SDST}]; mov src0=s0; S_ENDPGM 0"),
     ],
 }
 
 DOUBTS = {
+    "fp8-conversions-share-register": (
+        "gfx942",
+        "V_CVT_PK_FP8_F32_e64 vdst=v0; [S_NOP 0]; V_CVT_PK_FP8_F32_e64 vdst=v0 src0_modifiers=8",
+    ),
     "clause-stores-after-load": ("gfx900", "load; [S_NOP 0]; store4"),
     "scalar-store-then-load": (
         "gfx1010 -xnack",
@@ -321,6 +326,11 @@ HARMLESS = [
     ("gfx900", "store4 vdata=v0:3 soffset=s0; mov vdst=v0"),
     ("gfx900", "BUFFER_STORE_DWORDX2_OFFEN vdata=v0:1; mov vdst=v0"),
     ("gfx900", "S_SETREG_B32 simm16=1; S_GETREG_B32 simm16=2; mov"),
+    ("gfx803 +xnack", "sload sbase=s0:1; sload sdst=s0"),
+    (
+        "gfx1200",
+        "successors: %bb.1; readlane vdst=s0 src1=s1; S_SETPC_B64; bb.1:; mov; bb.2:; S_ENDPGM 0",
+    ),
     ("gfx900 -xnack", "sload sbase=s0:1; sload sdst=s0"),
     ("gfx90a", "readlane vdst=s0; mov src0=s0"),
     ("gfx90a", "dot vdst=v0; dot vdst=v0 src2=v0"),
@@ -426,7 +436,9 @@ def test_the_convention_says_what_holds_at_entry():
     reread, export = "smov sdst=s0; mov src0=s0", "EXP; S_SETPRIO 0; S_NOP 0; S_NOP 0; S_ENDPGM 0"
     assert rules("gfx1200", reread, head="void @f()") == ["sgpr-reread"]
     assert rules("gfx1200", reread, head="amdgpu_kernel void @f()") == []
-    assert rules("gfx1200", reread, head='void @f() "amdgpu-sgpr-hazard-boundary-cull"') == []
+    culled = 'void @f() "amdgpu-sgpr-hazard-boundary-cull"'
+    assert rules("gfx1200", reread, head=culled) == []
+    assert rules("gfx1200", "SI_CALL; smov sdst=s8; mov src0=s8", head=culled) == []
     assert rules("gfx1150", export, head="amdgpu_ps void @f()") == ["export-without-priority"]
     assert rules("gfx1150", export, head="amdgpu_gfx void @f()") == []
 

@@ -90,7 +90,8 @@ class IssuedCode:
         leaving: list[tuple[int, int]] = []
         start, opens, flags = len(self.instructions), True, frozenset[str]()
         for index, instruction in enumerate(block.instructions):
-            opcode = self.target.opcode(instruction.opcode)
+            leaves = instruction.opcode == "S_SETPC_B64" and not block.successors
+            opcode = self.target.opcode("S_SETPC_B64_return" if leaves else instruction.opcode)
             if opcode is None:
                 self.unknown_opcodes.add(instruction.opcode)
             elif "Meta" in opcode.flags or opcode.name == "BUNDLE":

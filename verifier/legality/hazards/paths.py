@@ -16,10 +16,13 @@ from functools import reduce
 from operator import or_
 from typing import NamedTuple
 
+from verifier.errors import InputError
 from verifier.flow import dataflow
 from verifier.legality.hazards.accesses import ALL
 from verifier.legality.hazards.code import HazardSite, IssuedCode
 from verifier.legality.hazards.table import HazardRow
+
+_LONGEST_WINDOW = 255
 
 
 class _Trail(NamedTuple):
@@ -82,6 +85,9 @@ class _PathSearch:
         sizes = tuple([window.size.of(code.target, code.instructions[at]) for window in windows])
         if sizes and min(sizes) <= 0:
             return
+        if max(sizes, default=0) > _LONGEST_WINDOW:
+            cause = f"{self._row.name}: `states` and `within` are at most {_LONGEST_WINDOW}"
+            raise InputError(cause, self._row.file)
         if self._when or self._counter is not None:
             self._seen = {}
         run, position = (0, 0) if first is None else (code.run_of[first], first + 1)
@@ -130,6 +136,8 @@ def _primed(code: IssuedCode, row: HazardRow) -> dict[int, int]:
     """The registers of each `first` that some path to it has primed."""
     starts = code.values(row.expression("first"))
     primes, ends = (code.values(row.expression(key)) for key in ("primed_by", "unprimed_by"))
+    if by_calls := code.holds(row.expression("primed_by_calls")):
+        primes = primes | dict.fromkeys(code.values(row.read("Call")), by_calls)
     at_once = code.holds(row.expression("primed_at_once"))
     repeats = code.holds(row.expression("unprimed_after", "1"))
     ends = {n: bits for n, bits in ends.items() if all(n - k in ends for k in range(repeats))}

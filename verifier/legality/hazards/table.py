@@ -30,6 +30,7 @@ _EXPRESSIONS = {
     "counter": (INSTRUCTION, NUMBER),
     "cured_by": (INSTRUCTION, SET),
     "primed_by": (INSTRUCTION, SET),
+    "primed_by_calls": (FUNCTION, SET),
     "primed_on_entry": (FUNCTION, SET),
     "primed_at_once": (TARGET, SET),
     "unprimed_by": (INSTRUCTION, SET),
