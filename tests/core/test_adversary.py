@@ -14,6 +14,7 @@ from tests.core.adversary import attempts
 from verifier import Options, read_functions, target_for
 from verifier.batch.cases import read_case
 from verifier.contracts.prepare import prepare
+from verifier.contracts.stale import pair_to_prove
 from verifier.core import obligations
 from verifier.errors import Undecided
 from verifier.llvm.names import canonical
@@ -32,7 +33,8 @@ def answers(folder, count=ATTEMPTS):
     target = target_for(before, case.mcpu, case.mattr, case.llvm)
     options = Options(case.pass_name and canonical(case.pass_name), case.assume, abi=case.abi)
     with TermContext(target.wave_size).active(), suppress(Undecided):
-        return list(attempts(prepare(before, after, target, options), Random(folder.name), count))
+        pair = pair_to_prove(prepare(before, after, target, options), before, after, target)
+        return list(attempts(pair, Random(folder.name), count))
     return ["the contract is not met"]
 
 

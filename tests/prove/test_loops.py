@@ -188,7 +188,7 @@ def test_a_loop_that_induction_misses_is_bounded_and_not_proved():
         "%k:v => %i:s = S_MUL_I32 %w, 0xAAAAAAAB; %w1:s = S_ADD_U32 %w, 3!s; %k:v ",
     )
     result = check(UNIFORM, after)
-    assert (result.verdict, "3 rounds" in result.reason) == ("bounded", True)
+    assert (result.verdict, "3 iterations" in result.reason) == ("bounded", True)
 
 
 @pytest.mark.parametrize(("kept", "expected"), [("%sum", "proved"), ("%sum1", "refuted")])
