@@ -14,7 +14,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import cast
+from typing import NamedTuple, cast
 
 from verifier import terms as t
 from verifier.lift.mir.steps import MirStep
@@ -25,7 +25,7 @@ from verifier.program.pair import Pair
 from verifier.program.program import Program, StepOf
 from verifier.target import abi, registers
 from verifier.target.subtarget import Target
-from verifier.terms.node import PLACEHOLDER, VARYING, memoized
+from verifier.terms.node import PLACEHOLDER, VARYING, Table, memoized
 
 _PARTS = "the parts of a register tuple that BEFORE does not have live are undefined"
 _HALVES = "the half of a register beside a 16-bit result of BEFORE is undefined"
@@ -179,39 +179,57 @@ def _live_in(block: Block) -> set[str]:
 def _forgetting(
     block: Block, steps: tuple[MirStep, ...], live: set[str], reserved: frozenset[str]
 ) -> tuple[MirStep, ...]:
-    made: list[MirStep] = []
-    taken = 0
+    known, made, taken, count = _UNITS(), list[MirStep](), 0, len(steps)
     for index, instruction in enumerate(block.instructions):
-        own = [step for step in steps[taken : taken + 1] if step.instruction is instruction]
-        stale = _stale(instruction, own, live, reserved) if instruction.opcode != "BUNDLE" else []
-        if stale:
+        own = steps[taken] if taken < count and steps[taken].instruction is instruction else None
+        units = known.get(instruction) or known.setdefault(instruction, _units(instruction))
+        if units.tuples and (stale := _stale(units, own, live, reserved)):
             line = block.lines[index] if block.lines else block.line
-            made.append(StepOf(_clobbering(tuple(stale)), instruction, line))
-        made += own
-        taken += len(own)
+            made.append(StepOf(_clobbering(stale), instruction, line))
+        live -= units.killed
+        live |= units.defined
+        if own is not None:
+            made.append(own)
+            taken += 1
     # More than the fall-through is left if the steps are not in the order of the instructions.
-    return (*made, *steps[taken:]) if taken >= len(steps) - 1 else steps
+    return (*made, *steps[taken:]) if taken >= count - 1 else steps
+
+
+class _Units(NamedTuple):
+    """The units of an instruction's physical operands."""
+
+    tuples: list[tuple[bool, tuple[str, ...]]]  # each with whether it is a def
+    killed: frozenset[str]
+    defined: frozenset[str]
+
+
+_UNITS = Table[Instruction, _Units]()
+
+
+def _units(instruction: Instruction) -> _Units:
+    operands = [
+        (reg, registers.units(reg.name))
+        for reg in (instruction.registers() if instruction.opcode != "BUNDLE" else ())
+        if reg.name[0] == "$" and registers.family(reg.name) and not (reg.undef or reg.debug)
+    ]
+    killed = (x for x in operands if x[0].killed and not x[0].implicit)
+    return _Units(
+        [(x.is_def, units) for x, units in operands if units[1:] and (x.is_def or not x.implicit)],
+        frozenset(unit for x, units in killed if registers.half(x.name) is None for unit in units),
+        frozenset(unit for reg, units in operands if reg.is_def for unit in units),
+    )
 
 
 def _stale(
-    instruction: Instruction, steps: list[MirStep], live: set[str], reserved: frozenset[str]
-) -> list[str]:
-    """The units that it takes as live and that are not. `live` is brought up to date."""
-    written = {write.location.register for step in steps for write in step.effect.writes}
-    operands = [
-        (reg, registers.units(reg.name))
-        for reg in instruction.registers()
-        if registers.family(reg.name) and not reg.undef and not reg.debug
-    ]
-    stale = []
-    for reg, units in operands:
-        dead = [unit for unit in units if unit not in live and unit not in reserved]
-        if reg.is_def and len(units) > 1:
+    units: _Units, step: MirStep | None, live: set[str], reserved: frozenset[str]
+) -> tuple[str, ...]:
+    """The units that an instruction takes as live and that are not."""
+    stale: list[str] = []
+    for is_def, parts in units.tuples:
+        dead = [unit for unit in parts if unit not in live and unit not in reserved]
+        if is_def and dead:
+            written = {write.location.register for write in step.effect.writes} if step else ()
             stale += [unit for unit in dead if unit not in written]
-        elif not reg.is_def and not reg.implicit and len(dead) < len(units):
+        elif len(dead) < len(parts):
             stale += dead
-    for reg, units in operands:
-        if reg.killed and not reg.implicit and registers.half(reg.name) is None:
-            live.difference_update(units)
-    live.update(unit for reg, units in operands if reg.is_def for unit in units)
-    return list(dict.fromkeys(stale))
+    return tuple(dict.fromkeys(stale))

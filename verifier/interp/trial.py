@@ -78,7 +78,9 @@ class Bench:
         if not (before.end is End.FINISHED or endless):
             return Trial(inputs, before)
         steps = 4 * before.steps + 80 * self.length + 1000
-        events = 4 * sum(map(len, before.events.values())) + 64  # by then the versions differ
+        # By then the versions differ; and after a guess of BEFORE, nothing more can be certain.
+        events = sum(map(len, before.events.values()))
+        events += 2 if before.steered else 3 * events + 64
         limits = limits._replace(steps=steps, events=events if not endless else math.inf)
         machine = Machine(pair.after, inputs, frame, False, {})
         machine.exacting = not before.astray
