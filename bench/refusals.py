@@ -24,6 +24,7 @@ ROOT = Path(__file__).parents[1]
 RULES = ("kernel", "stores", "aliasing")
 TESTS = ["-xq", "-p", "no:cacheprovider", "--tb=no", "--ignore", "tests/core/test_adversary.py"]
 FIRST = {
+    "aliasing": ("aliasing",),
     "kernel": RULES,
     "induction": ("iteration", "run"),
     "events": ("obligations",),

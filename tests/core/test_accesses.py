@@ -75,6 +75,17 @@ def test_a_load_may_not_become_one_through_the_scalar_cache():
     assert by_runs(replace(pair, before=scalar)) == "proved"
 
 
+def test_an_access_asks_no_less_of_the_caches():
+    def asking(effect):
+        policy = frozenset(["the bit glc"])
+        return replace(effect, loads=tuple(replace(x, policy=policy) for x in effect.loads))
+
+    pair = pair_of(LOAD)
+    assert by_runs(replace(pair, after=with_effects(pair.after, asking))) == "proved"
+    refusal = by_runs(replace(pair, before=with_effects(pair.before, asking)))
+    assert refusal == "GLOBAL_LOAD_DWORD lacks the bit glc"
+
+
 def test_an_address_may_lose_a_flag_but_not_gain_one():
     read = "%r:v = DS_READ_B32_gfx9 %x, 0, 0!x :: (load (s32), addrspace 3)"
     pair = pair_of(f"%x:v = V_ADD_U32_e64 %a, %b, 0!x; {read}; {RETURN}", "V_ADD => nuw V_ADD")

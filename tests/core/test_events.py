@@ -95,3 +95,16 @@ TWICE = f"""%u:v = COPY undef $vgpr9; %x:v = V_MUL_LO_U32_e64 %u, %c!x;
 )
 def test_a_consumed_undefined_value_is_chosen_once(edits, expected):
     assert by_runs(pair_of(TWICE, *edits)) == expected
+
+
+def test_an_event_declares_no_less():
+    pair, warning = pair_of(END), frozenset(["it overwrites $vgpr2"])
+    assert by_runs(replace(pair, after=with_events(pair.after, declares=warning))) == "proved"
+    refusal = by_runs(replace(pair, before=with_events(pair.before, declares=warning)))
+    assert refusal == "S_ENDPGM no longer declares that it overwrites $vgpr2"
+
+
+def test_an_event_claims_no_more_of_its_memory():
+    pair = pair_of(STORE.replace("(store", "(volatile store"), "(s32), => (s32), !tbaa !3,")
+    assert by_runs(pair) == "GLOBAL_STORE_DWORD claims !tbaa metadata, and BEFORE does not"
+    assert by_runs(replace(pair, before=pair.after, after=pair.before)) == "proved"

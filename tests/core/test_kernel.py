@@ -75,8 +75,28 @@ def test_summands_are_matched_one_for_one(kernel):
     assert kernel.summands(goal(t.add(x, y), t.add(x, same)), [x, same])
 
 
-def test_a_word_is_not_its_own_piece(kernel):
-    assert not kernel.pieces(goal(*words("x", "y")))
+def test_only_words_have_pieces(kernel):
+    assert not kernel.pieces(goal(logic.flag("c"), logic.flag("d")))
+
+
+def test_terms_of_two_widths_are_never_equal(kernel):
+    (u,) = words("u", flags=VARYING | UNDEFINED)
+    assert not kernel.holds(u, t.var("x", 16), TRUE, FREE)
+
+
+def test_congruence_needs_every_argument(kernel):
+    x, y, z = words("x", "y", "z")
+    same = t.or_(y, t.and_(y, z))
+    assert kernel.congruence(goal(t.shl(x, y), t.shl(x, same)))
+    assert not kernel.congruence(goal(t.shl(x, y), t.shl(z, same), t.ult(x, z)))
+    assert not kernel.congruence(goal(t.select(t.eq(x, 0), x, y), t.select(t.eq(z, 0), z, same)))
+
+
+def test_a_word_that_differs_by_lane_is_no_mask(kernel):
+    c = t.eq(*words("x", "y"))
+    assert not kernel.masks(goal(t.select(c, t.const(-1), t.const(0)), t.ballot(c, 0)))
+    assert not kernel.masks(goal(t.ballot(c, 0), t.select(c, t.const(-1), t.const(0))))
+    assert not kernel.masks(goal(t.var("s"), t.var("s", 32, VARYING)))
 
 
 def test_the_bits_of_lanes_that_do_not_exist_are_not_compared():
@@ -176,6 +196,7 @@ def test_poison_is_refined_in_one_direction(kernel):
     assert not kernel.unflag(goal(flagged, plain, freedom=EXACT), {flagged})
     assert not kernel.unflag(goal(plain, x), {plain})
     assert not kernel.flag_holds(goal(plain, flagged))
+    assert not kernel.flag_holds(goal(x, y))
     assert not kernel.flag_holds(goal(x, t.select(logic.flag("c"), x, y)))
     assert kernel.flag_holds(goal(plain, flagged, t.negate(wraps)))
 
@@ -229,7 +250,7 @@ def test_stores_commute_only_if_they_are_apart(session):
         assert session.stores.commute(swapped, 1) == apart
         assert not session.stores.commute(swapped, 0)
         assert not session.stores.commute(swapped, 2)
-    assert not session.stores.commute(goal(x, y), 0)
+    assert not session.stores.commute(goal(after_stores(), after_stores((place("p"), x))), 0)
 
 
 def test_a_store_has_one_size_and_one_address_space(session):

@@ -5,7 +5,7 @@ from functools import partial
 
 import pytest
 
-from tests.core.harness import RETURN, answer, by_runs, pair_of, session_for, tactic_for
+from tests.core.harness import RETURN, answer, by_blocks, by_runs, pair_of, session_for, tactic_for
 from tests.core.test_induction import COUNTING
 from verifier.budget import Budget
 from verifier.core.blocks import Simulation
@@ -80,3 +80,8 @@ def test_a_flagged_result_is_relaxed_to_its_own_value_alone():
         theirs = session_for(pair).after.events[-1].operands[0].value
         run = execute(pair.before, oracle_for(pair.before), lambda x, theirs=theirs: theirs)
         assert answer(partial(prove_runs, against(pair, run))).startswith(expected)
+
+
+def test_a_broken_contract_leaves_no_proof():
+    broken = replace(pair_of(SUM), fault="AFTER's frame is too small")
+    assert by_runs(broken) == by_blocks(broken) == "AFTER's frame is too small"

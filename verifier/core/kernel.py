@@ -368,9 +368,9 @@ class Kernel:
 
     def unflag(self, goal: Goal, results: Container[Term]) -> bool:
         """BEFORE's poison may be the value that was computed, in any of its flagged results."""
-        plain = unflagged(goal.before, results) if goal.freedom is not EXACT else goal.before
-        if plain is goal.before:
+        if goal.freedom is EXACT:
             return False
+        plain = unflagged(goal.before, results)
         return close(goal, self.require(plain, _like(plain, goal), goal.assumption, goal.freedom))
 
     def flag_holds(self, goal: Goal) -> bool:

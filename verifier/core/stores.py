@@ -100,8 +100,6 @@ class StoreRules:
                 ]
                 x = memory.load([under(y, assumption) for y in seen], place, x.op is ops.LOAD, 0)
             sides.append(x)
-        if sides == [goal.before, goal.after]:
-            return False
         need = self._kernel.require(sides[0], sides[1], assumption, goal.freedom)
         return close(goal, need and assumption)
 
