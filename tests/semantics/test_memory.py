@@ -107,11 +107,10 @@ REWRITES = {
         f"$vgpr4_vgpr5 = BUFFER_LOAD_DWORDX2_OFFEN $vgpr2, RSRC, $sgpr6, 4, 0, 0!x; {TWO}",
         ("$sgpr6", "0"),
     ),
-    "typed buffer loads merge": (
+    "a typed load takes its first components": (
         "gfx1030",
-        "$vgpr4 = TBUFFER_LOAD_FORMAT_X_IDXEN $vgpr2, RSRC, 0, 4, 22, 0, 0!x;"
-        f"$vgpr5 = TBUFFER_LOAD_FORMAT_X_IDXEN $vgpr2, RSRC, 0, 8, 22, 0, 0!x; {TWO}",
-        f"$vgpr4_vgpr5 = TBUFFER_LOAD_FORMAT_XY_IDXEN $vgpr2, RSRC, 0, 4, 64, 0, 0!x; {TWO}",
+        f"$vgpr4_vgpr5 = TBUFFER_LOAD_FORMAT_XY_IDXEN $vgpr2, RSRC, 0, 4, 64, 0, 0!x; {ONE}",
+        f"$vgpr4 = TBUFFER_LOAD_FORMAT_X_IDXEN $vgpr2, RSRC, 0, 4, 64, 0, 0!x; {ONE}",
         ("0, 4, 64", "0, 8, 64"),
     ),
     "paired LDS offsets count elements": (
@@ -172,12 +171,11 @@ OPAQUE = {
         f"$vgpr4 = IMAGE_LOAD_V1_V2_gfx10 $vgpr2_vgpr3, IMG, 1, 1, -1, 0, 0, 0, 0, 0, 0!x; {ONE}",
         ("$vgpr2_vgpr3", "PTR"),
     ),
-    "a typed merge keeps the number format": (
+    "a typed load keeps its number format": (
         "gfx900",
-        "$vgpr4 = TBUFFER_LOAD_FORMAT_X_OFFSET RSRC, 0, 4, 66, 0, 0!x;"
-        f"$vgpr5 = TBUFFER_LOAD_FORMAT_X_OFFSET RSRC, 0, 6, 66, 0, 0!x; {TWO}",
-        f"$vgpr4_vgpr5 = TBUFFER_LOAD_FORMAT_XY_OFFSET RSRC, 0, 4, 69, 0, 0!x; {TWO}",
-        ("69", "85"),
+        f"$vgpr4_vgpr5 = TBUFFER_LOAD_FORMAT_XY_OFFSET RSRC, 0, 4, 5, 0, 0!x; {ONE}",
+        f"$vgpr4 = TBUFFER_LOAD_FORMAT_X_OFFSET RSRC, 0, 4, 5, 0, 0!x; {ONE}",
+        ("4, 5,", "4, 21,"),
     ),
     "a buffer's size counts": (
         "gfx900",

@@ -15,6 +15,7 @@ from verifier.core.memory import Bytes
 from verifier.core.run import Trace
 from verifier.core.session import Session
 from verifier.core.trace import MemoryAccess, UnprovedPremise
+from verifier.core.validity import Validity
 from verifier.program.claims import Described
 from verifier.program.effect import Space
 from verifier.terms import FALSE, TRUE, Term, both, negate, some, without
@@ -41,6 +42,8 @@ class AccessChecker:
             for n, x in enumerate(self.before.stalls)
             if x.loop is not None
         ]
+        self.matches = matches
+        self.validity = Validity(session)
         self.in_step = all(ours == theirs for ours, theirs, _ in self.stalls)
 
     def check(self) -> None:
@@ -49,6 +52,8 @@ class AccessChecker:
             twin = same.get(_key(access))
             if twin is None or not self._sure(twin, access):
                 self._justify(access)
+        for ours, theirs, when in self.matches:
+            self.validity.of_event(ours, theirs, when)
 
     def _sure(self, ours: MemoryAccess, theirs: MemoryAccess) -> bool:
         """Must BEFORE get as far as its access, once AFTER is at its own?"""
@@ -110,6 +115,9 @@ class AccessChecker:
         def refuse(what: str, goal: tuple[Term, Term, Term] | None = None) -> None:
             raise UnprovedPremise(what.format(name), access.step, goal)
 
+        if access.valid is not TRUE:
+            near = self._by_base.get(place.base, ())
+            self.validity.of_access(access, [x for x in near if self._sure(x, access)])
         if private and not self._granted(access, lambda x: True):
             if access.store and not self.after.program.stack.holds(*original.place[1:]):
                 refuse("not shown that {} stays within a stack object")
@@ -187,7 +195,7 @@ class AccessChecker:
         return None
 
     def _aligned(self, access: MemoryAccess) -> bool:
-        (_, base, offset, _), claimed = access.place, _alignment(access)
+        (_, base, offset, _), claimed = access.place, access.alignment
         if (
             not access.access.claims
             or access.access.opaque
@@ -196,7 +204,7 @@ class AccessChecker:
             return True
 
         def aligns(x: MemoryAccess) -> bool:
-            return _alignment(x) >= claimed and (offset - x.place.offset) % claimed == 0
+            return x.alignment >= claimed and (offset - x.place.offset) % claimed == 0
 
         others = [x for x in self._by_base.get(base, ()) if aligns(x) or x.place.offset == offset]
         return self._covered(access, others, aligns, True)
@@ -278,6 +286,7 @@ def _key(x: MemoryAccess) -> tuple[object, ...]:
         made.invariant,
         made.coherent,
         made.policy,
+        x.valid,
         address,
         loaded,
     )
@@ -301,13 +310,6 @@ def _unclobbered(x: MemoryAccess) -> bool:
 
 def _may_be_stale(x: MemoryAccess) -> bool:
     return not (x.store or x.access.coherent or x.access.invariant or _unclobbered(x))
-
-
-def _alignment(x: MemoryAccess) -> int:
-    """Unsaid, it is the natural one."""
-    claimed = min((claim.align or 1 for claim in x.access.claims), default=x.place.size)
-    position = x.access.position
-    return min(claimed, position & -position) if position else claimed
 
 
 def _described(x: MemoryAccess) -> Described:

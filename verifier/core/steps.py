@@ -14,7 +14,20 @@ from verifier.core.trace import MemoryAccess, Stall, TraceEvent
 from verifier.program.effect import Access, Event, Mode, Observed, Space
 from verifier.program.location import GLOBAL, SCRATCH, Location
 from verifier.program.program import Step
-from verifier.terms import FALSE, TRUE, Term, add, both, either, extract, ite, ops, without, zext
+from verifier.terms import (
+    FALSE,
+    TRUE,
+    Term,
+    add,
+    both,
+    either,
+    every,
+    extract,
+    ite,
+    ops,
+    without,
+    zext,
+)
 from verifier.terms.assuming import simplify, under
 from verifier.terms.logic import holds, subset
 from verifier.terms.node import PLACEHOLDER, POISONED, UNDEFINED, VARYING, make, var
@@ -188,8 +201,8 @@ class Stepper:
         place = memory.locate(access.space, base, access.offset, access.value.width // 8)
         return place, when, address
 
-    def _slot(self, place: Bytes) -> Location | None:
-        if place.space is not Space.SCRATCH:
+    def _slot(self, place: Bytes, access: Access) -> Location | None:
+        if place.space is not Space.SCRATCH or access.valid is FALSE:
             return None
         return self.stack.slot(place.base, place.offset, place.size)
 
@@ -204,13 +217,15 @@ class Stepper:
             self.accesses.append(read)
             return value
         place, when, address = self._locate(access, known, step)
-        if (slot := self._slot(place)) is not None:
+        if (slot := self._slot(place, access)) is not None:
             return extract(under(state.get(slot), when), 0, access.value.width)
         memories = [self._memory(x, access, when) for x in REACHED[place.space]]
         value = self._fetched(
             memory.load(memories, place, access.coherent, self.reach), place, when
         )
-        self.accesses.append(MemoryAccess(place, when, access, False, address, value, stalls, step))
+        valid = _valid(access, known)
+        read = MemoryAccess(place, when, access, False, address, value, stalls, step, valid)
+        self.accesses.append(read)
         if access.when is TRUE or (happens := substitute(access.when, known, PLACEHOLDER)) is TRUE:
             return value
         return ite(happens, value, extract(self._undefined("load", True), 0, value.width))
@@ -230,12 +245,13 @@ class Stepper:
         state = self.state
         place, when, address = self._locate(access, known, step)
         value = substitute(access.value, known, PLACEHOLDER)
-        if (slot := self._slot(place)) is not None:
+        if (slot := self._slot(place, access)) is not None:
             self.slots_written.append((slot, state.get(slot)))
             state.write(slot, zext(value, 32), when)
             return
-        stalls = len(self.stalls)
-        self.accesses.append(MemoryAccess(place, when, access, True, address, None, stalls, step))
+        stalls, valid = len(self.stalls), _valid(access, known)
+        made = MemoryAccess(place, when, access, True, address, None, stalls, step, valid)
+        self.accesses.append(made)
         for location in REACHED[place.space]:
             old = under(state.values[location], when)
             state.write(location, memory.store(old, place, value, self.reach), when)
@@ -255,7 +271,9 @@ class Stepper:
         values = dict(state.values) if event.returns else None
         if when is not FALSE:
             place = (when, state.active, count, self.loop, len(self.stalls))
-            self.events.append(TraceEvent(event, step, *place, operands, memories, values))
+            own = event.order.loads or event.order.stores if event.order else ()
+            valid = every(_valid(x, known) for x in own)
+            self.events.append(TraceEvent(event, step, *place, operands, memories, values, valid))
             if event.may_not_return:
                 self.stalls.append(Stall(when, None))
         for placeholder, varies, number in event.results:
@@ -274,3 +292,7 @@ def _relaxed(result: Term, proposed: Term) -> Term:
     """The proposal, if it is the same value with no more poison."""
     (value, violated), (other, also_violated) = unwrapped(result), unwrapped(proposed)
     return proposed if value is other and subset(also_violated, violated) else result
+
+
+def _valid(access: Access, known: Known) -> Term:
+    return TRUE if access.valid is TRUE else unflagged(substitute(access.valid, known, PLACEHOLDER))

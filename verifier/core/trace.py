@@ -9,7 +9,7 @@ from verifier.core.memory import Bytes
 from verifier.program.effect import Access, Event, Observed
 from verifier.program.location import Location
 from verifier.program.program import Step
-from verifier.terms import Term
+from verifier.terms import TRUE, Term
 
 
 class Unproved(Exception):
@@ -44,6 +44,7 @@ class TraceEvent(NamedTuple):
     operands: tuple[Observed, ...]
     memories: Mapping[Location, Term]
     values: Mapping[Location, Term] | None  # the state, at a return
+    valid: Term = TRUE  # of its own accesses
 
 
 class MemoryAccess(NamedTuple):
@@ -57,6 +58,14 @@ class MemoryAccess(NamedTuple):
     loaded: Term | None
     stalls: int
     step: Step
+    valid: Term = TRUE
+
+    @property
+    def alignment(self) -> int:
+        """As it is claimed. Unsaid, it is the natural one."""
+        claimed = min((claim.align or 1 for claim in self.access.claims), default=self.place.size)
+        position = self.access.position
+        return min(claimed, position & -position) if position else claimed
 
 
 class Stall(NamedTuple):

@@ -20,6 +20,7 @@ class Transfer(NamedTuple):
     base: int
     when: int
     value: int
+    valid: int
     descriptor: tuple[int, ...]
 
 
@@ -66,7 +67,7 @@ class Code:
 
     def _transfer(self, access: Access, value: Term) -> Transfer:
         slot = self._compiler.slot
-        slots = slot(access.base), slot(access.when), slot(value)
+        slots = slot(access.base), slot(access.when), slot(value), slot(access.valid)
         descriptor = tuple(map(slot, access.descriptor))
         return Transfer(access, self._compiler.cut(), *slots, descriptor)
 

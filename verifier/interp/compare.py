@@ -49,6 +49,7 @@ def first_difference(pair: Pair, before: Run, after: Run) -> Difference | None:
         _termination(before, after),
         _preserved(pair, before, after),
         _stray_reads(before, after),
+        _missed(before, after),
         _stray_stores(before, after),
     ):
         doubt = difference.doubt or _steered(difference, before, after) or next(iter(shifted), None)
@@ -302,6 +303,14 @@ def _stray_stores(before: Run, after: Run) -> Iterator[Difference]:
             what, times = f"the byte at scratch {address:#x}", (None, touch.time)
             shown = "in the frame or left alone", "written outside the frame"
             yield Difference("store", what, *shown, touch.site[2], times, times)
+
+
+def _missed(before: Run, after: Run) -> Iterator[Difference]:
+    if after.missed and not before.blind and before.end is End.FINISHED:
+        time, lane = after.missed
+        what = f"the address of `{after.accesses[time].instruction.opcode}`"
+        shown = "the sum of its parts", "one that the hardware does not add up so"
+        yield Difference("read", what, *shown, lane, (None, time), (None, time))
 
 
 def _stray_reads(before: Run, after: Run) -> Iterator[Difference]:

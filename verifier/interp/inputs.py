@@ -31,7 +31,7 @@ Chooser = Callable[[Request], Entry | None]
 
 
 # What tells a program the apertures. Up to LLVM 15 it reads their top halves from SH_MEM_BASES.
-_OF_APERTURES = {
+OF_APERTURES = {
     "$src_shared_base": APERTURES[LDS],
     "$src_shared_limit": APERTURES[LDS],
     "$src_private_base": APERTURES[SCRATCH],
@@ -110,8 +110,8 @@ class Inputs:
         request = Request(key, term.width, bool(term.flags & VARYING), key.name)
         if key.name in self.placement:
             return self._placed(request, self.placement[key.name])
-        if key.name in _OF_APERTURES:
-            return _OF_APERTURES[key.name]
+        if key.name in OF_APERTURES:
+            return OF_APERTURES[key.name]
         if not term.flags & UNDEFINED:
             return self.value(request)
         top = ones(term.width) or self.lanes.full

@@ -86,7 +86,8 @@ class Run:
     # From this time on the run followed a stand-in value, and may be one that cannot happen.
     steered: tuple[int, str] | None = None
     blind: bool = False  # it loaded from an address that is a stand-in
-    astray: bool = False  # a scratch access did not go through the wave's own descriptor
+    astray: bool = False  # an access was not valid, or missed the wave's own scratch descriptor
+    missed: tuple[int, int] | None = None  # the time and lane of AFTER's first invalid access
     trace: list[Record] | None = None
 
 
@@ -117,7 +118,7 @@ class Machine:
         self.memory = Memory(inputs, frame)
         self.run = Run(program, self.registers, self.memory)
         self.exec = 0
-        self.exacting = False  # an access through another descriptor misses the stack
+        self.exacting = False  # such an access is not made
         self.fences = True  # without, a fence or a cache control is no event
         # The events whose address BEFORE leaves open, so that neither version's bytes count.
         self.unplaced: set[int] = set()
@@ -279,7 +280,20 @@ class Machine:
         if lanes and transfer.descriptor and self._misses_stack(transfer, slots):
             self.run.astray = True
             lanes = 0 if self.exacting else lanes
-        return address, lanes
+        return address, lanes & ~self._invalid(transfer, slots, lanes)
+
+    def _invalid(self, transfer: Transfer, slots: list[Value], lanes: int) -> int:
+        """The lanes in which the access misses its place, if BEFORE's all reach theirs."""
+        valid = slots[transfer.valid]
+        if type(valid) is int and not lanes & ~valid:
+            return 0
+        known = vague(valid)
+        invalid = int(lanes & ~known.bits & ~(known.opaque | known.undefined))
+        self.run.astray |= bool(invalid)
+        if not (invalid and self.exacting):
+            return 0
+        self.run.missed = self.run.missed or (self.run.steps, lowest(invalid))
+        return invalid
 
     def _misses_stack(self, transfer: Transfer, slots: list[Value]) -> bool:
         expected = self.program.stack.descriptors.get(len(transfer.descriptor), ())
@@ -333,6 +347,10 @@ class Machine:
             self.memory.clear_scalar_cache()
             return False
         lanes = self.exec if event.needs_lanes else self.lanes.full
+        for transfer in code.own:
+            self.run.accesses[self.run.steps] = step
+            run_nodes(transfer.nodes, slots)
+            self._invalid(transfer, slots, lanes)
         if not self._steering(slots[code.when], lanes, "whether an event happens"):
             for slot, (placeholder, varying, _) in zip(code.results, event.results, strict=True):
                 junk = self.inputs.junk("no event", varying, placeholder.width or self.lanes.size)
@@ -355,9 +373,6 @@ class Machine:
     def _own_words(self, step: Step, code: Code, slots: list[Value]) -> Set[Site]:
         """A volatile or atomic store is carried out here. A load gets what the event gives back."""
         order, words = step.effect.event and step.effect.event.order, set[Site]()
-        self.run.accesses[self.run.steps] = step
-        for transfer in code.own:
-            run_nodes(transfer.nodes, slots)
         for transfer in code.own:
             address, when = vague(slots[transfer.base]), vague(slots[transfer.when])
             lanes = self.exec if transfer.access.masked else self.lanes.full

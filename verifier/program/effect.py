@@ -78,6 +78,8 @@ class Access:
     invariant: bool = False  # a load of bytes that nothing writes while the function runs
     coherent: bool = True  # a load that is sure to see the wave's earlier vector stores
     policy: frozenset[str] = frozenset()  # what it asks of the caches; AFTER may only ask more
+    # Where the hardware does reach that place: a premise in BEFORE, and an obligation in AFTER.
+    valid: Term = TRUE
 
 
 class Channel(StrEnum):

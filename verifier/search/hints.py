@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Any, cast
 
+from verifier.interp.inputs import OF_APERTURES
 from verifier.program.effect import Channel
-from verifier.terms import Term, ops
+from verifier.terms import Term, both, eq, every, ops
 from verifier.terms.node import ENTRY_EXEC, VARYING, reachable
 from verifier.terms.smtlib import LANE, Abstraction, QueryBuilder
 from verifier.terms.solver import THOROUGH, Solver
@@ -19,6 +20,8 @@ _SMALL = 250
 def hint_for(goal: tuple[Term, Term, Term], wave_size: int, solver: Solver) -> Hint | None:
     a, b, assumption = goal
     terms = list(reachable(goal))
+    fixed = (x for x in terms if x.op is ops.VAR and x.label in OF_APERTURES)
+    assumption = both(assumption, every(eq(x, OF_APERTURES[str(x.label)]) for x in fixed))
     if len(terms) > _MOST_TERMS or a.width != b.width or a.width < 0:
         return None
     small = len(terms) < _SMALL

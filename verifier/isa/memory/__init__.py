@@ -13,6 +13,7 @@ _FAMILIES = {
     "S": scalar.meaning,
     "GLOBAL": flat.meaning,
     "FLAT": flat.meaning,
+    "CLUSTER": flat.meaning,
     "SCRATCH": flat.meaning,
     "BUFFER": buffer.meaning,
     "TBUFFER": buffer.meaning,

@@ -2,23 +2,24 @@
 
 The start of a buffer record is opaque to the solver, so two accesses agree only if they have the
 same descriptor, index and scalar offset, which is all that the bounds check treats apart. A replay
-takes every access as in bounds.
+takes every access as in bounds, but for a typed one that lies across the end of its buffer.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from verifier import terms as t
 from verifier.errors import Undecided
 from verifier.isa.lifter import Lifter, Meaning
-from verifier.isa.memory import events, formats, lds, transfer
+from verifier.isa.memory import addressing, events, formats, lds, transfer
 from verifier.isa.memory.ordering import is_ordered
 from verifier.isa.memory.transfer import Address, Shape
 from verifier.mir.model import FrameIndex, Instruction, Reg
-from verifier.program.effect import Space
+from verifier.program.effect import Access, Space
 from verifier.terms import Operation, Term
 from verifier.terms.words import low_zeros
 
@@ -28,6 +29,7 @@ _FORMS = frozenset(
     {"VBUFFER", "OFFSET", "OFFEN", "IDXEN", "BOTHEN", "ADDR64", "exact", "RTN", "TFE", "agpr"}
 )
 _SWIZZLED = Operation("the address of a swizzled buffer access")
+_LATER = Operation("the address of a later dword of a swizzled access")
 
 
 def _record(low: Any, high: Any, _size: Any, _flags: Any, scalar: Any, index: Any = 0) -> Any:
@@ -49,7 +51,7 @@ def meaning(name: str) -> Meaning | None:
         shape = transfer.shape_of([word for word in rest if word != "LDS"])
         if shape is None or action == "STORE":
             return partial(events.unmodelled, name, Space.FLAT)
-        return lambda lifter: lds.fill(lifter, _place(lifter), shape)
+        return lambda lifter: lds.fill(lifter, _place(lifter), shape, buffered=True)
     if rest[0] == "FORMAT":
         return partial(_typed_load if action == "LOAD" else _typed_store, rest)
     plain = transfer.shape_of(rest)
@@ -116,18 +118,35 @@ def _is_scratch(lifter: Lifter) -> bool:
     return names_the_stack(lifter.instruction) or (named and unspecific)
 
 
-def _place(lifter: Lifter) -> Address:
+def _place(lifter: Lifter, size: int = 4) -> Address:
     index, vector = _vector_address(lifter)
     words, scalar = descriptor(lifter, "srsrc"), lifter.read("soffset")
     offset = lifter.immediate("offset")
     if index is None and _is_scratch(lifter):
         base = t.add(vector, per_lane(scalar, lifter.wave_size))
-        return Address(Space.SCRATCH, base, offset, descriptor=words)
+        return Address(
+            Space.SCRATCH, base, offset, descriptor=words, valid=_valid(lifter, vector, size)
+        )
     if lifter.immediate("swz", 0):
         record = () if index is None else (index,)
-        base = t.apply(_SWIZZLED, 64, t.LANE, *words, scalar, t.add(vector, offset), *record)
-        return Address(Space.BUFFER, base, 0, swizzled=True)
-    return Address(Space.BUFFER, t.add64(start(words, index, scalar), t.zext(vector, 64)), offset)
+        first = t.apply(_SWIZZLED, 64, t.LANE, *words, scalar, t.add(vector, offset), *record)
+        return Address(
+            Space.BUFFER, first, 0, later=lambda n: (t.apply(_LATER, 64, first, t.const(n)), 0)
+        )
+
+    def at(byte: int) -> tuple[Term, int]:
+        return addressing.in_buffer(lifter, start(words, index, scalar), vector, offset + byte)
+
+    return Address(Space.BUFFER, *at(0), later=at)
+
+
+def _valid(lifter: Lifter, vector: Term, size: int) -> Term:
+    """An access of scratch may not be wider than an element. gfx8 checks the VGPR's range."""
+    if size > addressing.private_element(lifter):
+        return t.FALSE
+    if lifter.target.generation >= 9:
+        return t.TRUE
+    return addressing.unsigned_parts([vector], lifter.immediate("offset"))
 
 
 def _has_status(lifter: Lifter) -> bool:
@@ -138,11 +157,11 @@ def _load(shape: Shape, lifter: Lifter) -> None:
     if _has_status(lifter):
         _opaque(lifter, f"buffer load of {shape.size} bytes, signed {shape.signed}")
     else:
-        transfer.load_register(lifter, _place(lifter), shape, "vdata")
+        transfer.load_register(lifter, _place(lifter, shape.size), shape, "vdata")
 
 
 def _store(shape: Shape, lifter: Lifter) -> None:
-    transfer.store(lifter, [_place(lifter)], transfer.data(lifter, "vdata", shape))
+    transfer.store(lifter, [_place(lifter, shape.size)], transfer.data(lifter, "vdata", shape))
 
 
 def _atomic(kind: str, lifter: Lifter) -> None:
@@ -183,33 +202,51 @@ def _componentwise(lifter: Lifter, name: Sequence[str]) -> formats.Format | None
     return found
 
 
+def _component(
+    lifter: Lifter, found: formats.Format, index: int, value: Term, loads: bool
+) -> Access:
+    """The range check of a typed access is all or nothing (RDNA3 ISA 9.4.1, Vega ISA 8.1.5)."""
+    size, policy = found.bits // 8, transfer.policy(lifter, loads, not loads)
+    piece = _place(lifter).piece(index * size, value, lifter.instruction.memory, policy)
+    if index == found.components - 1:
+        return piece
+    (record, vector), words = _vector_address(lifter), descriptor(lifter, "srsrc")
+    limits = [t.sub(words[2], lifter.read("soffset"))]
+    limits += [] if record is None else [t.zext(t.extract(words[1], 16, 14), 32)]
+    own_end, end = (
+        t.add(vector, lifter.immediate("offset") + size * n) for n in (index + 1, found.components)
+    )
+    return replace(piece, when=t.negate(addressing.straddles(limits, own_end, end)))
+
+
 def _typed_load(name: Sequence[str], lifter: Lifter) -> None:
     found = _componentwise(lifter, name)
     if found is None:
         _opaque(lifter, _typed_kind(lifter, "load", name))
         return
-    place, words, policy = _place(lifter), [], transfer.policy(lifter, True)
-    convert = Operation(f"{found.bits}-bit {found.number} from a buffer")
+    convert, words = Operation(f"{found.bits}-bit {found.number} from a buffer"), []
     for index in range(len(name[1])):
-        value = lifter.placeholder(found.bits)
-        lifter.loads.append(
-            place.piece(index * found.bits // 8, value, lifter.instruction.memory, policy)
-        )
-        words.append(value if found.bits == 32 else t.apply(convert, 32, value))
+        piece = _component(lifter, found, index, lifter.placeholder(found.bits), True)
+        lifter.loads.append(piece)
+        converted = piece.value if found.bits == 32 else _converted(convert, found, piece.value)
+        words.append(t.select(piece.when, converted, t.const(0)))
     lifter.write("vdata", words)
 
 
+def _converted(convert: Operation, found: formats.Format, value: Term) -> Term:
+    extend = {"uint": t.zext, "sint": t.sext}.get(found.number)
+    return extend(value, 32) if extend else t.apply(convert, 32, value)
+
+
 def _typed_store(name: Sequence[str], lifter: Lifter) -> None:
-    found, place = _componentwise(lifter, name), _place(lifter)
+    found = _componentwise(lifter, name)
     # What a store does to the components that it has no data for differs between generations.
     if found is None or found.components != len(name[1]):
+        place = _place(lifter)
         values = {"address": [place.address()], "data": lifter.words("vdata")}
         events.of_values(lifter, _typed_kind(lifter, "store", name), values, place.space)
         return
     convert = Operation(f"{found.bits}-bit {found.number} for a buffer")
-    policy = transfer.policy(lifter, False, True)
     for index, word in enumerate(transfer.data(lifter, "vdata", Shape(4 * found.components))):
         value = word if found.bits == 32 else t.apply(convert, found.bits, word)
-        lifter.stores.append(
-            place.piece(index * found.bits // 8, value, lifter.instruction.memory, policy)
-        )
+        lifter.stores.append(_component(lifter, found, index, value, False))

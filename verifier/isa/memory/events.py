@@ -3,8 +3,8 @@
 The event observes every operand, every field of a memory operand, EXEC and MODE, but for these:
 
 - How an address is split into registers and an offset: it is observed as the hardware sums it.
-- Whether an atomic returns its old value, and the bit of `cpol` that asks for that. Both forms do
-  the same to memory (the chapters on vector memory in AMD's manuals).
+- Whether an atomic returns its old value. Both forms do the same to memory (the chapters on vector
+  memory in AMD's manuals), and differ only in the registers that they write.
 - The bits `slc` and `nt`, gfx11's `dlc`, gfx12's temporal hints other than a last use, and the flag
   `non-temporal`. They pick a replacement policy (AMDGPUUsage, "Memory Model").
 - The type and size in a memory operand, since the opcode says how many bytes move.
@@ -103,14 +103,33 @@ def _reach(lifter: Lifter, space: Space) -> tuple[Space, ...]:
 
 
 def results(lifter: Lifter) -> list[Term]:
-    """Fill each explicit def with placeholders, for an event to fill."""
+    """Fill each register that it writes with placeholders, for an event to fill."""
     placeholders: list[Term] = []
-    for index in range(lifter.opcode.defs if lifter.opcode else 0):
-        span = lifter.span(lifter.register(index))
+    for reg in _written(lifter):
+        span = lifter.span(reg)
         words = [lifter.placeholder() for _ in span.locations]
-        lifter.write(index, t.extract(words[0], 0, 16) if span.bits == 16 else words)
+        lifter.write(reg, t.extract(words[0], 0, 16) if span.bits == 16 else words)
         placeholders += words
     return placeholders
+
+
+def _written(lifter: Lifter) -> list[Reg]:
+    """Where the encoding takes the return bit from `cpol`, that decides, whatever the opcode says.
+
+    An image atomic without it leaves its data. A flat one with it and no destination encodes v0.
+    """
+    name = lifter.instruction.opcode
+    defs = [lifter.register(index) for index in range(lifter.opcode.defs if lifter.opcode else 0)]
+    image = name.startswith("IMAGE_ATOMIC")
+    if not (image or ("_ATOMIC_" in name and lifter.target.generation >= 12 and not defs)):
+        return defs
+    if not lifter.immediate("cpol", 0) & 1:
+        if defs:
+            lifter.write(defs[0], lifter.words("vdata"))
+        return []
+    if name.startswith(("FLAT", "GLOBAL")):
+        return [Reg("$vgpr0_vgpr1" if re.search("_X2|64", name) else "$vgpr0")]
+    return defs or [lifter.register("vdata")]
 
 
 def of_values(
@@ -125,8 +144,10 @@ def of_values(
     lifter.event = make(lifter, kind, space, operands, results(lifter))
 
 
-def unmodelled(kind: str, space: Space, lifter: Lifter) -> None:
-    """An event of every operand as it stands."""
+def unmodelled(
+    kind: str, space: Space, lifter: Lifter, summed: Mapping[str, Term] | None = None
+) -> None:
+    """An event of every operand as it stands, but for those that are `summed`."""
     assert lifter.opcode is not None
     values: dict[str, Sequence[Term]] = {}
     for index, info in enumerate(lifter.opcode.operands):
@@ -136,7 +157,8 @@ def unmodelled(kind: str, space: Space, lifter: Lifter) -> None:
             values[info.name or f"operand {index}"] = words
     if "$m0" in lifter.opcode.implicit_uses:
         values["M0"] = [lifter.held(M0)]
-    of_values(lifter, kind + (" with scale_offset" if scales(lifter) else ""), values, space)
+    values |= {name: [value] for name, value in (summed or {}).items()}
+    of_values(lifter, kind, values, space)
 
 
 def scales(lifter: Lifter) -> bool:

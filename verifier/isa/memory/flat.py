@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 from functools import partial
 
 from verifier import terms as t
 from verifier.errors import Undecided
 from verifier.isa.lifter import Lifter, Meaning
-from verifier.isa.memory import events, lds, transfer
+from verifier.isa.memory import addressing, events, lds, transfer
 from verifier.isa.memory.ordering import is_ordered
 from verifier.isa.memory.transfer import Address, Shape
 from verifier.program.effect import Space
@@ -33,8 +34,8 @@ def meaning(name: str) -> Meaning | None:
     if rest[0].startswith("TR"):
         return partial(_transposed, "_".join([family, action, *rest]))
     shape = transfer.shape_of(rest[1:] if rest[0] == "LDS" else rest)
-    if shape is None or "ADDTID" in rest:
-        return partial(events.unmodelled, name, Space.FLAT)
+    if shape is None or "ADDTID" in rest or family == "CLUSTER":
+        return partial(_irregular, family, "_".join([family, action, *rest]))
     if rest[0] == "LDS":
         return partial(_load_to_lds, family, shape)
     return partial(_load if action == "LOAD" else _store, family, shape)
@@ -53,10 +54,11 @@ def scratch_place(lifter: Lifter, base: t.Term, offset: int) -> Address:
 def _place(lifter: Lifter, family: str, size: int) -> Address:
     offset = lifter.immediate("offset")
     if family == "SCRATCH":
-        base = lifter.read("saddr") if lifter.has("saddr") else t.const(0)
-        if lifter.has("vaddr"):
-            base = t.add(base, transfer.scaled(lifter, lifter.read("vaddr"), size))
-        return scratch_place(lifter, base, offset)
+        scalar, vector = (lifter.read(x) if lifter.has(x) else None for x in ("saddr", "vaddr"))
+        vector = vector and transfer.scaled(lifter, vector, size)
+        base = t.add(t.const(0), *filter(None, (scalar, vector)))
+        valid = addressing.valid_scratch(lifter, scalar, vector, offset)
+        return replace(scratch_place(lifter, base, offset), valid=valid)
     if lifter.has("saddr"):
         extend = t.sext if lifter.target.has("gfx1250-insts") else t.zext
         extra = transfer.scaled(lifter, extend(lifter.read("vaddr"), 64), size)
@@ -65,8 +67,11 @@ def _place(lifter: Lifter, family: str, size: int) -> Address:
         base = lifter.read("vaddr", 64)
     # gfx8 has no GLOBAL_*, so there only the memory operand tells a global pointer.
     spaces = {claim.address_space for claim in lifter.instruction.memory}
-    is_global = family == "GLOBAL" or (spaces and spaces <= _GLOBAL_SPACES)
-    return Address(Space.GLOBAL if is_global else Space.FLAT, base, offset)
+    if family != "FLAT":
+        return Address(Space.GLOBAL, base, offset)
+    generic = not (spaces and spaces <= _GLOBAL_SPACES)
+    valid = addressing.valid_flat(lifter, base, offset, generic)
+    return Address(Space.FLAT if generic else Space.GLOBAL, base, offset, valid=valid)
 
 
 def _load(family: str, shape: Shape, lifter: Lifter) -> None:
@@ -79,11 +84,30 @@ def _store(family: str, shape: Shape, lifter: Lifter) -> None:
 
 
 def _atomic(family: str, kind: str, lifter: Lifter) -> None:
-    transfer.atomic(lifter, kind, [_place(lifter, family, 0)], ["vdata"])
+    transfer.atomic(lifter, kind, [_place(lifter, family, transfer.atomic_size(kind))], ["vdata"])
 
 
 def _load_to_lds(family: str, shape: Shape, lifter: Lifter) -> None:
-    lds.fill(lifter, _place(lifter, family, shape.size), shape)
+    lds.fill(lifter, _place(lifter, family, shape.size), shape, buffered=False)
+
+
+def _irregular(family: str, kind: str, lifter: Lifter) -> None:
+    """An event of its addresses and data. An asynchronous one adds its offset to both addresses."""
+    offset = lifter.immediate("offset")
+    if "ADDTID" in kind:
+        base = lifter.read("saddr", 64) if lifter.has("saddr") else t.const(0, 64)
+        place = Address(Space.GLOBAL, base, offset)
+    else:
+        bits = re.search(r"_B(\d+)", kind)
+        place = _place(lifter, family, int(bits[1]) // 8 if bits else 0)
+    values = {"address": [place.address()]}
+    if "ASYNC" in kind:
+        values["LDS address"] = [t.add(lifter.read("vdst" if "LOAD" in kind else "vdata"), offset)]
+    elif lifter.has("vdata"):
+        values["data"] = lifter.words("vdata")
+    if family == "CLUSTER":
+        values["M0"] = [lifter.held(M0)]
+    events.of_values(lifter, kind, values, Space.FLAT)
 
 
 def _transposed(kind: str, lifter: Lifter) -> None:

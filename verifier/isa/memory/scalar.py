@@ -7,7 +7,7 @@ from functools import partial
 
 from verifier import terms as t
 from verifier.isa.lifter import Lifter, Meaning
-from verifier.isa.memory import buffer, transfer
+from verifier.isa.memory import addressing, buffer, transfer
 from verifier.isa.memory.transfer import Address, Shape
 from verifier.program.effect import Space
 
@@ -26,14 +26,27 @@ def meaning(name: str) -> Meaning | None:
 
 
 def _place(lifter: Lifter, buffered: bool, size: int) -> Address:
+    """Each part loses its low bits by itself (RDNA4 ISA 8.1.1), but a buffer's offsets up to gfx11.
+
+    A base that is claimed to be aligned keeps them, and so is the term that other accesses have.
+    """
+    granule, offset = min(size, 4), lifter.immediate("offset", 0)
     extra = lifter.read("soffset", whole=True) if lifter.has("soffset") else t.const(0)
+    extra = transfer.scaled(lifter, t.zext(extra, 64), size)
     if buffered:
         base = buffer.start(buffer.descriptor(lifter, "sbase", whole=True), None, t.const(0))
+        if lifter.target.generation < 12:
+            extra = t.add64(extra, t.const(offset % granule, 64))
     else:
         base = lifter.read("sbase", 64, whole=True)
-    base = t.add64(base, transfer.scaled(lifter, t.zext(extra, 64), size))
+        if not addressing.claims_alignment(lifter, granule):
+            base = addressing.truncated(base, granule)
+    base = t.add64(base, addressing.truncated(extra, granule))
+    valid = t.TRUE
+    if offset < 0 and lifter.has("soffset") and not lifter.target.has("gfx1250-insts"):
+        valid = t.negate(t.ult(extra, -offset))  # the two offsets may not sum to less than zero
     space = Space.BUFFER if buffered else Space.GLOBAL
-    return Address(space, base, lifter.immediate("offset", 0), masked=False)
+    return Address(space, base, offset & -granule, masked=False, valid=valid)
 
 
 def _load(buffered: bool, shape: Shape, lifter: Lifter) -> None:
@@ -60,4 +73,6 @@ def _store(buffered: bool, shape: Shape, lifter: Lifter) -> None:
 
 
 def _atomic(buffered: bool, kind: str, lifter: Lifter) -> None:
-    transfer.atomic(lifter, f"scalar {kind}", [_place(lifter, buffered, 0)], ["sdata"])
+    transfer.atomic(
+        lifter, f"scalar {kind}", [_place(lifter, buffered, transfer.atomic_size(kind))], ["sdata"]
+    )

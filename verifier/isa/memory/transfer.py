@@ -6,8 +6,7 @@ give the same pieces. Volatile and atomic accesses are events.
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -27,7 +26,6 @@ _ADDRESS = Operation(
     "address", simplify=lambda x: None if x.flags & PLACEHOLDER else arithmetic.address(x),
     define=lambda x: x,
 )  # fmt: skip
-_SWIZZLED_PIECE = Operation("the address of a later dword of a swizzled access")
 # With SRAM ECC on, a D16 load clears the other half. Code built for either setting can't tell.
 _OTHER_HALF = Operation("the other half after a D16 load with SRAM ECC")
 
@@ -66,7 +64,9 @@ class Address:
     masked: bool = True
     descriptor: tuple[Term, ...] = ()
     limit: Term | None = None  # bytes from this address up are out of range; -1 is no limit
-    swizzled: bool = False  # its dwords need not be neighbours
+    # The base and offset of a later byte, where they are not just further on from the same base.
+    later: Callable[[int], tuple[Term, int]] | None = None
+    valid: Term = t.TRUE
 
     def address(self) -> Term:
         """One term for the place, however much of it is in the offset field."""
@@ -78,8 +78,8 @@ class Address:
         self, start: int, value: Term, claims: tuple[MemOperand, ...], policy: frozenset[str]
     ) -> Access:
         base, offset, when = self.base, self.offset + start, t.TRUE
-        if self.swizzled and start:
-            base, offset = t.apply(_SWIZZLED_PIECE, 64, base, t.const(start)), 0
+        if self.later and start:
+            base, offset = self.later(start)
         if self.limit is not None:
             last = t.add(base, offset + value.width // 8 - 1)
             when = t.either(t.eq(self.limit, -1), t.ult(last, self.limit))
@@ -96,6 +96,7 @@ class Address:
             invariant=_never_written(claims, self.space is Space.BUFFER and self.masked),
             coherent=self.masked,
             policy=policy,
+            valid=self.valid,
         )
 
     def observed(self, label: str = "address") -> Iterator[Observed]:
@@ -185,11 +186,15 @@ def data(lifter: Lifter, name: str, shape: Shape, whole: bool = False) -> list[T
     return [t.extract(words[0], start, 8 * shape.size)]
 
 
+def atomic_size(kind: str) -> int:
+    return 8 if kind.endswith(("_X2", "64")) else 4
+
+
 def atomic(lifter: Lifter, kind: str, places: Sequence[Address], sources: Sequence[str]) -> None:
     """A read-modify-write. The forms with and without a result are the same event."""
     whole = not places[0].masked
     values = [word for name in sources for word in lifter.words(name, whole)]
-    words = 2 if re.search(r"(_X2|64)$", kind) else 1
+    words = atomic_size(kind) // 4
     pieces = list(_pieces(lifter, places, [t.const(0)] * words * len(places), True, True))
     _synchronise(lifter, f"atomic {kind}", places, values, events.results(lifter), (pieces, pieces))
 
@@ -211,13 +216,17 @@ def _synchronise(
 
 
 def transposed(lifter: Lifter, kind: str, place: Address) -> None:
-    """Each lane loads from its own address, and the wave then shuffles the elements."""
+    """Each lane loads from its own address, and the wave then shuffles the elements.
+
+    These ignore EXEC, or are undefined unless it is all ones (CDNA5 ISA 10.9.2 and 11.2.4). So
+    every lane is written.
+    """
     count = len(lifter.span(lifter.register("vdst")).locations)
     active = lifter.active()
     loaded = [t.select(active, x, t.const(0)) for x in load(lifter, [place], 4 * count)]
     wave = [t.whole_wave(x) for x in (active, *loaded)]
     words = [t.apply(Operation(f"{kind} word {i}"), 32, t.LANE, *wave) for i in range(count)]
-    lifter.write("vdst", words)
+    lifter.write("vdst", words, whole=True)
 
 
 def _opaque_load(lifter: Lifter, name: str, arguments: Sequence[Term]) -> Term:

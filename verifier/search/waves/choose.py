@@ -36,6 +36,8 @@ class Theme:
     wild: float = 0.0  # the share of indexes and bounds that are drawn from all kinds
     uniform: bool = False  # all lanes get the same data
     flat: str = GLOBAL  # the memory that flat pointers point to
+    named: bool = False  # pointers go to an address that the code has as a constant
+    skew: int = 0  # how far past a dword they point
 
 
 class Draws:
@@ -107,7 +109,10 @@ class Draws:
             return APERTURES.get(memory, number)
         if role & Role.PRIVATE or memory == SCRATCH:
             return 64 * (number % 32)
-        start = number << 14
+        if self.theme.named:
+            start = self.random.choice([x & WORD for x in self._constants if x % 4 == 0] or [0])
+            return {n: start + 4 * n & WORD for n in range(self.size)} if request.varying else start
+        start = (number << 14) + self.theme.skew
         if meets:
             start += self.random.choice((0, 0, 0, 0, 4, 8, 16))
         elif self.theme.index != "tiny" and self._chance(0.3):
@@ -198,6 +203,10 @@ def theme_for(number: int, random: Random) -> Theme:
         return _FIRST_THEMES[number]
     if number % 32 in (14, 16):
         return Theme("typed", "few", aliased=True, flat=LDS if number % 32 == 14 else SCRATCH)
+    if number % 32 in (19, 27):
+        return Theme("typed", "few", named=True)
+    if number % 32 in (21, 29):
+        return Theme("typed", "few", skew=2 if number % 32 == 21 else random.choice((1, 3)))
     data = ("typed", "typed", "mixed", "mixed", "constant", "edge", "special", "small", "random")
     control = ("tiny", "few", "few", "small", "medium", "medium", "constant", "mixed", "signed")
     return Theme(
