@@ -10,6 +10,7 @@ docs/opcodes.md.
 from __future__ import annotations
 
 import argparse
+import re
 import shutil
 import sys
 import tempfile
@@ -20,6 +21,8 @@ from bench.evidence import lli, opcodes
 from bench.evidence.pcode import compare, names
 from verifier.errors import InputError
 from verifier.llvm.llc import find_llc
+
+_ACCESS = re.compile("(GLOBAL|FLAT|SCRATCH|BUFFER|DS|S_LOAD)_")
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -38,6 +41,7 @@ def parse_arguments() -> argparse.Namespace:
     command.add_argument("--count", type=int, default=300, help="functions")
     command.add_argument("--targets", type=int, default=1, help="for each function")
     command.add_argument("--stages", type=int, default=4, help="of each compilation, at least 2")
+    command.add_argument("--memory", action="store_true", help="mostly accesses and atomics")
     command.add_argument("--keep", type=Path, metavar="DIR", help="save each function's IR")
     command.add_argument("--record", action="store_true")
     command.add_argument("--llc", default="llc-22")
@@ -74,7 +78,7 @@ def against_lli(asked: argparse.Namespace) -> int:
         folder.mkdir(parents=True, exist_ok=True)
         for seed in range(asked.seed, asked.seed + asked.count):
             sizes = (asked.targets, max(asked.stages, 2))
-            for outcome in lli.check_seed(llc, asked.lli, seed, *sizes, folder):
+            for outcome in lli.check_seed(llc, asked.lli, seed, *sizes, folder, asked.memory):
                 outcomes.append(outcome)
                 for mismatch in outcome.mismatches:
                     print(mismatch, flush=True)
@@ -86,6 +90,9 @@ def against_lli(asked: argparse.Namespace) -> int:
         f"{len(outcomes)} compilations: {sum(x.stages for x in outcomes)} stages agree and "
         f"{wrong} do not; {len(ran)} opcodes ran"
     )
+    if asked.memory:
+        accesses = sorted(set(filter(_ACCESS.match, ran)))
+        print(f"{len(accesses)} of them access memory:", *accesses)
     if asked.record:
         opcodes.record_run(ran)
     return wrong

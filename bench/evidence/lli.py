@@ -9,17 +9,20 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from random import Random
 
+from bench.evidence.atomics import LoneMachine
 from bench.evidence.compiled import compile_stages
+from bench.evidence.memory_ir import ON_THE_HOST, MemoryBody
 from bench.evidence.pcode.operands import draw
 from bench.evidence.random_ir import LOCAL_BYTES, OUT_BYTES, TABLE_BYTES, Body
 from verifier.contracts.prepare import prepare
 from verifier.errors import InputError, Undecided
 from verifier.interp.frame import Frame
 from verifier.interp.inputs import Inputs
-from verifier.interp.machine import End, Limits, Machine, Run
-from verifier.interp.wave import GLOBAL, Variable, Wave, Word
+from verifier.interp.machine import End, Limits, Run
+from verifier.interp.wave import APERTURES, GLOBAL, LDS, SCRATCH, Variable, Wave, Word
 from verifier.llvm.llc import Llc
-from verifier.program.program import Pair, Program
+from verifier.program.pair import Pair
+from verifier.program.program import Program
 from verifier.results import Options
 from verifier.target.select import target_for
 from verifier.terms.node import TermContext
@@ -32,6 +35,7 @@ TARGETS = (
 )  # fmt: skip
 _SETTINGS = ((), (), ("-disable-promote-alloca-to-vector",), ("-O0",))
 _TABLE, _OUT = 0x1_0000_4000, 0x2_FFFF_F000  # lanes of the output cross a multiple of 2**32
+_APERTURE_ARGUMENTS = 192
 _LDS = f"@lds = internal addrspace(3) global [{64 * LOCAL_BYTES} x i8] poison, align 8\n"
 _PARAMETERS = "ptr addrspace(1) noalias %table, ptr addrspace(1) noalias %out, i32 %u0, i32 %u1"
 _MAIN = """
@@ -68,9 +72,9 @@ class Outcome:
 class Subject:
     """One random function with its inputs, as a kernel or as a function that is called."""
 
-    def __init__(self, seed: int) -> None:
+    def __init__(self, seed: int, memory: bool = False) -> None:
         self.seed = seed
-        self.body = Body(seed)
+        self.body = MemoryBody(seed) if memory else Body(seed)
         random = Random(f"inputs {seed}")
         self.kernel = "local" in self.body.spaces or random.random() < 0.6
         self.table = [draw(random, 32) for _ in range(TABLE_BYTES // 4)]
@@ -86,6 +90,8 @@ class Subject:
 
     def host_text(self) -> str:
         body = self.body.text.replace("PRIVATE", "addrspace(0)")
+        for cast, plain in ON_THE_HOST.items():
+            body = body.replace(cast, plain)
         words = ", ".join(f"i32 {word}" for word in self.table)
         table = f"@table = addrspace(1) constant [{len(self.table)} x i32] [{words}], align 16\n"
         function = f"define void @f({_PARAMETERS}, i32 %id) {{\n{body}\n}}\n"
@@ -105,16 +111,19 @@ class Subject:
         ids = {lane: lane for lane in range(size)}
         if self.kernel:
             entries |= {Word(GLOBAL, 4 * at, 0): word for at, word in enumerate(arguments)}
+        # gfx8 finds the apertures among the implicit arguments, which follow a kernel's own.
+        bases = (4 * len(arguments) if self.kernel else 0) + _APERTURE_ARGUMENTS
+        entries |= {Word(GLOBAL, bases + at, 0): APERTURES[x] for at, x in ((0, SCRATCH), (4, LDS))}
         for number, value in enumerate([ids] if self.kernel else [*arguments, ids]):
             entries[Variable(f"$vgpr{number}")] = value
         return Wave(size, self.exec & (1 << size) - 1, entries, self.seed)
 
 
 def check_seed(
-    llc: Llc, lli: str, seed: int, targets: int, stages: int, scratch: Path
+    llc: Llc, lli: str, seed: int, targets: int, stages: int, scratch: Path, memory: bool = False
 ) -> Iterator[Outcome]:
     """One function on some targets, which take turns, at the first, the last and other stages."""
-    subject, random = Subject(seed), Random(seed)
+    subject, random = Subject(seed, memory), Random(seed)
     expected = subject.by_lli(lli)
     (path := scratch / f"{seed}.ll").write_text(subject.gpu_text())
     for turn in range(seed * targets, (seed + 1) * targets):
@@ -142,13 +151,16 @@ def check_seed(
 
 def _run(pair: Pair, program: Program, subject: Subject) -> Run:
     inputs = Inputs(subject.wave(program.wave_size), None, pair.before.stack.placement)
-    machine = Machine(program, inputs, Frame(pair, inputs), True, {})
+    machine = LoneMachine(program, inputs, Frame(pair, inputs), True, {})
     return machine.execute(Limits(400_000), trace=True)
 
 
 def _compare(run: Run, expected: tuple[int, ...], stage: str | None, outcome: Outcome) -> None:
     if run.steered:
         raise Undecided(f"the run depends on {run.steered[1]}")
+    if run.astray:
+        outcome.mismatches.append(f"{outcome.label}, {stage}: an access is taken to be invalid")
+        return
     if run.end is not End.FINISHED:
         outcome.mismatches.append(f"{outcome.label}, {stage}: {run.end.name} {run.why}")
         return

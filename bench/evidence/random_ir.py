@@ -66,11 +66,14 @@ class Body:
         self.values = ["%u0", "", "%id", "", ""]  # the first two start uniform
         self._start()
         self._statements(statements, 2)
+        self._finish()
+        self.text = "\n".join(["entry:", *self.lines, "ret void"])
+
+    def _finish(self) -> None:
         for number, (type_, value) in enumerate(zip(self.types, self.values, strict=True)):
             place = self.emit(f"getelementptr i8, ptr addrspace(1) %global, i32 {32 + 8 * number}")
             bits = f"i{_BITS.get(type_, 32)}"
             self.lines.append(f"store {bits} {self._bits(type_, value)}, ptr addrspace(1) {place}")
-        self.text = "\n".join(["entry:", *self.lines, "ret void"])
 
     def emit(self, text: str) -> str:
         name = f"%v{next(self.names)}"

@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from bench.evidence import lli
+from verifier.isa.memory.transfer import Address
 from verifier.llvm.llc import find_llc
 
 
@@ -26,3 +27,17 @@ def test_one_wrong_word_is_noticed(tools, tmp_path, monkeypatch):
     (outcome,) = lli.check_seed(*tools, 0, 1, 2, tmp_path)
     assert outcome.mismatches
     assert outcome.stages == 0
+
+
+@pytest.mark.parametrize("seed", [1, 4, 7])
+def test_accesses_and_atomics_give_what_lli_gives(tools, seed, tmp_path):
+    (outcome,) = lli.check_seed(*tools, seed, 1, 2, tmp_path, memory=True)
+    assert outcome.mismatches == []
+    assert outcome.stages >= 1
+
+
+def test_a_wrong_offset_in_the_model_is_noticed(tools, tmp_path, monkeypatch):
+    right = Address.piece
+    monkeypatch.setattr(Address, "piece", lambda self, start, *rest: right(self, start & 4, *rest))
+    (outcome,) = lli.check_seed(*tools, 1, 1, 2, tmp_path, memory=True)
+    assert outcome.mismatches
