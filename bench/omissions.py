@@ -9,14 +9,14 @@ from itertools import takewhile
 
 from verifier.legality.memory_model import table
 from verifier.legality.waits.gaps import is_cache_control
-from verifier.legality.waits.operations import Hardware, Operation, Space
+from verifier.legality.waits.operations import CountedOperation, Hardware, MemoryKind
 from verifier.legality.waits.outstanding import Location, Outstanding, Walk
-from verifier.legality.waits.steps import Role, Step, step_of
+from verifier.legality.waits.steps import WaitRole, WaitStep, step_of
 from verifier.mir.model import Function, Imm, Instruction, Symbol
 from verifier.target import counters
 from verifier.target.subtarget import Target
 
-_SILENT = (Role.OTHER, Role.WAIT, Role.PADDING)
+_SILENT = (WaitRole.OTHER, WaitRole.WAIT, WaitRole.PADDING)
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ def _edits(before: Function, after: Function, target: Target, legalized: bool) -
     for block in after.blocks:
         for index, instruction in enumerate(block.instructions):
             step, location = step_of(instruction, hardware), (block.number, index)
-            if step.role is Role.WAIT and (not legalized or instruction.text not in given):
+            if step.role is WaitRole.WAIT and (not legalized or instruction.text not in given):
                 yield from _weakened(location, step, hardware, legalized)
             elif legalized and instruction.text not in given and is_cache_control(step):
                 yield Edit(location, instruction, ())
@@ -81,7 +81,7 @@ def _edits(before: Function, after: Function, target: Target, legalized: bool) -
                     )
 
 
-def _weakened(location: Location, step: Step, hardware: Hardware, soft: bool) -> Iterator[Edit]:
+def _weakened(location: Location, step: WaitStep, hardware: Hardware, soft: bool) -> Iterator[Edit]:
     """The new wait names its counters, as LLVM 23 does, so that no encoder is needed."""
     for counter, count in step.waits:
         if counter not in hardware.counters:
@@ -126,22 +126,24 @@ def harmless(mutant: Mutant, target: Target) -> str | None:
     left = [entry.operation for entry in probe.state]
     if edit.counter and not left:
         return "nothing that the wait retires is outstanding"
-    if edit.counter and all(operation.space is Space.INVALIDATE for operation in left):
+    if edit.counter and all(operation.space is MemoryKind.INVALIDATE for operation in left):
         return "only an invalidate is outstanding"
     if mutant.legalized:
         return _needless_for_the_model(edit, steps, left)
-    rest = [step for step in steps if step.role not in (Role.WAIT, Role.PADDING)]
+    rest = [step for step in steps if step.role not in (WaitRole.WAIT, WaitRole.PADDING)]
     name = rest[0].instruction.opcode if rest else "S_BRANCH"
     if name == "S_ENDPGM":
         return "the program ends"
     if name == "S_BARRIER" and not target.has("back-off-barrier"):
         return "llc waits for everything at a barrier"
-    if rest and rest[0].role is Role.CALL:
+    if rest and rest[0].role is WaitRole.CALL:
         return "the callee waits"
     return "the block ends, and the wait is early for a loop" if "BRANCH" in name else None
 
 
-def _needless_for_the_model(edit: Edit, steps: list[Step], left: list[Operation]) -> str | None:
+def _needless_for_the_model(
+    edit: Edit, steps: list[WaitStep], left: list[CountedOperation]
+) -> str | None:
     nearest = next((s for s in steps if s.operations or s.role not in _SILENT), None)
     if nearest is None and any(step.instruction.opcode == "S_ENDPGM" for step in steps):
         return "the program ends"
@@ -149,10 +151,10 @@ def _needless_for_the_model(edit: Edit, steps: list[Step], left: list[Operation]
         return None
     if any((edit.counter, 0) in s.waits for s in takewhile(lambda s: s is not nearest, steps)):
         return "another wait follows before the next access"
-    if all(operation.space in (Space.UNSHARED, Space.INVALIDATE) for operation in left):
+    if all(operation.space in (MemoryKind.UNSHARED, MemoryKind.INVALIDATE) for operation in left):
         return "only scratch or constants are outstanding"
     publishes = nearest and (
-        nearest.role is Role.BARRIER or any(x.atomic and x.store for x in nearest.operations)
+        nearest.role is WaitRole.BARRIER or any(x.atomic and x.store for x in nearest.operations)
     )
     plain = not publishes and not any(operation.atomic for operation in left)
     return "only plain accesses are outstanding, and no release is next" if plain else None

@@ -16,7 +16,7 @@ from bench.evidence.pcode.operands import draw
 from bench.evidence.random_ir import LOCAL_BYTES, OUT_BYTES, TABLE_BYTES, Body
 from verifier.contracts.prepare import prepare
 from verifier.errors import InputError, Undecided
-from verifier.interp.frame import Frame
+from verifier.interp.frame import ConcreteFrame
 from verifier.interp.inputs import Inputs
 from verifier.interp.machine import End, Limits, Run
 from verifier.interp.wave import APERTURES, GLOBAL, LDS, SCRATCH, Variable, Wave, Word
@@ -151,7 +151,7 @@ def check_seed(
 
 def _run(pair: Pair, program: Program, subject: Subject) -> Run:
     inputs = Inputs(subject.wave(program.wave_size), None, pair.before.stack.placement)
-    machine = LoneMachine(program, inputs, Frame(pair, inputs), True, {})
+    machine = LoneMachine(program, inputs, ConcreteFrame(pair, inputs), True, {})
     return machine.execute(Limits(400_000), trace=True)
 
 

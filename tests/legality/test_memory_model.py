@@ -7,7 +7,7 @@ import pytest
 from tests.legality.sync_lines import function, target_of
 from verifier.legality.memory_model import rules
 from verifier.legality.memory_model.orderings import Fences, Scope
-from verifier.legality.waits.operations import Space
+from verifier.legality.waits.operations import MemoryKind
 from verifier.mir.reader import parse_text
 
 RELEASE, WRITE_BACK = "release-before-wait", "release-without-write-back"
@@ -111,7 +111,7 @@ body: |
 def test_a_scope_number_is_read_from_the_fences_of_the_ir():
     named = parse_text(NUMBERED.format(".a", ".b"))[0]
     first, second = (Fences(named).ordering(block.instructions[0]) for block in named.blocks)
-    assert (first[0].scope, first[0].spaces, first[1]) == (Scope.WORKGROUP, {Space.LDS}, True)
+    assert (first[0].scope, first[0].spaces, first[1]) == (Scope.WORKGROUP, {MemoryKind.LDS}, True)
     assert (second[0].scope, second[1]) == (Scope.AGENT, True)
     bare = parse_text(NUMBERED.format("", ""))[0]
     weakest, certain = Fences(bare).ordering(bare.blocks[1].instructions[0])

@@ -13,7 +13,7 @@ from verifier.terms import Term
 from verifier.terms.concrete import bits_of, in_lane
 
 
-class Frame:
+class ConcreteFrame:
     def __init__(self, pair: Pair, inputs: Inputs) -> None:
         self._stacks = pair.before.stack, pair.after.stack
         self._inputs = inputs

@@ -16,7 +16,7 @@ import numpy as np
 
 from verifier.budget import Budget
 from verifier.interp.code import Code, Transfer, code_of
-from verifier.interp.frame import Frame
+from verifier.interp.frame import ConcreteFrame
 from verifier.interp.inputs import Inputs, Request
 from verifier.interp.memory import MEMORY_OF, Memory, Site
 from verifier.interp.registers import Registers
@@ -108,7 +108,7 @@ class Machine:
         self,
         program: Program,
         inputs: Inputs,
-        frame: Frame,
+        frame: ConcreteFrame,
         strict: bool,
         loose: Mapping[Effect, str],
     ) -> None:

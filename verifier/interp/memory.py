@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from verifier.interp.frame import Frame
+from verifier.interp.frame import ConcreteFrame
 from verifier.interp.inputs import Inputs
 from verifier.interp.wave import APERTURES, GLOBAL, LDS, SCRATCH, Word
 from verifier.program.effect import Access, Space
@@ -66,7 +66,7 @@ class WordAccess(NamedTuple):
 
 
 class Memory:
-    def __init__(self, inputs: Inputs, frame: Frame) -> None:
+    def __init__(self, inputs: Inputs, frame: ConcreteFrame) -> None:
         self.inputs = inputs
         self.lanes = inputs.lanes
         self.frame = frame

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from verifier.interp import claims, reordering
 from verifier.interp.compare import Difference, first_difference
-from verifier.interp.frame import Frame
+from verifier.interp.frame import ConcreteFrame
 from verifier.interp.inputs import Chooser, Inputs
 from verifier.interp.machine import End, Limits, Machine, Run
 from verifier.interp.undefined import impossible_value
@@ -70,7 +70,7 @@ class Bench:
         self, wave: Wave, limits: Limits, chooser: Chooser | None, trace: bool, fences: bool
     ) -> Trial:
         pair, inputs = self.pair, Inputs(wave, chooser, self.pair.before.stack.placement)
-        frame, trace = Frame(pair, inputs), trace or self.traces
+        frame, trace = ConcreteFrame(pair, inputs), trace or self.traces
         first = Machine(pair.before, inputs, frame, True, self._loose)
         first.fences = fences
         before = first.execute(limits, trace)

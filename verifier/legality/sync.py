@@ -169,11 +169,11 @@ def _padding(function: Function) -> int:
     return sum(x.opcode != "S_NOP" or len(x.operands) < 2 for x in found)
 
 
-def _code(before: Function, pass_name: str | None) -> kept.Code:
+def _code(before: Function, pass_name: str | None) -> kept.BlockCode:
     if pass_name == "si-insert-waitcnts":
-        return kept.Code.REQUESTED
+        return kept.BlockCode.REQUESTED
     inserted = _stage_of_pair(before, pass_name) > _rank("si-insert-waitcnts")
-    return kept.Code.FINISHED if inserted else kept.Code.UNFINISHED
+    return kept.BlockCode.FINISHED if inserted else kept.BlockCode.UNFINISHED
 
 
 def _rank(pass_name: str) -> int:

@@ -10,7 +10,7 @@ from functools import partial
 
 from verifier.isa.lifter import Lifter, Meaning
 from verifier.isa.vector import compares, crosslane, floating, integer, lanewise, packed
-from verifier.isa.vector.layout import Layout, layouts
+from verifier.isa.vector.layout import OperandLayout, layouts
 from verifier.isa.vector.rules import Rule
 from verifier.target.subtarget import Target
 from verifier.target.tables import Opcode
@@ -46,7 +46,7 @@ def describe(name: str, target: Target) -> tuple[str, bool] | None:
     return parts[0][0] if len(parts) == 1 else "dual", all(rule.exact for *_, rule in parts)
 
 
-def _parts(opcode: Opcode) -> list[tuple[str, Layout, Rule]]:
+def _parts(opcode: Opcode) -> list[tuple[str, OperandLayout, Rule]]:
     """Real encodings are left out: their names mean other things on other generations."""
     name = opcode.name
     selected = "Pseudo" in opcode.flags or name.startswith(("V_DUAL_", "V_MOV_B32_dpp8"))
@@ -61,7 +61,7 @@ def _parts(opcode: Opcode) -> list[tuple[str, Layout, Rule]]:
     return found if len(found) == len(layouts(opcode)) else []
 
 
-def _lift(opcode: Opcode, parts: list[tuple[str, Layout, Rule]], lifter: Lifter) -> None:
+def _lift(opcode: Opcode, parts: list[tuple[str, OperandLayout, Rule]], lifter: Lifter) -> None:
     """An effect reads the old state, so neither half of a VOPD sees the other's result."""
     for _, layout, rule in parts:
         lanewise.lift(lifter, opcode, layout, rule)

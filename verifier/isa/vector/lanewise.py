@@ -8,7 +8,7 @@ from verifier.isa import float_flags, observe
 from verifier.isa.floats import Floats
 from verifier.isa.lifter import Lifter
 from verifier.isa.vector import dpp, results
-from verifier.isa.vector.layout import Layout
+from verifier.isa.vector.layout import OperandLayout
 from verifier.isa.vector.rules import Rule, width_of
 from verifier.isa.vector.sources import DESTINATION_HIGH, Sources, implicit_vcc
 from verifier.mir.model import Reg
@@ -21,7 +21,7 @@ _IDENTITIES = dict.fromkeys(("ADD_U32", "ADD_CO_U32", "OR_B32", "XOR_B32", "MAX_
 _IDENTITIES |= {"AND_B32": -1, "MIN_U32": -1, "MIN_I32": 0x7FFFFFFF, "MAX_I32": 0x80000000}
 
 
-def lift(lifter: Lifter, opcode: Opcode, layout: Layout, rule: Rule) -> None:
+def lift(lifter: Lifter, opcode: Opcode, layout: OperandLayout, rule: Rule) -> None:
     shuffle = dpp.decode(lifter)
     reader = Sources(lifter, opcode, layout.name)
     to_half = width_of(rule.results[0]) == 16 and "op_sel" in opcode.index
@@ -67,7 +67,7 @@ def _vcc_locations(lifter: Lifter) -> tuple[Location, ...]:
 
 
 def _sources(
-    reader: Sources, layout: Layout, rule: Rule, shuffle: dpp.Shuffle | None, high_bit: int
+    reader: Sources, layout: OperandLayout, rule: Rule, shuffle: dpp.Shuffle | None, high_bit: int
 ) -> list[Term]:
     lifter = reader.lifter
     shuffled = int(_shuffles_second(layout.name, lifter.target.generation))
@@ -102,7 +102,7 @@ def _may_ignore_modifiers(lifter: Lifter, name: str) -> bool:
 
 
 def _compute(
-    lifter: Lifter, layout: Layout, rule: Rule, sources: list[Term], strange: list[str]
+    lifter: Lifter, layout: OperandLayout, rule: Rule, sources: list[Term], strange: list[str]
 ) -> list[Term]:
     compute, first = rule.compute, rule.results[0]
     # On a compare the clamp bit only asks for an exception.

@@ -27,7 +27,7 @@ class Source(NamedTuple):
     select: int | None = None
 
 
-class Layout(NamedTuple):
+class OperandLayout(NamedTuple):
     name: str  # of the operation, without `V_` and the encoding
     destination: int | None
     sources: tuple[Source, ...]
@@ -39,14 +39,14 @@ def operation_name(opcode: str) -> str:
 
 
 @cache
-def layouts(opcode: Opcode) -> tuple[Layout, ...]:
+def layouts(opcode: Opcode) -> tuple[OperandLayout, ...]:
     """One for each operation of the instruction: VOPD has two."""
     if opcode.name.startswith("V_DUAL_"):
         return _dual(opcode)
     name, index = operation_name(opcode.name), opcode.index
     if "src0" not in index:
         uses = range(opcode.defs, len(opcode.operands))
-        return (Layout(name, 0, tuple(map(Source, uses))),)
+        return (OperandLayout(name, 0, tuple(map(Source, uses))),)
     sources, others = [], []
     for position, operand in enumerate(opcode.operands):
         if operand.name in _SOURCES:
@@ -54,10 +54,10 @@ def layouts(opcode: Opcode) -> tuple[Layout, ...]:
             sources.append(Source(position, *extras))
         elif not _UNDERSTOOD.fullmatch(operand.name or "") and "dpp8" not in index:
             others.append(position)
-    return (_accumulating(Layout(name, index.get("vdst"), tuple(sources), tuple(others))),)
+    return (_accumulating(OperandLayout(name, index.get("vdst"), tuple(sources), tuple(others))),)
 
 
-def _accumulating(layout: Layout) -> Layout:
+def _accumulating(layout: OperandLayout) -> OperandLayout:
     """Some opcodes that add to their destination do not list it as a source."""
     if layout.destination is None or len(layout.sources) != 2:
         return layout
@@ -66,7 +66,7 @@ def _accumulating(layout: Layout) -> Layout:
     return layout._replace(sources=(*layout.sources, Source(layout.destination)))
 
 
-def _dual(opcode: Opcode) -> tuple[Layout, ...]:
+def _dual(opcode: Opcode) -> tuple[OperandLayout, ...]:
     """The sources of X come before those of Y. Modifiers have no name here."""
     sources: list[Source] = []
     modifiers = None
@@ -78,7 +78,10 @@ def _dual(opcode: Opcode) -> tuple[Layout, ...]:
             modifiers = position
     x, y = operation_name(opcode.name).removeprefix("DUAL_").split("_X_")
     count = [source.value for source in sources].index(opcode.index["src0Y"])
-    halves = Layout(x, 0, tuple(sources[:count])), Layout(y, 1, tuple(sources[count:]))
+    halves = (
+        OperandLayout(x, 0, tuple(sources[:count])),
+        OperandLayout(y, 1, tuple(sources[count:])),
+    )
     return tuple(map(_accumulating, halves))
 
 

@@ -7,7 +7,7 @@ import re
 from verifier import terms as t
 from verifier.errors import Undecided
 from verifier.isa.lifter import Lifter
-from verifier.isa.vector.layout import Layout, tied_use
+from verifier.isa.vector.layout import OperandLayout, tied_use
 from verifier.isa.vector.sources import sdwa_field
 from verifier.mir.model import Reg
 from verifier.target import registers
@@ -21,7 +21,7 @@ _DISPUTED_ON_GFX9 = re.compile(r"(F?MAC|MAD[AM]K|FMA[AM]K)_F16")
 
 
 def write_value(
-    lifter: Lifter, opcode: Opcode, layout: Layout, value: Term, high: bool, written: Term
+    lifter: Lifter, opcode: Opcode, layout: OperandLayout, value: Term, high: bool, written: Term
 ) -> None:
     """`high` is op_sel's choice of half. Lanes outside `written` keep the tied operand."""
     assert layout.destination is not None

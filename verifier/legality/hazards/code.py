@@ -13,7 +13,7 @@ from typing import NamedTuple
 from verifier.flow import dataflow
 from verifier.legality.hazards.accesses import Accesses, accesses_of
 from verifier.legality.hazards.expressions import TableExpression, folded
-from verifier.legality.hazards.facts import Context
+from verifier.legality.hazards.facts import HazardContext
 from verifier.legality.places import place_of
 from verifier.mir.model import Block, BlockRef, Function
 from verifier.results import Place
@@ -71,14 +71,16 @@ class IssuedCode:
 
     def may_hold(self, expression: TableExpression) -> bool:
         """False if the opcodes alone show that no instruction has a value for it."""
-        return any(folded(expression, Context(self.target, opcode)) for opcode in self._positions)
+        return any(
+            folded(expression, HazardContext(self.target, opcode)) for opcode in self._positions
+        )
 
     def values(self, expression: TableExpression) -> dict[int, int]:
         """By position, where the value is not zero or empty."""
         if expression not in self._values:
             found = self._values[expression] = {}
             for opcode, positions in self._positions.items():
-                value = folded(expression, Context(self.target, opcode))
+                value = folded(expression, HazardContext(self.target, opcode))
                 if not isinstance(value, int):
                     found.update({n: v for n in positions if (v := value(self.instructions[n]))})
                 elif value:

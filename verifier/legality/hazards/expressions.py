@@ -22,7 +22,7 @@ from verifier.legality.hazards.facts import (
     PAIR,
     SET,
     TARGET,
-    Context,
+    HazardContext,
     Value,
     truth,
 )
@@ -54,17 +54,21 @@ _SIDES = ("first", "second")
 @dataclass(frozen=True, slots=True, eq=False)
 class TableExpression:
     kind: str
-    fold: Callable[[Context], Value]
+    fold: Callable[[HazardContext], Value]
 
     def of(self, target: Target, subject: Any) -> int:
         """The value for a function, the `Accesses` of an instruction, or a pair of those."""
-        context = Context(target, subject.opcode) if type(subject) is Accesses else Context(target)
+        context = (
+            HazardContext(target, subject.opcode)
+            if type(subject) is Accesses
+            else HazardContext(target)
+        )
         value = folded(self, context)
         return value if isinstance(value, int) else value(subject)
 
 
 @lru_cache(maxsize=1 << 16)
-def folded(expression: TableExpression, context: Context) -> Value:
+def folded(expression: TableExpression, context: HazardContext) -> Value:
     return expression.fold(context)
 
 
@@ -167,7 +171,7 @@ def _callable(value: Value) -> Callable[[Any], int]:
 
 
 def _applied(kind: str, function: Callable[..., int], *parts: TableExpression) -> TableExpression:
-    def fold(context: Context) -> Value:
+    def fold(context: HazardContext) -> Value:
         values = [part.fold(context) for part in parts]
         if all(isinstance(value, int) for value in values):
             return function(*values)
@@ -178,7 +182,7 @@ def _applied(kind: str, function: Callable[..., int], *parts: TableExpression) -
 
 
 def _chosen(test: TableExpression, one: TableExpression, other: TableExpression) -> TableExpression:
-    def fold(context: Context) -> Value:
+    def fold(context: HazardContext) -> Value:
         holds = test.fold(context)
         if isinstance(holds, int):
             return (one if holds else other).fold(context)
@@ -196,7 +200,7 @@ def _joined(intersect: bool, parts: list[TableExpression]) -> TableExpression:
             return right if left == neutral else lambda subject: combine(left, right(subject))
         return lambda subject: combine(left(subject), right(subject))
 
-    def fold(context: Context) -> Value:
+    def fold(context: HazardContext) -> Value:
         known, asked = neutral, []
         for part in parts:
             value = part.fold(context)

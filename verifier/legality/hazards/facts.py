@@ -31,7 +31,7 @@ FLAGS = frozenset(line.split()[0] for line in landmarks.FLAGS.strip().splitlines
 _NO_OPCODE = Opcode("", (), 0, {}, (), (), frozenset())
 
 
-class Context(NamedTuple):
+class HazardContext(NamedTuple):
     target: Target
     opcode: Opcode = _NO_OPCODE
 
@@ -39,7 +39,7 @@ class Context(NamedTuple):
 class TableFact(NamedTuple):
     about: str
     kind: str
-    answer: Callable[[Context, list[str]], Value]
+    answer: Callable[[HazardContext, list[str]], Value]
     quoted: bool = False  # takes one string of words, as in `operand('src0 src1')`
 
 
@@ -51,17 +51,17 @@ def matches(name: str, patterns: Iterable[str]) -> bool:
     return any(fnmatchcase(name, pattern) for pattern in patterns)
 
 
-def _indexes(context: Context, names: list[str]) -> list[int]:
+def _indexes(context: HazardContext, names: list[str]) -> list[int]:
     return [context.opcode.index[name] for name in names if name in context.opcode.index]
 
 
-def _operand(context: Context, names: list[str]) -> Value:
+def _operand(context: HazardContext, names: list[str]) -> Value:
     if not (indexes := _indexes(context, names)):
         return 0
     return lambda x: reduce(or_, [operand_bits(x.instruction, index) for index in indexes])
 
 
-def _immediate(context: Context, names: list[str]) -> Value:
+def _immediate(context: HazardContext, names: list[str]) -> Value:
     if not (indexes := _indexes(context, names)):
         return 0
 
@@ -72,13 +72,13 @@ def _immediate(context: Context, names: list[str]) -> Value:
     return value
 
 
-def _width(context: Context, names: list[str]) -> Value:
+def _width(context: HazardContext, names: list[str]) -> Value:
     classes = (context.opcode.operands[n].register_class for n in _indexes(context, names))
     found = (context.target.register_class(name) for name in classes if name)
     return max((register_class.bits for register_class in found if register_class), default=0)
 
 
-def _wait(context: Context, names: list[str]) -> Value:
+def _wait(context: HazardContext, names: list[str]) -> Value:
     if not counters.is_wait(context.opcode.name):
         return NO_WAIT
 
@@ -91,7 +91,7 @@ def _wait(context: Context, names: list[str]) -> Value:
     return outstanding
 
 
-def _literal(context: Context, names: list[str]) -> Value:
+def _literal(context: HazardContext, names: list[str]) -> Value:
     slots = context.opcode.operands
     if any(slot.type.startswith("KIMM") for slot in slots):
         return ALL
@@ -104,7 +104,7 @@ def _literal(context: Context, names: list[str]) -> Value:
     )
 
 
-def _attribute(context: Context, words: list[str]) -> Value:
+def _attribute(context: HazardContext, words: list[str]) -> Value:
     def present(function: Function) -> int:
         attributes = function.ir.attributes if function.ir else {}
         return truth(any(matches(f"{key}={value}", words) for key, value in attributes.items()))
@@ -112,7 +112,7 @@ def _attribute(context: Context, words: list[str]) -> Value:
     return present
 
 
-def _convention(context: Context, words: list[str]) -> Value:
+def _convention(context: HazardContext, words: list[str]) -> Value:
     return lambda function: truth(function.ir and matches(function.ir.calling_convention, words))
 
 
@@ -136,7 +136,7 @@ def _of_target(name: str) -> TableFact:
     return TableFact(TARGET, NUMBER, lambda context, words: int(getattr(context.target, name)))
 
 
-def _test(about: str, holds: Callable[[Context, list[str]], object]) -> TableFact:
+def _test(about: str, holds: Callable[[HazardContext, list[str]], object]) -> TableFact:
     return TableFact(about, SET, lambda context, words: truth(holds(context, words)), True)
 
 

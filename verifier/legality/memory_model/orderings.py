@@ -11,15 +11,15 @@ from collections import Counter
 from enum import IntEnum
 from typing import NamedTuple
 
-from verifier.legality.waits.operations import FLAT, GDS, GLOBAL, LDS, Space
+from verifier.legality.waits.operations import FLAT, GDS, GLOBAL, LDS, MemoryKind
 from verifier.mir.model import Block, Function, Imm, Instruction
 
-SHARED = frozenset([Space.GLOBAL, Space.LDS, Space.GDS])
+SHARED = frozenset([MemoryKind.GLOBAL, MemoryKind.LDS, MemoryKind.GDS])
 _SPACES = {
-    FLAT: {Space.GLOBAL, Space.LDS},
-    GLOBAL: {Space.GLOBAL},
-    LDS: {Space.LDS},
-    GDS: {Space.GDS},
+    FLAT: {MemoryKind.GLOBAL, MemoryKind.LDS},
+    GLOBAL: {MemoryKind.GLOBAL},
+    LDS: {MemoryKind.LDS},
+    GDS: {MemoryKind.GDS},
 }
 _BUFFERS = (7, 8, 9)
 _ON_FAILURE = re.compile(r" (?:monotonic|acquire|release|acq_rel|seq_cst) (acquire|seq_cst) [(\d]")
@@ -50,11 +50,11 @@ class Ordering(NamedTuple):
     releases: bool
     sequential: bool
     scope: Scope
-    spaces: frozenset[Space]  # the memory that it orders
+    spaces: frozenset[MemoryKind]  # the memory that it orders
     across: bool  # it orders one address space against another: its scope is not `one-as`
 
 
-def accessed_spaces(instruction: Instruction) -> frozenset[Space]:
+def accessed_spaces(instruction: Instruction) -> frozenset[MemoryKind]:
     numbers = (
         GLOBAL if x.address_space in _BUFFERS else x.address_space for x in instruction.memory
     )
@@ -71,8 +71,8 @@ def of_access(instruction: Instruction) -> Ordering | None:
     scope, across = max(filter(None, scopes))
     # A compare-and-swap has a second ordering, for its failure.
     names = {name for x in atomic for name in (x.ordering, *_ON_FAILURE.findall(x.text))}
-    if Space.GLOBAL not in spaces:
-        scope = min(scope, Scope.AGENT if Space.GDS in spaces else Scope.WORKGROUP)
+    if MemoryKind.GLOBAL not in spaces:
+        scope = min(scope, Scope.AGENT if MemoryKind.GDS in spaces else Scope.WORKGROUP)
     loads, stores = any(x.load for x in atomic), any(x.store for x in atomic)
     acquires = loads and not names.isdisjoint(("acquire", "acq_rel", "seq_cst"))
     releases = stores and not names.isdisjoint(("release", "acq_rel", "seq_cst"))
@@ -163,7 +163,7 @@ class Fences:
                 order += _REGISTERED
         return {number: {name} for number, name in enumerate(dict.fromkeys(order))}
 
-    def _spaces(self, fence: Instruction) -> tuple[frozenset[Space], bool]:
+    def _spaces(self, fence: Instruction) -> tuple[frozenset[MemoryKind], bool]:
         """An `mmra` tag can restrict a fence to LDS or to global memory."""
         node = next((note[5:].strip() for note in fence.notes if note.startswith("mmra ")), None)
         if node is None:
@@ -175,14 +175,17 @@ class Fences:
             return frozenset(), False
         return SHARED.intersection(*filter(None, options)), len(options) == 1
 
-    def _tagged(self, node: str) -> frozenset[Space] | None:
+    def _tagged(self, node: str) -> frozenset[MemoryKind] | None:
         nodes = self._function.ir.module.metadata if self._function.ir else {}
         text = nodes.get(node, node)
         if not text.startswith("!{"):
             return None
         text += "".join(nodes.get(inner, "") for inner in re.findall(r"!\d+", text))
         tags = _TAG.findall(text)
-        return frozenset(Space.LDS if tag == "local" else Space.GLOBAL for tag in tags) or SHARED
+        return (
+            frozenset(MemoryKind.LDS if tag == "local" else MemoryKind.GLOBAL for tag in tags)
+            or SHARED
+        )
 
 
 def _operands(fence: Instruction) -> tuple[str | None, int]:

@@ -21,10 +21,10 @@ from verifier.legality.waits.operations import (
     FLAT,
     GLOBAL,
     PRIVATE,
+    CountedOperation,
     Hardware,
-    Operation,
+    MemoryKind,
     Queue,
-    Space,
 )
 from verifier.legality.waits.outstanding import (
     ENTRY,
@@ -36,7 +36,7 @@ from verifier.legality.waits.outstanding import (
     Walk,
     owe,
 )
-from verifier.legality.waits.steps import Role, Step
+from verifier.legality.waits.steps import WaitRole, WaitStep
 from verifier.mir.model import Function, Instruction
 from verifier.results import Violation
 from verifier.target.subtarget import Target
@@ -51,7 +51,14 @@ REASONS = {
     "system-store-before-wait": "a store at system scope can pass an earlier access",
     "cache-policy": "an atomic or volatile access can be served by a cache that others do not see",
 }
-_TELLING = (Role.BARRIER, Role.MESSAGE, Role.GS_DONE, Role.RETURN, Role.CALL, Role.TAIL_CALL)
+_TELLING = (
+    WaitRole.BARRIER,
+    WaitRole.MESSAGE,
+    WaitRole.GS_DONE,
+    WaitRole.RETURN,
+    WaitRole.CALL,
+    WaitRole.TAIL_CALL,
+)
 _DIRTY, _STALE = "dirty", "stale"
 
 
@@ -115,9 +122,9 @@ def _place_fences(
     return placed, tuple(dict.fromkeys(notes))
 
 
-def _cache(condition: str, scope: Scope) -> Operation:
+def _cache(condition: str, scope: Scope) -> CountedOperation:
     """A cache's condition, as an operation that no wait retires."""
-    return Operation(Queue("", f"{condition} {scope.name}", False))
+    return CountedOperation(Queue("", f"{condition} {scope.name}", False))
 
 
 def _caches(state: Outstanding, condition: str) -> list[tuple[Entry, Scope]]:
@@ -161,30 +168,30 @@ class _Model(Walk):
         for scope in needs.caches:
             state[Entry(_cache(_STALE, scope), "acquire-without-invalidate")] = Age(1, origin)
 
-    def issued(self, location: Location, step: Step, state: Outstanding) -> None:
+    def issued(self, location: Location, step: WaitStep, state: Outstanding) -> None:
         if is_cache_control(step):
             self._control(location, step, state)
-        elif step.role in (Role.BARRIER, Role.CALL) or any(
-            x.atomic or (x.store and x.space is Space.GLOBAL) for x in step.operations
+        elif step.role in (WaitRole.BARRIER, WaitRole.CALL) or any(
+            x.atomic or (x.store and x.space is MemoryKind.GLOBAL) for x in step.operations
         ):
             state.update(self._dirtied(location))
 
-    def _control(self, location: Location, step: Step, state: Outstanding) -> None:
+    def _control(self, location: Location, step: WaitStep, state: Outstanding) -> None:
         reached = table.reached(step.instruction, self.hardware.target)
-        if step.operations and step.operations[0].space is Space.WRITE_BACK:
+        if step.operations and step.operations[0].space is MemoryKind.WRITE_BACK:
             for entry, scope in _caches(state, _DIRTY):
                 if scope in reached and state.pop(entry) and entry.debt:
                     state[Entry(step.operations[0], "release-before-wait")] = Age(1, location)
         # A cache that is invalidated too early, or before an outer one, can fill with old data.
-        if step.role is Role.INVALIDATE and all(e.debt != "acquire-before-wait" for e in state):
+        if step.role is WaitRole.INVALIDATE and all(e.debt != "acquire-before-wait" for e in state):
             stale = _caches(state, _STALE)
             outer = max((scope for _, scope in stale if scope not in reached), default=Scope.WAVE)
             for entry, scope in stale:
                 if scope in reached and scope > outer:
                     del state[entry]
 
-    def check(self, location: Location, step: Step, state: Outstanding) -> list[Fault]:
-        if (not step.operations and step.role is Role.OTHER) or is_cache_control(step):
+    def check(self, location: Location, step: WaitStep, state: Outstanding) -> list[Fault]:
+        if (not step.operations and step.role is WaitRole.OTHER) or is_cache_control(step):
             return []
         return [
             Fault(entry.debt, location, entry, age, self._cure(entry, state))
@@ -192,10 +199,10 @@ class _Model(Walk):
             if entry.debt and self._is_due(entry, step)
         ]
 
-    def _is_due(self, entry: Entry, step: Step) -> bool:
-        shared = [x for x in step.operations if x.space is not Space.UNSHARED]
+    def _is_due(self, entry: Entry, step: WaitStep) -> bool:
+        shared = [x for x in step.operations if x.space is not MemoryKind.UNSHARED]
         counter, counters = entry.operation.queue.counter, self.hardware.counters
-        if step.role in (Role.RETURN, Role.CALL, Role.TAIL_CALL):
+        if step.role in (WaitRole.RETURN, WaitRole.CALL, WaitRole.TAIL_CALL):
             # The calling convention waits for every counter but that of stores.
             return not counter or counter == counters.store != counters.load
         if entry.debt == "volatile-before-wait":
@@ -242,7 +249,7 @@ class _Fences(_Model):
 
 
 class _Accesses(_Model):
-    def check(self, location: Location, step: Step, state: Outstanding) -> list[Fault]:
+    def check(self, location: Location, step: WaitStep, state: Outstanding) -> list[Fault]:
         if not step.operations or not _is_marked(step.instruction):
             return super().check(location, step, state)
         ordering = orderings.of_access(step.instruction)
@@ -264,7 +271,7 @@ class _Accesses(_Model):
                 Fault("system-store-before-wait", location, entry, age)
                 for entry, age in state.items()
                 if entry.operation.queue.counter not in lds
-                and entry.operation.space is not Space.INVALIDATE
+                and entry.operation.space is not MemoryKind.INVALIDATE
                 and not entry.debt
             ]
         # One report is enough for what this access itself was owed.
@@ -272,21 +279,21 @@ class _Accesses(_Model):
             del state[entry]
         return faults
 
-    def issued(self, location: Location, step: Step, state: Outstanding) -> None:
+    def issued(self, location: Location, step: WaitStep, state: Outstanding) -> None:
         super().issued(location, step, state)
         if not step.operations or not _is_marked(step.instruction):
             return
         own = [Entry(operation) for operation in step.operations]
         ordering = orderings.of_access(step.instruction)
-        in_lds = orderings.accessed_spaces(step.instruction) == {Space.LDS}
+        in_lds = orderings.accessed_spaces(step.instruction) == {MemoryKind.LDS}
         if ordering and ordering.acquires and not (in_lds and self.hardware.split):
             self.acquire(ordering, location, own, state)
         elif self._is_volatile(step) and (
-            own[0].operation.scratch or own[0].operation.space is Space.GLOBAL
+            own[0].operation.scratch or own[0].operation.space is MemoryKind.GLOBAL
         ):
             owe(state, "volatile-before-wait", [(own[0], state[own[0]])])
 
-    def _is_volatile(self, step: Step) -> bool:
+    def _is_volatile(self, step: WaitStep) -> bool:
         """A plain load or store through the vector caches."""
         memory, operation = step.instruction.memory, step.operations[0]
         plain = not any(x.ordering or (x.load and x.store) for x in memory)
@@ -295,11 +302,11 @@ class _Accesses(_Model):
         both = (operation.store and bool(operation.writes)) or "_ATOMIC" in step.instruction.opcode
         return operation.volatile and plain and cached and vector and not both
 
-    def _is_system_store(self, step: Step) -> bool:
+    def _is_system_store(self, step: WaitStep) -> bool:
         volatile_store = self._is_volatile(step) and step.operations[0].store
         return volatile_store and self.hardware.target.generation == 12
 
-    def _policy(self, step: Step, ordering: Ordering | None) -> str:
+    def _policy(self, step: WaitStep, ordering: Ordering | None) -> str:
         instruction, target = step.instruction, self.hardware.target
         policy = table.cache_policy(instruction, target)
         if policy is None or step.operations[0].queue.name not in ("vector", "flat"):
@@ -307,7 +314,7 @@ class _Accesses(_Model):
         load = any(access.load for access in instruction.memory)
         if self._is_volatile(step):
             return table.volatile_policy(policy, load, target)
-        if ordering is None or Space.GLOBAL not in orderings.accessed_spaces(instruction):
+        if ordering is None or MemoryKind.GLOBAL not in orderings.accessed_spaces(instruction):
             return ""
         scope, store = self._narrowed(ordering).scope, step.operations[0].store
         return table.atomic_policy(policy, scope, load, store, self.hardware)

@@ -9,7 +9,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from verifier.legality.memory_model.orderings import Ordering, Scope
-from verifier.legality.waits.operations import Hardware, Space, immediate
+from verifier.legality.waits.operations import Hardware, MemoryKind, immediate
 from verifier.mir.model import Instruction
 from verifier.target.subtarget import Target
 
@@ -27,7 +27,7 @@ _INVALIDATED = {
 class Needs(NamedTuple):
     """What an acquire or a release takes."""
 
-    complete: frozenset[Space]  # operations on these must have completed
+    complete: frozenset[MemoryKind]  # operations on these must have completed
     caches: tuple[Scope, ...]  # these must be invalidated, or written back
 
 
@@ -47,13 +47,13 @@ def _leaves_the_cu(scope: Scope, hardware: Hardware) -> bool:
     return scope >= (Scope.WORKGROUP if spread else Scope.AGENT)
 
 
-def _data_shares(ordering: Ordering, hardware: Hardware) -> set[Space]:
+def _data_shares(ordering: Ordering, hardware: Hardware) -> set[MemoryKind]:
     """LDS and GDS each keep their own order, so only another space has to wait for them."""
     spaces = set()
     if ordering.across and ordering.scope >= Scope.WORKGROUP and not hardware.split:
-        spaces.add(Space.LDS)
+        spaces.add(MemoryKind.LDS)
     if ordering.across and ordering.scope >= Scope.AGENT:
-        spaces.add(Space.GDS)
+        spaces.add(MemoryKind.GDS)
     return spaces & ordering.spaces
 
 
@@ -61,12 +61,12 @@ def release(ordering: Ordering, hardware: Hardware) -> Needs:
     target, scope = hardware.target, ordering.scope
     complete = _data_shares(ordering, hardware)
     caches: tuple[Scope, ...] = ()
-    if Space.LDS in ordering.spaces and scope >= Scope.WORKGROUP and not hardware.split:
-        complete.add(Space.INTO_LDS)
+    if MemoryKind.LDS in ordering.spaces and scope >= Scope.WORKGROUP and not hardware.split:
+        complete.add(MemoryKind.INTO_LDS)
     # In CU mode too: another wave may release further, and cannot wait for this one's stores.
     waits = _leaves_the_cu(scope, hardware) or (target.generation >= 10 and scope > Scope.WAVE)
-    if Space.GLOBAL in ordering.spaces and waits:
-        complete |= {Space.GLOBAL, Space.WRITE_BACK, Space.INTO_LDS}
+    if MemoryKind.GLOBAL in ordering.spaces and waits:
+        complete |= {MemoryKind.GLOBAL, MemoryKind.WRITE_BACK, MemoryKind.INTO_LDS}
         narrowest = Scope.AGENT if target.has("gfx940-insts") else Scope.SYSTEM
         if scope >= narrowest and (target.has("gfx90a-insts") or target.generation >= 12):
             caches = (scope,)
@@ -76,13 +76,13 @@ def release(ordering: Ordering, hardware: Hardware) -> Needs:
 def acquire(ordering: Ordering, hardware: Hardware) -> Needs:
     target, scope = hardware.target, ordering.scope
     complete = _data_shares(ordering, hardware)
-    if Space.GLOBAL not in ordering.spaces or not _leaves_the_cu(scope, hardware):
+    if MemoryKind.GLOBAL not in ordering.spaces or not _leaves_the_cu(scope, hardware):
         return Needs(frozenset(complete), ())
     present = {Scope.WORKGROUP, Scope.AGENT} if target.generation >= 10 else {Scope.WORKGROUP}
     if target.has("gfx90a-insts"):
         present.add(Scope.SYSTEM)
     caches = (scope,) if _is_scoped(target) else tuple(c for c in sorted(present) if c <= scope)
-    return Needs(frozenset([*complete, Space.GLOBAL]), caches)
+    return Needs(frozenset([*complete, MemoryKind.GLOBAL]), caches)
 
 
 def cache_policy(instruction: Instruction, target: Target) -> int | None:

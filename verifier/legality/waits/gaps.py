@@ -11,11 +11,11 @@ from difflib import SequenceMatcher
 from itertools import accumulate
 from typing import NamedTuple
 
-from verifier.legality.waits.operations import Hardware, Space
-from verifier.legality.waits.steps import Role, Step, assembly_results, step_of
+from verifier.legality.waits.operations import Hardware, MemoryKind
+from verifier.legality.waits.steps import WaitRole, WaitStep, assembly_results, step_of
 from verifier.mir.model import Function
 
-_UNANCHORED = (Role.WAIT, Role.PADDING, Role.FREE_VGPRS)
+_UNANCHORED = (WaitRole.WAIT, WaitRole.PADDING, WaitRole.FREE_VGPRS)
 
 
 class Gaps(NamedTuple):
@@ -23,8 +23,8 @@ class Gaps(NamedTuple):
 
     anchors: list[str]  # their opcodes
     ends: list[int]  # the index at which each gap ends
-    waits: list[tuple[int, Step]]  # with their gaps
-    fences: list[tuple[int, Step]]
+    waits: list[tuple[int, WaitStep]]  # with their gaps
+    fences: list[tuple[int, WaitStep]]
 
     def start(self, gap: int) -> int:
         return self.ends[gap - 1] + 1 if gap else 0
@@ -36,31 +36,31 @@ def gaps_of(function: Function, hardware: Hardware, cache_controls: bool) -> dic
         block.number: [step_of(instruction, hardware) for instruction in block.instructions]
         for block in function.blocks
     }
-    hidden = (s for steps in blocks.values() for s in steps if s.role is Role.ASSEMBLY)
+    hidden = (s for steps in blocks.values() for s in steps if s.role is WaitRole.ASSEMBLY)
     loaded = frozenset[str]().union(*map(assembly_results, hidden))
     return {number: _gaps(steps, loaded, cache_controls) for number, steps in blocks.items()}
 
 
-def _gaps(steps: list[Step], loaded: frozenset[str], cache_controls: bool) -> Gaps:
+def _gaps(steps: list[WaitStep], loaded: frozenset[str], cache_controls: bool) -> Gaps:
     gaps = Gaps([], [], [], [])
     for index, step in enumerate(steps):
         role = step.role
-        if role is Role.WAIT:
+        if role is WaitRole.WAIT:
             gaps.waits.append((len(gaps.anchors), step))
         elif step.instruction.opcode == "ATOMIC_FENCE":
             gaps.fences.append((len(gaps.anchors), step))
         elif role in _UNANCHORED or (not cache_controls and is_cache_control(step)):
             continue
-        elif step.operations or role is not Role.OTHER or not loaded.isdisjoint(step.touches):
-            gaps.anchors.append("return" if role is Role.RETURN else step.instruction.opcode)
+        elif step.operations or role is not WaitRole.OTHER or not loaded.isdisjoint(step.touches):
+            gaps.anchors.append("return" if role is WaitRole.RETURN else step.instruction.opcode)
             gaps.ends.append(index)
     gaps.ends.append(len(steps))
     return gaps
 
 
-def is_cache_control(step: Step) -> bool:
-    return step.role is Role.INVALIDATE or any(
-        operation.space is Space.WRITE_BACK for operation in step.operations
+def is_cache_control(step: WaitStep) -> bool:
+    return step.role is WaitRole.INVALIDATE or any(
+        operation.space is MemoryKind.WRITE_BACK for operation in step.operations
     )
 
 

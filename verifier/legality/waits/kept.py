@@ -13,9 +13,9 @@ from typing import NamedTuple
 
 from verifier.legality.waits import rules
 from verifier.legality.waits.gaps import Gaps, counterparts, gaps_of, paired_blocks
-from verifier.legality.waits.operations import Hardware, Operation, Space
+from verifier.legality.waits.operations import CountedOperation, Hardware, MemoryKind
 from verifier.legality.waits.outstanding import Age, Fault, Location, Outstanding, Walk, owe
-from verifier.legality.waits.steps import Role, Step, step_of
+from verifier.legality.waits.steps import WaitRole, WaitStep, step_of
 from verifier.mir.model import Function
 from verifier.results import Violation
 from verifier.target import counters
@@ -25,11 +25,18 @@ REASONS = {
     "soft-wait-dropped": "a wait that the memory model asked for is gone, with work outstanding",
     "synchronizing-wait-lost": "a write that used to be complete here may now be outstanding",
 }
-_LEAVING = (Role.BARRIER, Role.MESSAGE, Role.GS_DONE, Role.RETURN, Role.ASSEMBLY, Role.INVALIDATE)
-_PRIVATE = (Space.UNSHARED, Space.INVALIDATE)
+_LEAVING = (
+    WaitRole.BARRIER,
+    WaitRole.MESSAGE,
+    WaitRole.GS_DONE,
+    WaitRole.RETURN,
+    WaitRole.ASSEMBLY,
+    WaitRole.INVALIDATE,
+)
+_PRIVATE = (MemoryKind.UNSHARED, MemoryKind.INVALIDATE)
 
 
-class Code(Enum):
+class BlockCode(Enum):
     """What the waits of BEFORE are."""
 
     UNFINISHED = auto()  # a soft one is the memory model's, and any other the programmer's
@@ -42,7 +49,7 @@ class _Lack(NamedTuple):
 
     counter: str
     at_most: int
-    wait: Step
+    wait: WaitStep
     reordered: bool = False  # the accesses round it changed places
 
     @property
@@ -57,20 +64,22 @@ class _Comparison(NamedTuple):
     counted: bool  # some waits could only be counted
 
 
-def violations(before: Function, after: Function, target: Target, code: Code) -> list[Violation]:
-    kinds = counters.is_soft if code is Code.UNFINISHED else counters.is_wait
+def violations(
+    before: Function, after: Function, target: Target, code: BlockCode
+) -> list[Violation]:
+    kinds = counters.is_soft if code is BlockCode.UNFINISHED else counters.is_wait
     if not any(map(kinds, {x.opcode for x in before.instructions()})):
         return []
     hardware = Hardware.of(after, target)
     placed = _compare(before, after, hardware, kinds).placed
-    if code is Code.FINISHED:  # a wait for a register may have completed a write by the way
+    if code is BlockCode.FINISHED:  # a wait for a register may have completed a write by the way
         placed = {at: lacks for at, lacks in placed.items() if not lacks[0].reordered}
-    walk = _Debts(after, hardware, placed, _is_lost, code is not Code.FINISHED)
+    walk = _Debts(after, hardware, placed, _is_lost, code is not BlockCode.FINISHED)
     return walk.violations(REASONS) if placed else []
 
 
 def review(
-    before: Function, after: Function, target: Target, code: Code
+    before: Function, after: Function, target: Target, code: BlockCode
 ) -> tuple[str | None, tuple[str, ...]]:
     """Why it is not certain that each wait is kept, if it is not, and what was not checked."""
     if not any(map(counters.is_wait, {x.opcode for x in before.instructions()})):
@@ -81,9 +90,9 @@ def review(
     hard = [lack for lacks in placed.values() for lack in lacks if not _is_soft(lack.wait)]
     if unplaced or not hard:
         return unplaced[0].cause if unplaced else None, notes
-    opaque = any(step_of(x, hardware).role is Role.ASSEMBLY for x in before.instructions())
-    lacking = code is Code.UNFINISHED or (
-        code is Code.FINISHED and rules.violations(before, target)
+    opaque = any(step_of(x, hardware).role is WaitRole.ASSEMBLY for x in before.instructions())
+    lacking = code is BlockCode.UNFINISHED or (
+        code is BlockCode.FINISHED and rules.violations(before, target)
     )
     if opaque or lacking or not rules.covers(target):
         return hard[0].cause, notes  # these waits may be for what the rules cannot see
@@ -95,7 +104,7 @@ def review(
     return None, notes
 
 
-def _is_soft(step: Step) -> bool:
+def _is_soft(step: WaitStep) -> bool:
     return counters.is_soft(step.instruction.opcode)
 
 
@@ -179,45 +188,49 @@ def _outnumbered(
                 yield lack
 
 
-def _shared(step: Step) -> list[Operation]:
+def _shared(step: WaitStep) -> list[CountedOperation]:
     return [operation for operation in step.operations if operation.space not in _PRIVATE]
 
 
-def _is_lost(debt: str, earlier: Operation, step: Step, hardware: Hardware) -> bool:
+def _is_lost(debt: str, earlier: CountedOperation, step: WaitStep, hardware: Hardware) -> bool:
     """Is it certain that the debt is due at this instruction?"""
     if debt == "soft-wait-dropped":
         return bool(_shared(step)) or step.role in _LEAVING or _escapes(earlier, step, hardware)
-    if not earlier.store or earlier.space is Space.SCALAR:
+    if not earlier.store or earlier.space is MemoryKind.SCALAR:
         return False
-    if step.role is not Role.BARRIER:
+    if step.role is not WaitRole.BARRIER:
         atomic = any(x.atomic and x.store for x in _shared(step)) and bool(step.instruction.memory)
-        return atomic and earlier.space is Space.WRITE_BACK
+        return atomic and earlier.space is MemoryKind.WRITE_BACK
     # Up to gfx9 a workgroup's fence does not wait for global stores.
-    return earlier.space is not Space.GLOBAL or hardware.target.generation >= 10
+    return earlier.space is not MemoryKind.GLOBAL or hardware.target.generation >= 10
 
 
-def _may_be_lost(debt: str, earlier: Operation, step: Step, hardware: Hardware) -> bool:
+def _may_be_lost(debt: str, earlier: CountedOperation, step: WaitStep, hardware: Hardware) -> bool:
     """Could a fence, a volatile access or a pipeline of loads into LDS depend on this order?"""
     later = _shared(step)
     if step.role in _LEAVING or _escapes(earlier, step, hardware):
         return True
-    if earlier.atomic or earlier.volatile or earlier.space not in (Space.GLOBAL, Space.LDS):
-        reads_scalar = earlier.space is Space.SCALAR and not (earlier.store or earlier.atomic)
+    if (
+        earlier.atomic
+        or earlier.volatile
+        or earlier.space not in (MemoryKind.GLOBAL, MemoryKind.LDS)
+    ):
+        reads_scalar = earlier.space is MemoryKind.SCALAR and not (earlier.store or earlier.atomic)
         return any(x.store or not reads_scalar for x in later)
     return any(
         x.atomic
         or x.volatile
-        or x.space is Space.WRITE_BACK
-        or (x.space is Space.SCALAR and (x.store or earlier.store))
-        or (x.space is Space.INTO_LDS and earlier.space is Space.LDS)
+        or x.space is MemoryKind.WRITE_BACK
+        or (x.space is MemoryKind.SCALAR and (x.store or earlier.store))
+        or (x.space is MemoryKind.INTO_LDS and earlier.space is MemoryKind.LDS)
         for x in later
     )
 
 
-def _escapes(earlier: Operation, step: Step, hardware: Hardware) -> bool:
+def _escapes(earlier: CountedOperation, step: WaitStep, hardware: Hardware) -> bool:
     """A callee waits for everything but the counter of stores."""
     kinds = hardware.counters
-    calls = step.role in (Role.CALL, Role.TAIL_CALL)
+    calls = step.role in (WaitRole.CALL, WaitRole.TAIL_CALL)
     return calls and earlier.queue.counter == kinds.store != kinds.load
 
 
@@ -227,7 +240,7 @@ class _Debts(Walk):
         function: Function,
         hardware: Hardware,
         lacks: dict[Location, list[_Lack]],
-        is_due: Callable[[str, Operation, Step, Hardware], bool],
+        is_due: Callable[[str, CountedOperation, WaitStep, Hardware], bool],
         requested: bool,
     ) -> None:
         super().__init__(function, hardware)
@@ -236,7 +249,7 @@ class _Debts(Walk):
         self._is_due = is_due
         self._requested = requested
         self._stops: dict[int, list[int]] = {}
-        self._causes: dict[Operation, _Lack] = {}
+        self._causes: dict[CountedOperation, _Lack] = {}
         for block, index in lacks:
             self._stops.setdefault(block, []).append(index)
 
@@ -250,14 +263,14 @@ class _Debts(Walk):
             for entry, age in list(state.items()):
                 operation = entry.operation
                 ages = age.ages >> lack.at_most << lack.at_most
-                counter = "" if operation.space is Space.INTO_LDS else None
+                counter = "" if operation.space is MemoryKind.INTO_LDS else None
                 named = lack.counter in (operation.queue.counter, counter)
                 if ages and named and not entry.debt and operation.space not in _PRIVATE:
                     owe(state, rule, [(entry, Age(ages, age.origin))])
                     self._causes.setdefault(operation, lack)
 
-    def check(self, location: Location, step: Step, state: Outstanding) -> list[Fault]:
-        if not step.operations and step.role is Role.OTHER:
+    def check(self, location: Location, step: WaitStep, state: Outstanding) -> list[Fault]:
+        if not step.operations and step.role is WaitRole.OTHER:
             return []
         return [
             Fault(entry.debt, location, entry, age)

@@ -59,7 +59,7 @@ class Queue(NamedTuple):
     ordered: bool = True
 
 
-class Space(Enum):
+class MemoryKind(Enum):
     """The memory that an operation works on."""
 
     GLOBAL = "global"
@@ -72,11 +72,11 @@ class Space(Enum):
     UNSHARED = "unshared"  # scratch, constants, or no memory at all
 
 
-class Operation(NamedTuple):
+class CountedOperation(NamedTuple):
     """Equal operations need not be told apart, so there are few, however long the function is."""
 
     queue: Queue
-    space: Space = Space.UNSHARED
+    space: MemoryKind = MemoryKind.UNSHARED
     writes: frozenset[str] = NOTHING  # the registers that it will write, as 32-bit units
     holds: frozenset[str] = NOTHING  # those that it has yet to read
     half: int | None = None  # where it writes only 16 bits
@@ -90,7 +90,7 @@ class Operation(NamedTuple):
 
 def operations_of(
     instruction: Instruction, opcode: Opcode, hardware: Hardware
-) -> tuple[Operation, ...]:
+) -> tuple[CountedOperation, ...]:
     """One for each counter that the instruction raises."""
     flags, name, counters = opcode.flags, opcode.name, hardware.counters
     if not flags.isdisjoint(_VECTOR_MEMORY):
@@ -103,16 +103,20 @@ def operations_of(
         place = immediate(instruction, opcode, "tgt")
         kind = "position" if place in _POSITION_EXPORTS else "pixel"
         queue = Queue(counters.export, "parameter" if place in _PARAMETER_EXPORTS else kind)
-        return (Operation(queue, holds=_sources(instruction)),)
+        return (CountedOperation(queue, holds=_sources(instruction)),)
     if "LDSDIR" in flags:
-        return (Operation(Queue(counters.export, "LDS parameter"), writes=results(instruction)),)
+        return (
+            CountedOperation(Queue(counters.export, "LDS parameter"), writes=results(instruction)),
+        )
     if name.startswith("S_SENDMSG"):
-        return (Operation(Queue(counters.scalar, "message"), writes=results(instruction)),)
+        return (CountedOperation(Queue(counters.scalar, "message"), writes=results(instruction)),)
     if _LATE_SCC.match(name):
         barrier = f"barrier {immediate(instruction, opcode, 'src0')}"
-        return (Operation(Queue(counters.scalar, barrier), writes=frozenset(["$scc"])),)
+        return (CountedOperation(Queue(counters.scalar, barrier), writes=frozenset(["$scc"])),)
     if name.startswith("S_GET_BARRIER_STATE"):
-        return (Operation(Queue(counters.scalar, "scalar", False), writes=results(instruction)),)
+        return (
+            CountedOperation(Queue(counters.scalar, "scalar", False), writes=results(instruction)),
+        )
     return ()
 
 
@@ -138,13 +142,15 @@ def _sources(instruction: Instruction) -> frozenset[str]:
     return frozenset(unit for register in read for unit in units_of(register))
 
 
-def _access(instruction: Instruction, opcode: Opcode, queue: Queue, space: Space) -> Operation:
+def _access(
+    instruction: Instruction, opcode: Opcode, queue: Queue, space: MemoryKind
+) -> CountedOperation:
     memory = instruction.memory
     first = instruction.operands[0] if instruction.operands else None
     policy = immediate(instruction, opcode, "cpol")
     # Without a memory operand, any atomic opcode or cache policy may be there to synchronize.
     unsaid = not memory and (bool(policy) or {"MayLoad", "MayStore"} <= opcode.flags)
-    return Operation(
+    return CountedOperation(
         queue,
         space,
         results(instruction),
@@ -160,38 +166,44 @@ def _is_constant(access: MemOperand) -> bool:
     return (fixed or access.base in ("got", "constant-pool")) and not access.store
 
 
-def _scalar(instruction: Instruction, opcode: Opcode, counters: Counters) -> Operation:
+def _scalar(instruction: Instruction, opcode: Opcode, counters: Counters) -> CountedOperation:
     queue = Queue(counters.scalar, "scalar", False)
     memory = instruction.memory
     if opcode.flags.isdisjoint(("MayLoad", "MayStore")):
         cache = opcode.name.startswith(("S_DCACHE", "S_GL1"))
-        operation = Operation(queue, writes=results(instruction))
-        return operation._replace(space=Space.SCALAR, store=True) if cache else operation
+        operation = CountedOperation(queue, writes=results(instruction))
+        return operation._replace(space=MemoryKind.SCALAR, store=True) if cache else operation
     if memory and all(map(_is_constant, memory)):
-        return _access(instruction, opcode, queue, Space.UNSHARED)
-    return _access(instruction, opcode, queue, Space.SCALAR)._replace(memory=memory)
+        return _access(instruction, opcode, queue, MemoryKind.UNSHARED)
+    return _access(instruction, opcode, queue, MemoryKind.SCALAR)._replace(memory=memory)
 
 
 def _data_share(
     instruction: Instruction, opcode: Opcode, hardware: Hardware
-) -> tuple[Operation, ...]:
+) -> tuple[CountedOperation, ...]:
     counters = hardware.counters
     if ALWAYS_GDS.match(opcode.name) or immediate(instruction, opcode, "gds"):
-        lock = Operation(Queue(counters.export, "GDS"), holds=_sources(instruction))
-        return (_access(instruction, opcode, Queue(counters.lds, "GDS"), Space.GDS), lock)
-    space = Space.UNSHARED if opcode.flags.isdisjoint(("MayLoad", "MayStore")) else Space.LDS
+        lock = CountedOperation(Queue(counters.export, "GDS"), holds=_sources(instruction))
+        return (_access(instruction, opcode, Queue(counters.lds, "GDS"), MemoryKind.GDS), lock)
+    space = (
+        MemoryKind.UNSHARED if opcode.flags.isdisjoint(("MayLoad", "MayStore")) else MemoryKind.LDS
+    )
     operation = _access(instruction, opcode, Queue(counters.lds, "LDS"), space)
     return (operation._replace(write_order="LDS"),)
 
 
-def _vector(instruction: Instruction, opcode: Opcode, hardware: Hardware) -> tuple[Operation, ...]:
+def _vector(
+    instruction: Instruction, opcode: Opcode, hardware: Hardware
+) -> tuple[CountedOperation, ...]:
     name, counters = opcode.name, hardware.counters
     if name in _WRITE_BACKS:
-        return (Operation(Queue(counters.store, "vector"), Space.WRITE_BACK, store=True),)
+        return (
+            CountedOperation(Queue(counters.store, "vector"), MemoryKind.WRITE_BACK, store=True),
+        )
     if INVALIDATES.fullmatch(name):
         # Only these two are known to complete in order with loads. Nothing waits for the others.
         counted = name in ("GLOBAL_INV", "BUFFER_INV")
-        return (Operation(Queue(counters.load, "vector"), Space.INVALIDATE),) * counted
+        return (CountedOperation(Queue(counters.load, "vector"), MemoryKind.INVALIDATE),) * counted
     queue = Queue(_vector_counter(opcode, counters), "vector")
     if _INTO_LDS.match(name):
         # A memory operand gives the size for one lane, and the lanes' data lie side by side.
@@ -200,12 +212,14 @@ def _vector(instruction: Instruction, opcode: Opcode, hardware: Hardware) -> tup
             for access in instruction.memory
             if access.store and access.address_space == LDS
         )
-        return (Operation(queue, Space.INTO_LDS, store=True, memory=written),)
+        return (CountedOperation(queue, MemoryKind.INTO_LDS, store=True, memory=written),)
     memory = instruction.memory
     spaces = {access.address_space for access in memory}
     private = "FlatScratch" in opcode.flags or spaces == {PRIVATE}
     unshared = private or (bool(memory) and all(map(_is_constant, memory)))
-    operation = _access(instruction, opcode, queue, Space.UNSHARED if unshared else Space.GLOBAL)
+    operation = _access(
+        instruction, opcode, queue, MemoryKind.UNSHARED if unshared else MemoryKind.GLOBAL
+    )
     operation = operation._replace(scratch=private or PRIVATE in spaces)
     if "FLAT" in opcode.flags and opcode.flags.isdisjoint(("FlatGlobal", "FlatScratch")):
         return _flat(operation, spaces, hardware)
@@ -227,7 +241,9 @@ def _write_order(name: str, target: Target) -> str:
     return "sample" if _SAMPLES.match(name) else "BVH" if name.startswith("IMAGE_BVH") else "load"
 
 
-def _flat(operation: Operation, spaces: set[int], hardware: Hardware) -> tuple[Operation, ...]:
+def _flat(
+    operation: CountedOperation, spaces: set[int], hardware: Hardware
+) -> tuple[CountedOperation, ...]:
     """Each lane goes to LDS or to memory, so both counters must show that it is done."""
     generation = hardware.target.generation
     if not spaces and hardware.assembly and generation < 9:
@@ -237,7 +253,7 @@ def _flat(operation: Operation, spaces: set[int], hardware: Hardware) -> tuple[O
     if hardware.split or (spaces and spaces.isdisjoint((FLAT, LDS))):
         return (operation,)
     in_lds = operation._replace(
-        queue=Queue(hardware.counters.lds, "LDS"), space=Space.LDS, scratch=False
+        queue=Queue(hardware.counters.lds, "LDS"), space=MemoryKind.LDS, scratch=False
     )
     if spaces == {LDS}:
         return (in_lds,)

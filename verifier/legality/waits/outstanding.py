@@ -22,8 +22,14 @@ from typing import NamedTuple
 
 from verifier.flow import dataflow
 from verifier.legality.places import place_of
-from verifier.legality.waits.operations import NOTHING, Hardware, Operation, Queue, Space
-from verifier.legality.waits.steps import Role, Step, step_of
+from verifier.legality.waits.operations import (
+    NOTHING,
+    CountedOperation,
+    Hardware,
+    MemoryKind,
+    Queue,
+)
+from verifier.legality.waits.steps import WaitRole, WaitStep, step_of
 from verifier.mir.model import Function, Imm
 from verifier.results import Violation
 from verifier.target import abi
@@ -34,7 +40,7 @@ ENTRY: Location = (-1, -1)  # where what the caller left behind comes from
 
 
 class Entry(NamedTuple):
-    operation: Operation
+    operation: CountedOperation
     debt: str = ""  # the rule that it is owed to
 
 
@@ -79,11 +85,11 @@ class Walk:
     def at_entry(self) -> Outstanding:
         return stores_of_another_function(self.hardware, ENTRY) if is_callee(self.function) else {}
 
-    def check(self, location: Location, step: Step, state: Outstanding) -> Iterable[Fault]:
+    def check(self, location: Location, step: WaitStep, state: Outstanding) -> Iterable[Fault]:
         """Sees each instruction after its own waits, and before it issues."""
         return ()
 
-    def issued(self, location: Location, step: Step, state: Outstanding) -> None:
+    def issued(self, location: Location, step: WaitStep, state: Outstanding) -> None:
         """Sees each instruction that starts an operation or has a role, once it has issued."""
 
     def arrive(self, location: Location, state: Outstanding) -> None:
@@ -109,12 +115,12 @@ class Walk:
             step = step_of(instruction, hardware)
             for counter, count in step.waits:
                 _retire(state, counter, count)
-            if step.role is Role.WAIT:
+            if step.role is WaitRole.WAIT:
                 if instruction.opcode == "S_WAITCNT_lds_direct":
                     _retire_loads_into_lds(state)
-            elif step.role is not Role.PADDING:
+            elif step.role is not WaitRole.PADDING:
                 faults += self.check((number, index), step, state)
-                if step.operations or step.role is not Role.OTHER:
+                if step.operations or step.role is not WaitRole.OTHER:
                     self._issue((number, index), step, state)
                     self.issued((number, index), step, state)
         if len(instructions) in stops:
@@ -122,9 +128,9 @@ class Walk:
         self._exits[number] = state
         return state
 
-    def _issue(self, location: Location, step: Step, state: Outstanding) -> None:
+    def _issue(self, location: Location, step: WaitStep, state: Outstanding) -> None:
         counters = self.hardware.counters
-        if step.role is Role.CALL:  # AMDGPUUsage, "Calling Conventions"
+        if step.role is WaitRole.CALL:  # AMDGPUUsage, "Calling Conventions"
             left = stores_of_another_function(self.hardware, location)
             for counter in set(counters) - {entry.operation.queue.counter for entry in left}:
                 _retire(state, counter, 0)
@@ -233,7 +239,7 @@ def _retire(state: Outstanding, counter: str, count: int) -> None:
 
 
 def _retire_loads_into_lds(state: Outstanding) -> None:
-    for entry in [entry for entry in state if entry.operation.space is Space.INTO_LDS]:
+    for entry in [entry for entry in state if entry.operation.space is MemoryKind.INTO_LDS]:
         del state[entry]
 
 
@@ -266,7 +272,7 @@ def stores_of_another_function(hardware: Hardware, origin: Location) -> Outstand
     if counters.store == counters.load:
         return {}
     queue = Queue(counters.store, "vector")
-    store = Operation(queue, Space.GLOBAL, store=True, scratch=True, atomic=True)
+    store = CountedOperation(queue, MemoryKind.GLOBAL, store=True, scratch=True, atomic=True)
     return {Entry(store): Age(1, origin)}
 
 
@@ -278,11 +284,14 @@ def left_by_the_caller(hardware: Hardware) -> tuple[Entry, ...]:
     scalar = frozenset(f"$sgpr{n}" for n in range(106) if n not in (30, 31))
     loading = {counters.load, counters.lds, *([counters.sample, counters.bvh] if images else [])}
     left = [
-        Operation(Queue(counter, "caller", False), writes=vector) for counter in sorted(loading)
+        CountedOperation(Queue(counter, "caller", False), writes=vector)
+        for counter in sorted(loading)
     ]
-    left.append(Operation(Queue(counters.scalar, "scalar", False), writes=scalar))
+    left.append(CountedOperation(Queue(counters.scalar, "scalar", False), writes=scalar))
     exporting = images or hardware.target.generation < 12
     left.append(
-        Operation(Queue(counters.export, "caller", False), holds=vector if exporting else NOTHING)
+        CountedOperation(
+            Queue(counters.export, "caller", False), holds=vector if exporting else NOTHING
+        )
     )
     return tuple(Entry(operation) for operation in left if operation.writes or operation.holds)

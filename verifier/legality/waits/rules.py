@@ -11,10 +11,10 @@ from verifier.legality.waits.operations import (
     FLAT,
     LDS,
     PRIVATE,
+    CountedOperation,
     Hardware,
-    Operation,
+    MemoryKind,
     Queue,
-    Space,
 )
 from verifier.legality.waits.outstanding import (
     ENTRY,
@@ -28,7 +28,7 @@ from verifier.legality.waits.outstanding import (
     left_by_the_caller,
     owe,
 )
-from verifier.legality.waits.steps import Role, Step, step_of
+from verifier.legality.waits.steps import WaitRole, WaitStep, step_of
 from verifier.mir import alias
 from verifier.mir.model import Function, MemOperand
 from verifier.results import Violation
@@ -55,8 +55,8 @@ _DOUBTS = {
 }
 _EXEC = frozenset(["$exec_lo", "$exec_hi"])
 # Conditions that no wait ends, each with its cure.
-_STALE_VCCZ = Entry(Operation(Queue("", "a write of all of VCC", False)))
-_UNFLUSHED = Entry(Operation(Queue("", "S_DCACHE_WB", False)))
+_STALE_VCCZ = Entry(CountedOperation(Queue("", "a write of all of VCC", False)))
+_UNFLUSHED = Entry(CountedOperation(Queue("", "S_DCACHE_WB", False)))
 _SCALAR_STORES = ("S_STORE_", "S_BUFFER_STORE_", "S_SCRATCH_STORE_")
 _VCC = frozenset(["$vcc_lo", "$vcc_hi"])
 _NOWHERE = re.compile(r"\b(undef|poison)`")  # a pointer that says nothing
@@ -84,17 +84,21 @@ def unchecked(function: Function, target: Target) -> Iterator[str]:
     notes = (_left_out(step_of(x, hardware), hardware) for x in function.instructions())
     yield from filter(None, notes)
     steps = (step_of(x, hardware) for x in function.instructions())
-    if any(x.space in (Space.INTO_LDS, Space.SCALAR) for step in steps for x in step.operations):
+    if any(
+        x.space in (MemoryKind.INTO_LDS, MemoryKind.SCALAR)
+        for step in steps
+        for x in step.operations
+    ):
         doubts = {fault.rule for fault in _Waits(function, hardware, True).faults()}
         yield from (
             f"{note} (alias facts are missing)" for rule, note in _DOUBTS.items() if rule in doubts
         )
 
 
-def _left_out(step: Step, hardware: Hardware) -> str | None:
-    if step.role is Role.ASSEMBLY:
+def _left_out(step: WaitStep, hardware: Hardware) -> str | None:
+    if step.role is WaitRole.ASSEMBLY:
         return "accesses and waits inside inline assembly"
-    if step.role is Role.WAIT and counters.adds_register(step.instruction):
+    if step.role is WaitRole.WAIT and counters.adds_register(step.instruction):
         return "the register that a wait adds to its count"
     ambiguous = hardware.assembly and hardware.target.generation < 9
     if ambiguous and step.instruction.opcode.startswith("FLAT_"):
@@ -102,7 +106,7 @@ def _left_out(step: Step, hardware: Hardware) -> str | None:
     return None
 
 
-def _condition_rule(step: Step, condition: Entry) -> str | None:
+def _condition_rule(step: WaitStep, condition: Entry) -> str | None:
     name = step.instruction.opcode
     if condition == _STALE_VCCZ:
         return "stale-vccz" if name.startswith("S_CBRANCH_VCC") else None
@@ -136,7 +140,7 @@ class _Waits(Walk):
         left = left_by_the_caller(self.hardware) if is_callee(self.function) else ()
         return super().at_entry() | dict.fromkeys(left, Age(1, ENTRY))
 
-    def issued(self, location: Location, step: Step, state: Outstanding) -> None:
+    def issued(self, location: Location, step: WaitStep, state: Outstanding) -> None:
         if ALWAYS_GDS.match(step.instruction.opcode) and step.operations:
             entry = Entry(step.operations[0])
             owe(state, "gds-not-awaited", [(entry, state[entry])])
@@ -145,10 +149,12 @@ class _Waits(Walk):
         elif step.instruction.opcode.startswith("S_DCACHE_WB"):
             state.pop(_UNFLUSHED, None)
 
-    def check(self, location: Location, step: Step, state: Outstanding) -> list[Fault]:
+    def check(self, location: Location, step: WaitStep, state: Outstanding) -> list[Fault]:
         faults = []
         touches = step.touches
-        plain = step.role is Role.OTHER and not step.operations and _EXEC.isdisjoint(step.writes)
+        plain = (
+            step.role is WaitRole.OTHER and not step.operations and _EXEC.isdisjoint(step.writes)
+        )
         for entry, age in state.items():
             operation = entry.operation
             if entry.debt:
@@ -166,7 +172,7 @@ class _Waits(Walk):
                 state[_STALE_VCCZ] = Age(1, location)
         return faults
 
-    def _register_rule(self, step: Step, earlier: Operation) -> str | None:
+    def _register_rule(self, step: WaitStep, earlier: CountedOperation) -> str | None:
         if not step.touches.isdisjoint(earlier.writes) and not self._other_half(step, earlier):
             if not step.reads.isdisjoint(earlier.writes):
                 return "read-before-wait"
@@ -178,7 +184,7 @@ class _Waits(Walk):
         exporting = earlier.queue.counter == self.hardware.counters.export and not earlier.writes
         return "exec-overwritten" if exporting and not _EXEC.isdisjoint(step.writes) else None
 
-    def _other_half(self, step: Step, earlier: Operation) -> bool:
+    def _other_half(self, step: WaitStep, earlier: CountedOperation) -> bool:
         """A 16-bit load can disturb the other half for the VALU, and for loads of another queue."""
         if earlier.half is None or not step.operations:
             return False
@@ -192,37 +198,43 @@ class _Waits(Walk):
             and not earlier.writes.isdisjoint(registers.units(register.name))
         )
 
-    def _other_rule(self, step: Step, earlier: Operation) -> str | None:
+    def _other_rule(self, step: WaitStep, earlier: CountedOperation) -> str | None:
         role, kinds = step.role, self.hardware.counters
-        if role is Role.RETURN:
+        if role is WaitRole.RETURN:
             excused = earlier.queue.counter == kinds.store != kinds.load
             # llc ends a shader with the write-back of its scalar stores, after the last wait.
-            flushed = earlier.space is Space.SCALAR and earlier.store
+            flushed = earlier.space is MemoryKind.SCALAR and earlier.store
             excused = excused or (flushed and step.instruction.opcode == "SI_RETURN_TO_EPILOG")
-            return None if excused or earlier.space is Space.INVALIDATE else "return-before-wait"
-        if role is Role.FREE_VGPRS and earlier.store and earlier.scratch:
+            return (
+                None if excused or earlier.space is MemoryKind.INVALIDATE else "return-before-wait"
+            )
+        if role is WaitRole.FREE_VGPRS and earlier.store and earlier.scratch:
             counted = earlier.queue.counter == kinds.store
             return "scratch-freed-before-wait" if counted else None
-        if role is Role.GS_DONE and earlier.store and earlier.queue.counter == kinds.load:
+        if role is WaitRole.GS_DONE and earlier.store and earlier.queue.counter == kinds.load:
             return "gs-done-before-wait"
         if not step.operations:
             return None
-        if earlier.space is Space.INTO_LDS and self._may_reach_lds(step, earlier):
+        if earlier.space is MemoryKind.INTO_LDS and self._may_reach_lds(step, earlier):
             return "lds-access-before-wait"
-        if earlier.space is Space.SCALAR and not earlier.store and self._may_clobber(step, earlier):
+        if (
+            earlier.space is MemoryKind.SCALAR
+            and not earlier.store
+            and self._may_clobber(step, earlier)
+        ):
             return "store-overtakes-scalar-load"
         return None
 
-    def _may_reach_lds(self, step: Step, earlier: Operation) -> bool:
-        if all(operation.space is not Space.LDS for operation in step.operations):
+    def _may_reach_lds(self, step: WaitStep, earlier: CountedOperation) -> bool:
+        if all(operation.space is not MemoryKind.LDS for operation in step.operations):
             return False
         own = [access for access in step.instruction.memory if access.address_space in (FLAT, LDS)]
         if any(_same_tile(self.function, a, b) for a in earlier.memory for b in own):
             return not self._doubting
         return self._overlap(earlier.memory or _ALL_LDS, own or _ALL_LDS, self.hardware.assembly)
 
-    def _may_clobber(self, step: Step, earlier: Operation) -> bool:
-        if not any(x.store and x.space is Space.GLOBAL for x in step.operations):
+    def _may_clobber(self, step: WaitStep, earlier: CountedOperation) -> bool:
+        if not any(x.store and x.space is MemoryKind.GLOBAL for x in step.operations):
             return False
         stores = [x for x in step.instruction.memory if x.store and x.address_space != PRIVATE]
         unsaid = not (earlier.memory and stores)

@@ -11,8 +11,8 @@ from typing import NamedTuple
 from verifier.legality.waits.operations import (
     INVALIDATES,
     NOTHING,
+    CountedOperation,
     Hardware,
-    Operation,
     immediate,
     operations_of,
     results,
@@ -29,7 +29,7 @@ _MEMORY_IN_TEXT = re.compile(r"load|store|atomic|ds_|image_|buffer_|wait|\bexp|s
 _FREE_VGPRS, _GS_DONE = 3, 3  # message numbers from gfx11 on, and before
 
 
-class Role(Enum):
+class WaitRole(Enum):
     OTHER = auto()
     PADDING = auto()  # no instruction at all, or one that only takes time
     WAIT = auto()
@@ -44,32 +44,34 @@ class Role(Enum):
     ASSEMBLY = auto()  # inline assembly that may access memory or wait
 
 
-class Step(NamedTuple):
+class WaitStep(NamedTuple):
     instruction: Instruction
-    role: Role
+    role: WaitRole
     waits: tuple[tuple[str, int], ...] = ()  # these take effect first
     reads: frozenset[str] = NOTHING
     writes: frozenset[str] = NOTHING
     touches: frozenset[str] = NOTHING  # both of these
-    operations: tuple[Operation, ...] = ()
+    operations: tuple[CountedOperation, ...] = ()
 
 
 @lru_cache(maxsize=1 << 15)
-def step_of(instruction: Instruction, hardware: Hardware) -> Step:
+def step_of(instruction: Instruction, hardware: Hardware) -> WaitStep:
     name, target = instruction.opcode, hardware.target
     if counters.is_wait(name):
-        return Step(
-            instruction, Role.WAIT, tuple(counters.asked(instruction, target.generation).items())
+        return WaitStep(
+            instruction,
+            WaitRole.WAIT,
+            tuple(counters.asked(instruction, target.generation).items()),
         )
     opcode = target.opcode(name)
     padding = name in _PADDING and (name == "BUNDLE" or len(instruction.operands) < 2)
     if padding or (opcode and "Meta" in opcode.flags):
-        return Step(instruction, Role.PADDING)
+        return WaitStep(instruction, WaitRole.PADDING)
     role = _role(instruction, opcode, target.generation)
     operations = operations_of(instruction, opcode, hardware) if opcode else ()
     reads: set[str] = set()
     writes: set[str] = set()
-    explicit_only = bool(operations) or role is not Role.OTHER
+    explicit_only = bool(operations) or role is not WaitRole.OTHER
     for register in _accessed(instruction, opcode, explicit_only):
         narrow = register.implicit and register.name == "$vcc" and target.wave_size == 32
         (writes if register.is_def else reads).update(
@@ -77,27 +79,29 @@ def step_of(instruction: Instruction, hardware: Hardware) -> Step:
         )
     waits = _implied_waits(instruction, opcode, hardware) if opcode else ()
     touches = frozenset(reads | writes)
-    return Step(instruction, role, waits, frozenset(reads), frozenset(writes), touches, operations)
+    return WaitStep(
+        instruction, role, waits, frozenset(reads), frozenset(writes), touches, operations
+    )
 
 
-def _role(instruction: Instruction, opcode: Opcode | None, generation: int) -> Role:
+def _role(instruction: Instruction, opcode: Opcode | None, generation: int) -> WaitRole:
     name = instruction.opcode
     first = instruction.operands[0] if instruction.operands else None
     if opcode and "Call" in opcode.flags:
-        return Role.TAIL_CALL if "Return" in opcode.flags else Role.CALL
+        return WaitRole.TAIL_CALL if "Return" in opcode.flags else WaitRole.CALL
     if opcode and "Return" in opcode.flags:
-        return Role.OTHER if name.startswith(("S_ENDPGM", "S_CODE_END")) else Role.RETURN
+        return WaitRole.OTHER if name.startswith(("S_ENDPGM", "S_CODE_END")) else WaitRole.RETURN
     if name.startswith("V_"):
-        return Role.OTHER
+        return WaitRole.OTHER
     if name in ("S_SENDMSG", "S_SENDMSGHALT") and type(first) is Imm:
         if generation >= 11:
-            return Role.FREE_VGPRS if first.value & 255 == _FREE_VGPRS else Role.MESSAGE
-        return Role.GS_DONE if first.value & 15 == _GS_DONE else Role.MESSAGE
+            return WaitRole.FREE_VGPRS if first.value & 255 == _FREE_VGPRS else WaitRole.MESSAGE
+        return WaitRole.GS_DONE if first.value & 15 == _GS_DONE else WaitRole.MESSAGE
     if name.startswith("INLINEASM") and type(first) is Symbol:
-        return Role.ASSEMBLY if _MEMORY_IN_TEXT.search(first.text) else Role.OTHER
+        return WaitRole.ASSEMBLY if _MEMORY_IN_TEXT.search(first.text) else WaitRole.OTHER
     if INVALIDATES.fullmatch(name):
-        return Role.INVALIDATE
-    return Role.BARRIER if _BARRIERS.match(name) else Role.OTHER
+        return WaitRole.INVALIDATE
+    return WaitRole.BARRIER if _BARRIERS.match(name) else WaitRole.OTHER
 
 
 def _accessed(
@@ -136,9 +140,9 @@ def _implied_waits(
     return ()
 
 
-def assembly_results(step: Step) -> frozenset[str]:
+def assembly_results(step: WaitStep) -> frozenset[str]:
     """The registers into which inline assembly may still be loading."""
-    if step.role is not Role.ASSEMBLY:
+    if step.role is not WaitRole.ASSEMBLY:
         return NOTHING
     written = (r for r in step.instruction.registers() if r.is_def)
     return results(step.instruction).union(*map(units_of, written))
