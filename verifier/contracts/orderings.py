@@ -13,7 +13,6 @@ from difflib import SequenceMatcher
 from enum import Enum, auto
 from itertools import repeat
 
-from verifier.errors import Undecided
 from verifier.isa import memory
 from verifier.isa.memory.fences import CACHE_CONTROL
 from verifier.isa.memory.ordering import orders
@@ -24,6 +23,7 @@ from verifier.target.subtarget import Target
 from verifier.terms.node import memoized
 
 _OUTSIDE = frozenset({"MayLoad", "MayStore", "Call", "Return", "Branch", "Terminator"})
+_WEAKER = "less-than-seq_cst"
 _UNMATCHED = "the only difference found depends on which accesses have changed their ordering"
 
 
@@ -88,7 +88,7 @@ def _block(before: Block, after: Block, target: Target) -> tuple[Block, bool]:
     for a, b, size in SequenceMatcher(None, *names, autojunk=False).get_matching_blocks():
         for index, place in zip(range(a, a + size), places[b : b + size], strict=True):
             new, line = edited[place]
-            described = _memory(old[index], new, line)
+            described = _memory(old[index], new)
             if described is not new.memory:
                 edited[place] = (replace(new, memory=described), line)
                 moved = _shape(new) != shapes[index] and _shape(new) in shapes
@@ -101,21 +101,20 @@ def _shape(access: Instruction) -> Hashable:
     return access.opcode, *operands
 
 
-def _memory(old: Instruction, new: Instruction, line: int) -> tuple[MemOperand, ...]:
+def _memory(old: Instruction, new: Instruction) -> tuple[MemOperand, ...]:
     """The memory operands that AFTER's access is lifted with."""
     match _description(old), _description(new):
         case _Description.ORDERED, _Description.NONE:
             return old.memory
         case _Description.PLAIN, _Description.ORDERED:
             return tuple(map(_unordered, new.memory))
-        case _Description.NONE, _Description.PLAIN if not _always_an_event(new):
-            return tuple(replace(x, flags=x.flags | {"unordered"}) for x in new.memory)
         case _Description.NONE, _Description.PLAIN | _Description.ORDERED:
             if all(x.ordering == "seq_cst" and not x.scope for x in new.memory):
                 return ()
-            raise Undecided(
-                f"line {line}: {new.opcode} gains a memory operand, which orders less than none"
-            )
+            # The flag is a claim that BEFORE lacks, so the values are compared but not proved.
+            ordering = "seq_cst" if _always_an_event(new) else None
+            plain = map(_unordered, new.memory)
+            return tuple(replace(x, flags=x.flags | {_WEAKER}, ordering=ordering) for x in plain)
     return new.memory
 
 

@@ -46,7 +46,7 @@ def reordering_doubt(before: Run, after: Run, facts: MemoryFacts) -> str | None:
     if _accesses(before.program) == _accesses(after.program):
         return None
     fences = [x.time for x in before.events.get(Channel.SYNC, ()) if _orders_all(x.event)]
-    old, new = _by_site(before), _by_site(after)
+    old, new = by_site(before), by_site(after)
     kept: dict[Site, bool] = {}
     for first, second in _conflicts(before):
         pairs = product(first.access.claims, second.access.claims)
@@ -90,7 +90,7 @@ def _fenced(first: WordAccess, second: WordAccess, fences: list[int]) -> bool:
     return bisect_right(fences, first.time) != bisect_right(fences, second.time)
 
 
-def _by_site(run: Run) -> dict[Site, list[WordAccess]]:
+def by_site(run: Run) -> dict[Site, list[WordAccess]]:
     sites: dict[Site, list[WordAccess]] = {}
     for touch in run.memory.touches:
         sites.setdefault(touch.site, []).append(touch)
@@ -99,7 +99,7 @@ def _by_site(run: Run) -> dict[Site, list[WordAccess]]:
 
 def _conflicts(run: Run) -> Iterator[tuple[WordAccess, WordAccess]]:
     """Pairs of accesses to one byte, the earlier first, of which at least one is a store."""
-    for touches in _by_site(run).values():
+    for touches in by_site(run).values():
         if len(touches) > 1 and any(touch.store for touch in touches):
             for first, second in combinations(_thinned(touches), 2):
                 overlap = first.mask & second.mask and first.time != second.time

@@ -7,7 +7,7 @@ whatever bits stand in for undefined ones, so its run is one that the hardware c
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Set
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
@@ -122,6 +122,8 @@ class Machine:
         self.fences = True  # without, a fence or a cache control is no event
         # The events whose address BEFORE leaves open, so that neither version's bytes count.
         self.unplaced: set[int] = set()
+        # BEFORE's events. What AFTER orders more is no new chance for memory to change.
+        self.partners: Sequence[Occurrence] = ()
         self._initials: dict[Location, Value] = {}
         self._answers = 0
         self._mark: tuple[int, tuple[int, int], int, dict[Location, Value]] | None = None
@@ -396,6 +398,8 @@ class Machine:
             self.memory.clear_scalar_cache()
         if order and order.loads and order.stores:
             self.memory.update(own, self.run.steps)
+        if order and self.memory.events < len(self.partners):
+            order = self.partners[self.memory.events].event.order or order
         return self.memory.publish(seen, [MEMORY_OF[x] for x in order.acquires] if order else seen)
 
     def _write(self, effect: Effect, code: Code, slots: list[Value]) -> None:

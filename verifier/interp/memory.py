@@ -132,6 +132,11 @@ class Memory:
                 self._pieces(access, first, group, False, time)
         else:
             self.store(access, address, value, lanes, time)
+            for site, mask, *_ in self.touches[start:]:
+                views = self._pending[site]
+                if _conflict(views, mask):  # which lane wins is not known
+                    latest = views[_LATEST]
+                    views[_LATEST] = latest._replace(undefined=latest.undefined | mask)
         self.race, self.fault = excluded
         return {touch.site for touch in self.touches[start:]}
 
@@ -205,9 +210,9 @@ class Memory:
         """Vector stores do not reach the scalar cache, so either word may be read."""
         old = self.settled(site, self._stale[site], access)
         unsure = old.undefined | fresh.undefined | fresh.opaque | old.bits ^ fresh.bits
-        return old._replace(
-            undefined=unsure, opaque=old.opaque | fresh.opaque, cause=fresh.cause or old.cause
-        )
+        hit = self.inputs.junk("a line of the scalar cache", False).bits & 1
+        opaque, cause = old.opaque | fresh.opaque, fresh.cause or old.cause
+        return Content(old.bits if hit else fresh.bits, unsure, opaque, cause)
 
     def _groups(self, access: Access, address: Bits, lanes: int) -> list[tuple[int, int]]:
         """Each address, with the lanes that use it. Lanes share no scratch."""

@@ -7,7 +7,10 @@ access may sink below an acquire or rise above a release, and relaxed events may
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import reduce
+from operator import or_
 
+from verifier.interp.claims import by_site
 from verifier.interp.machine import Occurrence, Run
 from verifier.interp.memory import MEMORY_OF, Site
 from verifier.program.effect import Channel, Space
@@ -39,7 +42,35 @@ def store_doubt(
     return None if _holds(forbidden, site[0]) else _passed(old)
 
 
-def change_doubt(before: Run, after: Run) -> str | None:
+def doubt(before: Run, after: Run) -> str | None:
+    """Why a difference that this wave shows may be one that the memory model allows."""
+    return _sunk_below_change(before, after) or _beside_own_words(before, after)
+
+
+def _beside_own_words(before: Run, after: Run) -> str | None:
+    """Did a plain access to an event's word move although it races, or take what the event read?"""
+    ours, theirs = (run.events.get(Channel.SYNC, ()) for run in (before, after))
+    sites = by_site(before), by_site(after)
+    events = {x.time for x in ours}, {x.time for x in theirs}
+    for old, new in zip(ours, theirs, strict=False):
+        order = old.event.order
+        for site in old.own if order else ():
+            lanes = reduce(or_, (x.lanes for x in sites[0][site] if x.time == old.time))
+            touches = [
+                [x for x in own.get(site, ()) if x.time not in times]
+                for own, times in zip(sites, events, strict=True)
+            ]
+            racing = [
+                len({x.time for x in own if x.time < event.time and not x.lanes & lanes})
+                for own, event in zip(touches, (old, new), strict=True)
+            ]
+            loads = [len({x.time for x in own if not x.store}) for own in touches]
+            if racing[0] != racing[1] or (order and not order.stores and loads[1] < loads[0]):
+                return _passed(old)
+    return None
+
+
+def _sunk_below_change(before: Run, after: Run) -> str | None:
     """Does the wave change a word at an acquire, below which an access to that word sank?"""
     ours, theirs = (run.events.get(Channel.SYNC, ()) for run in (before, after))
     for (memory, address), numbers in before.memory.inputs.changes.items():

@@ -13,7 +13,7 @@ from verifier.interp.inputs import Chooser, Inputs
 from verifier.interp.machine import End, Limits, Machine, Run
 from verifier.interp.undefined import impossible_value
 from verifier.interp.wave import Wave
-from verifier.program.effect import Effect
+from verifier.program.effect import Channel, Effect
 from verifier.program.pair import Pair
 from verifier.program.program import Program, Step
 
@@ -85,13 +85,14 @@ class Bench:
         machine = Machine(pair.after, inputs, frame, False, {})
         machine.exacting = not before.astray
         machine.fences, machine.unplaced = fences, first.unplaced
+        machine.partners = before.events.get(Channel.SYNC, ())
         after = machine.execute(limits, trace)
         difference = first_difference(pair, before, after) or impossible_value(before, after)
         if difference is None or claims.broken(before, pair.facts):
             return Trial(inputs, before, after)
         if difference.doubt is None:
             doubt = claims.reordering_doubt(before, after, pair.facts)
-            difference = replace(difference, doubt=doubt or reordering.change_doubt(before, after))
+            difference = replace(difference, doubt=doubt or reordering.doubt(before, after))
         return Trial(inputs, before, after, difference)
 
 

@@ -80,6 +80,8 @@ def _irregular(kind: str, lifter: Lifter) -> None:
             summed = {"addr": t.add(lifter.read("addr"), offset), "offset": t.const(0)}
         elif not shared:
             summed = {"M0": t.add(t.and_(lifter.held(M0), 0xFFFF), offset), "offset": t.const(0)}
+    if shared:  # its window is in M0, even where the opcode declares no use of that
+        summed["M0"] = lifter.held(M0)
     events.unmodelled(f"GDS {kind}" if shared else kind, Space.LDS, lifter, summed)
 
 

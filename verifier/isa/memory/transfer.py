@@ -93,7 +93,7 @@ class Address:
             claims,
             start,
             self.descriptor,
-            invariant=_never_written(claims, self.space is Space.BUFFER and self.masked),
+            invariant=_never_written(claims, self.space is Space.BUFFER),
             coherent=self.masked,
             policy=policy,
             valid=self.valid,
