@@ -41,7 +41,7 @@ _CONTROL = frozenset({"Branch", "Terminator", "Call", "Return"})
 _DEFAULTS = {"dpp_ctrl": 0x151, "row_mask": 15, "bank_mask": 15, "en": 15}
 _DEFAULTS |= dict.fromkeys(("dst_sel", "src0_sel", "src1_sel"), 6)
 # Fields whose bits are flags or copies, and no number with a limit.
-_NOT_NUMBERS = re.compile(r"src\d_modifiers|op_sel\w*|neg_\w+|cpol|swz|gds|fi|vm|compr|imm\w*")
+_NOT_NUMBERS = re.compile(r"src\d_modifiers|op_sel\w*|neg_\w+|cpol|swz|fi|vm|compr|imm\w*")
 _OFFSET_BITS = (11, 12, 13, 15, 16, 20, 21, 23, 24)
 _DPP_CONTROLS = (0, 0xFF, 0x100, 0x101, 0x12F, 0x130, 0x140, 0x142, 0x144, 0x15F, 0x16F, 0x170)
 _LITERALS = ("4660", "22136")
@@ -85,6 +85,7 @@ def plain(opcode: Opcode, target: Target) -> Draw | None:
         elif info.register_class is None:
             packed = "VOP3P" in opcode.flags and "_PK_" in opcode.name and info.type == "INPUT_MODS"
             default = 8 if packed else _DEFAULTS.get(info.name or "", 0)
+            default += info.name == "cpol" and "IsAtomicRet" in opcode.flags
             operands.append("4660" if info.type.startswith("KIMM") else str(default))
         else:
             second = "_DUAL_" in opcode.name and (n == 1 or n >= opcode.index["src0Y"])
@@ -117,20 +118,26 @@ def variations(base: Draw, target: Target, random: Random) -> Iterator[Draw]:
                 operands[n] = operands[info.tied_to]
         return Draw(base.opcode, tuple(operands), what, field)
 
+    def named_changes(chosen: dict[int, str | None]) -> Draw:
+        changes = {n: text for n, text in chosen.items() if text}
+        return with_(changes, " ".join(f"{infos[n][1].name}={x}" for n, x in changes.items()))
+
     infos = list(enumerate(base.opcode.operands))
     for n, info in infos:
         if info.name and info.register_class is None and not _NOT_NUMBERS.fullmatch(info.name):
             for value in _values(info.name, random):
                 yield with_({n: str(value)}, f"{info.name}={value}", (info.name, value))
+    if "cpol" in base.opcode.index and "ATOMIC" in base.opcode.name:
+        n = base.opcode.index["cpol"]
+        yield with_({n: str(int(base.operands[n]) ^ 1)}, "the other return bit")
     sources = [(n, x) for n, x in infos if _SOURCES.fullmatch(x.name or "") and x.tied_to is None]
     for _ in range(4 * len(sources)):
         chosen = {n: _source(x, n, target, random) for n, x in sources if x.register_class}
-        changes = {n: text for n, text in chosen.items() if text}
-        if changes:
-            yield with_(changes, " ".join(f"{infos[n][1].name}={x}" for n, x in changes.items()))
+        if any(chosen.values()):
+            yield named_changes(chosen)
     for _ in range(8 * ("_DUAL_" in base.opcode.name)):
         named = {n: _register(x, target, random.randrange(8), "vgpr") for n, x in infos}
-        yield with_({n: name for n, name in named.items() if name}, "registers")
+        yield named_changes(named)
 
 
 def _values(name: str, random: Random) -> list[int]:
@@ -139,6 +146,8 @@ def _values(name: str, random: Random) -> list[int]:
     if name in ("offset", "simm16"):
         limits = [1 << bits for bits in random.sample(_OFFSET_BITS, 3)]
         return [-1, *(x for limit in limits for x in (limit - 1, limit, -limit, -limit - 1))]
+    if name == "gds":
+        return [1]
     limit = 1 << random.randrange(1, 9)
     return [limit - 1, limit]
 

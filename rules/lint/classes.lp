@@ -1,5 +1,5 @@
 % A register outside the wanted class is blamed for the first of: bank, width, alignment, class.
-% Needs: outside( odd(
+% Needs: outside( odd( agpr)
 
 wants(I, N, Class) :- lined_up(I, Op), slot_class(Op, N, Class).
 misfit(I, N, Class) :- outside(I, N), wants(I, N, Class), not unsettled(I, N).
@@ -12,6 +12,15 @@ misaligned(I, N) :- bank_fits(I, N), odd(I, N), not wrong_width(I, N).
 
 reason("operand-bank", "a register is of a bank (SGPR, VGPR, AGPR) that the operand cannot name").
 violation("operand-bank", I) :- misfit(I, N, _), not bank_fits(I, N).
+violation("operand-bank", I) :- named(I, "V_ACCVGPR_WRITE_B32"), not feature("gfx90a-insts"),
+    takes(I, N, "src0", _), bank(I, N, sgpr), not bank(I, N, vgpr), not unsettled(I, N).
+
+% One bit says whether all the data of a memory instruction is in AGPRs, and gfx908 lacks it.
+data(I, N) :- lined_up(I, Op), flag(Op, ("DS"; "FLAT"; "MUBUF"; "MTBUF"; "MIMG")),
+    takes(I, N, ("vdst"; "vdata"; "data0"; "data1"), _), not unsettled(I, N).
+accumulator_data(I) :- data(I, N), bank(I, N, agpr), not bank(I, N, vgpr).
+violation("operand-bank", I) :- accumulator_data(I), not feature("gfx90a-insts").
+violation("operand-bank", I) :- accumulator_data(I), data(I, N), bank(I, N, vgpr), not bank(I, N, agpr).
 
 reason("operand-width", "a register is wider or narrower than the operand").
 violation("operand-width", I) :- wrong_width(I, _).

@@ -1,5 +1,5 @@
 % Constants that do not fit the encoding.
-% Needs: literal( overflows( "SOPK"
+% Needs: literal( overflows( "IsMAI" "SOPK"
 
 % Equal literals share the one literal field.
 own_literal(I, N) :- literal(I, N), not repeats(I, N, _).
@@ -8,6 +8,8 @@ reason("literal-not-allowed", "the operand takes only inline constants, and this
 violation("literal-not-allowed", I) :- literal(I, N), takes(I, N, _, inline), operand(I, N, immediate).
 violation("literal-not-allowed", I) :- literal(I, _), is(I, ("VOP3"; "VOP3P")), generation(G), G < 10.
 violation("literal-not-allowed", I) :- literal(I, _), is(I, ("SDWA"; "DPP")).
+violation("literal-not-allowed", I) :- feature("mfma-inline-literal-bug"), lined_up(I, Op),
+    flag(Op, "IsMAI"), takes(I, N, "src2", _), operand(I, N, immediate).
 
 reason("literal-too-wide", "a 64-bit constant does not fit the 32-bit literal field").
 violation("literal-too-wide", I) :- wide(I, _), is(I, _), not feature("64-bit-literals").

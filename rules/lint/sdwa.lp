@@ -11,6 +11,10 @@ violation("sdwa-operand", I) :- old_sdwa(I), source(I, N), operand(I, N, immedia
 violation("sdwa-operand", I) :- old_sdwa(I), set(I, "omod", Value), Value != 0.
 violation("sdwa-operand", I) :- old_sdwa(I), takes(I, N, "sdst", _), not special(I, N, "$vcc").
 
+% From gfx9 the field of a compare's result takes the place of the clamp bit.
+violation("immediate-range", I) :- is(I, "SDWA"), not old_sdwa(I), set(I, "clamp", (-1; 1)),
+    not takes(I, _, "dst_sel", _).
+
 reason("sdwa-constant", "LLVM allows only registers as the sources of an SDWA instruction").
 violation("sdwa-constant", I) :- is(I, "SDWA"), source(I, N), operand(I, N, immediate),
     not literal(I, N), not old_sdwa(I).

@@ -7,6 +7,8 @@ address offset may be written as a negative number too.
 
 from __future__ import annotations
 
+import re
+
 from verifier.target.subtarget import Target
 from verifier.target.tables import Opcode
 
@@ -14,8 +16,11 @@ _BITS = {
     "abid": 4, "attr": 6, "attrchan": 2, "bank_mask": 4, "bitop3": 8, "blgp": 3, "bound_ctrl": 1,
     "byte_sel": 2, "cbsz": 3, "clamp": 1, "dmask": 4, "en": 4, "format": 7, "high": 1,
     "offset0": 8, "offset1": 8, "omod": 2, "row_mask": 4, "scale_sel": 4, "tgt": 6, "waitexp": 3,
-    "waitvdst": 4, "waitvsrc": 1,
+    "waitvdst": 4, "waitvsrc": 1, "index_key_8bit": 2, "index_key_16bit": 1, "index_key_32bit": 1,
 }  # fmt: skip
+# The format of a matrix must be one whose elements fill the opcode's register tuple.
+_MATRIX_FORMATS = re.compile(r"F8F6F4_(f\d)_(f\d)")
+_FORMATS = {"f8": range(2), "f6": range(2, 4), "f4": range(4, 5)}
 _FLAT_BITS = {9: 13, 10: 12, 11: 13}  # with the sign
 _GFX12_BITS = 24
 
@@ -24,8 +29,18 @@ def field_range(target: Target, opcode: Opcode, name: str | None) -> range | Non
     """None where no limit is known."""
     if name == "offset":
         return _offsets(target, opcode)
-    if name == "simm16" and "SOPP" in opcode.flags:
-        return _either(16)
+    if name == "simm16":
+        return range(16) if opcode.name == "S_SET_GPR_IDX_MODE" else _either(16)
+    if name == "sdata":
+        return _either(5 if "PREFETCH" in opcode.name else 7)
+    if name == "src0" and opcode.name.startswith("S_") and "BARRIER" in opcode.name:
+        return range(-16, 65)  # an inline constant
+    if name == "gds" and (target.generation >= 12 or target.has("gfx90a-insts")):
+        return range(1)
+    if name in ("cbsz", "blgp") and (formats := _MATRIX_FORMATS.search(opcode.name)):
+        return _FORMATS[formats[1 + (name == "blgp")]]
+    if opcode.name.startswith("V_DIV_SCALE") and (name or "").endswith("_modifiers"):
+        return range(2)  # its carry takes the place of the bits for `abs`
     return _either(_BITS[name]) if name in _BITS else None
 
 

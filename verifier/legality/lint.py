@@ -60,6 +60,7 @@ STRICTER = frozenset(
         "vector-to-scalar-copy",
         "dpp-operand",
         "dpp-op-sel",
+        "atomic-return",
         "immediate-range",
         "offset-erratum",
         "offset-negative",

@@ -17,7 +17,7 @@ from verifier.target.tables import Opcode
 
 _SUBJECTS = (
     "operands", "classes", "copies", "ties", "literals", "bus", "sdwa", "dpp", "offsets", "vopd",
-    "packed",
+    "packed", "atomics",
 )  # fmt: skip
 _FILES = tuple(f"lint/{name}.lp" for name in _SUBJECTS)
 _ENCODINGS = frozenset(
@@ -26,7 +26,7 @@ _ENCODINGS = frozenset(
 _FEATURES = (
     "sdwa", "dpp", "dpp-src1-sgpr", "64-bit-literals", "gfx90a-insts", "gfx1250-insts",
     "flat-segment-offset-bug", "negative-scratch-offset-bug",
-    "negative-unaligned-scratch-offset-bug", "restricted-soffset",
+    "negative-unaligned-scratch-offset-bug", "restricted-soffset", "mfma-inline-literal-bug",
 )  # fmt: skip
 _REMEMBERED = 1 << 16  # instructions; a long log must not keep every line alive
 

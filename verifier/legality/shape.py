@@ -33,6 +33,7 @@ _SETTINGS = frozenset(
     ["clamp", "omod", "dst_sel", "dst_unused", "src0_sel", "src1_sel", "dpp_ctrl"]
 )
 _MODIFIERS = ("src0_modifiers", "src1_modifiers", "src2_modifiers")
+_ATOMIC = ("IsAtomicRet", "IsAtomicNoRet")
 _VALUES = ("source", "inline", "constant")
 _KINDS = {FrameIndex: "frame_index", BlockRef: "block", RegMask: "mask"}
 _MATRIX = ("V_WMMA_", "V_SWMMAC_")
@@ -96,8 +97,9 @@ def slots(target: Target, name: str) -> tuple[OperandSlot, ...]:
     for info in opcode.operands:
         takes = _takes(info.type, info.register_class)
         setting = info.name in _SETTINGS or (selects_halves and info.name in _MODIFIERS)
+        setting |= info.name == "cpol" and not opcode.flags.isdisjoint(_ATOMIC)
         holds = fields.field_range(target, opcode, info.name)
-        ignored = not (takes in _VALUES or setting or holds or info.name == "simm16")
+        ignored = not (takes in _VALUES or setting or holds)
         found.append(
             OperandSlot(info.name, takes, info.register_class, info.type, ignored, setting, holds)
         )
@@ -200,16 +202,14 @@ def _non_register(
 
 
 def _field(value: int, slot: OperandSlot) -> Other:
-    if slot.holds is not None and value not in slot.holds:
-        return Other("immediate", overflows=True)
+    overflows, setting = slot.holds is not None and value not in slot.holds, None
     if slot.setting:
-        return Other("immediate", max(-1, min(value, 1 << 16)))
-    if slot.name == "offset":
-        return Other("immediate", min(value, 1) if value >= 0 else -1 if value % 4 else -4)
-    if slot.name == "simm16":
-        starts = [start for start in _SHORT_RANGES if start <= value]
-        return Other("immediate", starts[-1] if starts else 1 << 16)
-    return _IMMEDIATE
+        setting = max(-1, min(value, 1 << 16))
+    elif slot.name == "offset":
+        setting = min(value, 1) if value >= 0 else -1 if value % 4 else -4
+    elif slot.name == "simm16":
+        setting = max((start for start in _SHORT_RANGES if start <= value), default=1 << 16)
+    return Other("immediate", setting, overflows=overflows)
 
 
 def _physical(instruction: Instruction) -> Iterator[tuple[int, Reg, tuple[str, ...]]]:
