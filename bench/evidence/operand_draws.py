@@ -80,8 +80,8 @@ def plain(opcode: Opcode, target: Target) -> Draw | None:
     operands: list[str] = []
     start = 8
     for n, info in enumerate(opcode.operands):
-        if info.tied_to is not None and info.tied_to < n:
-            operands.append(operands[info.tied_to])
+        if (tied := _tie(info, n)) is not None:
+            operands.append(operands[tied])
         elif info.register_class is None:
             packed = "VOP3P" in opcode.flags and "_PK_" in opcode.name and info.type == "INPUT_MODS"
             default = 8 if packed else _DEFAULTS.get(info.name or "", 0)
@@ -95,6 +95,12 @@ def plain(opcode: Opcode, target: Target) -> Draw | None:
             operands.append(name)
             start += -(-max(name.count("gpr"), 4) // 4) * 4 + 4 * second
     return Draw(opcode, tuple(operands))
+
+
+def _tie(info: OperandInfo, n: int) -> int | None:
+    """The accumulator of a dual instruction is its result, whether or not LLVM ties them."""
+    tied = {"src2X": 0, "src2Y": 1}.get(info.name or "", info.tied_to)
+    return tied if tied is not None and tied < n else None
 
 
 def _register(info: OperandInfo, target: Target, start: int, bank: str = "") -> str | None:
@@ -114,8 +120,8 @@ def variations(base: Draw, target: Target, random: Random) -> Iterator[Draw]:
     def with_(changes: dict[int, str], what: str, field: tuple[str, int] | None = None) -> Draw:
         operands = [changes.get(n, old) for n, old in enumerate(base.operands)]
         for n, info in enumerate(base.opcode.operands):
-            if info.tied_to is not None and info.tied_to < n:
-                operands[n] = operands[info.tied_to]
+            if (tied := _tie(info, n)) is not None:
+                operands[n] = operands[tied]
         return Draw(base.opcode, tuple(operands), what, field)
 
     def named_changes(chosen: dict[int, str | None]) -> Draw:
@@ -130,7 +136,7 @@ def variations(base: Draw, target: Target, random: Random) -> Iterator[Draw]:
     if "cpol" in base.opcode.index and "ATOMIC" in base.opcode.name:
         n = base.opcode.index["cpol"]
         yield with_({n: str(int(base.operands[n]) ^ 1)}, "the other return bit")
-    sources = [(n, x) for n, x in infos if _SOURCES.fullmatch(x.name or "") and x.tied_to is None]
+    sources = [(n, x) for n, x in infos if _SOURCES.fullmatch(x.name or "") and _tie(x, n) is None]
     for _ in range(4 * len(sources)):
         chosen = {n: _source(x, n, target, random) for n, x in sources if x.register_class}
         if any(chosen.values()):

@@ -262,6 +262,8 @@ def _dual_ports(opcode: Opcode) -> Iterator[str]:
         op = quote(opcode.name)
         for half, layout in zip("xy", layouts(opcode), strict=True):
             yield f"dual_port({op},{layout.destination},{half},result)."
+            if (accumulator := opcode.index.get(f"src2{half.upper()}")) is not None:
+                yield f"slot_tied({op},{accumulator},{layout.destination})."  # it is not encoded
             for port, source in enumerate(layout.sources):
                 yield f"dual_port({op},{source.value},{half},{port})."
 
