@@ -10,7 +10,7 @@ from collections.abc import Hashable
 from typing import NamedTuple
 
 from verifier import terms as t
-from verifier.contracts.stack import objects
+from verifier.contracts.stack import objects, room
 from verifier.contracts.stack.descriptors import expected_descriptors
 from verifier.contracts.stack.frame_pair import FramePair
 from verifier.contracts.stack.placed import placed_layouts
@@ -44,6 +44,7 @@ def frames_of(before: Function, after: Function, target: Target, options: Option
     for function in pair.functions:
         objects.require_sound_spills(function, survey(function, target))
     layouts = unplaced_layouts(pair) if pair.stage is FrameStage.EARLY else placed_layouts(pair)
+    pair.faults += room.untold_calls(pair)
     descriptors = expected_descriptors(pair)
     old, new = (_stack(pair, layout, descriptors) for layout in layouts)
     assumptions, fault = tuple(dict.fromkeys(pair.assumptions)), next(iter(pair.faults), None)

@@ -13,7 +13,7 @@ from verifier.isa.calls import Linkage
 from verifier.isa.inline_asm import Assembly, Constraints
 from verifier.lift.mir.modes import writes_mode
 from verifier.lift.mir.survey import Survey
-from verifier.mir.model import RegMask
+from verifier.mir.model import Operand, RegMask
 from verifier.target.subtarget import Target
 
 _JUMPING_RETURNS = frozenset({"S_SETPC_B64_return", "S_SETPC_B64"})
@@ -91,4 +91,24 @@ def assemblies(old: Survey, new: Survey, target: Target) -> tuple[Assembly, Asse
         and not (true.fixed <= stated.fixed and true.clobbers <= stated.clobbers)
     )
     changes = writes_mode(old, target) or writes_mode(new, target)
-    return Assembly(frozenset(), changes), Assembly(unstated, changes)
+    varied = frozenset(text for text, ways in _declarations(old).items() if len(ways) > 1)
+    return Assembly(frozenset(), changes, varied), Assembly(unstated, changes, varied)
+
+
+def lost_declaration(old: Survey, new: Survey) -> str | None:
+    """Assembly without effects is no event, so nothing else compares what it declares."""
+    known = _declarations(old)
+    for text, ways in _declarations(new).items():
+        for way in ways:
+            losses = (sorted(earlier - way) for earlier in known.get(text, ()))
+            if lost := min(losses, key=len, default=None):
+                return f"inline assembly no longer declares that {lost[0]}"
+    return None
+
+
+def _declarations(own: Survey) -> dict[Operand, list[frozenset[str]]]:
+    """The different ways in which each text is declared."""
+    found: dict[Operand, dict[frozenset[str], None]] = {}
+    for each in own.each(inline_asm.OPCODES):
+        found.setdefault(each.operands[0], {})[inline_asm.declarations(each)] = None
+    return {text: list(ways) for text, ways in found.items()}

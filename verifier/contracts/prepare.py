@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from verifier.contracts import convention, entry, fences, frames
+from verifier.contracts import convention, entry, fences, frames, linkage
 from verifier.contracts.claims import MirFacts
 from verifier.contracts.phases import phases
 from verifier.lift.mir.program import program_of
+from verifier.lift.mir.survey import survey
 from verifier.mir.model import Function
 from verifier.program.pair import Pair
 from verifier.results import Options
@@ -29,6 +30,6 @@ def prepare(before: Function, after: Function, target: Target, options: Options)
         *convention.preserved_registers(before, after, target, options),
         entry.assumptions(before, after, target, options),
         (*unfenced, *unchecked, *framing.unchecked),
-        framing.fault,
+        framing.fault or linkage.lost_declaration(survey(before), survey(after)),
         guess,
     )

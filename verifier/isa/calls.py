@@ -160,7 +160,7 @@ class Linkage:
         """A physical result has the number of its register, in whatever order the call lists it."""
         defs = observe.defined(lifter)
         given = [reg for reg in defs if reg.implicit and reg.name not in _NO_RESULTS]
-        words = observe.results(lifter, given)
+        words = observe.results(lifter, given, in_place=not self.by_position)
         units = [x.register for reg in given for x in lifter.span(reg).locations]
         if self.results and not self.by_position:
             others = count(len(self.results))
@@ -171,6 +171,8 @@ class Linkage:
 
     def _declared(self, call: Instruction, target: Target) -> frozenset[str]:
         declared, mask = _constants(call), _mask(call)
+        links = (x for x in call.registers() if x.is_def and not (x.implicit or x.virtual))
+        declared |= {f"its link is in {link.name}" for link in links}
         if observe.defines_mode(call):
             declared |= {"it may change MODE"}
         if not self.declares_mask:

@@ -18,6 +18,7 @@ from verifier.isa.lifter import Lifter
 from verifier.mir.model import Imm, Instruction, Operand, Reg, Symbol
 from verifier.program.effect import Channel, Event, Observed, Space
 from verifier.program.location import EXEC, MODE, Location
+from verifier.target import registers
 from verifier.terms import Term, ops
 
 OPCODES = frozenset({"INLINEASM"})
@@ -31,7 +32,7 @@ _DECLARED = {
     _MAY_STORE: "it may store",
     _CONVERGENT: "it is convergent",
 }
-_EARLY_OUTPUT, _CLOBBER = 3, 4
+_CLOBBER = 4
 _TIED = 1 << 31
 _STATE = ("$exec", "$mode")
 
@@ -93,6 +94,7 @@ class Assembly:
 
     known: frozenset[Constraints] = frozenset()  # true of their texts, though not stated here
     mode_changes: bool = False  # so what a text computes may depend on where it stands
+    varied: frozenset[Operand] = frozenset()  # texts that are declared in more than one way
 
     def __call__(self, lifter: Lifter) -> None:
         text = lifter.operand(0)
@@ -104,11 +106,10 @@ class Assembly:
         operands = _operands(lifter, true)
         pure = not effects & (_SIDE_EFFECTS | _MAY_LOAD | _MAY_STORE)
         if pure and (operands.outputs or operands.state or not operands.inputs):
-            # With no event to show that a clobber is missing, the results are not the same.
-            exact = true.clobbers <= stated.clobbers
-            self._compute(lifter, name, operands, bool(effects & _CONVERGENT), exact)
+            self._compute(lifter, name, operands, bool(effects & _CONVERGENT))
             return
-        seen, declares = _observed(lifter, operands.inputs), frozenset(_declared(lifter, stated))
+        seen = _observed(lifter, operands.inputs)
+        declares = declarations(lifter.instruction).union(_banks(lifter))
         if pure:
             lifter.event = Event(name, seen, (), Channel.KEEP, needs_lanes=True, declares=declares)
             return
@@ -124,15 +125,16 @@ class Assembly:
             declares=declares,
         )
 
-    def _compute(
-        self, lifter: Lifter, name: str, operands: _Operands, convergent: bool, exact: bool
-    ) -> None:
+    def _compute(self, lifter: Lifter, name: str, operands: _Operands, convergent: bool) -> None:
+        form = _banks(lifter)
+        if lifter.operand(0) in self.varied:
+            form += sorted(declarations(lifter.instruction))
         given = [_values(lifter, operand) for operand in operands.inputs]
         common = [lifter.held(x, whole=True) for x in operands.state]
         if self.mode_changes:
             common.append(observe.perhaps_mode(lifter).value)
-        if not exact:
-            common.append(t.apply(t.Operation("assembly that lost a clobber"), 32, t.const(0)))
+        if _reads_exec(lifter.instruction):
+            common.append(observe.perhaps_exec(lifter).value)
         by_lane = [t.LANE, *(word for words, _ in given for word in words), *common]
         across = [t.const(0), *common]
         for words, varies in given:
@@ -148,10 +150,10 @@ class Assembly:
             if span.vector:
                 arguments = [t.LANE, *across] if convergent else by_lane
             count = len(span.locations)
-            words = [_some(f"{name} {position}.{n}", arguments) for n in range(count)]
+            words = [_some(f"{name} {position}.{n}", form, arguments) for n in range(count)]
             observe.write_words(lifter, reg, words)
         for location in operands.state:
-            lifter.write(Reg(location.register), _some(f"{name} {location}", across))
+            lifter.write(Reg(location.register), _some(f"{name} {location}", form, across))
 
 
 def _operands(lifter: Lifter, true: Constraints) -> _Operands:
@@ -191,27 +193,46 @@ def _placed(slots: list[_Slot], fixed: dict[int, str]) -> list[Operand]:
     return placed
 
 
-def _declared(lifter: Lifter, stated: Constraints) -> Iterator[str]:
-    slots, _, rest = _groups(lifter.instruction)
-    yield from (text for bit, text in _DECLARED.items() if lifter.immediate(1) & bit)
+def declarations(instruction: Instruction) -> frozenset[str]:
+    """What later passes are told of the text. A rewrite may add to it, and take nothing away."""
+    return frozenset(_declared(instruction))
+
+
+def _declared(instruction: Instruction) -> Iterator[str]:
+    (slots, _, rest), stated = _groups(instruction), constraints(instruction)
+    for effects in (x.value for x in instruction.operands[1:2] if isinstance(x, Imm)):
+        yield from (text for bit, text in _DECLARED.items() if effects & bit)
+    yield f"the number of its operands is {len(slots)}"
     yield from (f"it may overwrite {name}" for name in stated.clobbers)
     yield from (f"operand {n} is {name}" for n, name in stated.fixed)
-    for n, reg in enumerate(x for x in rest if x.is_def and x.name.startswith("$")):
-        if all(not isinstance(x, Reg) or _apart(lifter, x, reg) for x, _, _ in slots):
+    if _reads_exec(instruction):
+        yield "it reads EXEC"
+    named = {unit for x, _, _ in slots if isinstance(x, Reg) for unit in registers.units(x.name)}
+    for n, reg in enumerate(x for x in rest if x.is_def and not x.virtual):
+        if named.isdisjoint(registers.units(reg.name)):
             yield f"it defines {reg.name} as its implicit result {n}"
     for n, (operand, flag, _) in enumerate(slots):
+        # The register allocator goes by the operand's own flags.
         if not isinstance(operand, Reg):
             yield f"operand {n} is a constant"
-            continue
-        yield f"operand {n} is a {'vector' if lifter.span(operand).vector else 'scalar'} register"
-        if flag & 7 == _EARLY_OUTPUT:
+        elif operand.early_clobber:
             yield f"operand {n} is written before the inputs are read"
+        elif operand.tied is not None:
+            yield f"operand {n} shares the register of a result"
         if flag & _TIED:
             yield f"operand {n} is tied"
 
 
-def _apart(lifter: Lifter, one: Reg, other: Reg) -> bool:
-    return set(lifter.span(one).locations).isdisjoint(lifter.span(other).locations)
+def _reads_exec(instruction: Instruction) -> bool:
+    return any(x.name.startswith("$exec") and not x.is_def for x in _groups(instruction)[2])
+
+
+def _banks(lifter: Lifter) -> list[str]:
+    return [
+        f"operand {n} is a {'vector' if lifter.span(operand).vector else 'scalar'} register"
+        for n, (operand, _, _) in enumerate(_groups(lifter.instruction)[0])
+        if isinstance(operand, Reg)
+    ]
 
 
 def _values(lifter: Lifter, operand: Operand) -> tuple[list[Term], bool]:
@@ -230,11 +251,14 @@ def _observed(lifter: Lifter, inputs: list[Operand]) -> tuple[Observed, ...]:
     return (*observe.by_position(lifter, inputs), *high)
 
 
-def _some(name: str, arguments: list[Term]) -> Term:
-    """LLVM may assume nothing of the text, so any one function will do for a counterexample."""
-    if any(argument.op is ops.WAVE for argument in arguments):
-        return t.apply(t.Operation(name), 32, *arguments)
-    return t.apply(t.Operation(name, evaluate=partial(_mix, name)), 32, *arguments)
+def _some(name: str, form: list[str], arguments: list[Term]) -> Term:
+    """LLVM may assume nothing of the text, so any one function will do for a counterexample.
+
+    In another form the text may or may not compute the same: that bars a proof, and no more.
+    """
+    whole = any(argument.op is ops.WAVE for argument in arguments)
+    evaluate = None if whole else partial(_mix, name)
+    return t.apply(t.Operation(f"{name} ({', '.join(form)})", evaluate=evaluate), 32, *arguments)
 
 
 def _mix(name: str, *arguments: Any) -> list[int]:

@@ -92,8 +92,13 @@ def by_unit(lifter: Lifter, regs: Iterable[Reg]) -> list[Observed]:
     return list(seen.values())
 
 
-def results(lifter: Lifter, regs: Iterable[Reg], whole: bool = False) -> tuple[Returned, ...]:
-    """Write each register with new placeholders, for an event to fill."""
+def results(
+    lifter: Lifter, regs: Iterable[Reg], whole: bool = False, in_place: bool = False
+) -> tuple[Returned, ...]:
+    """Write each register with new placeholders, for an event to fill.
+
+    With `in_place` a placeholder stands for a whole unit, of which a high half gets the high bits.
+    """
     placeholders: list[tuple[Term, bool]] = []
     for reg in regs:
         span = lifter.span(reg)
@@ -103,6 +108,8 @@ def results(lifter: Lifter, regs: Iterable[Reg], whole: bool = False) -> tuple[R
             continue
         words = [lifter.placeholder() for _ in span.locations]
         placeholders += [(word, span.vector) for word in words]
+        if in_place and span.shift:
+            words = [t.lshr(word, span.shift) for word in words]
         write_words(lifter, reg, words, whole)
     return in_order(placeholders)
 

@@ -7,13 +7,19 @@ lifetime, which is how LLVM takes it too; until its first use it holds nothing.
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 
 from verifier.errors import Undecided
 from verifier.flow import dataflow
-from verifier.lift.mir.stack.survey import survey
-from verifier.mir.model import FrameIndex, Function
+from verifier.lift.mir.stack.survey import CALLS, survey
+from verifier.mir.model import FrameIndex, Function, Instruction
 from verifier.target.subtarget import Target
+
+_MARKERS = {"LIFETIME_START": True, "LIFETIME_END": False}
+_REACHING = (0, 5)  # the flat and the private address space
+# By whether it names the object, and by the states that the object may be in: True is alive.
+_Accesses = Counter[tuple[bool, frozenset[bool]]]
 
 
 def merged(before: Function, after: Function, target: Target) -> dict[str, str]:
@@ -29,6 +35,63 @@ def merged(before: Function, after: Function, target: Target) -> dict[str, str]:
         if moves.get(one, one) == moves.get(other, other):
             raise Undecided(f"{one} and {other} share a place, though both may be live")
     return moves
+
+
+def shortened(before: Function, after: Function, target: Target) -> Iterator[str]:
+    """Outside its lifetime an object's bytes may be another's, so no access may come to be there.
+
+    Passes copy and delete blocks, so one has moved only if there are more outside and fewer inside.
+    """
+    if not (marked := _marked(after)):
+        return
+    escaping = survey(before, target).escaping | survey(after, target).escaping
+    for name in sorted(marked):
+        old, new = (_accesses(x, name, name in escaping) for x in (before, after))
+        for outside in ({frozenset({False})}, {frozenset({False}), frozenset({False, True})}):
+            moved = all(
+                any((states in outside) == side for _, states in change)
+                for side, change in ((True, new - old), (False, old - new))
+            )
+            had, has = (any(x[True, states] for states in outside) for x in (old, new))
+            if moved or (has and not had):
+                yield f"AFTER may access {name} outside its lifetime"
+
+
+def _objects(instruction: Instruction) -> set[str]:
+    return {x.name for x in instruction.operands if isinstance(x, FrameIndex)}
+
+
+def _marked(function: Function) -> set[str]:
+    return {name for x in function.instructions() if x.opcode in _MARKERS for name in _objects(x)}
+
+
+def _accesses(function: Function, name: str, escapes: bool) -> _Accesses:
+    blocks = {block.number: block for block in function.blocks}
+    found: dict[int, _Accesses] = {}
+
+    def transfer(number: int, states: frozenset[bool]) -> frozenset[bool]:
+        found[number] = Counter()
+        for instruction in blocks[number].instructions:
+            opcode, named = instruction.opcode, name in _objects(instruction)
+            if opcode in _MARKERS:
+                states = frozenset({_MARKERS[opcode]}) if named else states
+            elif any(x.base == name for x in instruction.memory):
+                found[number][True, states] += 1
+            elif (named or escapes) and may_reach_stack(instruction):
+                found[number][named, states] += 1
+        return states
+
+    successors = {number: block.successors for number, block in blocks.items()}
+    start = {function.blocks[0].number: frozenset({name not in _marked(function)})}
+    dataflow.forward(successors, start, transfer, frozenset.union)
+    return sum(found.values(), Counter())
+
+
+def may_reach_stack(instruction: Instruction) -> bool:
+    if instruction.memory:
+        return any(x.address_space in _REACHING for x in instruction.memory)
+    opcode = instruction.opcode
+    return opcode in CALLS or opcode.startswith(("BUFFER_", "SCRATCH_", "FLAT_", "INLINEASM"))
 
 
 def _uses(function: Function) -> Iterator[str]:

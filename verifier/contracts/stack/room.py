@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterator, Mapping
 
 from verifier import terms as t
-from verifier.contracts.stack import objects
+from verifier.contracts.stack import lifetimes, objects
 from verifier.contracts.stack.frame_pair import ALIGNMENT, ALL_ABOVE, FramePair, aligned
 from verifier.lift.mir.stack.layout import Layout, Placed
 from verifier.lift.mir.stack.survey import survey
@@ -90,6 +90,26 @@ def lost_room(pair: FramePair, partners: Mapping[str, str]) -> Iterator[str]:
             yield f"AFTER's frame does not align {name} to {old.align} bytes"
 
 
+def _strays(function: Function) -> bool:
+    """May an access reach bytes of the frame that belong to no declared object?"""
+    return any(
+        not x.memory or any(claim.base not in function.frame.objects for claim in x.memory)
+        for x in function.instructions()
+        if lifetimes.may_reach_stack(x)
+    )
+
+
+def untold_calls(pair: FramePair) -> Iterator[str]:
+    """LLVM goes by these fields when it makes room for callees, and counts what they use."""
+    found = survey(pair.after, pair.target)
+    tail_calls = any(name.startswith("SI_TCRETURN") for name in found.opcodes)
+    needed = {"hasCalls": found.calls, "adjustsStack": found.adjusts, "hasTailCall": tail_calls}
+    for key in (key for key, holds in needed.items() if holds and pair.after.form == "yaml"):
+        old, new = (str(x.frame.info.get(key)).lower() == "true" for x in pair.functions)
+        if old and not new:
+            yield f"AFTER still makes a call, but its frameInfo loses {key}"
+
+
 def new_faults(pair: FramePair, old: Layout, new: Layout) -> Iterator[str]:
     """Of a frame that was laid out already. An address may be any number by now, so none moves."""
     if pair.before.frame == pair.after.frame and old.room == new.room and old.own == new.own:
@@ -99,6 +119,9 @@ def new_faults(pair: FramePair, old: Layout, new: Layout) -> Iterator[str]:
             yield f"AFTER's frame moves, shrinks or drops {name}"
     known = faults(pair, pair.before, old)
     yield from (text for key, text in faults(pair, pair.after, new).items() if key not in known)
+    was, size = stated_size(pair.before), _size(pair, pair.after)
+    if was is not None and size is not None and size < was and _strays(pair.after):
+        yield f"AFTER's stack size falls from {was} to {size} bytes, and an access names no object"
     if objects.grows(pair.after, survey(pair.after, pair.target)):
         growth, had = pair.prologue(pair.after).growth >> pair.shift, set(old.slots.values())
         for name, end in ends(pair, pair.after, new).items():

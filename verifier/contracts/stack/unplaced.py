@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 
 from verifier import terms as t
-from verifier.contracts.stack import objects
+from verifier.contracts.stack import lifetimes, objects
 from verifier.contracts.stack.frame_pair import ALIGNMENT, ALL_ABOVE, IN_BOUNDS, START, FramePair
 from verifier.contracts.stack.hidden import kept_in_locations
 from verifier.lift.mir.stack.layout import Layout, Placed
@@ -23,6 +23,7 @@ def unplaced_layouts(pair: FramePair) -> tuple[Layout, Layout]:
     partners = objects.partners(pair.before, pair.after, pair.target)
     items = objects.addressed(pair.before, pair.after, pair.target, partners)
     pair.faults += _shrunk(pair, partners)
+    pair.faults += lifetimes.shortened(pair.before, pair.after, pair.target)
     places, sample = _places(pair, items)
     layouts = _layout(pair, pair.before, partners, places), _layout(pair, pair.after, {}, places)
     if items:
