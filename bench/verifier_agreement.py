@@ -20,7 +20,6 @@ from pathlib import Path
 
 from verifier.errors import InputError
 from verifier.legality.lint import STRICTER, lint
-from verifier.legality.waits import compare
 from verifier.llvm.llc import find_llc
 from verifier.llvm.log import read_stages
 from verifier.mir.reader import Parser
@@ -102,7 +101,7 @@ def pipelines(options: argparse.Namespace) -> bool:
                 continue  # the file uses what this target lacks
             compiled += 1
             for history in read_stages(log.name):
-                for n, (pass_name, function) in enumerate(history):
+                for pass_name, function in history:
                     where = f"{mcpu} {level} {pass_name} {path.name}"
                     start = time.process_time()
                     violations = lint(function, target, pass_name=pass_name)
@@ -110,8 +109,6 @@ def pipelines(options: argparse.Namespace) -> bool:
                     stages += 1
                     instructions += sum(len(block.instructions) for block in function.blocks)
                     show(where, violations, alarms)
-                    if n and (lost := compare(history[n - 1][1], function, target).weakened):
-                        print(f"note: {where}: {lost}")
     print(f"{compiled} compilations, {stages} stages, {instructions} instructions")
     print(f"{400_000 * seconds / max(instructions, 1):.1f} ms of CPU for 400 instructions")
     print(f"alarms: {dict(alarms) or 'none'}")

@@ -16,7 +16,7 @@ EXACT, APPROXIMATE, UNINTERPRETED, EVENT, REFUSED = KINDS = (
 _RAN = Path(__file__).with_name("ran_against_lli.txt")
 _HEADING = "# Version 1. Written by `python bench/oracles.py lli --record`.\n"
 _APPROXIMATE = re.compile(r"V_(S_)?(RCP(_IFLAG)?|RSQ|SQRT|EXP|LOG|SIN|COS|DIV_[A-Z]+)_F\d\d")
-# `semantics.build` gives these their meaning, which depends on the blocks around them.
+# `lift.mir.build` gives these their meaning, which depends on the blocks around them.
 _STRUCTURAL = re.compile(
     r"PHI|SI_(IF|ELSE|LOOP|IF_BREAK|END_CF|WHOLE_WAVE_FUNC_RETURN|TCRETURN_GFX_WholeWave)"
     r"|SI_CS_CHAIN_TC_W\d\d"
@@ -26,7 +26,7 @@ _MEMORY |= dict.fromkeys(("BUFFER", "TBUFFER"), "buffers")
 
 
 def family_of(opcode: str, target: Target) -> tuple[str, str]:
-    """The family that lifts it, tried in the order of `semantics.lift`, and one of KINDS."""
+    """The family that lifts it, tried in the order of `isa.effects.meaning_of`, and one of KINDS."""
     flags = target.opcode(opcode).flags
     if _STRUCTURAL.fullmatch(opcode):
         return "control flow", EXACT
