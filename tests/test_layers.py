@@ -4,6 +4,7 @@ import ast
 import re
 import subprocess
 import sys
+from collections import Counter
 from functools import cache
 from pathlib import Path
 
@@ -163,3 +164,17 @@ def test_no_cache_outlives_a_checker_with_a_function_in_it():
         and editable & {ast.unparse(y.annotation) for y in x.args.args if y.annotation}
     ]
     assert found == []
+
+
+def test_lifting_sees_one_function_and_no_pass():
+    lifting = modules_of("isa", "lift")
+    assert not any(x[-1] == "Options" for path in lifting for x in imports(path))
+    for path, node in nodes(lifting, ast.FunctionDef):
+        types = [ast.unparse(x.annotation) for x in node.args.args if x.annotation]
+        names = {x.arg for x in node.args.args}
+        assert types.count("Function") <= 1 and "pass_name" not in names, f"{path}: {node.name}"
+
+
+def test_no_class_name_is_defined_twice():
+    names = Counter(x.name for _, x in nodes(MODULES, ast.ClassDef))
+    assert [name for name, count in names.items() if count > 1] == []

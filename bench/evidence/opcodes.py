@@ -26,7 +26,7 @@ _MEMORY |= dict.fromkeys(("BUFFER", "TBUFFER"), "buffers")
 
 
 def family_of(opcode: str, target: Target) -> tuple[str, str]:
-    """The family that lifts it, tried in the order of `isa.effects.meaning_of`, and one of KINDS."""
+    """The family that lifts it, tried in the order of `meaning_of`, and one of KINDS."""
     flags = target.opcode(opcode).flags
     if _STRUCTURAL.fullmatch(opcode):
         return "control flow", EXACT

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
+from verifier import terms as t
 from verifier.contracts.stack import objects
 from verifier.contracts.stack.frame_pair import FramePair
 from verifier.contracts.stack.stage import FrameStage
@@ -9,9 +12,9 @@ from verifier.errors import Undecided
 from verifier.isa.lifter import DESCRIPTOR_WORDS
 from verifier.isa.memory.flat import FLAT_SCRATCH, scratch_units
 from verifier.lift.mir.stack import prologue
-from verifier.lift.mir.stack.survey import PLACEHOLDER, descriptor, survey
+from verifier.lift.mir.stack.survey import PLACEHOLDER, descriptor, live_in, survey
 from verifier.mir.model import Function
-from verifier.target import registers
+from verifier.target import abi, registers
 from verifier.terms import Term
 
 _UNCHECKED_SET_UP = "the entry point's prologue sets up its scratch rightly"
@@ -53,7 +56,7 @@ def _descriptor(pair: FramePair, old: _Units, new: _Units, key: str) -> _Words:
         return _set_up(pair, pair.before, old, trusted=False)
     words: _Words | None = None
     if len(new) == 4 or pair.target.generation > 8:
-        words = prologue.for_this_wave(pair.before, pair.after, key, len(new), pair.scalar)
+        words = _for_this_wave(pair.before, pair.after, key, len(new), pair.scalar)
     words = words or _set_up(pair, pair.after, new, trusted=True)
     if not words and survey(pair.before, pair.target).calls and len(new) == 4:
         raise Undecided("the scratch descriptor that a callee is given comes from memory")
@@ -75,3 +78,37 @@ def _units(register: str) -> _Units:
     if register == PLACEHOLDER:
         return tuple(map(str, DESCRIPTOR_WORDS))
     return registers.units(register) if register else ()
+
+
+def _preloaded(before: Function, after: Function, key: str, count: int) -> tuple[str, ...]:
+    """The registers in which the hardware hands an entry point a value for its prologue.
+
+    `key` is the value's name in `argumentInfo`. A dump has none, but there the prologue's inputs
+    are the live-ins that it adds, and their widths tell them apart.
+    """
+    stated = after.info.get("argumentInfo")
+    if isinstance(stated, dict):
+        names = [str(stated[key].get("reg", ""))] if isinstance(stated.get(key), dict) else []
+    else:
+        old = live_in(before)
+        names = [name for name in after.liveins if old.isdisjoint(registers.units(name))]
+        if count == 4 and abi.SCRATCH_DESCRIPTOR in after.liveins:
+            names = [abi.SCRATCH_DESCRIPTOR]
+    fitting = [registers.units(name) for name in names if len(registers.units(name)) == count]
+    return fitting[0] if len(fitting) == 1 and live_in(after).issuperset(fitting[0]) else ()
+
+
+def _for_this_wave(
+    before: Function, after: Function, key: str, count: int, initial: Callable[[str], Term]
+) -> tuple[Term, ...] | None:
+    """The dispatch's descriptor or flat scratch base, with this wave's offset added, as on HSA."""
+    source = _preloaded(before, after, key, count)
+    offset = _preloaded(before, after, "privateSegmentWaveByteOffset", 1)
+    triple = after.ir.module.triple if after.ir else ""
+    if not source or not offset or "amdhsa" not in triple:
+        return None
+    if count == 2 and source[0] in live_in(before) and not prologue.sets_flat_scratch(after):
+        return None  # it was on offer, and the prologue had no need of it
+    words = [initial(unit) for unit in source]
+    start = t.add64(t.concat(*words[:2]), t.zext(initial(offset[0]), 64))
+    return (*t.halves(start), *words[2:])

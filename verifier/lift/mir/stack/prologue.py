@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from verifier import terms as t
 from verifier.errors import Undecided
 from verifier.isa.effects import lift
 from verifier.isa.lifter import Context
 from verifier.isa.memory.flat import FLAT_SCRATCH
-from verifier.lift.mir.stack.survey import descriptor, live_in
+from verifier.lift.mir.stack.survey import descriptor
 from verifier.mir.model import Function, Imm, Instruction, Reg
 from verifier.program.effect import Effect, Mode
 from verifier.target import abi, registers
@@ -83,7 +82,7 @@ def set_up(
     return known if len(known) == len(units) else None
 
 
-def _sets_flat_scratch(function: Function) -> bool:
+def sets_flat_scratch(function: Function) -> bool:
     return any(_may_set(x, FLAT_SCRATCH) for x in function.blocks[0].instructions)
 
 
@@ -107,37 +106,3 @@ def _apply(effect: Effect, values: dict[str, Term | None], initial: Callable[[st
         values[location.name] = (
             substitute(value, known, PLACEHOLDER) if complete and not masked else None
         )
-
-
-def preloaded(before: Function, after: Function, key: str, count: int) -> tuple[str, ...]:
-    """The registers in which the hardware hands an entry point a value for its prologue.
-
-    `key` is the value's name in `argumentInfo`. A dump has none, but there the prologue's inputs
-    are the live-ins that it adds, and their widths tell them apart.
-    """
-    stated = after.info.get("argumentInfo")
-    if isinstance(stated, dict):
-        names = [str(stated[key].get("reg", ""))] if isinstance(stated.get(key), dict) else []
-    else:
-        old = live_in(before)
-        names = [name for name in after.liveins if old.isdisjoint(registers.units(name))]
-        if count == 4 and abi.SCRATCH_DESCRIPTOR in after.liveins:
-            names = [abi.SCRATCH_DESCRIPTOR]
-    fitting = [registers.units(name) for name in names if len(registers.units(name)) == count]
-    return fitting[0] if len(fitting) == 1 and live_in(after).issuperset(fitting[0]) else ()
-
-
-def for_this_wave(
-    before: Function, after: Function, key: str, count: int, initial: Callable[[str], Term]
-) -> tuple[Term, ...] | None:
-    """The dispatch's descriptor or flat scratch base, with this wave's offset added, as on HSA."""
-    source = preloaded(before, after, key, count)
-    offset = preloaded(before, after, "privateSegmentWaveByteOffset", 1)
-    triple = after.ir.module.triple if after.ir else ""
-    if not source or not offset or "amdhsa" not in triple:
-        return None
-    if count == 2 and source[0] in live_in(before) and not _sets_flat_scratch(after):
-        return None  # it was on offer, and the prologue had no need of it
-    words = [initial(unit) for unit in source]
-    start = t.add64(t.concat(*words[:2]), t.zext(initial(offset[0]), 64))
-    return (*t.halves(start), *words[2:])
