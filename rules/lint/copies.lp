@@ -1,5 +1,5 @@
 % The instructions that only move values, and have no classes in the tables.
-% Needs: COPY" "PHI" "REG_SEQUENCE" "INSERT_SUBREG"
+% Needs: COPY" "PHI" "REG_SEQUENCE" _SUBREG" "SUBREG_TO_REG" WQM" WWM" "COPY_TO_REGCLASS"
 
 copy(I) :- instruction(I, "COPY").
 copy(I) :- instruction(I, "WWM_COPY").
@@ -29,7 +29,11 @@ reason("vector-to-scalar-copy", "no instruction copies a vector register to an S
 violation("vector-to-scalar-copy", I) :- narrows(I, N), physical(I, 0), physical(I, N).
 % Selection leaves such moves of virtual registers for si-fix-sgpr-copies, which must remove them.
 violation("vector-to-scalar-copy", I) :- narrows(I, N), not undef(I, N), stage(uniform_scalars).
-narrows(I, N) :- moved(I, N), scalar(I, 0), bank(I, N, (vgpr; agpr)), not bank(I, N, sgpr),
+carried(I, N) :- moved(I, N).
+carried(I, N) :- operand(I, N, use), not implicit(I, N), instruction(I, ("WQM"; "SOFT_WQM";
+    "STRICT_WQM"; "STRICT_WWM"; "PRED_COPY"; "COPY_TO_REGCLASS"; "SUBREG_TO_REG";
+    "EXTRACT_SUBREG"; "INSERT_SUBREG")).
+narrows(I, N) :- carried(I, N), scalar(I, 0), bank(I, N, (vgpr; agpr)), not bank(I, N, sgpr),
     not bits(I, N, 1), not compares_lanes(I).
-scalar(I, 0) :- moved(I, _), bank(I, 0, sgpr), not bank(I, 0, vgpr), not bank(I, 0, agpr),
+scalar(I, 0) :- carried(I, _), bank(I, 0, sgpr), not bank(I, 0, vgpr), not bank(I, 0, agpr),
     not bits(I, 0, 1).

@@ -92,8 +92,8 @@ REPLACES_DESTINATION = (
         "the manuals' pseudocode: a result of 32 or 64 bits",
     ),
     Exemption(
-        r"V_PK_\w+|V_CVT(_SCALEF32)?(_SR)?_PK_B?F16_\w+",
-        "the manuals' pseudocode: two results of 16 bits",
+        r"V_PK_\w+|V_CVT(_SCALEF32)?(_SR)?_PK(_B?F16|8_FP4)_\w+",
+        "the manuals' pseudocode: the packed results make up a word",
     ),
     Exemption(r"DS_SWIZZLE_B32", "the manuals' pseudocode: it moves whole words"),
     Exemption(r"V_(MFMA|SMFMAC|WMMA|SWMMAC)_\w+", "the accumulator is an operand"),

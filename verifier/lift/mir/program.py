@@ -11,6 +11,7 @@ from verifier.isa import float_mode
 from verifier.isa.indirect import INDEX_MODE
 from verifier.isa.lifter import units
 from verifier.isa.signals import BARRIERS
+from verifier.isa.wholewave import MARKERS
 from verifier.lift.mir.build import build
 from verifier.lift.mir.exits import with_exit_blocks
 from verifier.lift.mir.phase import Phase
@@ -26,7 +27,7 @@ from verifier.terms.node import UNDEFINED, VARYING, Table, memoized
 
 Initial = Callable[[Location], Term]  # of physical registers and spill slots
 
-_MOVES = frozenset({"COPY", "PHI", "REG_SEQUENCE", "INSERT_SUBREG"})
+_MOVES = MARKERS | {"COPY", "PHI", "REG_SEQUENCE", "INSERT_SUBREG", "SUBREG_TO_REG"}
 _OF_VIRTUAL = (Storage.VIRTUAL, Storage.PHI)
 _UNDEFINED_AT_ENTRY = Table[tuple[Location, str | None], Term]()
 
