@@ -79,7 +79,7 @@ READS_OWN_LANE = (
     ),
     Exemption(
         r"V_INTERP_(MOV|P1|P1LL|P1LV|P2)_F\d\d(_16bank|_opsel|_gfx9)?",
-        "Vega 10.3.2: the parameters come from LDS",
+        "the manuals' pseudocode: the parameters come from LDS",
     ),
 )
 
