@@ -7,6 +7,7 @@ the pair that it ends and for the pair that it begins.
 from __future__ import annotations
 
 from verifier.contracts import frames, linkage
+from verifier.errors import Undecided
 from verifier.flow.cfg import structure
 from verifier.isa import hardware
 from verifier.isa.lifter import POLLED
@@ -34,6 +35,8 @@ def phases(
 ) -> tuple[Phase, Phase, tuple[str, ...]]:
     """The settings of the two versions, and what they leave unchecked."""
     old, new, pass_name = survey(before), survey(after), options.pass_name
+    if target.generation >= 12 and _scheduling_modes(new) > _scheduling_modes(old):
+        raise Undecided("AFTER sets the expert scheduling mode, whose waits are not checked")
     frame = frames.stage_of(before, after, target, options)
     framed = frame in (frames.FrameStage.LAYING, frames.FrameStage.LAID)
     dropped, unchecked = _dropped(old, new, pass_name)
@@ -129,6 +132,11 @@ def _polls(function: Function) -> list[bool]:
         for instruction in block.instructions
         if any(reg.name == POLLED for reg in instruction.registers())
     ]
+
+
+def _scheduling_modes(own: Survey) -> int:
+    fields = map(hardware.field_of, own.each(hardware.SETTERS))
+    return sum(field.register == hardware.SCHEDULING_MODE_ID for field in fields)
 
 
 def _priorities(own: Survey) -> list[object]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from verifier.contracts import convention, entry, fences, frames, linkage
+from verifier.contracts import convention, entry, fences, frames, linkage, preloading
 from verifier.contracts.claims import MirFacts
 from verifier.contracts.phases import phases
 from verifier.lift.mir.program import program_of
@@ -19,6 +19,7 @@ def prepare(before: Function, after: Function, target: Target, options: Options)
     What is learnt of the functions stays in the active term context, so they may not be edited
     while that is in use.
     """
+    before, unstated = preloading.align(before, after)
     before, after, unfenced, guess = fences.align(before, after, target, options.pass_name)
     first, second, unchecked = phases(before, after, target, options)
     framing = frames.frames_of(before, after, target, options)
@@ -29,7 +30,7 @@ def prepare(before: Function, after: Function, target: Target, options: Options)
         MirFacts(before.ir),
         *convention.preserved_registers(before, after, target, options),
         entry.assumptions(before, after, target, options),
-        (*unfenced, *unchecked, *framing.unchecked),
+        (*unstated, *unfenced, *unchecked, *framing.unchecked),
         framing.fault or linkage.lost_declaration(survey(before), survey(after)),
         guess,
     )

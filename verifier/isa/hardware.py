@@ -17,6 +17,7 @@ from verifier.terms import Term
 
 _MODE_ID = 1
 _APERTURES_ID = 15
+SCHEDULING_MODE_ID = 26  # from gfx12 on
 _FLAT_SCRATCH_IDS = {20: physical("$flat_scr_lo"), 21: physical("$flat_scr_hi")}
 _MODE_FIELDS = {"S_ROUND_MODE": 0, "S_DENORM_MODE": 4}
 SETTERS = frozenset(
@@ -157,9 +158,10 @@ def _relative_pseudo(lifter: Lifter) -> None:
     RelativeAddress(lifter.register(0), lifter.operand(1), lifter.operand(2), distances)(lifter)
 
 
-def _group_size(lifter: Lifter) -> None:
-    """It depends on the layout of LDS, which MIR does not show."""
-    lifter.write(0, t.apply(t.Operation("GET_GROUPSTATICSIZE"), 32, t.const(0)))
+def group_size(lifter: Lifter, stated: int | None = None) -> None:
+    """The size of the static LDS, which only `machineFunctionInfo` states."""
+    unknown = t.apply(t.Operation("GET_GROUPSTATICSIZE"), 32, t.const(0))
+    lifter.write(0, unknown if stated is None else t.const(stated))
 
 
 _MEANINGS: dict[str, Meaning] = {
@@ -168,5 +170,5 @@ _MEANINGS: dict[str, Meaning] = {
     "S_GETPC_B64": _get_pc,
     "S_GETPC_B64_pseudo": _get_pc,
     "SI_PC_ADD_REL_OFFSET": _relative_pseudo,
-    "GET_GROUPSTATICSIZE": _group_size,
+    "GET_GROUPSTATICSIZE": group_size,
 }

@@ -14,7 +14,7 @@ from functools import partial
 from itertools import repeat
 
 from verifier.errors import Undecided
-from verifier.isa import calls, control, pseudo, scalar, wholewave
+from verifier.isa import calls, control, hardware, pseudo, scalar, wholewave
 from verifier.isa.effects import NOTHING, effects_for
 from verifier.isa.lifter import POLL, Context, Meaning
 from verifier.lift.mir import modes, placed, vgpr_msb
@@ -95,6 +95,9 @@ class _BlockLifter:
         handlers |= dict.fromkeys(wholewave.STARTS, self._start)
         handlers |= dict.fromkeys(calls.LINKED, self._linked)
         handlers |= dict.fromkeys(self.phase.dropped, partial(self._add, pseudo.nothing))
+        if (size := str(self.function.info.get("ldsSize"))).isdecimal():
+            stated = partial(hardware.group_size, stated=int(size))
+            handlers["GET_GROUPSTATICSIZE"] = partial(self._add, stated)
         if self.phase.scc_copy is not SccCopy.BIT:
             handlers["COPY"] = self._copy
         if self.facts.has(_SAVING_EXEC):
