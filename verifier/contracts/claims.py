@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import cast
@@ -17,6 +18,7 @@ _HARMLESS_FLAGS = frozenset({"volatile", "invariant", "dereferenceable", "non-te
 _FLAT, _GLOBAL = 0, 1
 _WITHIN_GLOBAL = (4, 6)  # the constant spaces
 _NO_CLAIM = MemOperand()
+_STACK_OBJECT = re.compile(r"%(?:fixed-)?stack\.\d+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +35,11 @@ class MirFacts:
 
     def may_be_apart(self, earlier: MemoryClaim, later: MemoryClaim) -> bool:
         return could_be_apart(self.ir, *_operands((earlier, later)), ordered=True)
+
+    def elsewhere(self, claims: Sequence[MemoryClaim], stack_object: str | None) -> bool:
+        named = [_STACK_OBJECT.match(x.base or "") for x in claims]
+        others = (x is not None and x[0] != stack_object for x in named)
+        return stack_object is not None and bool(named) and all(others)
 
     def added(
         self, before: Described, after: Described, neighbours: Sequence[Described]
@@ -51,7 +58,8 @@ class MirFacts:
             return None
         if flags := new.flags - old.flags - _HARMLESS_FLAGS:
             return f"the flag {min(flags)}"
-        if metadata := set(new.metadata) - set(old.metadata):
+        kept = (x for x in old.metadata if x[0] != "range" or old.size == new.size)
+        if metadata := set(new.metadata).difference(kept):
             return f"!{min(metadata)[0]} metadata"
         wider = new.address_space == _GLOBAL and old.address_space in _WITHIN_GLOBAL
         if (

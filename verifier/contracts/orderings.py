@@ -24,6 +24,7 @@ from verifier.terms.node import memoized
 
 _OUTSIDE = frozenset({"MayLoad", "MayStore", "Call", "Return", "Branch", "Terminator"})
 _WEAKER = "less-than-seq_cst"
+_UNDESCRIBED = "an access of BEFORE that has no memory operand is neither volatile nor atomic"
 _UNMATCHED = "the only difference found depends on which accesses have changed their ordering"
 
 
@@ -35,23 +36,29 @@ class _Description(Enum):
 
 def align(before: Function, after: Function, target: Target) -> tuple[Function, Guess | None]:
     """AFTER, with BEFORE's ordering on each access that has a stronger one."""
-    counts = _census(before, target)
-    if not _has_changed(counts, _census(after, target)):
+    if not _has_changed(_census(before, target), _census(after, target)):
         return after, None
     old = {block.number: block for block in before.blocks}
     edits = [_block(old.get(x.number, Block(x.number)), x, target) for x in after.blocks]
     edited = with_blocks(after, [block for block, _ in edits])
-    left = _census(edited, target)
+    counts, left = (Counter(_census(x, target)) for x in (before, edited))
     gained, lost = left - counts, counts - left
-    unmatched = (_Description.NONE in gained and _Description.ORDERED in lost) or (
+    unmatched = (_Description.NONE in left and _Description.ORDERED in lost) or (
         _Description.ORDERED in gained and bool(lost)
     )
     certain = all(certain for _, certain in edits) and not unmatched
     return edited, None if certain else Guess(_UNMATCHED, False)
 
 
-def _has_changed(old: Counter[_Description], new: Counter[_Description]) -> bool:
-    return bool(old - new) and bool(new - old)
+def assumed(before: Function, target: Target) -> tuple[str, ...]:
+    return (_UNDESCRIBED,) if _Description.NONE in _census(before, target) else ()
+
+
+def _has_changed(old: Sequence[_Description], new: Sequence[_Description]) -> bool:
+    if _Description.ORDERED in old and _Description.NONE in new:
+        return old != new
+    was, now = Counter(old), Counter(new)
+    return bool(was - now) and bool(now - was)
 
 
 def _description(access: Instruction) -> _Description:
@@ -73,9 +80,9 @@ def _accessing(names: frozenset[str], target: Target) -> frozenset[str]:
 
 
 @memoized
-def _census(function: Function, target: Target) -> Counter[_Description]:
+def _census(function: Function, target: Target) -> tuple[_Description, ...]:
     facts = survey(function)
-    return Counter(map(_description, facts.each(_accessing(frozenset(facts.opcodes), target))))
+    return tuple(map(_description, facts.each(_accessing(frozenset(facts.opcodes), target))))
 
 
 def _block(before: Block, after: Block, target: Target) -> tuple[Block, bool]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from verifier.contracts import convention, entry, fences, frames, linkage, preloading
+from verifier.contracts import convention, entry, fences, frames, linkage, orderings, preloading
 from verifier.contracts.claims import MirFacts
 from verifier.contracts.phases import phases
 from verifier.lift.mir.program import program_of
@@ -29,7 +29,7 @@ def prepare(before: Function, after: Function, target: Target, options: Options)
         program_of(after, target, second, framing.stacks[1], initials[1]),
         MirFacts(before.ir),
         *convention.preserved_registers(before, after, target, options),
-        entry.assumptions(before, after, target, options),
+        (*entry.assumptions(before, after, target, options), *orderings.assumed(before, target)),
         (*unstated, *unfenced, *unchecked, *framing.unchecked),
         framing.fault or linkage.lost_declaration(survey(before), survey(after)),
         guess,

@@ -2,7 +2,8 @@
 
 A tuple with an undefined element carries no `undef` flag after allocation. That element holds
 whatever its register last held, which a later pass is free to change, so it is undefined too. So
-is the half of a register beside a 16-bit result, which to LLVM is a def of the whole register.
+is the half of a register beside a 16-bit result, which to LLVM is a def of the whole register, and a
+register that an instruction is said to define and neither writes nor reads.
 
 A proof may take BEFORE's for undefined, as the bits that the hardware leaves are one choice of
 them. So it must take AFTER's for undefined too, or the next pass could change what this one relied
@@ -198,9 +199,10 @@ def _forgetting(
 class _Units(NamedTuple):
     """The units of an instruction's physical operands."""
 
-    tuples: list[tuple[bool, tuple[str, ...]]]  # each with whether it is a def
+    tuples: list[tuple[bool, tuple[str, ...]]]  # and mere defs; with whether each is a def
     killed: frozenset[str]
     defined: frozenset[str]
+    read: frozenset[str]
 
 
 _UNITS = Table[Instruction, _Units]()
@@ -213,23 +215,33 @@ def _units(instruction: Instruction) -> _Units:
         if reg.name[0] == "$" and registers.family(reg.name) and not (reg.undef or reg.debug)
     ]
     killed = (x for x in operands if x[0].killed and not x[0].implicit)
+    marks = instruction.opcode == "KILL"
     return _Units(
-        [(x.is_def, units) for x, units in operands if units[1:] and (x.is_def or not x.implicit)],
+        [
+            (x.is_def, units)
+            for x, units in operands
+            if (x.is_def and (units[1:] or x.implicit or marks)) or (units[1:] and not x.implicit)
+        ],
         frozenset(unit for x, units in killed if registers.half(x.name) is None for unit in units),
         frozenset(unit for reg, units in operands if reg.is_def for unit in units),
+        frozenset(unit for reg, units in operands if not reg.is_def for unit in units),
     )
 
 
 def _stale(
     units: _Units, step: MirStep | None, live: set[str], reserved: frozenset[str]
 ) -> tuple[str, ...]:
-    """The units that an instruction takes as live and that are not."""
+    """The units that an instruction takes as live and that are not, or defines with no value."""
     stale: list[str] = []
     for is_def, parts in units.tuples:
         dead = [unit for unit in parts if unit not in live and unit not in reserved]
-        if is_def and dead:
-            written = {write.location.register for write in step.effect.writes} if step else ()
-            stale += [unit for unit in dead if unit not in written]
+        if is_def:
+            outputs = (*step.effect.writes, *step.effect.clobbers) if step else ()
+            written = {output[0].register for output in outputs}
+            unset = (unit for unit in parts if unit not in written and unit not in reserved)
+            # llc expands a wide move into narrow ones that each name the whole tuple as a def.
+            kept = units.read if written.isdisjoint(parts) else live
+            stale += [unit for unit in unset if unit in dead or unit not in kept]
         elif len(dead) < len(parts):
             stale += dead
     return tuple(dict.fromkeys(stale))

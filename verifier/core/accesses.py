@@ -11,17 +11,17 @@ from functools import cached_property
 
 from verifier.core.aliasing import within
 from verifier.core.events import Match
-from verifier.core.memory import Bytes
+from verifier.core.memory import Bytes, side_by_side
 from verifier.core.run import Trace
 from verifier.core.session import Session
 from verifier.core.trace import MemoryAccess, UnprovedPremise
 from verifier.core.validity import Validity
 from verifier.program.claims import Described
 from verifier.program.effect import Space
-from verifier.terms import FALSE, TRUE, Term, both, negate, some, without
+from verifier.terms import FALSE, TRUE, Term, both, extract, negate, ops, some, without
 from verifier.terms.assuming import implies, possible
 from verifier.terms.node import FIRST_LOOP, POISONED
-from verifier.terms.poison import flagged_results
+from verifier.terms.poison import violations
 from verifier.terms.words import low_zeros
 
 Property = Callable[[MemoryAccess], bool]
@@ -47,11 +47,15 @@ class AccessChecker:
         self.in_step = all(ours == theirs for ours, theirs, _ in self.stalls)
 
     def check(self) -> None:
-        same = {_key(x): x for x in reversed(self.before.accesses)}
+        mixed = len({x.access.policy for x in self.before.accesses if x.store}) > 1
+        same = {_key(x, mixed): x for x in reversed(self.before.accesses)}
         for access in self.after.accesses:
-            twin = same.get(_key(access))
+            twin = same.get(_key(access, mixed))
             if twin is None or not self._sure(twin, access):
                 self._justify(access)
+        spent = _read_after_last_use(self.after.accesses)
+        if len(spent) > len(_read_after_last_use(self.before.accesses) if spent else ()):
+            raise UnprovedPremise("a load claims to be the last, and another follows", spent[0].step)
         for ours, theirs, when in self.matches:
             self.validity.of_event(ours, theirs, when)
 
@@ -65,6 +69,15 @@ class AccessChecker:
             and not self._ends(i, theirs)
             and possible(both(when, theirs.when))
             for i, j, when in self.stalls
+        )
+
+    def _holds_at(self, ours: MemoryAccess, theirs: MemoryAccess) -> bool:
+        """What is said after a loop of its last iteration's address says nothing of the others."""
+        flags = ours.address.flags | ours.place.base.flags
+        return not any(
+            i < ours.stalls and j >= theirs.stalls and flags & FIRST_LOOP << loop
+            for i, j, _ in (self.stalls if flags & -FIRST_LOOP else ())
+            if (loop := self.before.stalls[i].loop) is not None
         )
 
     def _ends(self, stall: int, access: MemoryAccess) -> bool:
@@ -121,7 +134,12 @@ class AccessChecker:
         if private and not self._granted(access, lambda x: True):
             if access.store and not self.after.program.stack.holds(*original.place[1:]):
                 refuse("not shown that {} stays within a stack object")
-            return  # any scratch may be read, and what a new spill claims concerns only itself
+            if not self._describes_itself(original):
+                refuse("{} is new, and claims more than the stack object that it reaches")
+            return  # any scratch may be read
+        stalls = len(self.after.stalls) > access.stalls
+        if access.store and stalls and not private and not self._granted(access, lambda x: x.store):
+            refuse("not shown that BEFORE gets as far as a store to the bytes of {}")
         if not (access.store or made.opaque or self._granted(access, lambda x: True)):
             refuse(
                 "not shown that {} reads only bytes that BEFORE may read",
@@ -132,11 +150,11 @@ class AccessChecker:
         if _speculable(access) and not self._granted(access, _speculable):
             refuse("{} claims dereferenceable bytes, and BEFORE does not")
         if _unclobbered(access) and not self._granted(
-            access, lambda x: _unclobbered(x) and self._same_value(x, access), True
+            access, lambda x: _unclobbered(x) and self._rereads(x, access), True
         ):
             refuse("{} claims that nothing has written its memory, and BEFORE does not")
-        if _may_be_stale(access) and not self._granted(
-            access, lambda x: not x.access.coherent and self._same_value(x, access), True
+        if self._may_be_stale(access) and not self._granted(
+            access, lambda x: x.access.coherent <= made.coherent and self._rereads(x, access), True
         ):
             refuse("not shown that the scalar cache is up to date for {}")
         if lacking := self._lacking_policy(access):
@@ -152,6 +170,25 @@ class AccessChecker:
                 "not shown that the flags hold which the address of {} rests on",
                 (FALSE, violated, access.when),
             )
+
+    def _describes_itself(self, access: MemoryAccess) -> bool:
+        own = self.after.program.stack.object_of(access.place.address())
+        stores = (x for x in self.after.accesses if x.store and x.place.base is access.place.base)
+        claims = access.access.claims
+        if any(x.invariant or x.unclobbered for x in claims) and any(
+            not side_by_side(x.place, access.place) for x in stores
+        ):
+            return False
+        return all(x.timeless for x in claims) and not self.session.pair.facts.elsewhere(claims, own)
+
+    def _may_be_stale(self, x: MemoryAccess) -> bool:
+        """Neither of the two caches sees the other's stores."""
+        exposed = not x.access.coherent or self._has_scalar_stores
+        return exposed and not (x.store or x.access.invariant or _unclobbered(x))
+
+    @cached_property
+    def _has_scalar_stores(self) -> bool:
+        return any(x.store and not x.access.coherent for x in self.after.accesses)
 
     def _granted(self, access: MemoryAccess, has: Property, of_each_path: bool = False) -> bool:
         """What is dereferenceable may move to any path; with its claims, to any that is silent."""
@@ -173,26 +210,38 @@ class AccessChecker:
     ) -> bool:
         having = [x for x in others if has(x)]
         allowed = [x.when for x in having if self._sure(x, access)]
-        if not access.store and any(map(_speculable, having)):
+        if not access.store and any(_speculable(x) and self._holds_at(x, access) for x in having):
             lacking = (x.when for x in others if not any(x is y for y in having))
             allowed.append(negate(some(lacking)) if of_each_path else TRUE)
         return within(access.when, allowed, self.kernel)
 
+    def _rereads(self, ours: MemoryAccess, theirs: MemoryAccess) -> bool:
+        return not ours.store and self._same_value(ours, theirs)
+
     def _same_value(self, ours: MemoryAccess, theirs: MemoryAccess) -> bool:
-        """Are both made between the same writes? A narrower load is held only to its own flags."""
-        if ours.loaded is None or theirs.loaded is None or ours.place != theirs.place:
-            return not ours.store
-        return self.kernel.holds(ours.loaded, theirs.loaded, both(ours.when, theirs.when))
+        """In the bytes that both have. Two loads are then made between the same writes."""
+        a, b = ours.value, theirs.value
+        if a.op in ops.LOADS and b.op in ops.LOADS and a.args[:-1] == b.args[:-1]:
+            return True
+        start = max(ours.place.offset, theirs.place.offset)
+        end = min(x.place.offset + x.place.size for x in (ours, theirs))
+        if ours.place != theirs.place:
+            a, b = (
+                extract(x.value, 8 * (start - x.place.offset), 8 * (end - start))
+                for x in (ours, theirs)
+            )
+        return self.kernel.holds(a, b, both(ours.when, theirs.when))
 
     def _lacking_policy(self, access: MemoryAccess) -> str | None:
         own = access.access.policy
         others = (x for byte in _bytes(access.place) for x in self._by_byte.get(byte, ()))
         asked = {name for x in others if x.store == access.store for name in x.access.policy - own}
-        if asked and not self._granted(
-            access, lambda x: x.store == access.store and x.access.policy <= own, True
-        ):
-            return min(asked)
-        return None
+
+        def as_weak(x: MemoryAccess) -> bool:
+            alike = x.store == access.store and x.access.policy <= own
+            return alike and self._same_value(x, access)
+
+        return min(asked) if asked and not self._granted(access, as_weak, True) else None
 
     def _aligned(self, access: MemoryAccess) -> bool:
         (_, base, offset, _), claimed = access.place, access.alignment
@@ -216,9 +265,10 @@ class AccessChecker:
             _described(x) for x in near if _speculable(x) or possible(both(x.when, access.when))
         ]
         causes: list[str] = []
+        timeless = access.store or all(x.timeless for x in access.access.claims)
 
         def follows(x: MemoryAccess) -> bool:
-            if x.store != access.store:
+            if x.store != access.store or not (timeless or self._same_value(x, access)):
                 return False
             cause = self.session.pair.facts.added(_described(x), _described(access), neighbours)
             causes.extend([cause] if cause else [])
@@ -232,27 +282,29 @@ class AccessChecker:
         )
 
     @cached_property
-    def _trusted(self) -> dict[Term, list[Term]]:
+    def _trusted(self) -> dict[Term, list[tuple[MemoryAccess, Term]]]:
         """Where each flagged result goes into an address of BEFORE, and so is not poison."""
-        found: dict[Term, dict[Term, None]] = {}
+        found: dict[Term, list[tuple[MemoryAccess, Term]]] = {}
         for access in self.before.accesses:
-            for result in flagged_results(access.address):
-                found.setdefault(result.args[1], {})[
-                    TRUE if _speculable(access) else access.when
-                ] = None
-        return {violated: list(paths) for violated, paths in found.items()}
+            for violated, where in violations(access.address):
+                found.setdefault(violated, []).append((access, where))
+        return found
 
     def _poison(self, access: MemoryAccess) -> Term | None:
         """A violation that would make AFTER's address poison, and none of BEFORE's."""
-        for result in flagged_results(access.address):
-            violated = result.args[1]
-            if within(access.when, self._trusted.get(violated, ()), self.kernel):
+        for violated, where in violations(access.address):
+            lanes, users = both(access.when, where), self._trusted.get(violated, ())
+            allowed = {
+                used if _speculable(x) else both(x.when, used): None
+                for x, used in users
+                if (self._holds_at if _speculable(x) else self._sure)(x, access)
+            }
+            if within(lanes, allowed, self.kernel):
                 continue
-            near = [
-                x for x in self._by_base.get(access.place.base, ()) if implies(access.when, x.when)
-            ]
-            excused = some(y.args[1] for x in near for y in flagged_results(x.address))
-            if not self.kernel.holds(FALSE, violated, without(access.when, excused)):
+            near = self._by_base.get(access.place.base, ())
+            sure = (x for x in near if implies(access.when, x.when) and self._sure(x, access))
+            excused = some(both(*found) for x in sure for found in violations(x.address))
+            if not self.kernel.holds(FALSE, violated, without(lanes, excused)):
                 return violated
         return None
 
@@ -273,10 +325,21 @@ def check_descriptors(session: Session, after: Trace) -> None:
             )
 
 
-def _key(x: MemoryAccess) -> tuple[object, ...]:
+def _read_after_last_use(accesses: Sequence[MemoryAccess]) -> list[MemoryAccess]:
+    spent: dict[Bytes, MemoryAccess] = {}
+    found = []
+    for x in accesses:
+        earlier = spent.pop(x.place, None) if spent else None
+        if earlier is not None and not x.store and possible(both(earlier.when, x.when)):
+            found.append(earlier)
+        if not x.store and any(claim.last_use for claim in x.access.claims):
+            spent[x.place] = x
+    return found
+
+
+def _key(x: MemoryAccess, with_stored: bool) -> tuple[object, ...]:
     made = x.access
     address = x.address if x.address.flags & POISONED else None
-    loaded = x.loaded if not made.invariant and (not made.coherent or _unclobbered(x)) else None
     return (
         x.place,
         x.when,
@@ -288,7 +351,7 @@ def _key(x: MemoryAccess) -> tuple[object, ...]:
         made.policy,
         x.valid,
         address,
-        loaded,
+        x.value if with_stored or not x.store else None,
     )
 
 
@@ -306,10 +369,6 @@ def _speculable(x: MemoryAccess) -> bool:
 
 def _unclobbered(x: MemoryAccess) -> bool:
     return bool(x.access.claims) and all(claim.unclobbered for claim in x.access.claims)
-
-
-def _may_be_stale(x: MemoryAccess) -> bool:
-    return not (x.store or x.access.coherent or x.access.invariant or _unclobbered(x))
 
 
 def _described(x: MemoryAccess) -> Described:

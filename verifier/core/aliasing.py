@@ -9,7 +9,7 @@ from itertools import product
 from verifier.core.kernel import EXACT, Kernel
 from verifier.core.memory import REACHED, Bytes, side_by_side
 from verifier.core.run import Trace
-from verifier.core.trace import MemoryAccess
+from verifier.core.trace import MemoryAccess, UnprovedPremise
 from verifier.program.claims import MemoryFacts
 from verifier.program.effect import Space
 from verifier.program.location import SCRATCH
@@ -28,6 +28,7 @@ class Aliasing:
         self._kernel = kernel
         self.used: dict[str, None] = {}  # the facts that some answer rests on
         self.doubt: str | None = None
+        self._claimed: dict[Bytes, None] = {}  # the places of the stores among those answers
         self._answers: dict[tuple[Bytes, bool, Bytes, Term], bool] = {}
 
     def apart(self, place: Bytes, stores: bool, store: Bytes, assumption: Term) -> bool:
@@ -44,9 +45,24 @@ class Aliasing:
         return self._answers[key]
 
     def invariant(self, place: Bytes, assumption: Term) -> bool:
-        """Does BEFORE say, wherever the assumption holds, that nothing writes the bytes?"""
-        reads = [x.when for _, x in self._by_place.get((place, False), ()) if x.access.invariant]
+        """Does BEFORE say, wherever the assumption holds, that nothing writes the bytes?
+
+        A claim behind a stall says nothing of a load before it, whose address may be another.
+        """
+        loads = [x for _, x in self._by_place.get((place, False), ())]
+        first = min((x.stalls for x in loads if not x.access.invariant), default=None)
+        reads = [x.when for x in loads if x.access.invariant and (first is None or x.stalls <= first)]
         return SCRATCH not in REACHED[place.space] and within(assumption, reads, self._kernel)
+
+    def check_stores(self, after: Trace) -> None:
+        """A store of AFTER that was given BEFORE's claims must be on the paths that make them."""
+        for store in after.accesses if self._claimed else ():
+            if store.store and store.place in self._claimed:
+                made = (x.when for _, x in self._by_place[store.place, True])
+                if not within(store.when, made, self._kernel):
+                    name = store.step.instruction.opcode
+                    what = f"BEFORE makes no alias claim for {name} on some of its paths"
+                    raise UnprovedPremise(what, store.step)
 
     def _other_objects(self, a: Bytes, b: Bytes) -> bool:
         if not (a.space is b.space is Space.SCRATCH):
@@ -66,7 +82,7 @@ class Aliasing:
         return [x for x in accesses if possible(both(x[1].when, assumption))]
 
     def _by_claims(self, place: Bytes, stores: bool, store: Bytes, assumption: Term) -> bool:
-        """A store is in a memory term only where it was made, so its claims need no such test."""
+        """A store is in a memory term only where it was made: `check_stores` sees to AFTER's."""
         ours, theirs = self._made(place, stores, assumption), self._made(store, True, assumption)
         if not ours or not theirs or not all(x.access.claims for _, x in (*ours, *theirs)):
             return False
@@ -82,6 +98,7 @@ class Aliasing:
         if not stores and not within(assumption, (x.when for _, x in ours), self._kernel):
             return False
         self.used.update(dict.fromkeys(facts))
+        self._claimed.update(dict.fromkeys((place, store) if stores else (store,)))
         return True
 
     def _by_addresses(self, a: Bytes, b: Bytes, assumption: Term) -> bool:

@@ -27,12 +27,13 @@ from verifier.core.state import State
 from verifier.core.steps import Stepper
 from verifier.core.summary import Locations, code_of, scalars_are_uniform, summary_of
 from verifier.core.trace import Unproved
+from verifier.core.undefined import independent
 from verifier.flow import dataflow
-from verifier.program.location import EXEC, MEMORIES, SCC, VIRTUAL, Location, Storage
+from verifier.program.location import EXEC, GLOBAL, MEMORIES, SCC, VIRTUAL, Location, Storage
 from verifier.program.pair import Pair
 from verifier.program.program import Program
 from verifier.terms import FALSE, TRUE, Term, ballot, from_condition, logic, some, var
-from verifier.terms.node import UNDEFINED, VARYING
+from verifier.terms.node import MEMORY, UNDEFINED, VARYING
 from verifier.terms.solver import Solver
 
 _IMPLICIT = (Storage.MEMORY, Storage.COUNTER)
@@ -194,12 +195,12 @@ class Simulation:
             for side, program in enumerate(self._locals)
         )
         edges: tuple[dict[int, Term], dict[int, Term]] = ({}, {})
-        ours = Stepper(State(before, frozenset()), 0, oracle.reach, None, relax)
+        ours = Stepper(_at_the_top(before), 0, oracle.reach, None, relax)
         ours.block(before.blocks[number], TRUE, edges[0])
         session = Session(
             Pair(before, after, self.pair.facts), trace_of(ours), solver, oracle.tactic()
         )
-        theirs = Stepper(State(after, frozenset()), 0, oracle.reach, session.align, None)
+        theirs = Stepper(_at_the_top(after), 0, oracle.reach, session.align, None)
         theirs.block(after.blocks[number], TRUE, edges[1])
         if relax is None and (relax := oracle.relaxation(ours.results, theirs.results)):
             return self._run(oracle, solver, number, loose, relax)
@@ -229,16 +230,27 @@ class Simulation:
         ends: tuple[State, State],
     ) -> Locations:
         matter = used if self.theirs[number].targets else used & self.owed
+        named = sorted(matter - self.private)
+        live = [x for x in named if x in self.read or x in EXEC or x in self.owed or x.is_slot]
+        undefined = {x: y for x in (*live, *MEMORIES) if (y := ends[0].get(x)).flags & UNDEFINED}
         loosened = set()
-        for x in sorted(matter - self.private):
-            if x in self.read or x in EXEC or x in self.owed or x.is_slot:
-                a, b = (end.get(x) for end in ends)
-                if a is b or (
-                    oracle.compare(number, x, x in loose, a, b)
-                    and session.kernel.holds(a, b, TRUE, FREE)
-                ):
-                    continue
-                if x.is_slot:
-                    raise Unproved(f"{x} differs between blocks")
-                loosened.add(x)
+        for x in live:
+            a, b = (end.get(x) for end in ends)
+            if a is b:
+                continue
+            # A later block may combine two values that hold the same undefined bits.
+            alone = all(independent((a, y)) for other, y in undefined.items() if other != x)
+            tried = alone and oracle.compare(number, x, x in loose, a, b)
+            if tried and session.kernel.holds(a, b, TRUE, FREE):
+                continue
+            if x.is_slot:
+                raise Unproved(f"{x} differs between blocks")
+            loosened.add(x)
         return frozenset(loosened)
+
+
+def _at_the_top(program: Program) -> State:
+    """Earlier blocks may have written memory, behind the scalar cache's back too."""
+    state = State(program, frozenset())
+    state.values[GLOBAL] = var((GLOBAL, "at the top"), MEMORY)
+    return state

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import repeat
 
 from verifier.core.kernel import EXACT, FREE
 from verifier.core.memory import bytes_of
@@ -10,7 +11,7 @@ from verifier.core.run import Trace
 from verifier.core.session import Session
 from verifier.core.state import lanes_on
 from verifier.core.stores import without_stores
-from verifier.core.trace import TraceEvent, Unproved
+from verifier.core.trace import TraceEvent, Unproved, UnprovedPremise
 from verifier.core.undefined import plainly_undefined
 from verifier.program.claims import Described
 from verifier.program.effect import Channel, Space
@@ -71,6 +72,9 @@ class EventMatcher:
         overlap = rest if whole else both(rest, theirs.when)
         if not possible(overlap) or not self.holds(ours.earlier, theirs.earlier, overlap):
             return rest
+        if not all(map(self.holds, ours.counts, theirs.counts, repeat(overlap))):
+            what = f"an event may have moved across {_name(theirs)}, which need not return"
+            raise UnprovedPremise(what, theirs.step)
         self._operands(ours, theirs, overlap)
         self._claims(ours, theirs)
         self._memories(ours, theirs, overlap)
@@ -97,10 +101,8 @@ class EventMatcher:
             if self.pair.before.divergent_scalars and (value.flags | other.flags) & VARYING:
                 where = lanes
             goal = (TRUE, theirs.active, lanes)
-            narrower = (
-                where is lanes and other.flags & VARYING and not implies(lanes, theirs.active)
-            )
-            if narrower and not self.holds(*goal):
+            narrower = where is lanes and not implies(lanes, theirs.active)
+            if narrower and not plainly_undefined(under(value, where)) and not self.holds(*goal):
                 raise Unproved(f"not shown that the same lanes reach {name}", theirs.step, goal)
             if not self.holds(value, other, where, FREE):
                 what = f"not shown that {label} of {name} is the same"

@@ -87,7 +87,9 @@ class Exit:
     def restated(self, read: MemoryAccess) -> MemoryAccess:
         """A load that runs in every iteration, from one address, runs whenever the loop does."""
         loop, place, inside = self.loop, read.place, self.header.inside
-        when = {loop.path: loop.entered, lanes_on(loop.path, loop.lanes): inside}.get(read.when)
+        when = loop.entered if read.when is loop.path else None
+        if loop.head.motion is not Motion.FREE and read.when is lanes_on(loop.path, loop.lanes):
+            when = inside
         leaving = lanes_on(loop.path, without(loop.lanes, loop.next_lanes))
         if self.rewrite is not None and implies(read.when, leaving) and implies(leaving, read.when):
             place = locate(place.space, self.rewrite(place.base), place.offset, place.size)

@@ -39,7 +39,7 @@ from verifier.terms import (
 from verifier.terms.arithmetic import low_half
 from verifier.terms.assuming import implies, possible, simplify, uniform_part
 from verifier.terms.lanes import any_lane, settle
-from verifier.terms.node import HIGH_HALF, MEMORY, POISONED, UNDEFINED, VARYING, occurs
+from verifier.terms.node import FIRST_LOOP, HIGH_HALF, MEMORY, POISONED, UNDEFINED, VARYING, occurs
 from verifier.terms.poison import spreading
 from verifier.terms.rebuild import as_condition, unflagged
 from verifier.terms.smtlib import Abstraction, QueryBuilder
@@ -94,7 +94,14 @@ class Binding(NamedTuple):
 
 
 class Kernel:
-    def __init__(self, solver: Solver, wave_size: int, tactic: Callable[[Goal], object]) -> None:
+    def __init__(
+        self,
+        solver: Solver,
+        wave_size: int,
+        tactic: Callable[[Goal], object],
+        renewed: Mapping[Term, int] | None = None,
+    ) -> None:
+        self._renewed = renewed or {}
         self._solver = solver
         self._wave_size = wave_size
         self._tactic = tactic
@@ -134,7 +141,7 @@ class Kernel:
         """A condition, implied by the assumption, under which the terms agree. None if unproved."""
         if a is b:
             return TRUE
-        key = (a, b, freedom if a.flags & VAGUE else EXACT)
+        key = (a, b, freedom if a.flags & VAGUE else freedom and BOUND)
         need = self._known.get(key)
         if need is not None and implies(assumption, need):
             return need
@@ -163,11 +170,13 @@ class Kernel:
                 needed = both(needed, need)
         return needed
 
-    def _stands_in(self, twin: Term, goal: Goal) -> bool:
+    def _stands_in(self, twin: Term, b: Term, goal: Goal) -> bool:
         """A vague term may match several of AFTER's, which it makes equal only where it is used."""
         if not twin.flags & VAGUE:
             return True
-        return goal.freedom is not EXACT and occurs(twin, (goal.before, goal.assumption), VAGUE)
+        ours = (goal.before, goal.assumption)
+        used = goal.freedom is not EXACT and occurs(twin, ours, VAGUE)
+        return used and not _occurs_outside(b, twin, ours)
 
     # Structure
 
@@ -347,15 +356,19 @@ class Kernel:
         return close(goal, need)
 
     def _bind(self, goal: Goal) -> Term | None:
-        """Where it holds may depend neither on what is chosen nor, for a scalar, on the lane."""
+        """One value cannot follow the iterations of a later loop, nor a scalar the lanes.
+
+        Where it holds may depend on neither, and not on what is chosen.
+        """
         b, found = goal.after, slice_of_undefined(goal.before)
         if found is None or occurs(found[0], (b,), UNDEFINED):
             return None
         variable, low = found
         uniform = not variable.flags & VARYING and not plainly_undefined(b)
-        if uniform and b.flags & VARYING:
+        fixed = -FIRST_LOOP & ~self._renewed.get(variable, 0) | (VARYING if uniform else 0)
+        if b.flags & fixed:
             return None
-        where = logic.exists(goal.assumption, UNDEFINED | (VARYING if uniform else 0))
+        where = logic.exists(goal.assumption, UNDEFINED | fixed)
         for other in self._bindings.get(variable, ()):
             start, end = max(low, other.low), min(low + b.width, other.low + other.value.width)
             if start < end:
@@ -402,7 +415,9 @@ class Kernel:
         needed = TRUE
         for b, a in same.items():
             twin, need = self._twins.get(b, (None, FALSE))
-            if twin is not a or not implies(goal.assumption, need) or not self._stands_in(a, goal):
+            if twin is not a or not implies(goal.assumption, need):
+                return False
+            if not self._stands_in(a, b, goal):
                 return False
             needed = both(needed, need)
         query = QueryBuilder(self._wave_size, abstraction._replace(same=same))
@@ -411,6 +426,18 @@ class Kernel:
             return False
         unsat = self._solver.check(query.text(), effort) is Satisfiable.UNSAT
         return unsat and close(goal, goal.assumption if assuming else needed)
+
+
+def _occurs_outside(part: Term, whole: Term, roots: Iterable[Term]) -> bool:
+    seen, pending = {whole}, list(roots)
+    while pending:
+        x = pending.pop()
+        if x is part:
+            return True
+        if x.id > part.id and x not in seen:
+            seen.add(x)
+            pending += x.args
+    return False
 
 
 def _same_head(a: Term, b: Term) -> bool:

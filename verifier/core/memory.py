@@ -121,7 +121,7 @@ def load(memories: Sequence[Term], place: Bytes, coherent: bool, reach: int) -> 
         values = {stored(memory, place) for memory in seen}
         if len(values) == 1 and (value := values.pop()) is not None:
             return value
-    stale = not coherent and any(memory.flags & VARYING for memory in seen)
+    stale = not coherent and seen != [at_entry(x) for x in REACHED[place.space]]
     shared = not place.base.flags & VARYING and SCRATCH not in REACHED[place.space]
     op, args = ops.SCALAR_LOAD if stale else ops.LOAD, (*seen, place.base)
     return make(op, 8 * place.size, args, place.offset, place.space, 0, VARYING if shared else 0)

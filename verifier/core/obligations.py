@@ -10,6 +10,7 @@ from verifier.core.induction import check_loops
 from verifier.core.run import Trace
 from verifier.core.session import Session
 from verifier.core.trace import Unproved
+from verifier.program.location import Location
 from verifier.terms import Term
 from verifier.terms.node import UNDEFINED, reachable
 
@@ -20,14 +21,15 @@ def discharge(session: Session, after: Trace, left: Iterable[Term] = ()) -> tupl
     matches = EventMatcher(session).check(after)
     AccessChecker(session, after, matches).check()
     check_descriptors(session, after)
-    bound = session.kernel.bound
-    if bound and not bound.isdisjoint(reachable([*left, *_shown(after)], UNDEFINED)):
+    session.stores.aliasing.check_stores(after)
+    bound, owed = session.kernel.bound, [x.location for x in session.pair.preserved]
+    if bound and not bound.isdisjoint(reachable([*left, *_shown(after, owed)], UNDEFINED)):
         raise Unproved("AFTER uses an undefined value both as BEFORE does and in another way")
     used = (*session.before.assumptions, *after.assumptions, *session.stores.aliasing.used)
     return tuple(dict.fromkeys(used))
 
 
-def _shown(trace: Trace) -> list[Term]:
+def _shown(trace: Trace, owed: list[Location]) -> list[Term]:
     roots = [term for x in trace.accesses for term in (x.address, x.when)]
     for loop in trace.loops:
         roots += [loop.entered, loop.entry_lanes, loop.repeats, loop.next_lanes]
@@ -35,4 +37,5 @@ def _shown(trace: Trace) -> list[Term]:
     for event in trace.events:
         roots += [event.when, event.active, *event.memories.values()]
         roots += [operand.value for operand in event.operands]
+        roots += [event.values[x] for x in owed if x in event.values] if event.values else []
     return roots

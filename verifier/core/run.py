@@ -31,6 +31,7 @@ class Trace:
     accesses: Sequence[MemoryAccess]
     stalls: Sequence[Stall]
     loops: Sequence[Iteration]  # outer ones first
+    renewed: Mapping[Term, int]  # the loops that had begun when each undefined value was made
     descriptors: Mapping[tuple[Term, ...], tuple[Term, Step]]
     assumptions: tuple[str, ...]
     unfinished: Term  # when unrolling: the waves that need more iterations
@@ -50,9 +51,9 @@ def trace_of(
 ) -> Trace:
     return Trace(
         stepper.state.program, tuple(stepper.events), tuple(stepper.accesses),
-        tuple(stepper.stalls), tuple(loops), stepper.descriptors, tuple(stepper.assumptions),
-        unfinished, lender, stepper.fetched, stepper.results, stepper.undefined,
-        stepper.computed or (),
+        tuple(stepper.stalls), tuple(loops), stepper.renewed, stepper.descriptors,
+        tuple(stepper.assumptions), unfinished, lender, stepper.fetched, stepper.results,
+        stepper.undefined, stepper.computed or (),
     )  # fmt: skip
 
 
@@ -122,6 +123,10 @@ class Executor:
             head = self.oracle.enter(block, parent.head.number if parent else None, path)
             old = {x: state.values.get(x) for x in written.difference(head.carried, fresh)}
             header = Header(block, head, parent, state, self.oracle)
+            stepper.begun |= header.loop.flags
+            # A loop round this one must know of all that the header overwrote.
+            opened = [x for x in head.carried if x not in written and x not in state.exec]
+            stepper.slots_written += [(x, header.before[x]) for x in opened]
             self.loops.append(header.loop)
             self.edges = {block: header.loop.path}
             self._blocks(block, header.loop)

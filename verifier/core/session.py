@@ -51,7 +51,7 @@ class Session:
         self.before = before
         self.after: Trace | None = None
         self.tactic = tactic
-        self.kernel = Kernel(solver, pair.before.wave_size, tactic.attempt)
+        self.kernel = Kernel(solver, pair.before.wave_size, tactic.attempt, before.renewed)
         self.kernel.learn(before.loops)
         self.stores = StoreRules(self.kernel, Aliasing(before, pair.facts, self.kernel))
         self._lent = self._started = False

@@ -64,6 +64,8 @@ class Stepper:
         self.relax = relax
         self.results: set[Term] = set()
         self.loop: int | None = None
+        self.begun = 0  # the flags of the loops entered so far
+        self.renewed: dict[Term, int] = {}  # the same, at the making of each undefined value
         self.events: list[TraceEvent] = []
         self.accesses: list[MemoryAccess] = []
         self.stalls: list[Stall] = []
@@ -126,10 +128,12 @@ class Stepper:
     def checkpoint(self) -> Callable[[], None]:
         """A way to take back what is recorded from now on, and the spill slots written."""
         slots, labels = len(self.slots_written), len(self.labels)
+        begun = self.begun
         logs = (self.events, self.accesses, self.stalls, self.slots_written, self.labels)
         lengths = [(x, len(x)) for x in (*logs, self.computed) if x is not None]
 
         def rewind() -> None:
+            self.begun = begun
             self.state.values.update(reversed(self.slots_written[slots:]))
             for label in self.labels[labels:]:
                 self.undefined[label] -= 1
@@ -172,7 +176,9 @@ class Stepper:
     def _undefined(self, label: str, varies: bool) -> Term:
         self.labels.append(label)
         number = self.undefined[label] = self.undefined.get(label, 0) + 1
-        return var((label, number, self.family), 32, UNDEFINED | (VARYING if varies else 0))
+        made = var((label, number, self.family), 32, UNDEFINED | (VARYING if varies else 0))
+        self.renewed[made] = self.begun
+        return made
 
     def _reach_outside(self, step: Step, template: Template, values: list[Term]) -> list[Term]:
         effect = step.effect
@@ -250,7 +256,7 @@ class Stepper:
             state.write(slot, zext(value, 32), when)
             return
         stalls, valid = len(self.stalls), _valid(access, known)
-        made = MemoryAccess(place, when, access, True, address, None, stalls, step, valid)
+        made = MemoryAccess(place, when, access, True, address, value, stalls, step, valid)
         self.accesses.append(made)
         for location in REACHED[place.space]:
             old = under(state.values[location], when)
@@ -273,9 +279,12 @@ class Stepper:
             place = (when, state.active, count, self.loop, len(self.stalls))
             own = event.order.loads or event.order.stores if event.order else ()
             valid = every(_valid(x, known) for x in own)
-            self.events.append(TraceEvent(event, step, *place, operands, memories, values, valid))
+            made = TraceEvent(event, step, *place, operands, memories, values, valid)
             if event.may_not_return:
+                counts = [under(state.values[x], when) for x in COUNTERS.values()]
+                made = made._replace(counts=tuple(counts))
                 self.stalls.append(Stall(when, None))
+            self.events.append(made)
         for placeholder, varies, number in event.results:
             label, flags = (event.channel, varies), VARYING * varies
             result = make(ops.RESULT, placeholder.width, (count,), number, label, flags)

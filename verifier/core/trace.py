@@ -45,6 +45,7 @@ class TraceEvent(NamedTuple):
     memories: Mapping[Location, Term]
     values: Mapping[Location, Term] | None  # the state, at a return
     valid: Term = TRUE  # of its own accesses
+    counts: tuple[Term, ...] = ()  # of the events on every channel, if it may not return
 
 
 class MemoryAccess(NamedTuple):
@@ -55,7 +56,7 @@ class MemoryAccess(NamedTuple):
     access: Access
     store: bool
     address: Term  # as it was computed
-    loaded: Term | None
+    value: Term  # that is loaded or stored
     stalls: int
     step: Step
     valid: Term = TRUE

@@ -35,7 +35,7 @@ def wholly_undefined(x: Term) -> bool:
             return False
         else:
             sources.add(part)
-    return True
+    return independent(sources)
 
 
 def undefined_bits(*roots: Term) -> Bits:

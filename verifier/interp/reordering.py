@@ -124,6 +124,8 @@ def _commute(earlier: Occurrence, later: Occurrence) -> bool:
     a, b = earlier.event.order, later.event.order
     if a is None or b is None or a.series & b.series or earlier.own & later.own:
         return False
+    if a.fence and b.fence:  # which order of two is the safe one is for the memory model's rules
+        return True
     if a.fence or b.fence:
         return a.spaces.isdisjoint(b.spaces)
     return a.acquires.isdisjoint(b.spaces) and b.releases.isdisjoint(a.spaces)

@@ -118,6 +118,14 @@ class MemOperand:
         return "amdgpu-noclobber" in self.flags
 
     @property
+    def last_use(self) -> bool:
+        return "amdgpu-last-use" in self.flags
+
+    @property
+    def timeless(self) -> bool:
+        return not self.metadata
+
+    @property
     def dereferenceable(self) -> bool:
         return "dereferenceable" in self.flags
 

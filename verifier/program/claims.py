@@ -33,6 +33,14 @@ class MemoryClaim(Protocol):
         """Nothing has written the bytes since the function began."""
 
     @property
+    def last_use(self) -> bool:
+        """Nothing reads the bytes again."""
+
+    @property
+    def timeless(self) -> bool:
+        """It speaks of the pointer alone, and so holds of any other access through it."""
+
+    @property
     def dereferenceable(self) -> bool:
         """The bytes may be read on any path."""
 
@@ -56,6 +64,9 @@ class MemoryFacts(Protocol):
 
     def may_be_apart(self, earlier: MemoryClaim, later: MemoryClaim) -> bool:
         """False if no fact, at hand or missing from the input, could say so."""
+
+    def elsewhere(self, claims: Sequence[MemoryClaim], stack_object: str | None) -> bool:
+        """Do the claims all name something other than this stack object?"""
 
     def added(
         self, before: Described, after: Described, neighbours: Sequence[Described]

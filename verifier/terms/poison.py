@@ -8,7 +8,7 @@ what BEFORE computes from a licensed result, and must still give the value.
 from __future__ import annotations
 
 from verifier.terms import logic, ops, words
-from verifier.terms.node import FALSE, MEMORY, POISONED, Term, make, memoized
+from verifier.terms.node import FALSE, MEMORY, POISONED, TRUE, Term, make, memoized
 
 _LICENCE = object()
 _SPREADING = (ops.NOT, ops.XOR, ops.EXTRACT, ops.REPEAT)
@@ -60,11 +60,21 @@ def spreading(x: Term, depth: int, whole: bool = True) -> Term:
 
 
 @memoized
-def flagged_results(x: Term) -> tuple[Term, ...]:
-    """Those that a word is computed from, not through memory and not by a mere licence."""
+def violations(x: Term) -> tuple[tuple[Term, Term], ...]:
+    """Each violation that can make a word poison, and where the choices let it through.
+
+    None passes through memory, and a licence is none.
+    """
     if not x.flags & POISONED or x.width == MEMORY:
         return ()
     if x.op is ops.POISON:
-        return (*flagged_results(x.args[0]), *(() if is_licence(x.args[1]) else (x,)))
-    args = x.args[1:] if x.op is ops.ITE else x.args
-    return tuple({result: None for arg in args for result in flagged_results(arg)})
+        return (*violations(x.args[0]), *(() if is_licence(x.args[1]) else ((x.args[1], TRUE),)))
+    sources = [(arg, TRUE) for arg in x.args]
+    if x.op in ops.CHOICES:
+        chosen = x.args[0]
+        sources[1:] = [(x.args[1], chosen), (x.args[2], logic.negate(chosen))]
+    found: dict[Term, Term] = {}
+    for source, used in sources[x.op is ops.ITE :]:
+        for violated, where in violations(source):
+            found[violated] = logic.either(found.get(violated, FALSE), logic.both(used, where))
+    return tuple(found.items())

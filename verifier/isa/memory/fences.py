@@ -47,6 +47,8 @@ def _fence(lifter: Lifter) -> None:
         fence=True,
     )
     operands = tuple(guarantee(f"{kind} ordering") for kind in kinds)
+    if not any(note.startswith("mmra ") for note in lifter.instruction.notes):
+        operands += (guarantee("ordering of every address space"),)
     lifter.event = Event(
         f"{FENCE} at scope {scope}", operands, memory=SHARED, needs_lanes=True, order=order
     )

@@ -39,6 +39,12 @@ def is_ordered(instruction: Instruction) -> bool:
     return True in answers
 
 
+def indivisible(instruction: Instruction) -> set[str]:
+    """An `unordered` atomic may move as a plain access does, but it may not tear."""
+    sizes = [x.size or 1 for x in instruction.memory if x.ordering == "unordered"]
+    return {f"atomicity of {1 << n} bytes" for n in range(max(sizes, default=0).bit_length())}
+
+
 def of_access(instruction: Instruction, loads: bool, stores: bool) -> list[str]:
     """The legalizer merges several memory operands into the strongest of each."""
     names = ["the flag volatile"] if _is_volatile(instruction) else []

@@ -14,7 +14,7 @@ from verifier import terms as t
 from verifier.errors import Undecided
 from verifier.isa.lifter import Lifter
 from verifier.isa.memory import events
-from verifier.isa.memory.ordering import cache_policy, is_ordered
+from verifier.isa.memory.ordering import cache_policy, indivisible, is_ordered
 from verifier.mir.model import MemOperand
 from verifier.program.effect import Access, Observed, Space
 from verifier.program.location import wave
@@ -150,7 +150,7 @@ def _pieces(
 
 def policy(lifter: Lifter, loads: bool, stores: bool = False) -> frozenset[str]:
     """A scalar store stays in the scalar cache until that is written back."""
-    asked = cache_policy(lifter, loads, stores)
+    asked = cache_policy(lifter, loads, stores) | indivisible(lifter.instruction)
     vector = stores and not lifter.instruction.opcode.startswith("S_")
     return asked | {"the path through the vector caches"} if vector else asked
 

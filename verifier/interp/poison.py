@@ -1,0 +1,43 @@
+"""Where BEFORE holds poison, which makes all of a result undefined and not just some bits."""
+
+from __future__ import annotations
+
+from functools import reduce
+from operator import or_
+
+from verifier.program.effect import Effect, Write
+from verifier.program.location import SCC, Location
+from verifier.terms import ops
+from verifier.terms.concrete import WORD, Lanes, Value, tidy, vague
+from verifier.terms.node import reachable
+
+
+class Poison:
+    """By register, with the lanes. A scalar is poison in all lanes or in none."""
+
+    def __init__(self, lanes: Lanes) -> None:
+        self._lanes = lanes
+        self.held: dict[Location, int] = {}
+
+    def reaching(self, effect: Effect, write: Write, value: Value) -> int:
+        """The lanes of a result that are made from poison. A choice hides the arm not taken."""
+        held = {
+            read.placeholder: lanes
+            for read in effect.reads
+            if (lanes := reduce(or_, (self.held.get(x, 0) for x in read.locations), 0))
+        }
+        terms = set(reachable([write.value])) if held else set()
+        lanes = reduce(or_, (held[x] for x in held if (x.args[0] if x.args else x) in terms), 0)
+        if lanes and write.value.op in ops.CHOICES:
+            lanes &= self._lanes.where(vague(value).undefined)
+        return lanes
+
+    def written(self, location: Location, value: Value, poisoned: int, lanes: int) -> Value:
+        """The value to write into these lanes."""
+        if now := self.held.pop(location, 0) & ~lanes | poisoned & lanes:
+            self.held[location] = now
+        if not poisoned & lanes:
+            return value
+        bits, undefined, opaque, cause = vague(value)
+        whole = self._lanes.pick(poisoned, 1 if location == SCC else WORD, 0)
+        return tidy(bits, undefined | whole, opaque, cause)
