@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from tests.core.harness import END, pair_of, session_for
+from tests.core.harness import END, by_runs, pair_of, session_for
 from verifier import terms as t
 from verifier.contracts.claims import MirFacts
 from verifier.core.memory import Bytes
@@ -60,3 +60,20 @@ def test_addresses_of_two_spaces_are_not_compared():
     )
     assert aliasing.apart(one, True, other, TRUE)
     assert not aliasing.apart(one, True, other._replace(space=Space.BUFFER), TRUE)
+
+
+@pytest.mark.parametrize("elsewhere", [False, True])
+def test_a_store_of_after_has_only_the_claims_of_its_own_paths(elsewhere):
+    """%k and %l are one address. BEFORE names it in one arm, or everywhere."""
+    named = " :: (store (s8) into %ir.{}, addrspace 3)"
+    first = "DS_WRITE_B8_gfx9 %{}, %b, 0, 0!x"
+    second = f"DS_WRITE_B8_gfx9 %c, %a, 0, 0!x{named.format('p')};"
+    claim = " :: (store (s8), addrspace 3)" if elsewhere else named.format("q")
+    old = f"{first.format('l' if elsewhere else 'k')}{claim};"
+    code = f"""%k:v = V_ADD_U32_e64 %a, %b, 0!x; %o:v = V_OR_B32_e64 %a, %b!x;
+        %n:v = V_AND_B32_e64 %a, %b!x; %l:v = V_ADD_U32_e64 %o, %n, 0!x; {old} {second} S_BARRIER;
+        S_CMP_EQ_U32 %s, 0!s; S_CBRANCH_SCC1 %bb.2,?s;
+        bb.1:; {first.format("k")}{named.format("q")}; bb.2:; {END}"""
+    pair = pair_of(code, f"{old} {second} => {second} {first.format('k')}{claim};")
+    found = by_runs(replace(pair, facts=ByName(None)))
+    assert "no alias claim" in found if elsewhere else found == "proved"

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from tests.core.harness import END, RETURN, by_runs, pair_of
-from verifier.core.invariant import Motion, Name, View
+from verifier.core.invariant import Description, Motion, Name, View
 from verifier.flow.cfg import structure_of
 from verifier.program.location import physical
 from verifier.search.oracle import LoopOracle
@@ -197,3 +197,37 @@ def test_no_branch_leaves_the_graph():
     cut = replace(pair.after, cfg=structure_of(((0, ()), (1, ()))))
     refusal = by_runs(replace(pair, after=cut))
     assert refusal == "a branch goes to a block that is not among the listed successors"
+
+
+def test_a_discarded_iteration_leaves_no_variable_behind():
+    code = f"""%k:s = S_MOV_B32 1; bb.1:; bb.2:; S_CMP_EQ_U32 %s, 1!s; S_CBRANCH_SCC1 %bb.2,?s;
+        bb.3:; S_CMP_EQ_U32 %t, 1!s; S_CBRANCH_SCC1 %bb.1,?s; bb.4:; {END}, implicit %k"""
+    pair = pair_of(code, "S_MOV_B32 1 => S_MOV_B32 2")
+    untouched = next(
+        x.effect.writes[0].location for x in pair.before.blocks[0] if "%k" in x.instruction.text
+    )
+
+    class Discarding(LoopOracle):
+        lies = True
+
+        def enter(self, header, parent, path):
+            head = super().enter(header, parent, path)
+            extra = (untouched,) if self.lies and parent is not None else ()
+            return head._replace(carried=(*head.carried, *extra))
+
+        def describe(self, loop, holder, old):
+            if holder.location == untouched:
+                return Description(View.WHOLE, True, frozenset(), False)
+            return super().describe(loop, holder, old)
+
+        def name(self, loop, variable):
+            return Name(variable.part.holder, False)
+
+        def accept(self, loop, now):
+            lied, self.lies = (
+                self.lies and loop.parent is None,
+                self.lies and loop.parent is not None,
+            )
+            return not lied
+
+    assert "of S_ENDPGM is the same" in by_runs(pair, Discarding, Discarding, weakenings=0)

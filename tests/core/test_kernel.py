@@ -291,3 +291,11 @@ def test_a_scalar_load_may_miss_a_vector_store(session):
     assert memory.load([contents], place("q"), False, 8) is not x
     assert memory.load([contents], place("q"), True, 8) is x
     assert not session.kernel.holds(FALSE, t.eq(x, 0), TRUE)
+
+
+def test_a_poisoned_twin_does_not_replace_befores_own_value(kernel):
+    value, choice = t.var("value"), logic.flag("choice")
+    flagged = poison(value, logic.flag("violated"))
+    assert kernel.holds(flagged, value, TRUE)
+    goal = Goal(t.ite(choice, flagged, value), flagged, TRUE, BOUND)
+    assert not kernel.solve(goal, Abstraction(frozenset([flagged]), {value: flagged}), False, QUICK)

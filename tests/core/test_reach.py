@@ -116,18 +116,32 @@ RANGED = f"{WORD} :: (load (s32), !range !0, addrspace 1)"
 NARROW = f"{HALF} :: (load (s16), addrspace 1)"
 
 
+def flagged(flag, load):
+    return load.replace("(load", f"({flag} load")
+
+
+PLAIN, UNCLOBBERED, LAST = WORD + LOAD, '"amdgpu-noclobber"', '"amdgpu-last-use"'
+COHERENT = PLAIN.replace("0, 0!", "0, 1!")
+
+
 @pytest.mark.parametrize(
-    ("first", "between", "second", "edit", "refusal"),
+    ("first", "between", "second", "now", "refusal"),
     [
-        (RANGED, WRITE, WORD + LOAD, "(s32), addrspace 1); S_E => (s32), !range !0, addrspace 1); S_E", "!range"),
-        (RANGED, "", NARROW, "(s16), => (s16), !range !0,", "!range"),
-        (WORD + LOAD, "S_BARRIER;", f"GLOBAL_LOAD_DWORD %p, 0, 1!x{LOAD}", "0, 1! => 0, 0!", "lacks the bit glc"),
-        (f'{WORD} :: ("amdgpu-noclobber" load (s32), addrspace 1)', WRITE, NARROW, '(load (s16) => ("amdgpu-noclobber" load (s16)', "nothing has written"),
-        (WORD + LOAD, "", f'{WORD} :: ("amdgpu-last-use" load (s32), addrspace 1)', '(load (s32) => ("amdgpu-last-use" load (s32)', "claims to be the last"),
+        (RANGED, WRITE, PLAIN, RANGED, "!range"),
+        (RANGED, "", NARROW, NARROW.replace("(s16),", "(s16), !range !0,"), "!range"),
+        (PLAIN, "S_BARRIER;", COHERENT, PLAIN, "lacks the bit glc"),
+        (flagged(UNCLOBBERED, PLAIN), WRITE, NARROW, flagged(UNCLOBBERED, NARROW), "has written"),
     ],
-)  # fmt: skip
-def test_a_claim_is_not_borrowed_from_another_load(first, between, second, edit, refusal):
-    assert refusal in answer(two_loads(first, between, second), edit)
+)
+def test_a_claim_is_not_borrowed_from_another_load(first, between, second, now, refusal):
+    assert refusal in answer(two_loads(first, between, second), f"%y:v = {second} => %y:v = {now}")
+
+
+def test_a_last_use_or_an_atomic_load_is_not_repeated():
+    last, atomic = flagged(LAST, PLAIN), PLAIN.replace("(load", "(load unordered")
+    assert "is repeated" in answer(two_loads(PLAIN, "", last), f"= {PLAIN} => = {last}")
+    assert "is repeated" in answer(two_loads(atomic, "", "COPY %x"), f"COPY %x => {atomic}")
+    assert answer(two_loads(atomic, "", atomic), f"%y:v = {atomic} => %y:v = COPY %x") == "proved"
 
 
 def test_a_load_of_the_same_value_may_share_its_range():

@@ -53,9 +53,10 @@ class AccessChecker:
             twin = same.get(_key(access, mixed))
             if twin is None or not self._sure(twin, access):
                 self._justify(access)
-        spent = _read_after_last_use(self.after.accesses)
-        if len(spent) > len(_read_after_last_use(self.before.accesses) if spent else ()):
-            raise UnprovedPremise("a load claims to be the last, and another follows", spent[0].step)
+        spent = _repeated(self.after.accesses)
+        if len(spent) > len(_repeated(self.before.accesses) if spent else ()):
+            what = "a last use or an atomic load is repeated, and not in BEFORE"
+            raise UnprovedPremise(what, spent[0].step)
         for ours, theirs, when in self.matches:
             self.validity.of_event(ours, theirs, when)
 
@@ -179,7 +180,9 @@ class AccessChecker:
             not side_by_side(x.place, access.place) for x in stores
         ):
             return False
-        return all(x.timeless for x in claims) and not self.session.pair.facts.elsewhere(claims, own)
+        return all(x.timeless for x in claims) and not self.session.pair.facts.elsewhere(
+            claims, own
+        )
 
     def _may_be_stale(self, x: MemoryAccess) -> bool:
         """Neither of the two caches sees the other's stores."""
@@ -325,14 +328,14 @@ def check_descriptors(session: Session, after: Trace) -> None:
             )
 
 
-def _read_after_last_use(accesses: Sequence[MemoryAccess]) -> list[MemoryAccess]:
+def _repeated(accesses: Sequence[MemoryAccess]) -> list[MemoryAccess]:
     spent: dict[Bytes, MemoryAccess] = {}
     found = []
     for x in accesses:
         earlier = spent.pop(x.place, None) if spent else None
         if earlier is not None and not x.store and possible(both(earlier.when, x.when)):
             found.append(earlier)
-        if not x.store and any(claim.last_use for claim in x.access.claims):
+        if not x.store and any(claim.unrepeatable for claim in x.access.claims):
             spent[x.place] = x
     return found
 

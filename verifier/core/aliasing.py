@@ -51,7 +51,9 @@ class Aliasing:
         """
         loads = [x for _, x in self._by_place.get((place, False), ())]
         first = min((x.stalls for x in loads if not x.access.invariant), default=None)
-        reads = [x.when for x in loads if x.access.invariant and (first is None or x.stalls <= first)]
+        reads = [
+            x.when for x in loads if x.access.invariant and (first is None or x.stalls <= first)
+        ]
         return SCRATCH not in REACHED[place.space] and within(assumption, reads, self._kernel)
 
     def check_stores(self, after: Trace) -> None:

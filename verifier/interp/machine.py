@@ -433,7 +433,9 @@ class Machine:
         for write, slot in zip(effect.writes, code.writes, strict=True) if self.strict else ():
             lanes = self._poison.reaching(effect, write, slots[slot])
             lanes |= violated if effect.flagged(write) else 0
-            whole = lanes & (self.exec or self.lanes.full) and not self.program.vector(write.location)
+            whole = lanes & (self.exec or self.lanes.full) and not self.program.vector(
+                write.location
+            )
             found.append(self.lanes.full if whole else lanes * self.program.vector(write.location))
         return found
 

@@ -118,8 +118,8 @@ class MemOperand:
         return "amdgpu-noclobber" in self.flags
 
     @property
-    def last_use(self) -> bool:
-        return "amdgpu-last-use" in self.flags
+    def unrepeatable(self) -> bool:
+        return "amdgpu-last-use" in self.flags or self.ordering == "unordered"
 
     @property
     def timeless(self) -> bool:

@@ -33,8 +33,8 @@ class MemoryClaim(Protocol):
         """Nothing has written the bytes since the function began."""
 
     @property
-    def last_use(self) -> bool:
-        """Nothing reads the bytes again."""
+    def unrepeatable(self) -> bool:
+        """A second load need not give the same: the first may race, or discard the bytes."""
 
     @property
     def timeless(self) -> bool:

@@ -42,7 +42,8 @@ def is_ordered(instruction: Instruction) -> bool:
 def indivisible(instruction: Instruction) -> set[str]:
     """An `unordered` atomic may move as a plain access does, but it may not tear."""
     sizes = [x.size or 1 for x in instruction.memory if x.ordering == "unordered"]
-    return {f"atomicity of {1 << n} bytes" for n in range(max(sizes, default=0).bit_length())}
+    widths = range(1, max(sizes, default=0).bit_length())
+    return {f"atomicity of {1 << n} bytes" for n in widths}
 
 
 def of_access(instruction: Instruction, loads: bool, stores: bool) -> list[str]:

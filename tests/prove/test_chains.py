@@ -1,0 +1,68 @@
+"""Steps that a later pass could turn into a fault, and right steps that a wave must not refute."""
+
+import pytest
+
+from tests.prove.pairs import check, edited
+
+RETURN = "SI_RETURN implicit $vgpr7"
+VOLATILE = " :: (volatile store (s32), addrspace 1)"
+
+
+def result(code, *edits, **options):
+    return check(code, edited(code, *edits), timeout=2, **options)
+
+
+@pytest.mark.parametrize(
+    "false_def", ["S_NOP 0, implicit-def $vgpr7", "$vgpr7 = KILL undef $vgpr7"]
+)
+def test_a_def_that_writes_nothing_leaves_its_register_undefined(false_def):
+    code = f"$vgpr7 = V_MOV_B32_e32 1!x; $vgpr8 = V_MOV_B32_e32 2!x; {RETURN}"
+    if "S_NOP" in false_def:
+        edits = (
+            "2!x => 2!x, implicit-def $vgpr7",
+            "2!x => 2!x, implicit-def $vgpr7, implicit $vgpr7",
+        )
+    else:
+        edits = tuple(f"SI_R => {x}; SI_R" for x in (false_def, "$vgpr7 = KILL $vgpr7"))
+    assert result(code, edits[0]).reason == "not shown that $vgpr7 of SI_RETURN is the same"
+    assert result(code, edits[1]).verdict == "proved"
+
+
+@pytest.mark.parametrize("marker", ["WQM", "SOFT_WQM", "STRICT_WWM"])
+def test_a_marker_is_no_way_from_a_vgpr_to_an_sgpr(marker):
+    code = f"%w:v = {marker} %a!x; $vgpr7 = COPY %w; {RETURN}"
+    assert "vector-to-scalar-copy" in result(code, "%w:v => %w:s").reason
+
+
+def test_accesses_without_memory_operands_are_said_to_be_taken_for_plain():
+    first = "GLOBAL_STORE_DWORD %p, %a, 0, 0!x;"
+    found = result(f"{first} GLOBAL_STORE_DWORD %p, %b, 0, 0!x; S_ENDPGM 0", f"{first} =>")
+    assert found.verdict == "proved"
+    assert any("no memory operand" in x for x in found.assumptions)
+
+
+def test_two_changes_of_ordering_do_not_cancel():
+    code = f"""GLOBAL_STORE_DWORD %p, %a, 0, 0!x{VOLATILE}; GLOBAL_STORE_DWORD %q, %b, 0, 0!x;
+        S_ENDPGM 0"""
+    stronger = "%b, 0, 0!x => %b, 0, 0!x :: (store seq_cst (s32), addrspace 1)"
+    assert result(code, f"{VOLATILE} =>", stronger).verdict == "proved"
+
+
+def test_a_fence_may_lose_a_tag_but_not_gain_one():
+    plain, tagged = "ATOMIC_FENCE 5, 1;", "ATOMIC_FENCE 5, 1, mmra !0;"
+    assert "every address space" in result(f"{plain} S_ENDPGM 0", f"{plain} => {tagged}").reason
+    assert result(f"{tagged} S_ENDPGM 0", f"{tagged} => {plain}").verdict == "proved"
+
+
+@pytest.mark.parametrize(
+    ("flag", "first", "second"),
+    [
+        ("nuw", "V_ADD_U32_e64 %a, %a, 0", "V_LSHRREV_B32_e64 1, %x"),
+        ("exact", "V_LSHRREV_B32_e64 2, %a", "V_LSHLREV_B32_e64 2, %x"),
+    ],
+)
+def test_no_wave_refutes_by_the_bits_that_poison_leaves(flag, first, second):
+    code = f"%x:v = {flag} {first}!x; %r:v = {second}!x; S_ENDPGM 0, implicit %r"
+    edit = f"{second}!x => COPY %a"
+    assert result(code, edit).verdict in ("proved", "unknown")
+    assert result(code.replace(flag, ""), edit).verdict == "refuted"
