@@ -70,6 +70,10 @@ def test_a_load_may_not_become_one_through_the_scalar_cache():
 
     pair = pair_of(f"S_BARRIER; {LOAD}")
     scalar = with_effects(pair.after, incoherent)
+    assert by_runs(replace(pair, after=scalar)) == "not shown that $vgpr0 of SI_RETURN is the same"
+    assert by_runs(replace(pair, before=scalar)) == "proved"
+    pair = pair_of(f"S_BARRIER; {READ}; {END}")
+    scalar = with_effects(pair.after, incoherent)
     refusal = "not shown that the scalar cache is up to date for GLOBAL_LOAD_DWORD"
     assert by_runs(replace(pair, after=scalar)) == refusal
     assert by_runs(replace(pair, before=scalar)) == "proved"

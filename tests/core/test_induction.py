@@ -213,7 +213,7 @@ def test_a_discarded_iteration_leaves_no_variable_behind():
         def enter(self, header, parent, path):
             head = super().enter(header, parent, path)
             extra = (untouched,) if self.lies and parent is not None else ()
-            return head._replace(carried=(*head.carried, *extra))
+            return head._replace(number=header, carried=(*head.carried, *extra))
 
         def describe(self, loop, holder, old):
             if holder.location == untouched:

@@ -2,8 +2,8 @@
 
 A tuple with an undefined element carries no `undef` flag after allocation. That element holds
 whatever its register last held, which a later pass is free to change, so it is undefined too. So
-is the half of a register beside a 16-bit result, which to LLVM is a def of the whole register, and a
-register that an instruction is said to define and neither writes nor reads.
+is the half of a register beside a 16-bit result, which to LLVM is a def of the whole register,
+and a register that an instruction is said to define and neither writes nor reads.
 
 A proof may take BEFORE's for undefined, as the bits that the hardware leaves are one choice of
 them. So it must take AFTER's for undefined too, or the next pass could change what this one relied

@@ -170,13 +170,11 @@ class Kernel:
                 needed = both(needed, need)
         return needed
 
-    def _stands_in(self, twin: Term, b: Term, goal: Goal) -> bool:
+    def _stands_in(self, twin: Term, goal: Goal) -> bool:
         """A vague term may match several of AFTER's, which it makes equal only where it is used."""
         if not twin.flags & VAGUE:
             return True
-        ours = (goal.before, goal.assumption)
-        used = goal.freedom is not EXACT and occurs(twin, ours, VAGUE)
-        return used and not _occurs_outside(b, twin, ours)
+        return goal.freedom is not EXACT and occurs(twin, (goal.before, goal.assumption), VAGUE)
 
     # Structure
 
@@ -415,10 +413,10 @@ class Kernel:
         needed = TRUE
         for b, a in same.items():
             twin, need = self._twins.get(b, (None, FALSE))
-            if twin is not a or not implies(goal.assumption, need):
+            if twin is not a or not implies(goal.assumption, need) or not self._stands_in(a, goal):
                 return False
-            if not self._stands_in(a, b, goal):
-                return False
+            if a.flags & VAGUE and _occurs_outside(b, a, (goal.before, goal.assumption)):
+                return False  # the query would make BEFORE's own use of it vague too
             needed = both(needed, need)
         query = QueryBuilder(self._wave_size, abstraction._replace(same=same))
         query.require(*([goal.assumption] if assuming else []), unequal=(goal.before, goal.after))

@@ -158,6 +158,8 @@ def _shape(
     """The instruction with its registers numbered in order of appearance, and their names."""
     numbers: dict[str, int] = {}
     shape: list[Hashable] = [instruction.opcode, instruction.flags, instruction.memory]
+    if instruction.notes:
+        shape += [note for note in instruction.notes if note.startswith("mmra ")]
     for operand in instruction.operands:
         if type(operand) is not Reg:
             shape.append(operand)
