@@ -16,7 +16,7 @@ from verifier.interp.code import Code, Transfer
 from verifier.interp.machine import Machine
 from verifier.program.effect import Event
 from verifier.program.program import Step
-from verifier.terms.concrete import WORD, Value, bits_of, in_lane, members, vague
+from verifier.terms.concrete import WORD, Bits, Value, bits_of, in_lane, members, vague
 
 
 def _signed(value: int, bits: int) -> int:
@@ -68,16 +68,21 @@ class LoneMachine(Machine):
         return ended
 
     def _load_own(self, transfer: Transfer, slots: list[Value]) -> Value:
-        address = vague(slots[transfer.base])
-        if self.lanes.where(address.opaque) & self.exec:
-            raise Undecided(f"an address depends on {address.cause}")
-        return self.memory.load(transfer.access, address.bits, self.exec, self.run.steps)
+        address = self._known(slots[transfer.base], "an address")
+        return self.memory.load(transfer.access, address, self.exec, self.run.steps)
+
+    def _known(self, value: Value, what: str) -> Bits:
+        word = vague(value)
+        if self.lanes.where(word.opaque) & self.exec:
+            raise Undecided(f"{what} depends on {word.cause}")
+        return word.bits
 
     def _update(
         self, kind: str, code: Code, slots: list[Value], old: list[Value], data: list[Value]
     ) -> None:
         def number(words: list[Value], lane: int) -> int:
-            return sum(in_lane(bits_of(x), lane) << 32 * n for n, x in enumerate(words))
+            known = (self._known(x, "an atomic's operand") for x in words)
+            return sum(in_lane(x, lane) << 32 * n for n, x in enumerate(known))
 
         new = np.zeros((len(old), self.lanes.size), np.uint64)
         for lane in members(self.exec):
