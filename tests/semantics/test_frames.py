@@ -230,11 +230,12 @@ def test_a_base_register_reaches_the_next_local_object(delta, expected):
 
 
 @pytest.mark.parametrize(("apart", "expected"), [(True, "proved"), (False, "unknown")])
-def test_objects_merge_only_if_their_lifetimes_are_apart(apart, expected):
+@pytest.mark.parametrize("kind", ["volatile", ""])
+def test_objects_merge_only_if_their_lifetimes_are_apart(apart, expected, kind):
     def use(number):
         return (
             f"BUFFER_STORE_DWORD_OFFEN $vgpr1, %stack.{number}, RSRC, 0, 0, 0, 0!x"
-            " :: (volatile store (s32), addrspace 5);"
+            f" :: ({kind} store (s32) into %ir.object{number}, addrspace 5);"
         )
 
     first, second = (f"LIFETIME_START %stack.{n}; {use(n)}" for n in (0, 1))

@@ -15,7 +15,7 @@ from verifier.program.claims import Described, MemoryClaim
 # Flags that a later pass may not act on, or that are judged elsewhere: `volatile` makes an event,
 # and the core holds the next two to the paths that claim them.
 _HARMLESS_FLAGS = frozenset({"volatile", "invariant", "dereferenceable", "non-temporal"})
-_FLAT, _GLOBAL = 0, 1
+_FLAT, _GLOBAL, _PRIVATE = 0, 1, 5
 _WITHIN_GLOBAL = (4, 6)  # the constant spaces
 _NO_CLAIM = MemOperand()
 _STACK_OBJECT = re.compile(r"%(?:fixed-)?stack\.\d+")
@@ -23,15 +23,24 @@ _STACK_OBJECT = re.compile(r"%(?:fixed-)?stack\.\d+")
 
 @dataclass(frozen=True, slots=True)
 class MirFacts:
-    """`MemoryFacts`, by the IR that the memory operands point into."""
+    """`MemoryFacts`, by the IR that the memory operands point into.
+
+    A step that merges stack objects rewrites the IR too, and what it said of them is void.
+    """
 
     ir: IrFunction | None
+    merged: bool = False
 
     def apart(
         self, earlier: MemoryClaim, later: MemoryClaim, same_iteration: bool = True
     ) -> str | None:
         a, b = _operands((earlier, later))
+        if self._is_void(a) or self._is_void(b):
+            return None
         return no_alias(self.ir, a, b, ordered=True, same_round=same_iteration)
+
+    def _is_void(self, operand: MemOperand) -> bool:
+        return self.merged and operand.address_space in (_FLAT, _PRIVATE)
 
     def may_be_apart(self, earlier: MemoryClaim, later: MemoryClaim) -> bool:
         return could_be_apart(self.ir, *_operands((earlier, later)), ordered=True)
@@ -68,7 +77,7 @@ class MirFacts:
             and old is not _NO_CLAIM
         ):
             return "another address space"
-        if new.base is None or names_no_address(new):
+        if new.base is None or names_no_address(new) or self._is_void(new):
             return None
         for start in self._starts(new, neighbours):
             end = piece.offset + piece.size

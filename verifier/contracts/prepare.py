@@ -5,12 +5,15 @@ from __future__ import annotations
 from verifier.contracts import convention, entry, fences, frames, linkage, orderings, preloading
 from verifier.contracts.claims import MirFacts
 from verifier.contracts.phases import phases
+from verifier.contracts.stack import lifetimes
 from verifier.lift.mir.program import program_of
 from verifier.lift.mir.survey import survey
 from verifier.mir.model import Function
 from verifier.program.pair import Pair
 from verifier.results import Options
 from verifier.target.subtarget import Target
+
+_RENAMED = "which IR pointers the accesses to merged stack objects name"
 
 
 def prepare(before: Function, after: Function, target: Target, options: Options) -> Pair:
@@ -24,10 +27,12 @@ def prepare(before: Function, after: Function, target: Target, options: Options)
     first, second, unchecked = phases(before, after, target, options)
     framing = frames.frames_of(before, after, target, options)
     initials = entry.initial_values(before, after, target, options)
+    merged = bool(lifetimes.merged(before, after, target))
+    unchecked = (*unchecked, _RENAMED) if merged else unchecked
     return Pair(
         program_of(before, target, first, framing.stacks[0], initials[0]),
         program_of(after, target, second, framing.stacks[1], initials[1]),
-        MirFacts(before.ir),
+        MirFacts(before.ir, merged),
         *convention.preserved_registers(before, after, target, options),
         (*entry.assumptions(before, after, target, options), *orderings.assumed(before, target)),
         (*unstated, *unfenced, *unchecked, *framing.unchecked),
