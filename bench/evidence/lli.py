@@ -34,6 +34,8 @@ TARGETS = (
     ("gfx1151", "+wavefrontsize64"), ("gfx1200", None),
 )  # fmt: skip
 _SETTINGS = ((), (), ("-disable-promote-alloca-to-vector",), ("-O0",))
+# An alloca in LDS is indexed by the size of the workgroup, which the wave does not give.
+_NO_DISPATCH_PACKET = "-disable-promote-alloca-to-lds"
 _TABLE, _OUT = 0x1_0000_4000, 0x2_FFFF_F000  # lanes of the output cross a multiple of 2**32
 _APERTURE_ARGUMENTS = 192
 _LDS = f"@lds = internal addrspace(3) global [{64 * LOCAL_BYTES} x i8] poison, align 8\n"
@@ -130,7 +132,7 @@ def check_seed(
         (mcpu, mattr), extra = TARGETS[turn % len(TARGETS)], random.choice(_SETTINGS)
         outcome = Outcome(" ".join(filter(None, (f"seed {seed}", mcpu, mattr, *extra))))
         try:
-            (history,) = compile_stages(llc, path, mcpu, mattr, extra)
+            (history,) = compile_stages(llc, path, mcpu, mattr, (*extra, _NO_DISPATCH_PACKET))
         except InputError as error:
             outcome.skipped.append(f"llc failed: {error.cause}")
             yield outcome
