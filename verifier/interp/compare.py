@@ -96,7 +96,8 @@ def _channel(before: Run, after: Run, channel: Channel) -> Iterator[Difference]:
         times = (old and old.time, new and new.time)
         if old is None or new is None or old.event.kind != new.event.kind:
             lacking = before if old is None else after
-            cut_short = lacking.end is not End.FINISHED and not lacking.quiet
+            neither_ends = lacking.quiet and End.FINISHED not in (before.end, after.end)
+            cut_short = lacking.end is not End.FINISHED and not neither_ends
             if not (cut_short and None in times):
                 kinds = [x.event.kind if x else "none" for x in (old, new)]
                 lane = lowest(x.exec) if (x := old or new).event.needs_lanes else None
