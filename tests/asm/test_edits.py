@@ -55,6 +55,24 @@ def test_a_kernel(old, new, verdict, cause):
     expect(judged(SCALE, old, new), verdict, cause)
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "verdict"),
+    [("v_mov_b32 v3, 7", "v_add_u32 v3, 3, 4", "proved"), ("v1, 1", "v1, 2", "refuted")],
+)
+def test_sdwa_keeps_the_rest_of_its_register(old, new, verdict):
+    text = "v_mov_b32 v1, 1|v_mov_b32 v3, 7"
+    text += "|v_mov_b32_sdwa v1, v3 dst_sel:WORD_1 dst_unused:UNUSED_PRESERVE"
+    assert judged(text, old, new, "v1").verdict == verdict
+
+
+def test_an_image_address_has_a_length_only_from_gfx10():
+    text = "v_mov_b32 v1, 1|image_load v2, v[0:1], s[0:7] dmask:1{}|s_waitcnt vmcnt(0)"
+    expect(judged(text.format(""), "v1, 1", "v1, 2", "v2"), "unknown", "how many registers")
+    text = text.format(" dim:SQ_RSRC_IMG_2D")
+    assert judged(text, "v1, 1", "v1, 2", "v2", "gfx1030").verdict != "proved"
+    assert judged(text, "v_mov_b32 v1, 1", "v_not_b32 v1, -2", "v2", "gfx1030").verdict == "proved"
+
+
 def test_a_counterexample_names_the_lines_of_the_source():
     found = judged(SCALE, "v_add_u32 v4, 1", "v_add_u32 v4, 3").counterexample
     lines = SCALE.split("\n")

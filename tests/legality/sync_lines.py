@@ -20,6 +20,8 @@ LINES = {
     "flat-global": f"$vgpr2 = FLAT_LOAD_DWORD {A}, {FLAT} :: (load (s32), addrspace 1)",
     "sample": f"$vgpr2 = IMAGE_SAMPLE_V1_V1_gfx11 $vgpr0, {IMAGE}, 1, {'0, ' * 8}{X}",
     "low": f"$vgpr2_lo16 = GLOBAL_LOAD_SHORT_D16_t16 {A}, 0, 0, {X}",
+    "high": f"$vgpr2_hi16 = GLOBAL_LOAD_SHORT_D16_t16 {A}, 0, 0, {X}",
+    "clobber": 'INLINEASM &"v_mov_b32 v2, 0", 1, 12, implicit-def dead early-clobber $vgpr2',
     "store-high": f"GLOBAL_STORE_SHORT_t16 {A}, $vgpr2_hi16, 0, 0, {X}",
     "set-high": f"$vgpr2_hi16 = V_MOV_B16_t16_e64 0, $vgpr5_lo16, 0, {X}",
     "read": f"$vgpr2 = DS_READ_B32_gfx9 $vgpr0, 0, 0, {X} :: (load (s32), addrspace 3)",
@@ -74,6 +76,8 @@ LINES = {
     "2:": "bb.2:",
 }
 _ACCESSES = {
+    "buffer": f"$vgpr2 = BUFFER_LOAD_DWORD_OFFSET {RESOURCE}, 0, 0, {{}}, 0, {X}"
+    " :: ({}load {} (s32), addrspace 8)",
     "load": f"$vgpr2 = GLOBAL_LOAD_DWORD {A}, 0, {{}}, {X} :: ({{}}load {{}} (s32), addrspace 1)",
     "store": f"GLOBAL_STORE_DWORD {A}, $vgpr4, 0, {{}}, {X} :: ({{}}store {{}} (s32), addrspace 1)",
     "or": f"GLOBAL_ATOMIC_OR {A}, $vgpr4, 0, {{}}, {X} :: ({{}}load store {{}} (s32), addrspace 1)",

@@ -46,6 +46,13 @@ CASES = [
         "store/seq_cst/agent vm(0) load/seq_cst/agent/1",
     ),
     ("volatile-before-wait", "gfx900", "store/volatile/ load/volatile//1", "store/volatile/ load"),
+    (
+        "volatile-before-wait",
+        "gfx900",
+        "buffer/volatile//1 store/volatile/",
+        "buffer/volatile//1 vm(0) store/volatile/",
+    ),
+    ("cache-policy", "gfx1030", "buffer/volatile//1", "buffer/volatile//5"),
     ("system-store-before-wait", "gfx1200", "load store/volatile//24", "write store/volatile//24"),
     ("cache-policy", "gfx900", "load/monotonic/agent", "load/monotonic/workgroup"),
     ("cache-policy", "gfx1030", "load/monotonic/agent/1", "load/monotonic/workgroup/1"),

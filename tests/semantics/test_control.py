@@ -230,7 +230,7 @@ def test_only_the_legalizer_may_take_a_fence_away():
     after = before.replace("ATOMIC_FENCE 5, 1", "S_WAITCNT 0\nBUFFER_WBINVL1_VOL implicit $exec")
     result = check(before, after, pass_name="si-memory-legalizer")
     assert result.verdict == "proved"
-    assert any("added cache invalidations" in note for note in result.unchecked)
+    assert not any("cache" in note for note in result.unchecked)
     assert check(before, after, pass_name="machine-cse").verdict == "refuted"
 
 

@@ -20,6 +20,8 @@ _LITERAL = re.compile(r"lit(?:64)?\((-?\w+)\)")
 # Their bits are in the source modifiers too, and llc leaves them 0.
 _IN_MODIFIERS = frozenset({"op_sel", "op_sel_hi", "neg_lo", "neg_hi"})
 _MATRIX = re.compile("V_(?:WMMA|MFMA)")  # whose accumulator is encoded apart from the result
+_PRESERVE = Imm(2)  # as `dst_unused`: the rest of the result's register is kept
+_IMAGE_ATOMIC = re.compile(r"(IMAGE_ATOMIC_\w+?)(_V\d+_V\d+\w*)")
 _OFFSET = re.compile(r"\boffset:(-?\w+)")
 
 
@@ -44,11 +46,28 @@ def instruction_of(inst: McInst, target: Target) -> Instruction:
         value._replace(is_def=n < opcode.defs) if isinstance(value, Reg) else value
         for n, value in enumerate(values)
     ]
+    if "EXP" in opcode.flags:
+        explicit = _with_unread_sources(opcode, explicit)
     # SIInstrInfo::fixImplicitOperands
     names = {"$vcc": "$vcc_lo"} if target.wave_size == 32 else {}
     implicit = [Reg(names.get(x, x), is_def=True, implicit=True) for x in opcode.implicit_defs]
     implicit += [Reg(names.get(x, x), implicit=True) for x in opcode.implicit_uses]
+    if "dst_unused" in opcode.index and values[opcode.index["dst_unused"]] == _PRESERVE:
+        implicit += [Reg(x.name, implicit=True, tied=0) for x in values[:1] if type(x) is Reg]
     return Instruction(opcode.name, (*explicit, *implicit), text=inst.text)
+
+
+def _with_unread_sources(export: Opcode, operands: list[Operand]) -> list[Operand]:
+    """A source that is `off` is encoded as v0. A compressed export has two, with two bits each."""
+    compressed, enabled = (operands[export.index[name]] for name in ("compr", "en"))
+    width = 1 if compressed == Imm(0) else 2
+    marked = list(operands)
+    for n in range(4):
+        at = export.index[f"src{n}"]
+        read = type(enabled) is not Imm or enabled.value >> n * width & (1 << width) - 1
+        if not read and type(source := operands[at]) is Reg:
+            marked[at] = source._replace(undef=True)
+    return marked
 
 
 def literal_index(inst: McInst) -> int | None:
@@ -133,6 +152,10 @@ def _as_selected(
         if twin and "soffset" in index and values[index["soffset"]] == Reg("$sgpr_null"):
             named = dict(zip((info.name for info in opcode.operands), values, strict=True))
             return twin, [named.get(info.name, Imm(0)) for info in twin.operands]
+    if match := _IMAGE_ATOMIC.fullmatch(name):  # the lowest cache bit asks for the result
+        twin, policy = target.opcode(f"{match[1]}_NORTN{match[2]}"), values[index["cpol"]]
+        if twin and type(policy) is Imm and not policy.value & 1:
+            return twin, values[opcode.defs :]
     return opcode, values
 
 

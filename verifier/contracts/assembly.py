@@ -208,6 +208,8 @@ def _not_modelled(instruction: Instruction, block: Block, target: Target) -> str
     opcode = target.opcode(name)
     if INDEXED.match(name):
         return "reaches registers that it does not name"
+    if name.startswith("IMAGE_") and target.generation < 10:
+        return "does not encode how many registers its address has"
     if name == "S_SETPC_B64":
         return "is a long branch, which is not modelled"
     if name == "S_GETPC_B64" and not _starts_an_address(instruction, block):

@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
@@ -35,7 +35,6 @@ Line = tuple[Instruction, int]
 class Aligned(NamedTuple):
     before: Function
     after: Function
-    unchecked: tuple[str, ...] = ()
     guess: Guess | None = None
 
 
@@ -44,7 +43,7 @@ def align(before: Function, after: Function, target: Target, pass_name: str | No
     after, guess = orderings.align(before, after, target)
     old, new = _census(before), _census(after)
     if old == new:
-        return Aligned(before, after, (), guess)
+        return Aligned(before, after, guess)
     before, after = _without_repeats(before, target), _without_repeats(after, target)
     old, new = _census(before), _census(after)
     waits = [sum(n for x, n in survey(f).opcodes.items() if _is_wait(x)) for f in (before, after)]
@@ -59,7 +58,7 @@ def align(before: Function, after: Function, target: Target, pass_name: str | No
     edited = editor.function(before, after)
     doubt = editor.doubt or _doubt_of_loss(old - _census(edited), new)
     guess = guess or (Guess(doubt, True) if doubt else None)
-    return Aligned(before, edited, tuple(editor.unchecked), guess)
+    return Aligned(before, edited, guess)
 
 
 _Key = tuple[str, tuple[int, ...]]
@@ -157,7 +156,6 @@ class _Editor:
     named: bool  # the pass is known to be one that lowers them
     adds: bool  # controls may have been added
     doubt: str | None = None
-    unchecked: dict[str, None] = field(default_factory=dict)
 
     def function(self, before: Function, after: Function) -> Function:
         shapes = [[(x.number, x.successors) for x in f.blocks] for f in (before, after)]
@@ -217,9 +215,7 @@ class _Editor:
                 edited.append((instruction if _is_control(instruction) else owed[0], line))
                 del owed[0]
                 put_back(line)
-            elif self.adds and _is_control(instruction):
-                self.unchecked["added cache invalidations and write-backs"] = None
-            else:
+            elif not (self.adds and _is_control(instruction)):
                 edited.append((instruction, line))
         edited += [(x, line) for x, line in old if x in owed and x in lowered]
         return edited

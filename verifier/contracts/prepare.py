@@ -23,7 +23,7 @@ def prepare(before: Function, after: Function, target: Target, options: Options)
     while that is in use.
     """
     before, unstated = preloading.align(before, after)
-    before, after, unfenced, guess = fences.align(before, after, target, options.pass_name)
+    before, after, guess = fences.align(before, after, target, options.pass_name)
     first, second, unchecked = phases(before, after, target, options)
     framing = frames.frames_of(before, after, target, options)
     initials = entry.initial_values(before, after, target, options)
@@ -35,7 +35,7 @@ def prepare(before: Function, after: Function, target: Target, options: Options)
         MirFacts(before.ir, merged),
         *convention.preserved_registers(before, after, target, options),
         (*entry.assumptions(before, after, target, options), *orderings.assumed(before, target)),
-        (*unstated, *unfenced, *unchecked, *framing.unchecked),
+        (*unstated, *unchecked, *framing.unchecked),
         framing.fault or linkage.lost_declaration(survey(before), survey(after)),
         guess,
     )

@@ -21,7 +21,7 @@ _SPACES = {
     LDS: {MemoryKind.LDS},
     GDS: {MemoryKind.GDS},
 }
-_BUFFERS = (7, 8, 9)
+BUFFERS = (7, 8, 9)
 _ON_FAILURE = re.compile(r" (?:monotonic|acquire|release|acq_rel|seq_cst) (acquire|seq_cst) [(\d]")
 _FENCE_ORDERINGS = {4: "acquire", 5: "release", 6: "acq_rel", 7: "seq_cst"}
 _IR_FENCE = re.compile(
@@ -56,7 +56,7 @@ class Ordering(NamedTuple):
 
 def accessed_spaces(instruction: Instruction) -> frozenset[MemoryKind]:
     numbers = (
-        GLOBAL if x.address_space in _BUFFERS else x.address_space for x in instruction.memory
+        GLOBAL if x.address_space in BUFFERS else x.address_space for x in instruction.memory
     )
     return frozenset(space for number in numbers for space in _SPACES.get(number, ()))
 

@@ -294,10 +294,12 @@ class _Accesses(_Model):
             owe(state, "volatile-before-wait", [(own[0], state[own[0]])])
 
     def _is_volatile(self, step: WaitStep) -> bool:
-        """A plain load or store through the vector caches."""
+        """A plain load or store through the vector caches. LLVM 22 added buffers and images."""
         memory, operation = step.instruction.memory, step.operations[0]
         plain = not any(x.ordering or (x.load and x.store) for x in memory)
-        cached = all(x.address_space in (FLAT, GLOBAL, PRIVATE, *CONSTANT) for x in memory)
+        buffers = orderings.BUFFERS if self.hardware.target.llvm >= 22 else ()
+        spaces = (FLAT, GLOBAL, PRIVATE, *CONSTANT, *buffers)
+        cached = all(x.address_space in spaces for x in memory)
         vector = operation.queue.name in ("vector", "flat")
         both = (operation.store and bool(operation.writes)) or "_ATOMIC" in step.instruction.opcode
         return operation.volatile and plain and cached and vector and not both

@@ -27,10 +27,12 @@ _SAMPLES = re.compile(r"IMAGE_(SAMPLE|GATHER4|GET_LOD|MSAA_LOAD)")
 _POINT_SAMPLES = re.compile(r"IMAGE_SAMPLE(_LZ?)?_V\d")
 _POINT_SAMPLERS = ("gfx1150", "gfx1151", "gfx1152")
 _INTO_LDS = re.compile(r"(BUFFER|GLOBAL|SCRATCH)_LOAD_(\w+_)?LDS")
+_BUFFER_SWAP = re.compile(r"BUFFER_ATOMIC_F?CMPSWAP")
 _WRITE_BACKS = ("BUFFER_WBL2", "GLOBAL_WB", "GLOBAL_WBINV")
 INVALIDATES = re.compile(r"BUFFER_(WBINVL1|INV|GL[01]_INV)\w*|GLOBAL_(WB)?INV")
 ALWAYS_GDS = re.compile(r"DS_(GWS_|ORDERED_COUNT|(ADD|SUB)_GS_REG)")
 _LATE_SCC = re.compile(r"S_BARRIER_(SIGNAL_ISFIRST|LEAVE)")
+_DERIVED_FROM = {"$src_vccz": "$vcc", "$src_scc": "$scc"}
 _POSITION_EXPORTS, _PARAMETER_EXPORTS = range(12, 17), range(32, 64)
 
 
@@ -132,9 +134,8 @@ def results(instruction: Instruction) -> frozenset[str]:
 
 
 def units_of(register: Reg) -> tuple[str, ...]:
-    return (
-        () if register.name.startswith(("$noreg", "$sgpr_null")) else registers.units(register.name)
-    )
+    name = _DERIVED_FROM.get(register.name, register.name)
+    return () if name.startswith(("$noreg", "$sgpr_null")) else registers.units(name)
 
 
 def _sources(instruction: Instruction) -> frozenset[str]:
@@ -220,10 +221,15 @@ def _vector(
     operation = _access(
         instruction, opcode, queue, MemoryKind.UNSHARED if unshared else MemoryKind.GLOBAL
     )
-    operation = operation._replace(scratch=private or PRIVATE in spaces)
+    operation = operation._replace(
+        scratch=private or PRIVATE in spaces, write_order=_write_order(name, hardware.target)
+    )
+    if _BUFFER_SWAP.match(name) and opcode.defs and type(data := instruction.operands[0]) is Reg:
+        units = units_of(data)  # the upper half is what it compares with, and is left alone
+        operation = operation._replace(writes=frozenset(units[: max(len(units) // 2, 1)]))
     if "FLAT" in opcode.flags and opcode.flags.isdisjoint(("FlatGlobal", "FlatScratch")):
         return _flat(operation, spaces, hardware)
-    return (operation._replace(write_order=_write_order(name, hardware.target)),)
+    return (operation,)
 
 
 def _vector_counter(opcode: Opcode, counters: Counters) -> str:
@@ -253,7 +259,10 @@ def _flat(
     if hardware.split or (spaces and spaces.isdisjoint((FLAT, LDS))):
         return (operation,)
     in_lds = operation._replace(
-        queue=Queue(hardware.counters.lds, "LDS"), space=MemoryKind.LDS, scratch=False
+        queue=Queue(hardware.counters.lds, "LDS"),
+        space=MemoryKind.LDS,
+        scratch=False,
+        write_order="",
     )
     if spaces == {LDS}:
         return (in_lds,)

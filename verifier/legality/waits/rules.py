@@ -103,6 +103,9 @@ def _left_out(step: WaitStep, hardware: Hardware) -> str | None:
     ambiguous = hardware.assembly and hardware.target.generation < 9
     if ambiguous and step.instruction.opcode.startswith("FLAT_"):
         return "whether a flat access reaches LDS (alias facts are missing)"
+    unsized = hardware.assembly and hardware.target.generation < 10
+    if unsized and step.instruction.opcode.startswith("IMAGE_"):
+        return "the later registers of an image address, which the encoding does not count"
     return None
 
 
@@ -176,7 +179,8 @@ class _Waits(Walk):
         if not step.touches.isdisjoint(earlier.writes) and not self._other_half(step, earlier):
             if not step.reads.isdisjoint(earlier.writes):
                 return "read-before-wait"
-            order = earlier.write_order
+            # The lanes of a later flat load may come from LDS, and overtake.
+            order = "" if step.instruction.opcode.startswith("FLAT_") else earlier.write_order
             if not (order and step.operations and step.operations[0].write_order == order):
                 return "write-before-wait"
         if not step.writes.isdisjoint(earlier.holds):
@@ -185,11 +189,9 @@ class _Waits(Walk):
         return "exec-overwritten" if exporting and not _EXEC.isdisjoint(step.writes) else None
 
     def _other_half(self, step: WaitStep, earlier: CountedOperation) -> bool:
-        """A 16-bit load can disturb the other half for the VALU, and for loads of another queue."""
-        if earlier.half is None or not step.operations:
-            return False
-        loads = not step.writes.isdisjoint(earlier.writes)
-        if loads and all(operation.queue != earlier.queue for operation in step.operations):
+        """A 16-bit load can disturb the other half for the VALU, and for other loads."""
+        writes = not step.writes.isdisjoint(earlier.writes)
+        if earlier.half is None or not step.operations or writes:
             return False
         return all(
             registers.half(register.name) == 1 - earlier.half

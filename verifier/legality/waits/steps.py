@@ -73,7 +73,8 @@ def step_of(instruction: Instruction, hardware: Hardware) -> WaitStep:
     writes: set[str] = set()
     explicit_only = bool(operations) or role is not WaitRole.OTHER
     for register in _accessed(instruction, opcode, explicit_only):
-        narrow = register.implicit and register.name == "$vcc" and target.wave_size == 32
+        as_mask = register.name == "$src_vccz" or (register.implicit and register.name == "$vcc")
+        narrow = as_mask and target.wave_size == 32
         (writes if register.is_def else reads).update(
             ("$vcc_lo",) if narrow else units_of(register)
         )
@@ -111,11 +112,14 @@ def _accessed(
     name = instruction.opcode
     described = opcode.operands if opcode and "TiedSourceNotRead" in opcode.flags else ()
     unread = [at for at, operand in enumerate(described) if operand.tied_to is not None]
-    explicit_only = explicit_only or name.startswith(("INLINEASM", "S_ENDPGM"))
+    explicit_only = explicit_only or name.startswith("S_ENDPGM")
     for at, register in enumerate(instruction.operands):
         if type(register) is not Reg or register.debug or (register.undef and not register.is_def):
             continue
-        if register.implicit and register.name[1:5] in ("vgpr", "agpr", "sgpr"):
+        if name.startswith("INLINEASM"):  # its clobbers and fixed outputs are implicit
+            if register.implicit and not register.is_def:
+                continue
+        elif register.implicit and register.name[1:5] in ("vgpr", "agpr", "sgpr"):
             if explicit_only or (_widens(instruction, register) and not _INDEXED.match(name)):
                 continue
         elif at in unread:
