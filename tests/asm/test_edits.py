@@ -184,7 +184,7 @@ def test_a_store_to_the_stack_is_not_taken_to_be_dead(ending):
 @pytest.mark.parametrize(
     ("old", "new", "verdict", "cause"),
     [
-        ("WRITE|READ|WAIT", "READ|WRITE|WAIT", "unknown", "other code can see"),
+        ("WRITE|READ|WAIT", "READ|WRITE|WAIT", "unknown", "may not order it"),
         (
             "WRITE|WAIT|s_barrier|READ|WAIT",
             "WRITE|s_barrier|READ|WAIT",
