@@ -15,14 +15,15 @@ CASES = sorted(path.parent for path in CORPUS.rglob("case.toml"))
 def test_case(folder, waveproof, tmp_path):
     case = read_case(folder)
     assert case.mcpu and case.llvm and case.expect and case.why
-    # The limit is generous so that a busy machine does not decide the verdict.
+    # A case that may stay undecided would use up any limit.
+    limit = 3 if "unknown" in (case.expect, case.also) else 60
     ran = waveproof(
         "batch",
         folder,
         "-j0",
         "--no-cache",
         "--cross-check",
-        "--timeout=60",
+        f"--timeout={limit}",
         "--json",
         "--dump",
         tmp_path,

@@ -126,7 +126,7 @@ class Machine:
         # BEFORE's events. What AFTER orders more is no new chance for memory to change.
         self.partners: Sequence[Occurrence] = ()
         self._initials: dict[Location, Value] = {}
-        self._poison = Poison(self.lanes)
+        self._poison = Poison(self.lanes, program.vector)
         self._answers = 0
         self._mark: tuple[int, tuple[int, int], int, dict[Location, Value]] | None = None
         self._moving: Location | None = (
@@ -411,7 +411,10 @@ class Machine:
                 f"clobbered {location}", vector(location), 1 if location == SCC else 32
             )
             registers.write(location, junk, self.exec if masked else full)
-        poisoned = self._poisoned(effect, code, slots) if self._poison.held or effect.claims else ()
+        poisoned: list[int] = []
+        if self.strict and (self._poison.held or effect.claims):  # no difference rests on AFTER's
+            results, claims = ([slots[x] for x in places] for places in (code.writes, code.claims))
+            poisoned = self._poison.of_results(effect, results, claims, self.exec)
         for index, (location, _, masked) in enumerate(effect.writes):
             value = slots[code.writes[index]]
             if effect.claims:
@@ -424,20 +427,6 @@ class Machine:
             registers.write(location, value, self.exec if masked else full)
         if effect.clobbers or any(write.location in EXEC for write in effect.writes):
             self._load_exec()
-
-    def _poisoned(self, effect: Effect, code: Code, slots: list[Value]) -> list[int]:
-        """The lanes of each result. AFTER is spared, so that no difference rests on this."""
-        violated, found = 0, []
-        for claim in (vague(slots[slot]) for slot in code.claims):
-            violated |= int(claim.bits | claim.undefined | claim.opaque)
-        for write, slot in zip(effect.writes, code.writes, strict=True) if self.strict else ():
-            lanes = self._poison.reaching(effect, write, slots[slot])
-            lanes |= violated if effect.flagged(write) else 0
-            whole = lanes & (self.exec or self.lanes.full) and not self.program.vector(
-                write.location
-            )
-            found.append(self.lanes.full if whole else lanes * self.program.vector(write.location))
-        return found
 
     def _claimed(self, effect: Effect, index: int, value: Value, claims: list[Value]) -> Value:
         """A result, poison where a value flag is violated."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from functools import reduce
 from operator import or_
 
@@ -15,12 +16,30 @@ from verifier.terms.node import reachable
 class Poison:
     """By register, with the lanes. A scalar is poison in all lanes or in none."""
 
-    def __init__(self, lanes: Lanes) -> None:
+    def __init__(self, lanes: Lanes, vector: Callable[[Location], bool]) -> None:
+        self._vector = vector
         self._lanes = lanes
         self.held: dict[Location, int] = {}
 
-    def reaching(self, effect: Effect, write: Write, value: Value) -> int:
-        """The lanes of a result that are made from poison. A choice hides the arm not taken."""
+    def of_results(
+        self, effect: Effect, results: Sequence[Value], violations: Sequence[Value], active: int
+    ) -> list[int]:
+        """The lanes in which each result is poison."""
+        violated = reduce(
+            or_, (int(x.bits | x.undefined | x.opaque) for x in map(vague, violations)), 0
+        )
+        found, full = [], self._lanes.full
+        for write, value in zip(effect.writes, results, strict=True):
+            lanes = self._reaching(effect, write, value) | (
+                violated if effect.flagged(write) else 0
+            )
+            if not self._vector(write.location):
+                lanes = full if lanes & (active or full) else 0
+            found.append(lanes)
+        return found
+
+    def _reaching(self, effect: Effect, write: Write, value: Value) -> int:
+        """A choice hides the arm that is not taken."""
         held = {
             read.placeholder: lanes
             for read in effect.reads
