@@ -141,7 +141,8 @@ WAIT_STATES = {
         ("gfx942", 1, "V_ADD_F16_sdwa vdst=v0 dst_sel=5", "mov src0=v0"),
         ("gfx942", 1, "V_MAD_F16_gfx9_e64 vdst=v0 src0_modifiers=8", "V_MAD_F16_gfx9_e64 vdst=v0"),
         ("gfx942", 1, "V_CVT_SR_FP8_F32_e64 vdst=v0 src2_modifiers=4", "mov src0=v0"),
-        ("gfx950", 1, "V_CVT_SCALEF32_PK_FP4_F32_e64 vdst=v0", "mov src0=v0"),
+        ("gfx950", 1, "V_CVT_SCALEF32_PK_FP4_F32_e64 vdst=v0 src2_modifiers=4", "mov src0=v0"),
+        ("gfx950", 1, "V_CVT_SCALEF32_SR_PK_FP4_F32_e64 vdst=v0", "mov src0=v0"),
     ],
     "transcendental-then-valu": [("gfx942", 1, "rcp vdst=v0", "mov src0=v0")],
     "valu-then-permlane-swap": [
@@ -543,3 +544,14 @@ def test_a_bad_table_gets_a_clear_error(old, new, cause, tmp_path):
     with pytest.raises(InputError, match=re.escape(cause)) as error:
         table.load([str(path)])
     assert error.value.file == str(path)
+
+
+def test_a_conversion_into_the_lowest_byte_is_not_shifted():
+    assert rules("gfx950", "V_CVT_SCALEF32_PK_FP4_F32_e64 vdst=v0; mov src0=v0") == []
+
+
+def test_a_change_of_format_or_scale_is_only_a_doubt():
+    product = "V_MFMA{}_F32_16X16X128_F8F6F4_f8_f8_vgprcd_e64 vdst=v0:3 src2=v0:3"
+    chain = f"{product.format('')}; {product.format('_SCALE')}"
+    assert rules("gfx950", chain) == []
+    assert rules("gfx950", chain, search=hazards.doubts) == ["mfma-chain-changes-opcode"]

@@ -48,6 +48,7 @@ CASES = [
     ("source-overwritten", "gfx900", "gds set", "gds exp(0) set"),
     ("exec-overwritten", "gfx900", "export mask", "export exp(0) mask"),
     ("lds-access-before-wait", "gfx942", "dma read", "dma store vm(1) read"),
+    ("lds-access-before-wait", "gfx942", "dma direct read", "dma vm(0) read"),
     ("lds-access-before-wait", "gfx942", "dma flat", "dma load"),
     ("store-overtakes-scalar-load", "gfx900", "sload store", "constant store"),
     ("return-before-wait", "gfx900", f"{ENTER} store return", f"{ENTER} store vm(0) return"),

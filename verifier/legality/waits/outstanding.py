@@ -69,6 +69,7 @@ class Walk:
     """The fixpoint. A subclass says what it checks, and may add entries of its own."""
 
     every_age = False  # keep an operation's older instances too, at more rounds for each loop
+    lowered = False  # the waits are final, so `S_WAITCNT_lds_direct` is left over and does nothing
 
     def __init__(self, function: Function, hardware: Hardware) -> None:
         self.function = function
@@ -116,7 +117,7 @@ class Walk:
             for counter, count in step.waits:
                 _retire(state, counter, count)
             if step.role is WaitRole.WAIT:
-                if instruction.opcode == "S_WAITCNT_lds_direct":
+                if instruction.opcode == "S_WAITCNT_lds_direct" and not self.lowered:
                     _retire_loads_into_lds(state)
             elif step.role is not WaitRole.PADDING:
                 faults += self.check((number, index), step, state)

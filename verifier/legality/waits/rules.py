@@ -135,6 +135,8 @@ def _same_tile(function: Function, written: MemOperand, access: MemOperand) -> b
 class _Waits(Walk):
     """With `doubting`, it finds the accesses that are neither known to be apart nor to alias."""
 
+    lowered = True
+
     def __init__(self, function: Function, hardware: Hardware, doubting: bool = False) -> None:
         super().__init__(function, hardware)
         self._doubting = doubting
