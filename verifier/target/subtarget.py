@@ -56,6 +56,7 @@ class Target:
         self._classes: dict[str, RegisterClass | None] = {}
         self._subregisters: dict[str, tuple[int, int] | None] = {}
         self._masks: dict[RegMask, frozenset[str] | None] = {}
+        self._mask_names: dict[RegMask, str | None] = {}
 
     def __reduce__(self) -> tuple[Callable[..., Target], tuple[object, ...]]:
         return interned, (self.mcpu, self.mattr, self.llvm, self.tables_file)
@@ -116,6 +117,11 @@ class Target:
 
     def mask_name(self, mask: RegMask) -> str | None:
         """The name of a mask, also of one that the debug form lists and cuts short."""
+        if mask not in self._mask_names:
+            self._mask_names[mask] = self._name(mask)
+        return self._mask_names[mask]
+
+    def _name(self, mask: RegMask) -> str | None:
         if mask.name is not None:
             return mask.name.lower() if self.tables.get(f"mask {mask.name.lower()}") else None
         listed = list(mask.registers)
