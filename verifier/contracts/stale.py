@@ -18,6 +18,7 @@ from dataclasses import replace
 from typing import NamedTuple, cast
 
 from verifier import terms as t
+from verifier.isa.effects import NOTHING
 from verifier.lift.mir.steps import MirStep
 from verifier.mir.model import Block, Function, Instruction
 from verifier.program.effect import Effect, Mode, Read
@@ -236,8 +237,9 @@ def _stale(
     for is_def, parts in units.tuples:
         dead = [unit for unit in parts if unit not in live and unit not in reserved]
         if is_def:
-            outputs = (*step.effect.writes, *step.effect.clobbers) if step else ()
-            written = {output[0].register for output in outputs}
+            effect = step.effect if step else NOTHING
+            written = {x.location.register for x in effect.writes}
+            written.update(location.register for location, _ in effect.clobbers)
             unset = (unit for unit in parts if unit not in written and unit not in reserved)
             # llc expands a wide move into narrow ones that each name the whole tuple as a def.
             kept = units.read if written.isdisjoint(parts) else live
