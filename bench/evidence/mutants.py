@@ -23,6 +23,7 @@ from bench.evidence.mutators import MUTATORS
 from verifier.batch import cases
 from verifier.budget import Budget
 from verifier.contracts.prepare import prepare
+from verifier.contracts.stale import pair_to_prove
 from verifier.driver.checker import check_pair, instructions_differ
 from verifier.errors import BudgetExhausted, InputError, Undecided
 from verifier.interp.machine import Limits
@@ -198,6 +199,7 @@ def _proves(run: PassRun, function: Function, seconds: float) -> bool | None:
     """Both of the check's attempts at a proof. None if time ran out."""
     try:
         pair = prepare(run.before, function, run.target, run.options)
+        pair = pair_to_prove(pair, run.before, function, run.target)
         prover = Prover(pair, Solver(Budget(seconds)), PreviousStage())
         proof = prover.quick() or prover.thorough()
     except BudgetExhausted:
