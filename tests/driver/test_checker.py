@@ -105,7 +105,15 @@ def test_safe_is_said_only_if_all_was_checked():
     )
 
 
-def test_ctrl_c_in_the_solver_ends_the_check(monkeypatch):
+@pytest.fixture
+def ctrl_c():
+    """A shell starts background jobs with the signal ignored."""
+    old = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, old)
+
+
+def test_ctrl_c_in_the_solver_ends_the_check(monkeypatch, ctrl_c):
     factors = """(declare-const a (_ BitVec 128)) (declare-const b (_ BitVec 128))
         (declare-const c (_ BitVec 128)) (assert (distinct (bvmul a (bvor b c))
         (bvsub (bvadd (bvmul a b) (bvmul a c)) (bvmul a (bvand b c)))))"""
@@ -117,5 +125,5 @@ def test_ctrl_c_in_the_solver_ends_the_check(monkeypatch):
     checker, versions = Checker(), (function(SUM), function(RIGHT))
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(obligations, "check_descriptors", hard)
-        checker.check(*versions, GFX900, Options(timeout=600))
+        checker.check(*versions, GFX900, Options(timeout=30))
     assert checker.check(*versions, GFX900, replace(Options(), timeout=60)).verdict == "proved"
