@@ -12,6 +12,7 @@ from functools import lru_cache
 
 from verifier.asm.decode import McInst, McOperand
 from verifier.mir.model import Imm, Instruction, Operand, Reg
+from verifier.target import registers
 from verifier.target.subtarget import Target
 from verifier.target.tables import Opcode, OperandInfo
 
@@ -48,6 +49,8 @@ def instruction_of(inst: McInst, target: Target) -> Instruction:
     ]
     if "EXP" in opcode.flags:
         explicit = _with_unread_sources(opcode, explicit)
+    if opcode.name.startswith("DS_GWS") and "data0" in opcode.index:
+        explicit[0] = _as_wide_as(opcode.operands[0], explicit[0], target)
     # SIInstrInfo::fixImplicitOperands
     names = {"$vcc": "$vcc_lo"} if target.wave_size == 32 else {}
     implicit = [Reg(names.get(x, x), is_def=True, implicit=True) for x in opcode.implicit_defs]
@@ -55,6 +58,17 @@ def instruction_of(inst: McInst, target: Target) -> Instruction:
     if "dst_unused" in opcode.index and values[opcode.index["dst_unused"]] == _PRESERVE:
         implicit += [Reg(x.name, implicit=True, tied=0) for x in values[:1] if type(x) is Reg]
     return Instruction(opcode.name, (*explicit, *implicit), text=inst.text)
+
+
+def _as_wide_as(info: OperandInfo, operand: Operand, target: Target) -> Operand:
+    """From LLVM 22 a word that must lie in an even register is the first of an aligned pair."""
+    wanted = target.register_class(info.register_class or "")
+    found = registers.family(operand.name) if type(operand) is Reg else None
+    if type(operand) is not Reg or found is None or wanted is None or wanted.bits != 64:
+        return operand
+    if len(registers.units(operand.name)) > 1:
+        return operand
+    return operand._replace(name=f"{operand.name}_{registers.bank(operand.name)}{found[1] + 1}")
 
 
 def _with_unread_sources(export: Opcode, operands: list[Operand]) -> list[Operand]:
