@@ -13,7 +13,7 @@ SWAP = "buffer_atomic_cmpswap v[2:3], off, s[0:3], 0 glc"
 DPP8 = "dpp8:[0,1,2,3,4,5,6,7]"
 # The last two fill the braces, for the broken code and for the right code.
 CASES = [
-    (READ, "gfx90a", "ds_read_b32 v2, v0|ds_gws_init {} gds", "v2", "v4"),
+    (READ, "gfx90a", "ds_read_b32 v2, v0|ds_gws_init {} gds|s_waitcnt lgkmcnt(0)", "v2", "v4"),
     ("write-before-wait", "gfx900", f"{LOAD}|{PRESERVE}", "v3", "v4"),
     (READ, "gfx1030", f"{IMAGE} {{}}|v_mov_b32 v5, v2", "glc", ""),
     (READ, "gfx1030", f"{LOAD}|{IMAGE} {{}}|s_waitcnt vmcnt(1)|v_mov_b32 v5, v3", "", "glc"),

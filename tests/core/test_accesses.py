@@ -8,6 +8,7 @@ from tests.core.harness import END, RETURN, by_runs, pair_of, with_effects
 from tests.prove.pairs import function
 from verifier import Options, target_for
 from verifier.contracts.prepare import prepare
+from verifier.terms import logic
 
 READ = "%r:v = GLOBAL_LOAD_DWORD %p, 0, 0!x :: (load (s32), addrspace 1)"
 LOAD = f"{READ}; {RETURN}"
@@ -127,3 +128,15 @@ def test_a_stack_access_goes_through_the_descriptor_of_the_wave():
         before, after, target_for(None, "gfx1030", "+enable-flat-scratch", 22), Options()
     )
     assert by_runs(pair) == "not shown that SCRATCH_STORE_DWORD_SADDR reaches this wave's stack"
+
+
+def test_an_address_is_as_valid_as_befores():
+    def risky(effect):
+        valid = logic.flag("the offset stays in its aperture")
+        return replace(effect, loads=tuple(replace(x, valid=valid) for x in effect.loads))
+
+    pair = pair_of(LOAD)
+    conditional = with_effects(pair.after, risky)
+    refusal = "not shown that GLOBAL_LOAD_DWORD reaches the sum of its address parts"
+    assert by_runs(replace(pair, after=conditional)) == refusal
+    assert by_runs(replace(pair, before=conditional)) == "proved"

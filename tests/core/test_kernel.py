@@ -299,3 +299,11 @@ def test_a_poisoned_twin_does_not_replace_befores_own_value(kernel):
     assert kernel.holds(flagged, value, TRUE)
     goal = Goal(t.ite(choice, flagged, value), flagged, TRUE, BOUND)
     assert not kernel.solve(goal, Abstraction(frozenset([flagged]), {value: flagged}), False, QUICK)
+
+
+def test_no_argument_is_compared_after_one_that_differs(kernel):
+    w, x, y, z = words("w", "x", "y", "z")
+    same, y, z = t.eq(y, z), t.and_(y, z), t.or_(y, z)
+    assert not kernel.congruence(goal(t.concat(w, y), t.concat(x, z), same))
+    assert kernel.twin(z) is None
+    assert kernel.congruence(goal(t.concat(w, y), t.concat(w, z), same))
