@@ -48,10 +48,12 @@ def test_two_changes_of_ordering_do_not_cancel():
     assert result(code, f"{VOLATILE} =>", stronger).verdict == "proved"
 
 
-def test_a_fence_may_lose_a_tag_but_not_gain_one():
+def test_a_fence_keeps_its_tag():
     plain, tagged = "ATOMIC_FENCE 5, 1;", "ATOMIC_FENCE 5, 1, mmra !0;"
     assert "every address space" in result(f"{plain} S_ENDPGM 0", f"{plain} => {tagged}").reason
-    assert result(f"{tagged} S_ENDPGM 0", f"{tagged} => {plain}").verdict == "proved"
+    code = f"{tagged} S_ENDPGM 0, implicit %a"
+    assert "it has the tag mmra !0" in result(code, "!0 => !1").reason
+    assert result(code, f"{tagged} => %k:v = COPY %b; {tagged}").verdict == "proved"
 
 
 @pytest.mark.parametrize(

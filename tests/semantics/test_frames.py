@@ -243,7 +243,9 @@ def test_objects_merge_only_if_their_lifetimes_are_apart(apart, expected, kind):
     code = first + (end + second if apart else second + end) + f"LIFETIME_END %stack.1; {RETURN}"
     before = function(code, local(0), local(1))
     after = function(use(0) + use(0) + RETURN, local(0))
-    assert check(before, after, "stack-coloring").verdict == expected
+    result = check(before, after, "stack-coloring")
+    assert result.verdict == expected
+    assert any("merged stack objects" in x for x in result.unchecked) == apart
 
 
 CLOBBER = f"$vgpr40 = V_MOV_B32_e32 1!x; $vgpr0 = V_ADD_U32_e32 $vgpr40, $vgpr0!x; {RETURN}"

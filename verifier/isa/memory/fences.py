@@ -47,10 +47,16 @@ def _fence(lifter: Lifter) -> None:
         fence=True,
     )
     operands = tuple(guarantee(f"{kind} ordering") for kind in kinds)
-    if not any(note.startswith("mmra ") for note in lifter.instruction.notes):
+    tags = [note for note in lifter.instruction.notes if note.startswith("mmra ")]
+    if not tags:
         operands += (guarantee("ordering of every address space"),)
     lifter.event = Event(
-        f"{FENCE} at scope {scope}", operands, memory=SHARED, needs_lanes=True, order=order
+        f"{FENCE} at scope {scope}",
+        operands,
+        memory=SHARED,
+        needs_lanes=True,
+        order=order,
+        declares=frozenset(f"it has the tag {tag}" for tag in tags),
     )
 
 
