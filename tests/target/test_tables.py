@@ -181,11 +181,12 @@ def test_lookup_finds_exactly_the_keys(tmp_path):
         (None, "cannot read"),
         (b"", "not a table file"),
         (b"bb.0:\n", "not a table file"),
-        (gzip.compress(b"about\t{"), "not a table file"),
+        (gzip.compress(b"about\t{", mtime=0), "not a table file"),
         (encode({"about": {"format": 1}}), "not a table file"),
         (encode({"about": {"format": 1, "llvm": "22", "notes": []}})[:-9], "not a table file"),
         (encode({"about": {"format": 99}}), "format 99"),
     ],
+    ids=["missing", "empty", "not gzip", "not JSON", "no release", "cut short", "later format"],
 )
 def test_bad_table_files(tmp_path, content, cause):
     if content is not None:
