@@ -32,6 +32,12 @@ class Options:
     timeout: float = 10.0
     pretest: bool = True  # run concrete waves before the solver is asked for one
     cross_check: bool = True  # run a few concrete waves on each proved pair
+    earlier_passes: tuple[str, ...] = ()  # of a merged step: those that ran before `pass_name`
+
+    @property
+    def passes(self) -> tuple[str, ...]:
+        """All that ran between BEFORE and AFTER, in order."""
+        return (*self.earlier_passes, self.pass_name) if self.pass_name else ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,6 +95,11 @@ class Result:
     seconds: float = 0.0
     phases: dict[str, float] = field(default_factory=dict)  # CPU seconds: rules, symbolic, solver
     complete: bool = True  # False if time, memory or an internal error cut the check short
+    earlier_passes: tuple[str, ...] = ()  # of a merged step, of which only the ends are compared
+
+    @property
+    def passes(self) -> tuple[str, ...]:
+        return (*self.earlier_passes, self.pass_name) if self.pass_name else ()
 
     @property
     def internal_error(self) -> bool:

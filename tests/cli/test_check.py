@@ -35,7 +35,9 @@ def test_clang_makes_its_outputs_and_every_machine_pass_is_checked(samples, wave
     assert (samples.folder / "k.s").read_text() == usual.stdout
     assert (ran.status, set(ran.column("verdict"))) == (0, {"proved"})
     printed = re.findall(r"Dump After .*\((\S+)\) on", usual.stderr)
-    assert ran.column("pass") == [name for name in printed if name != "amdgpu-isel"]
+    steps = ran.column("passes")
+    assert [name for step in steps for name in step] == [x for x in printed if x != "amdgpu-isel"]
+    assert max(map(len, steps)) > 5
     assert {(x["file"], x["mcpu"], x["llvm"]) for x in ran.data["results"]} == {
         ("k.cl", "gfx90a", 22)
     }
@@ -105,9 +107,9 @@ def test_a_script_s_own_output_is_told_from_the_dumps(samples, waveproof, monkey
     command = ["check", "--mcpu=gfx900", "-j0", "--", sys.executable, samples.write("k.py", SCRIPT)]
     ran = waveproof(*command)
     assert (ran.status, ran.err) == (0, "first\n")
-    assert ran.out.startswith("to stdout\n") and "LLVM 20" in ran.out and "2 proved" in ran.out
+    assert ran.out.startswith("to stdout\n") and "LLVM 20" in ran.out and "1 proved" in ran.out
     ran = waveproof(*command, "no GPU here")
-    assert ran.status == 3 and ran.err.startswith("first\nno GPU here\n") and "2 proved" in ran.out
+    assert ran.status == 3 and ran.err.startswith("first\nno GPU here\n") and "1 proved" in ran.out
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,8 @@
 
 Results are matched by root, test, RUN line arguments, function, pass and processor. A pass that
 runs several times is counted and not numbered, since a patch can change which of its runs do
-anything. The root is the folder that was given, which may have moved: see `_match_roots`.
+anything. A merged step, which is always proved, counts for each of its passes.
+The root is the folder that was given, which may have moved: see `_match_roots`.
 """
 
 from __future__ import annotations
@@ -65,6 +66,7 @@ class Baseline:
         key = ResultKey(self._input(entry), entry["function"], entry["pass"], entry["mcpu"])
         verdict = Verdict(entry["verdict"])
         (self.proved if verdict == Verdict.PROVED else self.unproved)[key] += 1
+        self.proved.update(key._replace(pass_name=x) for x in entry.get("passes", [])[:-1])
         if entry.get("fails", verdict.wrong):
             fault = _KnownFault(verdict, frozenset(entry.get("rules", ())))
             self.faults.setdefault(key, []).append(fault)
@@ -158,6 +160,7 @@ def compare(baseline: Baseline, sources: Sequence[Finished], strict: bool = Fals
             if source.fails(outcome):
                 _judge_fault(diff, outcome, faults.get(key, []))
             (proved if result.verdict == Verdict.PROVED else unproved)[key] += 1
+            proved.update(key._replace(pass_name=name) for name in result.earlier_passes)
             worse = result.verdict != Verdict.PROVED and unproved[key] > baseline.unproved[key]
             if worse and baseline.proved[key]:
                 diff.no_longer_proved.append(outcome)

@@ -37,6 +37,7 @@ class Case:
     also: Verdict | None = None
     source: str | None = None
     why: str | None = None
+    earlier_passes: tuple[str, ...] = ()  # of a merged step
 
     @property
     def accepted(self) -> tuple[Verdict, ...]:
@@ -44,7 +45,7 @@ class Case:
         return tuple(filter(None, (self.expect, self.also))) if self.expect else ()
 
 
-_TYPES = {"version": int, "llvm": int, "abi": bool, "assume": list}
+_TYPES = {"version": int, "llvm": int, "abi": bool, "assume": list, "earlier_passes": list}
 _TYPE_NAMES = {int: "a whole number", bool: "true or false", list: "a list", str: "a string"}
 
 
@@ -75,7 +76,8 @@ def read_case(folder: Path) -> Case:
         if key in data and data[key] not in list(Verdict):
             raise InputError(f"'{key}' must be one of {', '.join(Verdict)}", str(path))
         data[key] = Verdict(data[key]) if key in data else None
-    data["assume"] = tuple(map(str, data.get("assume", ())))
+    for key in ("assume", "earlier_passes"):
+        data[key] = tuple(map(str, data.get(key, ())))
     return Case(**{f.name: data[_key(f.name)] for f in fields(Case) if _key(f.name) in data})
 
 
@@ -93,6 +95,7 @@ def case_for(result: Result, target: Target, options: Options, source: str | Non
         also=Verdict.PROVED if undecided else None,
         source=source,
         why=result.reason,
+        earlier_passes=options.earlier_passes,
     )
 
 

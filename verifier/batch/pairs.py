@@ -101,6 +101,7 @@ def with_case(given: Settings, case: Case) -> Settings:
     options = replace(
         given.options,
         pass_name=names.canonical(case.pass_name) if case.pass_name else given.options.pass_name,
+        earlier_passes=tuple(map(names.canonical, case.earlier_passes)),
         assume=case.assume + given.options.assume,
         abi=case.abi or given.options.abi,
     )

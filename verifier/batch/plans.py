@@ -28,6 +28,7 @@ class Settings:
     llc_timeout: float = 60.0
     skipped_passes: tuple[str, ...] = ()
     allocated: bool | None = None  # check only the passes before, or from, the register allocator
+    merge: bool = False  # prove consecutive passes as one step
 
     @property
     def is_newer(self) -> bool:
@@ -73,6 +74,7 @@ class Item:
     allocated: bool = False  # the register allocator has begun
     silent: bool = False  # no change was printed, so only a fault is a result
     key: str = ""  # in the cache
+    parts: tuple[Item, ...] = ()  # of a merged step: an item for each pass
 
 
 @dataclass(slots=True)

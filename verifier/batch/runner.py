@@ -18,6 +18,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Protocol
 
+from verifier.batch import steps
 from verifier.batch.cache import Cache, KeyMaker, size_limit
 from verifier.batch.jobs import CheckReply, Job, check_job
 from verifier.batch.plans import Finished, Item, PairOutcome, WorkPlan, WorkSource
@@ -54,6 +55,7 @@ class _Work:
     plan: WorkPlan | None = None
     outcomes: list[PairOutcome] = field(default_factory=list)
     shown: int = 0  # items that have been handed back
+    keys: KeyMaker | None = None  # for the parts of steps that were split
 
     @property
     def share_done(self) -> float:
@@ -143,6 +145,7 @@ class _Runner:
             work.plan = event.item
             for items in _shares(event.item.items, self.checkers.size):
                 self._submit(work, items)
+            self._split(work, list(event.item.items))
         elif work.plan is None:
             work.plan = WorkPlan(error=event.ending.error, failure=event.ending.lost)
 
@@ -151,11 +154,29 @@ class _Runner:
         job = Job(pairs, work.source.settings.memory_limit)
         self.checkers.submit(Task(check_job, job, job.patience, (work, deque(items))), first)
 
+    def _split(self, work: _Work, items: list[Item]) -> None:
+        """Each merged step that was not proved gives way to its halves."""
+        for item in filter(steps.must_split, items):
+            assert work.plan is not None
+            halves = steps.halves(item)
+            at = next(n for n, other in enumerate(work.plan.items) if other is item)
+            work.plan.items[at : at + 1] = halves
+            if folder := work.source.settings.cache:
+                work.keys = work.keys or KeyMaker(self.snapshots.digests)
+                _look_up(halves, Cache(folder), work.keys)
+            if waiting := [half for half in halves if half.answer is None]:
+                self._submit(work, waiting, first=True)
+            self._split(work, halves)
+
     def _checked(self, event: TaskEvent) -> None:
         work, waiting = event.task.tag
-        if not waiting:
-            return
-        item = waiting.popleft()
+        if waiting:
+            self._answer(event, item := waiting.popleft())
+            self._split(work, [item])
+
+    def _answer(self, event: TaskEvent, item: Item) -> None:
+        assert item.pair is not None
+        work, waiting = event.task.tag
         settings = work.source.settings
         if event.ending is None:
             item.answer = self.snapshots.restored(event.item, item.pair)
@@ -204,6 +225,8 @@ def _outcome(source: WorkSource, item: Item, answer: CheckReply) -> PairOutcome:
         result = replace(result, file=origin.file, function=pair.after.name)
         pair = pair.inline() if result.verdict.wrong else pair
     result = replace(result, changed=False) if item.silent else result
+    if passes := steps.changing_passes(item):
+        result = replace(result, pass_name=passes[-1], earlier_passes=passes[:-1])
     return PairOutcome(
         result, origin, pair, item.history, item.stage, item.allocated, answer.cached, answer.error
     )
@@ -233,15 +256,20 @@ def plan_source(argument: tuple[WorkSource, Path, dict[str, str]]) -> Iterator[W
     scratch.mkdir()
     start, children = time.process_time(), _child_seconds()
     plan = source.plan(scratch)
+    if source.settings.merge:
+        plan.items = steps.merged(plan.items)
     if folder := source.settings.cache:
-        cache, keys = Cache(folder), KeyMaker(digests)
-        for item in plan.items:
-            if item.pair is not None:
-                item.key = keys.key(item.pair)
-                result = cache.get(item.key, item.pair)
-                item.answer = CheckReply(result, cached=True) if result else None
+        _look_up(plan.items, Cache(folder), KeyMaker(digests))
     plan.own_seconds, plan.llc_seconds = time.process_time() - start, _child_seconds() - children
     yield plan
+
+
+def _look_up(items: list[Item], cache: Cache, keys: KeyMaker) -> None:
+    for item in items:
+        if item.pair is not None:
+            item.key = keys.key(item.pair)
+            result = cache.get(item.key, item.pair)
+            item.answer = CheckReply(result, cached=True) if result else None
 
 
 def _child_seconds() -> float:

@@ -49,6 +49,15 @@ def tally_by(results: Iterable[Result], key: Callable[[Result], str]) -> dict[st
     return dict(sorted(groups.items()))
 
 
+def tally_by_pass(results: Iterable[Result], unnamed: str) -> dict[str, Tally]:
+    """A merged step counts for each of its passes."""
+    groups: dict[str, Tally] = {}
+    for result in results:
+        for name in result.passes or (unnamed,):
+            groups.setdefault(name, Tally()).add(result)
+    return dict(sorted(groups.items()))
+
+
 def cause_of(result: Result) -> str:
     """The reason without its registers, places and numbers, so that like causes count together."""
     return _PARTICULARS.sub("_", result.reason)

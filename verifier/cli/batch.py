@@ -40,6 +40,7 @@ def batch(
     no_cache: o.NoCache = False,
     cross_check: o.CrossCheck = False,
     level: o.From = "machine",
+    merge: o.Merge = False,
     skip_passes: o.SkipPass = None,
     baseline: o.BaselineFile = None,
     strict: o.Strict = False,
@@ -65,7 +66,7 @@ def batch(
         mcpu=mcpu, mattr=mattr, llvm=llvm, tables=tables, passes=pass_names, assume=assume,
         rules=rules, abi=abi, function=function, timeout=timeout, llc_timeout=llc_timeout,
         memory_limit=memory_limit, no_cache=no_cache, cross_check=cross_check,
-        skip_passes=skip_passes,
+        skip_passes=skip_passes, merge=merge,
     )  # fmt: skip
     gate = Gate.open(baseline, strict, junit, as_json)
     sources = corpus(paths, settings, llc, o.llc_arguments(context))

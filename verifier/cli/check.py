@@ -31,6 +31,7 @@ def check(
     no_cache: o.NoCache = False,
     cross_check: o.CrossCheck = False,
     level: o.From = "machine",
+    merge: o.Merge = True,
     skip_passes: o.SkipPass = None,
     baseline: o.BaselineFile = None,
     strict: o.Strict = False,
@@ -59,7 +60,7 @@ def check(
     settings = o.settings(
         mcpu=mcpu, llvm=llvm, tables=tables, passes=pass_names, assume=assume, rules=rules, abi=abi,
         function=function, timeout=timeout, memory_limit=memory_limit, no_cache=no_cache,
-        cross_check=cross_check, skip_passes=skip_passes,
+        cross_check=cross_check, skip_passes=skip_passes, merge=merge,
     )  # fmt: skip
     gate = Gate.open(baseline, strict, junit, as_json)
     store = output.Store.open(dump, keep, html)

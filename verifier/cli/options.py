@@ -119,6 +119,12 @@ NoCache = Annotated[bool, _option("--no-cache", help="Neither read nor write cac
 From = Annotated[
     str, typer.Option("--from", metavar="machine", callback=_level, help="Where checking starts.")
 ]
+Merge = Annotated[
+    bool,
+    typer.Option(
+        "--merge/--no-merge", help="Prove consecutive passes as one step; split it if that fails."
+    ),
+]
 SkipPass = Annotated[
     list[str] | None,
     _option("--skip-pass", metavar="NAME", help="Report this pass as skipped. Repeatable."),
@@ -184,6 +190,7 @@ def settings(
     no_cache: bool = False,
     cross_check: bool = False,
     skip_passes: Sequence[str] | None = None,
+    merge: bool = False,
 ) -> Settings:
     """The options as data, with pass names in one spelling."""
     from verifier.batch.cache import default_folder
@@ -219,4 +226,5 @@ def settings(
         memory_limit,
         llc_timeout,
         skipped,
+        merge=merge,
     )

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from verifier.budget import Budget
 from verifier.driver.decide import Decision, decide
 from verifier.driver.deep_stack import on_a_deep_stack
+from verifier.driver.merging import may_merge
 from verifier.errors import Undecided
 from verifier.legality import lint, sync
 from verifier.legality.shape import require_operands
@@ -97,6 +98,9 @@ class Checker:
         if before.generic or after.generic:
             cause = "generic (GlobalISel) opcodes are not modelled"
             return _result(versions, Decision(Verdict.UNKNOWN, cause), (), {})
+        if options.earlier_passes and not may_merge(options.passes):
+            cause = "these passes cannot be judged as one step"
+            return _result(versions, Decision(Verdict.UNKNOWN, cause), (), {})
         started = time.thread_time()
         for function in (after,) if goes_on else (before, after):
             require_operands(function, target)
@@ -116,7 +120,7 @@ class Checker:
     def _decide(self, versions: _Versions, violations: tuple[Violation, ...]) -> Decision:
         first = min(violations, key=lambda x: x.rule not in lint.ENCODING, default=None)
         illegal = first and Decision(Verdict.ILLEGAL, f"{first.rule}: {first.reason}")
-        if first and illegal and first.rule in lint.ENCODING:
+        if first and illegal and (first.rule in lint.ENCODING or versions.options.earlier_passes):
             return illegal
         try:
             decision = decide(*versions, self._solver, self._previous, bool(violations))
@@ -142,11 +146,14 @@ def _result(
 ) -> Result:
     before, after, target, options = versions
     partly = decision.unchecked and decision.reason == _SAFE
+    reason = _SAFE_IN_PART if partly else decision.reason
+    if options.earlier_passes and decision.verdict is Verdict.PROVED:
+        reason = f"the ends of the step agree: {reason}"
     return Result(
         after.file,
         after.name,
         decision.verdict,
-        _SAFE_IN_PART if partly else decision.reason,
+        reason,
         target.llvm,
         target.mcpu,
         options.pass_name,
@@ -159,6 +166,7 @@ def _result(
         counterexample=decision.counterexample,
         phases=phases,
         complete=decision.complete,
+        earlier_passes=options.earlier_passes,
     )
 
 

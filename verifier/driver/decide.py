@@ -115,6 +115,8 @@ class _Inquiry:
             (self._trace_undefined, 0.3),
             (partial(self._refute, [], _LATE_WAVES), 1.0),
         ]
+        if self.options.earlier_passes:  # its parts are easier, and one of them is to blame
+            del steps[1:]
         for step, share in steps:
             try:
                 with self.solver.budget.share(share):
@@ -138,6 +140,8 @@ class _Inquiry:
         return self._proved(self.prover.quick())
 
     def _glance(self, failures: int) -> None:
+        if failures >= _DOUBTFUL and self.options.earlier_passes:
+            raise Undecided("the ends of the step are too far apart")
         if failures >= _DOUBTFUL and not self.glanced:
             self.glanced = True
             if (found := self._refute([], 2)) is not None:

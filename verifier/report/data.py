@@ -9,7 +9,7 @@ from typing import Any
 
 from verifier.batch.baseline import SCHEMA, BaselineDiff
 from verifier.batch.plans import Finished, Origin, PairOutcome, Skip
-from verifier.batch.tally import Tally, causes, tally, tally_by
+from verifier.batch.tally import Tally, causes, tally, tally_by_pass
 from verifier.results import Counterexample, Place, Result, Verdict, Violation
 
 Data = dict[str, Any]
@@ -34,6 +34,7 @@ def result_data(result: Result) -> Data:
         "file": result.file,
         "function": result.function,
         "pass": result.pass_name,
+        "passes": list(result.passes),
         "llvm": result.llvm,
         "mcpu": result.mcpu,
         "changed": result.changed,
@@ -104,7 +105,7 @@ def caveat_counts(results: Sequence[Result]) -> Data:
 
 def run_document(sources: Sequence[Finished], comparison: BaselineDiff | None = None) -> Data:
     results = [outcome.result for source in sources for outcome in source.outcomes]
-    by_pass = tally_by(results, lambda result: result.pass_name or "")
+    by_pass = tally_by_pass(results, "")
     data = document(
         [outcome_data(source, outcome) for source in sources for outcome in source.outcomes],
         [skip_data(skip) for source in sources for skip in source.plan.skipped],

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from verifier.batch.baseline import BaselineDiff
 from verifier.batch.plans import Finished, PairOutcome
-from verifier.batch.tally import Tally, causes, tally, tally_by
+from verifier.batch.tally import Tally, causes, tally, tally_by_pass
 from verifier.report import text
 from verifier.report.terminal import counted, paint, plain, table
 from verifier.results import Result, Verdict
@@ -33,6 +33,11 @@ def totals(results: Sequence[Result], noun: str) -> Iterator[str]:
     if counts.unchanged:
         number, verdicts = counts.unchanged.total(), _verdicts(counts.unchanged)
         yield f"{number:,} with no instruction changed, counted apart: {verdicts}"
+    if merged := [len(result.passes) for result in results if result.earlier_passes]:
+        yield (
+            f"{sum(merged):,} pass runs were merged into {counted(len(merged), 'step')}, whose "
+            "ends agree; the stages within a step were not checked"
+        )
     if partial := sum(
         result.verdict == Verdict.PROVED and bool(result.unchecked) for result in results
     ):
@@ -99,14 +104,14 @@ def of_passes(sources: Sequence[Finished]) -> Iterator[str]:
     yield from caveats(results, "result")
     yield ""
     yield from _notes(sources)
-    yield from totals(results, "pass run")
+    yield from totals(results, "step" if any(x.earlier_passes for x in results) else "pass run")
     yield from _unchecked(sources)
 
 
 def of_batch(sources: Sequence[Finished]) -> Iterator[str]:
     outcomes = outcomes_of(sources)
     results = [outcome.result for outcome in outcomes]
-    yield from verdict_table("pass", tally_by(results, lambda result: result.pass_name or "(none)"))
+    yield from verdict_table("pass", tally_by_pass(results, "(none)"))
     heading = "Causes of unknown and bounded:"
     yield from ranked(heading, causes(r for r in results if not r.vacuous), _CAUSES_SHOWN)
     yield from ranked("The same, of vacuous results:", causes(r for r in results if r.vacuous), 5)

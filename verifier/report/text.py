@@ -17,7 +17,7 @@ _LABEL_WIDTH = 10
 
 def context(result: Result) -> str:
     """`si-fold-operands, gfx90a, LLVM 22`."""
-    parts = [result.pass_name, result.mcpu, f"LLVM {result.llvm}" if result.llvm else None]
+    parts = [subject(result), result.mcpu, f"LLVM {result.llvm}" if result.llvm else None]
     return ", ".join(filter(None, parts))
 
 
@@ -117,13 +117,22 @@ def circumstances(item: Violation) -> dict[str, list[str]]:
     return {label: lines for label, lines in fields.items() if lines}
 
 
+def subject(result: Result) -> str:
+    """The pass, or a merged step."""
+    if result.earlier_passes:
+        return f"{len(result.passes)} passes to {result.pass_name}"
+    return result.pass_name or ""
+
+
 def pass_lines(result: Result) -> Iterator[str]:
     if result.verdict != Verdict.PROVED:
         remark = reason(result)
     else:
         remark = "no instruction changed" if not result.changed else "vacuous" * result.vacuous
-    name = plain(result.pass_name or "").ljust(32)
+    name = plain(subject(result)).ljust(32)
     yield f"  {name} {paint_verdict(result.verdict, 7)} {result.seconds:6.2f} s  {remark}".rstrip()
+    if result.earlier_passes:
+        yield " " * 6 + paint(f"the ends agree of: {', '.join(result.passes)}", "dim")
     yield from caveat_lines(result, 6)
 
 
@@ -143,8 +152,8 @@ def gone(key: ResultKey) -> str:
 
 
 def skip_line(skip: Skip) -> str:
-    subject = f"{skip.file}: {skip.function}" if skip.function else skip.file
-    return plain(f"skipped {subject}: {skip.reason}" + (f" ({skip.detail})" if skip.detail else ""))
+    what = f"{skip.file}: {skip.function}" if skip.function else skip.file
+    return plain(f"skipped {what}: {skip.reason}" + (f" ({skip.detail})" if skip.detail else ""))
 
 
 def replay_hint(dump: Path | None) -> Iterator[str]:

@@ -10,7 +10,7 @@ from verifier.results import Options
 from verifier.target.subtarget import Target
 
 # The passes that run after prologepilog and never before it.
-_LATE = frozenset(
+AFTER_FRAME_LOWERING = frozenset(
     {
         "machine-latecleanup", "branch-folder", "tailduplication", "postrapseudos",
         "si-post-ra-bundler", "postmisched", "post-RA-sched", "block-placement", "gcn-create-vopd",
@@ -41,7 +41,7 @@ def stage_of(before: Function, after: Function, target: Target, options: Options
         # Only that pass takes away frame indices other than spills, once registers are allocated.
         resolved = not old.virtual and bool(old.addressed or old.adjusts) and not options.pass_name
         return FrameStage.LAYING if resolved or _placed(after, new) else FrameStage.EARLY
-    if options.pass_name in _LATE or _placed(before, old):
+    if options.pass_name in AFTER_FRAME_LOWERING or _placed(before, old):
         return FrameStage.LAID
     return FrameStage.LAYING if _placed(after, new) and not options.pass_name else FrameStage.UNTOLD
 
