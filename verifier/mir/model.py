@@ -194,7 +194,7 @@ class Function:
     frame: Frame = field(default_factory=Frame)
     info: Mapping[str, Any] = field(default_factory=dict)  # `machineFunctionInfo`, as YAML gives it
     ir: IrFunction | None = None
-    form: str = "yaml"  # or `debug`, or `body`
+    form: str = "yaml"  # or `debug`, `body` or `asm`; or `ir`, which has `ir` and no blocks
     generic: bool = False  # holds GlobalISel opcodes, banks or types
     file: str = ""
     line: int = 0
@@ -203,3 +203,9 @@ class Function:
 
     def instructions(self) -> Iterator[Instruction]:
         return (instruction for block in self.blocks for instruction in block.instructions)
+
+
+def of_ir(function: IrFunction, file: str = "", line: int = 0) -> Function:
+    """An IR function as a stage of a compilation. `line` is where its module starts, less one."""
+    text = function.module.text
+    return Function(function.name, [], ir=function, form="ir", file=file, line=line, module=text)
