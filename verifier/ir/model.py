@@ -185,6 +185,7 @@ class GlobalVariable:
     align: int | None = None
     keywords: frozenset[str] = frozenset()  # linkage, visibility, dso_local, ...
     metadata: Mapping[str, str] = field(default_factory=dict)  # {"absolute_symbol": "!0"}
+    aliasee: IrOperand | None = None  # of an `alias` or `ifunc`, which is then among the keywords
 
 
 @dataclass(frozen=True, slots=True)
