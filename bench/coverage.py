@@ -1,6 +1,7 @@
 """How many pass runs of real compilations are proved, and why the others are not.
 
     python bench/coverage.py corpus/kernels
+    python bench/coverage.py corpus/triton corpus/hip --listed --mcpu gfx942,gfx1100
     python bench/coverage.py corpus/kernels --sample 20 --part before --keep /tmp/open
     python bench/coverage.py corpus/kernels --attribute amdgpu-num-vgpr=24 -- -O0
 
@@ -12,6 +13,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import lzma
 import random
 import re
 import sys
@@ -44,7 +46,7 @@ def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     add = parser.add_argument
-    add("paths", nargs="+", type=Path, help=".ll files, or folders of them")
+    add("paths", nargs="+", type=Path, help=".ll or .ll.xz files, or folders of them")
     add("--mcpu", default=TARGETS, help="targets, with commas between")
     add("--mattr")
     add("--listed", action="store_true", help="only the targets on each file's `; mcpu:` line")
@@ -66,11 +68,19 @@ def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
 
 
 def ir_files(paths: list[Path]) -> list[Path]:
-    return [f for path in paths for f in (sorted(path.rglob("*.ll")) if path.is_dir() else [path])]
+    def below(folder: Path) -> list[Path]:
+        return sorted([*folder.rglob("*.ll"), *folder.rglob("*.ll.xz")])
+
+    return [file for path in paths for file in (below(path) if path.is_dir() else [path])]
+
+
+def read_ir(path: Path) -> str:
+    packed = path.suffix == ".xz"
+    return lzma.decompress(path.read_bytes()).decode() if packed else read_text(str(path))
 
 
 def listed_targets(path: Path) -> list[str] | None:
-    first = read_text(str(path)).partition("\n")[0]
+    first = read_ir(path).partition("\n")[0]
     return first.removeprefix("; mcpu:").split() if first.startswith("; mcpu:") else None
 
 
@@ -98,8 +108,8 @@ def compilations(asked: argparse.Namespace, extra: list[str], scratch: Path) -> 
         work = sorted(random.Random(asked.seed).sample(work, min(asked.sample, len(work))))
     for number, (path, mcpu) in enumerate(work):
         origin = Origin(str(path), str(path), f"-mcpu={mcpu}")
-        if asked.attribute:
-            edited = with_attributes(read_text(str(path)), asked.attribute)
+        if asked.attribute or path.suffix == ".xz":
+            edited = with_attributes(read_ir(path), asked.attribute)
             (path := scratch / f"{number}.ll").write_text(edited)
         chosen = replace(settings, mcpu=mcpu, allocated=PARTS[asked.part])
         yield LlcRun(origin, chosen, llc, str(path), tuple(extra))
