@@ -1,4 +1,4 @@
-"""Compiles corpus/triton and corpus/hip again, to IR that llc-22 reads. It needs Triton and clang-22.
+"""Compiles corpus/triton and corpus/hip to IR that llc-22 reads. It needs Triton and clang-22.
 
 python tools/layer_kernels.py
 """

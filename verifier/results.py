@@ -74,6 +74,8 @@ class Counterexample:
     parted: tuple[Place | None, Place | None]  # where their values first part
     wave: dict[str, Any]  # all that `replay` needs of the wave, as JSON data
     notes: tuple[str, ...] = ()  # choices that the replay made, such as the callee
+    names: dict[str, str] = field(default_factory=dict)  # of `inputs`, such as `argument %n`
+    facts: tuple[str, ...] = ()  # of the hardware, that bear on where the values part
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,6 +97,8 @@ class Result:
     seconds: float = 0.0
     phases: dict[str, float] = field(default_factory=dict)  # CPU seconds: rules, symbolic, solver
     complete: bool = True  # False if time, memory or an internal error cut the check short
+    # Of an undecided result: the instruction at issue, in BEFORE, in AFTER or in both.
+    places: tuple[Place | None, Place | None] = (None, None)
     earlier_passes: tuple[str, ...] = ()  # of a merged step, of which only the ends are compared
 
     @property

@@ -171,4 +171,5 @@ def _moved(result: Result, lines: tuple[int, int], pair: TextPair) -> Result:
         replace(item, place=move(item.place, 1), earlier=item.earlier and move(item.earlier, 1))
         for item in result.violations
     )
-    return replace(result, violations=violations, counterexample=example, phases={})
+    places = both(result.places)
+    return replace(result, violations=violations, counterexample=example, places=places, phases={})

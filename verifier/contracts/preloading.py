@@ -13,13 +13,15 @@ from verifier.errors import Undecided
 from verifier.mir.model import Block, Function, Imm, Reg
 from verifier.mir.syntax import parse_instruction
 from verifier.target import registers
+from verifier.target.kernel_inputs import kernel_inputs
+from verifier.target.subtarget import Target
 
 _LATER_ENTRY = 256
 _LONGEST = 8  # bytes of a scalar instruction
 _UNSTATED = "which SGPRs hold preloaded arguments, which the input does not state"
 
 
-def align(before: Function, after: Function) -> tuple[Function, tuple[str, ...]]:
+def align(before: Function, after: Function, target: Target) -> tuple[Function, tuple[str, ...]]:
     """BEFORE with the loads that firmware may leave to it, and what that leaves unchecked."""
     if not _has_prolog(after) or _has_prolog(before):
         return before, ()
@@ -28,7 +30,7 @@ def align(before: Function, after: Function) -> tuple[Function, tuple[str, ...]]
     fits = len(prolog.instructions) * _LONGEST <= _LATER_ENTRY
     if not (kept and fits and prolog.successors == padding.successors == [rest[0].number]):
         raise Undecided("the entry for preloaded arguments does not lead to BEFORE's code")
-    stated = _stated(before)
+    stated = _stated(before) or _implied(before, prolog, target)
     pointer, words = stated or _loaded(prolog)
     loads = [f"$sgpr{n} = S_LOAD_DWORD_IMM {pointer}, {at}, 0" for n, at in words.items()]
     code = [*map(parse_instruction, (*loads, f"S_BRANCH %bb.{rest[0].number}"))]
@@ -65,6 +67,20 @@ def _stated(function: Function) -> tuple[str, dict[int, int]] | None:
     if len(_sgprs(pointer)) != 2 or not numbers or int(str(count)) > 32:
         return None
     return pointer, {numbers[0] + n: 4 * n for n in range(int(str(count)))}
+
+
+def _implied(
+    function: Function, prolog: Block, target: Target
+) -> tuple[str, dict[int, int]] | None:
+    """As `_stated`, by the `inreg` arguments of the IR that instructions were selected from."""
+    ir, inputs = function.ir, kernel_inputs(function.ir, target)
+    # Earlier IR is kept without its body, and may lack arguments that a pass has added since.
+    if not (ir and inputs and inputs.preloaded) or ir.body.strip() in ("", "unreachable"):
+        return None
+    first = inputs.pointers["kernarg pointer"]
+    implied = f"$sgpr{first}_sgpr{first + 1}", inputs.preloaded
+    # A newer release may assign registers by other rules, so there they only ever confirm.
+    return implied if target.llvm <= target.tables.llvm or implied == _loaded(prolog) else None
 
 
 def _loaded(prolog: Block) -> tuple[str, dict[int, int]]:

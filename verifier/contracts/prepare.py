@@ -22,7 +22,7 @@ def prepare(before: Function, after: Function, target: Target, options: Options)
     What is learnt of the functions stays in the active term context, so they may not be edited
     while that is in use.
     """
-    before, unstated = preloading.align(before, after)
+    before, unstated = preloading.align(before, after, target)
     before, after, guess = fences.align(before, after, target, options.pass_name)
     first, second, unchecked = phases(before, after, target, options)
     framing = frames.frames_of(before, after, target, options)

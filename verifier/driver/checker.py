@@ -12,6 +12,7 @@ from verifier.budget import Budget
 from verifier.driver.decide import Decision, decide
 from verifier.driver.deep_stack import on_a_deep_stack
 from verifier.driver.merging import may_merge
+from verifier.driver.suspects import suspects
 from verifier.errors import Undecided
 from verifier.legality import lint, sync
 from verifier.legality.shape import require_operands
@@ -149,6 +150,13 @@ def _result(
     reason = _SAFE_IN_PART if partly else decision.reason
     if options.earlier_passes and decision.verdict is Verdict.PROVED:
         reason = f"the ends of the step agree: {reason}"
+    if not any(decision.places) and decision.verdict in (Verdict.UNKNOWN, Verdict.BOUNDED):
+        decision = replace(decision, places=suspects(before, after, reason))
+    if decision.counterexample is not None:
+        from verifier.interp.wording import explained
+
+        example = explained(decision.counterexample, before, after, target)
+        decision = replace(decision, counterexample=example)
     return Result(
         after.file,
         after.name,
@@ -166,6 +174,7 @@ def _result(
         counterexample=decision.counterexample,
         phases=phases,
         complete=decision.complete,
+        places=decision.places,
         earlier_passes=options.earlier_passes,
     )
 

@@ -14,7 +14,9 @@ from verifier.contracts.stale import (
     without_liveness_markers,
 )
 from verifier.core.trace import Unproved
+from verifier.driver.suspects import Places
 from verifier.errors import BudgetExhausted, Undecided
+from verifier.isa.floats import STAND_IN
 from verifier.mir.model import Function
 from verifier.program.pair import Pair
 from verifier.results import Counterexample, Options, Verdict
@@ -44,6 +46,7 @@ class Decision:
     unchecked: tuple[str, ...] = ()
     counterexample: Counterexample | None = None
     complete: bool = True
+    places: Places = (None, None)
 
 
 def decide(
@@ -186,15 +189,14 @@ class _Inquiry:
             ).counterexample
         if found is None:
             return Decision(Verdict.UNKNOWN, _MARKED)
-        return Decision(
-            Verdict.REFUTED, _difference(found), False, self.model.assumptions, (), found
-        )
+        assumptions = (*self.model.assumptions, *_stand_ins(self.model))
+        return Decision(Verdict.REFUTED, _difference(found), False, assumptions, (), found)
 
     def _proved(self, found: Found | None) -> Decision | None:
         if found is None:
             return None
         proof, vacuity = found
-        assumptions = (*proof.pair.assumptions, *proof.assumptions)
+        assumptions = (*proof.pair.assumptions, *(x for x in proof.assumptions if x != STAND_IN))
         if vacuity is not None and vacuity.values_differ:
             reason = f"{vacuity.why}, and the values that it leaves unused do not correspond"
             return Decision(Verdict.UNKNOWN, reason, True, assumptions)
@@ -217,10 +219,27 @@ class _Inquiry:
         unproved = self.prover.open
         cause = self.cause or (_explain(unproved[0]) if unproved else "the time limit passed")
         doubt = self.pair.fault or self.doubt or self.prover.doubt
+        is_open = unproved and not doubt and cause == str(unproved[0])
+        places = _places(self.goal, unproved[0]) if is_open else (None, None)
         if self.bounded and doubt is None:
             reason = f"no difference within {_UNROLLED_ITERATIONS} iterations of each loop; {cause}"
-            return Decision(Verdict.BOUNDED, reason)
-        return Decision(Verdict.UNKNOWN, doubt or cause)
+            return Decision(Verdict.BOUNDED, reason, places=places)
+        return Decision(Verdict.UNKNOWN, doubt or cause, places=places)
+
+
+def _stand_ins(pair: Pair) -> list[str]:
+    """What concrete runs assume, and proofs do not."""
+    steps = (x for side in (pair.before, pair.after) for each in side.blocks.values() for x in each)
+    return [STAND_IN] if any(STAND_IN in step.effect.assumptions for step in steps) else []
+
+
+def _places(pair: Pair, unproved: Unproved) -> Places:
+    step = unproved.step
+    if step is None:
+        return None, None
+    if any(step is each for block in pair.after.blocks.values() for each in block):
+        return None, pair.after.place(step)
+    return pair.before.place(step), None
 
 
 def _difference(found: Counterexample) -> str:

@@ -12,6 +12,7 @@ from verifier.interp.machine import Limits, Run
 from verifier.interp.parting import parting
 from verifier.interp.trial import Bench, Trial
 from verifier.interp.wave import Answer, Entry, Key, Variable, Wave, Word, from_json, to_json
+from verifier.interp.wording import explained
 from verifier.mir.model import Function, Instruction
 from verifier.results import Counterexample, Options, Place
 from verifier.target.subtarget import Target
@@ -51,6 +52,7 @@ def replay(
         bench = Bench(prepare(before, after, target, options))
         trial = bench.run(inputs, Limits(MOST_STEPS), trace=True)
         found, parted = _describe(trial)
+        found = found and explained(found, before, after, target)
         observed = trial.difference.times if found and trial.difference else (None, None)
         return Replay(found, _steps(trial.before), _steps(trial.after), parted, observed)
 

@@ -159,7 +159,7 @@ def _relative_pseudo(lifter: Lifter) -> None:
 
 
 def group_size(lifter: Lifter, stated: int | None = None) -> None:
-    """The size of the static LDS, which only `machineFunctionInfo` states."""
+    """The size of the static LDS, if `machineFunctionInfo` or the IR tells it."""
     unknown = t.apply(t.Operation("GET_GROUPSTATICSIZE"), 32, t.const(0))
     lifter.write(0, unknown if stated is None else t.const(stated))
 

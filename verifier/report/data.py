@@ -10,6 +10,7 @@ from typing import Any
 from verifier.batch.baseline import SCHEMA, BaselineDiff
 from verifier.batch.plans import Finished, Origin, PairOutcome, Skip
 from verifier.batch.tally import Tally, causes, tally, tally_by_pass
+from verifier.report.advice import advice
 from verifier.results import Counterexample, Place, Result, Verdict, Violation
 
 Data = dict[str, Any]
@@ -41,6 +42,8 @@ def result_data(result: Result) -> Data:
         "vacuous": result.vacuous,
         "verdict": result.verdict.value,
         "reason": result.reason,
+        "places": _places(result.places) if any(result.places) else None,
+        "advice": advice(result),
         "rules": list(dict.fromkeys(rules)),
         "violations": [_violation_data(item) for item in result.violations],
         "assumptions": list(result.assumptions),
@@ -62,6 +65,8 @@ def counterexample_data(example: Counterexample) -> Data:
         "before": example.before,
         "after": example.after,
         "inputs": example.inputs,
+        "names": example.names,
+        "facts": list(example.facts),
         "parted": _places(example.parted),
         "observed": _places(example.observed),
         "notes": list(example.notes),

@@ -61,7 +61,7 @@ def _outcome(
         _mark(case, "failure", message).text = _NOT_XML.sub("", "\n".join(text.full(result)))
     elif result.verdict != Verdict.PROVED and not source.plan.accepted:
         _mark(case, "error" if outcome.broken and not known else "skipped", message)
-    lines = [message, *text.caveats(result), *source.plan.notes]
+    lines = [message, *text.next_steps(result), *text.caveats(result), *source.plan.notes]
     lines += [f"not checked: {what}" for what in source.plan.unchecked]
     SubElement(case, "system-out").text = _NOT_XML.sub("", "\n".join(lines))
 

@@ -14,6 +14,7 @@ from verifier.batch.plans import Finished, PairOutcome
 from verifier.errors import InputError, Undecided
 from verifier.mir.model import Function
 from verifier.report import pictures, text
+from verifier.report.advice import advice
 from verifier.report.markup import Child, tag
 from verifier.report.terminal import counted
 from verifier.report.text import circumstances
@@ -161,10 +162,12 @@ def _facts(result: Result) -> Element:
         facts["EXEC"] = [
             f"{example.exec:#x} (lanes {text.lanes(example.exec)} of {example.wave_size})"
         ]
-        facts["Inputs"] = [f"{name} = {value}" for name, value in example.inputs.items()]
+        facts["Inputs"] = text.input_lines(example)
         facts["Lane"] = ["the whole wave" if example.lane is None else str(example.lane)]
         facts |= {"Differs": [example.what], "Before": [example.before], "After": [example.after]}
-        facts["Notes"] = example.notes
+        facts |= {"Hardware": example.facts, "Notes": example.notes}
+    facts["Look at"] = [f"{x.file}:{x.line}: {x.text}" for x in result.places if x]
+    facts["Try"] = list(filter(None, [advice(result)]))
     facts["Rules"] = [line for item in result.violations for line in _violation_lines(item)]
     facts |= {"Hazards": result.hazards, "Assumes": result.assumptions}
     facts["Unchecked"] = result.unchecked

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from verifier.batch.baseline import ResultKey
 from verifier.batch.plans import Finished, PairOutcome, Skip
+from verifier.report.advice import advice
 from verifier.report.terminal import counted, paint, paint_verdict, plain
 from verifier.results import Counterexample, Place, Result, Verdict, Violation
 
@@ -40,6 +41,7 @@ def full(result: Result) -> Iterator[str]:
     name = plain(result.function or result.file)
     yield f"{name}: {paint_verdict(result.verdict)} ({plain('; '.join(filter(None, remarks)))})"
     yield f"  {reason(result)}"
+    yield from next_steps(result)
     if result.counterexample is not None:
         yield ""
         yield from counterexample(result.counterexample)
@@ -52,10 +54,27 @@ def full(result: Result) -> Iterator[str]:
     yield from _field("unchecked", list(result.unchecked))
 
 
+def next_steps(result: Result) -> Iterator[str]:
+    """For an undecided result."""
+    yield from _field(
+        "look at", [x for place in result.places if place for x in _place_lines(place)]
+    )
+    yield from _field("try", list(filter(None, [advice(result)])))
+
+
+def input_lines(example: Counterexample) -> list[str]:
+    """`argument %n (global 0x8) = 0x1`."""
+    names = example.names
+    return [
+        f"{names[label]} ({label}) = {value}" if label in names else f"{label} = {value}"
+        for label, value in example.inputs.items()
+    ]
+
+
 def counterexample(example: Counterexample) -> Iterator[str]:
     active = f"{example.exec.bit_count()} of {example.wave_size} lanes: {lanes(example.exec)}"
     yield from _field("EXEC", [f"{example.exec:#x} ({active})"])
-    yield from _field("inputs", [f"{name} = {value}" for name, value in example.inputs.items()])
+    yield from _field("inputs", input_lines(example))
     yield from _field("lane", ["the whole wave" if example.lane is None else str(example.lane)])
     yield from _field("differs", [example.what])
     yield from _field("before", [example.before], "green")
@@ -63,6 +82,7 @@ def counterexample(example: Counterexample) -> Iterator[str]:
     yield from _field("parts at", _both(example.parted))
     if example.observed != example.parted:
         yield from _field("shows at", _both(example.observed))
+    yield from _field("hardware", list(example.facts))
     yield from _field("note", list(example.notes))
 
 
@@ -133,6 +153,7 @@ def pass_lines(result: Result) -> Iterator[str]:
     yield f"  {name} {paint_verdict(result.verdict, 7)} {result.seconds:6.2f} s  {remark}".rstrip()
     if result.earlier_passes:
         yield " " * 6 + paint(f"the ends agree of: {', '.join(result.passes)}", "dim")
+    yield from (f"    {line}" for line in next_steps(result))
     yield from caveat_lines(result, 6)
 
 

@@ -29,6 +29,7 @@ from verifier.program.effect import Effect
 from verifier.program.location import EXEC, Location
 from verifier.program.program import StepOf
 from verifier.target import abi
+from verifier.target.kernel_inputs import static_lds_size
 from verifier.target.subtarget import Target
 from verifier.terms import TRUE
 from verifier.terms.node import memoized
@@ -95,7 +96,7 @@ class _BlockLifter:
         handlers |= dict.fromkeys(wholewave.STARTS, self._start)
         handlers |= dict.fromkeys(calls.LINKED, self._linked)
         handlers |= dict.fromkeys(self.phase.dropped, partial(self._add, pseudo.nothing))
-        if (size := str(self.function.info.get("ldsSize"))).isdecimal():
+        if "GET_GROUPSTATICSIZE" in self.facts.opcodes and (size := self._lds_size()).isdecimal():
             stated = partial(hardware.group_size, stated=int(size))
             handlers["GET_GROUPSTATICSIZE"] = partial(self._add, stated)
         if self.phase.scc_copy is not SccCopy.BIT:
@@ -123,6 +124,10 @@ class _BlockLifter:
             if (jump and jump[0] is TRUE) or (event and event.ends and event.when is TRUE):
                 return steps[: index + 1]
         return [*steps, self._fall_through(following)]
+
+    def _lds_size(self) -> str:
+        dumped = self.function.form == "debug"
+        return str(self.function.info.get("ldsSize", dumped and static_lds_size(self.function.ir)))
 
     def _body(self) -> None:
         block, classes, handlers = self.block, self.function.classes, self.handlers
