@@ -21,6 +21,18 @@ class Verdict(StrEnum):
         return self in (Verdict.REFUTED, Verdict.ILLEGAL)
 
 
+class Level(StrEnum):
+    """The parts of the code generator, in order."""
+
+    IR = "ir"
+    SELECTION = "selection"
+    MACHINE = "machine"
+
+    def includes(self, other: Level) -> bool:
+        """Is `other` checked, when checking starts here?"""
+        return list(Level).index(self) <= list(Level).index(other)
+
+
 @dataclass(frozen=True, slots=True)
 class Options:
     """The settings of one check, apart from the target."""
@@ -100,6 +112,7 @@ class Result:
     # Of an undecided result: the instruction at issue, in BEFORE, in AFTER or in both.
     places: tuple[Place | None, Place | None] = (None, None)
     earlier_passes: tuple[str, ...] = ()  # of a merged step, of which only the ends are compared
+    level: Level = Level.MACHINE
 
     @property
     def passes(self) -> tuple[str, ...]:

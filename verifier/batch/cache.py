@@ -30,6 +30,7 @@ FORMAT = 2
 
 _MEGABYTES = 1024
 _SHARDS = 256  # folders, named by a key's first byte
+_FILE_NAME = re.compile(r"^(?:; ModuleID|source_filename) = .*", re.MULTILINE)
 _OURS = re.compile(r"[0-9a-f]{62}\.json|waveproof-\w+\.part")
 
 
@@ -84,6 +85,8 @@ class KeyMaker:
     def _version(self, version: Version) -> object:
         from verifier.llvm.loader import module_context, own_ir
 
+        if version.form == "ir":
+            return self._ir_version(version)
         if version.text not in self._texts:
             self._texts[version.text] = _digest(text_of(version.text))
         texts, facts = [self._texts[version.text]], version.facts
@@ -93,7 +96,13 @@ class KeyMaker:
             if ir not in self._ir:
                 self._ir[ir] = _digest(own_ir(ir))
             texts += [self._ir[ir.module], self._ir[ir]]
-        return [texts, version.form, version.index, facts.info, facts.stale]
+        return [texts, version.form, version.index, facts.info, facts.frame, facts.stale]
+
+    def _ir_version(self, version: Version) -> object:
+        """A check may look into callees, and its places are lines of the module."""
+        if version.text not in self._texts:
+            self._texts[version.text] = _digest(_FILE_NAME.sub("", text_of(version.text)))
+        return [self._texts[version.text], version.form, version.name, version.facts.name]
 
 
 def _digest(text: str) -> str:

@@ -17,11 +17,12 @@ from verifier.llvm.llc import Llc
 from verifier.llvm.loader import Loader
 from verifier.llvm.log import index_log
 from verifier.llvm.pasted import as_printed
-from verifier.llvm.stages import History, Version, text_of
+from verifier.llvm.stages import History, PipelineStage, Version, text_of
 from verifier.mir.model import Function
+from verifier.results import Level
 from verifier.target.select import target_for
 
-_UNCHECKED = ["IR passes", "instruction selection"]
+_LEVELS = {Level.IR: "IR passes", Level.SELECTION: "instruction selection"}
 _WAVE64 = "+wavefrontsize64"
 _WIDE_MASK = re.compile(
     r"(?::sreg_64\w*|\$sgpr\d+_sgpr\d+) = (?:[a-z]+ )*(?:V_CMP|SI_IF|SI_ELSE)"
@@ -83,17 +84,19 @@ class LlcRun:
         plan.failure = failure.message if failure else None
         if compilation.parts > 1:
             plan.notes.append(_PARTS_NOTE)
-        plan.unchecked = _UNCHECKED
         if not (plan.items or plan.skipped or failure):
-            reason = "no machine pass changed a function"
+            reason = f"no {'machine ' * (given.start is Level.MACHINE)}pass changed a function"
             plan.skipped.append(Skip(self.origin.file, reason, line=self.origin.line))
         return plan
 
     def _compile(self, given: Settings, scratch: Path) -> pipeline.Compilation:
         arguments = pipeline.target_arguments(self.path, given.mcpu, given.mattr, self.arguments)
-        if given.function and not self.passes and re.fullmatch(r"[\w.$-]+", given.function):
+        may_filter = not self.passes and given.start is not Level.IR  # it hides the module
+        if given.function and may_filter and re.fullmatch(r"[\w.$-]+", given.function):
             arguments.append(f"-filter-print-funcs={given.function}")
-        run = pipeline.LlcInput(self.llc, self.path, scratch, given.llc_timeout, self.origin.file)
+        run = pipeline.LlcInput(
+            self.llc, self.path, scratch, given.llc_timeout, self.origin.file, given.start
+        )
         if self.passes:
             return pipeline.run_passes(run, arguments, self.passes, self.new_manager)
         return pipeline.compile_pipeline(run, arguments)
@@ -118,10 +121,9 @@ class SavedLog:
         return 120 + os.path.getsize(self.path) / 1e6
 
     def plan(self, scratch: Path) -> WorkPlan:
-        log, given = (
-            index_log(as_printed(self.path, scratch / "log"), self.origin.file),
-            self.settings,
-        )
+        given = self.settings
+        path = as_printed(self.path, scratch / "log")
+        log = index_log(path, self.origin.file, with_ir=given.start is Level.IR)
         if self.temporary:
             pipeline.name_stages(log.histories, self.origin.file, {})
             if all(history.foreign for history in log.histories):
@@ -134,7 +136,6 @@ class SavedLog:
             )
         given = replace(given, llvm=given.llvm or log.llvm)
         plan = _plan(log.histories, self.origin, given, compiled=self.temporary, hint=log.mcpu)
-        plan.unchecked = _UNCHECKED
         if given.llvm is None and plan.items and plan.items[0].pair:
             assumed = plan.items[0].pair.target.llvm
             plan.notes.append(f"The log names no release, so LLVM {assumed} is assumed (--llvm).")
@@ -180,9 +181,11 @@ def _plan(
         if history.foreign:
             skip("not an AMDGCN target", history.name)
             continue
-        if history.global_isel:
+        if history.global_isel and given.start is Level.MACHINE:
             skip("GlobalISel", history.name, "checking starts after instruction selection")
-        first = history.stages[0].version
+        if history.fell_back:
+            plan.notes.append(f"GlobalISel gave up on {history.name}, which SelectionDAG selected.")
+        first = (history.stages or history.ir)[0].version
         ir = loader.ir_of(first)
         target = _target(Function(first.name, [], ir=ir, file=origin.file), given, compiled, hint)
         if ir is None and _is_wave64_unsaid(history, target):
@@ -198,10 +201,23 @@ def _plan(
             missing = _STALE_NOTE if first.facts.module else _NO_IR_NOTE
             plan.notes += [_DUMP_NOTE, *[missing] * (first.facts.stale or not first.facts.module)]
     plan.notes = list(dict.fromkeys(plan.notes))
+    plan.unchecked = _unchecked(chosen, given.start)
     if given.passes and chosen and not plan.items and not any(s.pass_name for s in plan.skipped):
-        seen = dict.fromkeys(s.pass_name for h in chosen for s in h.stages[1:] if s.pass_name)
+        seen = dict.fromkeys(
+            s.pass_name for h in chosen for _, _, s in _steps(h, given.start) if s.pass_name
+        )
         skip(f"no change by {', '.join(given.passes)}", None, f"changes by: {', '.join(seen)}")
     return plan
+
+
+def _unchecked(histories: list[History], start: Level) -> list[str]:
+    """The levels that were not asked for, or whose dumps some function lacks."""
+    ours = [history for history in histories if history.stages and not history.foreign]
+    shown = {
+        Level.IR: all(history.ir for history in ours),
+        Level.SELECTION: all(len(history.selection) > 1 for history in ours),
+    }
+    return [name for level, name in _LEVELS.items() if not (start.includes(level) and shown[level])]
 
 
 def _target(function: Function, given: Settings, compiled: bool, hint: str | None) -> TargetName:
@@ -223,16 +239,27 @@ def _is_wave64_unsaid(history: History, target: TargetName) -> bool:
 
 def _items(history: History, number: int, target: TargetName, given: Settings) -> Iterator[Item]:
     allocated, stage = False, 0
-    for before, after in itertools.pairwise(history.stages):
+    for level, before, after in _steps(history, given.start):
         allocated = allocated or after.pass_name in _ALLOCATED or _is_physical(before.version)
         if after.pass_name is None:
             continue
         stage += not after.silent
         named = not given.passes or after.pass_name in given.passes
         if named and given.allocated in (None, allocated):
-            options = replace(given.options, pass_name=after.pass_name)
+            options = replace(
+                given.options, pass_name=after.pass_name, earlier_passes=after.earlier_passes
+            )
             pair = TextPair(before.version, after.version, target, options)
-            yield Item(pair, None, number, stage, allocated, after.silent)
+            yield Item(pair, None, number, stage, allocated, after.silent, level=level)
+
+
+def _steps(history: History, start: Level) -> Iterator[tuple[Level, PipelineStage, PipelineStage]]:
+    for level, stages in zip(Level, (history.ir, history.selection, history.stages), strict=True):
+        for before, after in itertools.pairwise(stages):
+            # Among MIR that `-run-pass` goes through, only the name tells GlobalISel's passes.
+            own = Level.SELECTION if after.pass_name in names.GLOBAL_ISEL else level
+            if start.includes(own):
+                yield own, before, after
 
 
 _ALLOCATED = {*names.ALLOCATORS, "virtregrewriter", names.FRAME_LOWERING}

@@ -70,13 +70,16 @@ class TwoFiles:
     def _paired(
         self, before: list[tuple[Version, Function]], after: list[tuple[Version, Function]]
     ) -> Iterator[Item]:
+        from verifier.mir.model import level_of
+
         partners: dict[str, deque[tuple[Version, Function]]] = {}
         for entry in after:
             partners.setdefault(entry[0].name, deque()).append(entry)
         for version, function in before:
             if named := partners.get(version.name):
                 partner = named.popleft()
-                yield Item(self._pair(version, partner[0], function, partner[1]))
+                pair = self._pair(version, partner[0], function, partner[1])
+                yield Item(pair, level=level_of(function, partner[1]))
             else:
                 yield self._alone(version, function, self.after.file)
         for named in partners.values():

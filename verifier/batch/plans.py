@@ -8,7 +8,7 @@ from typing import Protocol
 
 from verifier.batch.jobs import CheckReply, TextPair
 from verifier.errors import InputError
-from verifier.results import Options, Result, Verdict
+from verifier.results import Level, Options, Result, Verdict
 from verifier.target.tables import NEWEST
 
 
@@ -29,6 +29,7 @@ class Settings:
     skipped_passes: tuple[str, ...] = ()
     allocated: bool | None = None  # check only the passes before, or from, the register allocator
     merge: bool = False  # prove consecutive passes as one step
+    start: Level = Level.MACHINE  # where checking starts
 
     @property
     def is_newer(self) -> bool:
@@ -75,6 +76,7 @@ class Item:
     silent: bool = False  # no change was printed, so only a fault is a result
     key: str = ""  # in the cache
     parts: tuple[Item, ...] = ()  # of a merged step: an item for each pass
+    level: Level = Level.MACHINE
 
 
 @dataclass(slots=True)

@@ -222,7 +222,7 @@ class _Runner:
 def _outcome(source: WorkSource, item: Item, answer: CheckReply) -> PairOutcome:
     origin, pair, result = source.origin, item.pair, answer.result
     if pair is not None:
-        result = replace(result, file=origin.file, function=pair.after.name)
+        result = replace(result, file=origin.file, function=pair.after.name, level=item.level)
         pair = pair.inline() if result.verdict.wrong else pair
     result = replace(result, changed=False) if item.silent else result
     if passes := steps.changing_passes(item):

@@ -46,7 +46,8 @@ def _goes_on(run: list[Item], item: Item) -> bool:
     last, pair = run[-1].pair, item.pair
     if last is None or pair is None or run[-1].history != item.history:
         return False
-    return last.after is pair.before and may_merge(_passes([*run, item]))
+    same_level = run[-1].level is item.level
+    return same_level and last.after is pair.before and may_merge(_passes([*run, item]))
 
 
 def _passes(run: Sequence[Item]) -> tuple[str, ...]:

@@ -66,7 +66,7 @@ def batch(
         mcpu=mcpu, mattr=mattr, llvm=llvm, tables=tables, passes=pass_names, assume=assume,
         rules=rules, abi=abi, function=function, timeout=timeout, llc_timeout=llc_timeout,
         memory_limit=memory_limit, no_cache=no_cache, cross_check=cross_check,
-        skip_passes=skip_passes, merge=merge,
+        skip_passes=skip_passes, merge=merge, start=level,
     )  # fmt: skip
     gate = Gate.open(baseline, strict, junit, as_json)
     sources = corpus(paths, settings, llc, o.llc_arguments(context))

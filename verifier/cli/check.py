@@ -41,9 +41,9 @@ def check(
     html: o.Html = None,
     as_json: o.Json = False,
 ) -> None:
-    """Run your own compile command, and check each machine pass of it.
+    """Run your own compile command, and check each pass of its code generator.
 
-    The command makes its outputs as usual. IR passes and instruction selection are not checked.
+    The command makes its outputs as usual.
     """
     import tempfile
     from pathlib import Path
@@ -60,14 +60,14 @@ def check(
     settings = o.settings(
         mcpu=mcpu, llvm=llvm, tables=tables, passes=pass_names, assume=assume, rules=rules, abi=abi,
         function=function, timeout=timeout, memory_limit=memory_limit, no_cache=no_cache,
-        cross_check=cross_check, skip_passes=skip_passes, merge=merge,
+        cross_check=cross_check, skip_passes=skip_passes, merge=merge, start=level,
     )  # fmt: skip
     gate = Gate.open(baseline, strict, junit, as_json)
     store = output.Store.open(dump, keep, html)
     with tempfile.TemporaryDirectory(prefix="waveproof-") as scratch:
         with progress_bar("compiling functions", None) as progress:
             console = Console(output.relay, _STDERR if as_json else None, progress)
-            log = run_with_dumps(command, Path(scratch), console)
+            log = run_with_dumps(command, Path(scratch), console, settings.start)
         settings = replace(settings, llvm=settings.llvm or log.llvm)
         source = SavedLog(Origin(log.name, log.name), settings, str(log.path), True, log.failure)
         finished = check_passes([source], o.workers(jobs), store, as_json, context.obj)

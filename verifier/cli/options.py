@@ -19,6 +19,8 @@ TIMEOUT = 10.0
 LLC_TIMEOUT = 60.0
 MEMORY_LIMIT = 4096
 
+_STARTS = {"ir": "ir", "isel": "selection", "machine": "machine"}
+
 
 def _seconds(value: float) -> float:
     if not (value > 0 and math.isfinite(value)):
@@ -27,10 +29,8 @@ def _seconds(value: float) -> float:
 
 
 def _level(value: str) -> str:
-    if value != "machine":
-        raise typer.BadParameter(
-            "IR passes and instruction selection are not checked: give machine"
-        )
+    if value not in _STARTS:
+        raise typer.BadParameter("give ir, isel or machine")
     return value
 
 
@@ -117,7 +117,10 @@ Jobs = Annotated[
 ]
 NoCache = Annotated[bool, _option("--no-cache", help="Neither read nor write cached results.")]
 From = Annotated[
-    str, typer.Option("--from", metavar="machine", callback=_level, help="Where checking starts.")
+    str,
+    typer.Option(
+        "--from", metavar="ir|isel|machine", callback=_level, help="Where checking starts."
+    ),
 ]
 Merge = Annotated[
     bool,
@@ -191,12 +194,13 @@ def settings(
     cross_check: bool = False,
     skip_passes: Sequence[str] | None = None,
     merge: bool = False,
+    start: str = "machine",
 ) -> Settings:
     """The options as data, with pass names in one spelling."""
     from verifier.batch.cache import default_folder
     from verifier.batch.plans import Settings
     from verifier.llvm.names import canonical
-    from verifier.results import Options
+    from verifier.results import Level, Options
 
     for path in filter(None, [*(rules or ()), tables]):
         if not os.path.isfile(path):
@@ -227,4 +231,5 @@ def settings(
         llc_timeout,
         skipped,
         merge=merge,
+        start=Level(_STARTS[start]),
     )

@@ -49,7 +49,7 @@ def passes(
     html: o.Html = None,
     as_json: o.Json = False,
 ) -> None:
-    """Check each machine pass of a compilation; name the faulty one.
+    """Check each pass of a compilation; name the faulty one.
 
     Arguments after -- go to llc. MIR is run through the passes that --pass names, in order.
     """
@@ -64,7 +64,7 @@ def passes(
         mcpu=mcpu, mattr=mattr, llvm=llvm, tables=tables, passes=pass_names, assume=assume,
         rules=rules, abi=abi, function=function, timeout=timeout, llc_timeout=llc_timeout,
         memory_limit=memory_limit, no_cache=no_cache, cross_check=cross_check,
-        skip_passes=skip_passes, merge=merge,
+        skip_passes=skip_passes, merge=merge, start=level,
     )  # fmt: skip
     gate = Gate.open(baseline, strict, junit, as_json)
     with tempfile.TemporaryDirectory(prefix="waveproof-") as scratch:

@@ -16,7 +16,7 @@ from verifier.driver.suspects import suspects
 from verifier.errors import Undecided
 from verifier.legality import lint, sync
 from verifier.legality.shape import require_operands
-from verifier.mir.model import Function, Instruction, Reg
+from verifier.mir.model import Function, Instruction, Reg, level_of
 from verifier.mir.snapshot import same_content, snapshot
 from verifier.results import Options, Result, Verdict, Violation
 from verifier.search.candidates import PreviousStage
@@ -96,6 +96,8 @@ class Checker:
 
     def _judge(self, versions: _Versions, goes_on: bool) -> Result:
         before, after, target, options = versions
+        if "ir" in (before.form, after.form):
+            return _result(versions, Decision(Verdict.UNKNOWN, "LLVM IR is not modelled"), (), {})
         if before.generic or after.generic:
             cause = "generic (GlobalISel) opcodes are not modelled"
             return _result(versions, Decision(Verdict.UNKNOWN, cause), (), {})
@@ -176,6 +178,7 @@ def _result(
         complete=decision.complete,
         places=decision.places,
         earlier_passes=options.earlier_passes,
+        level=level_of(before, after),
     )
 
 
@@ -189,6 +192,8 @@ def _diagnoses(before: Function, after: Function, target: Target) -> tuple[str, 
 
 def instructions_differ(before: Function, after: Function) -> bool:
     """False if only flags and annotations moved."""
+    if before.form == "ir" and before.ir and after.ir:
+        return after.form != "ir" or before.ir.body != after.ir.body
     ours, theirs = ([block.instructions for block in x.blocks] for x in (before, after))
     if [len(block) for block in ours] != [len(block) for block in theirs]:
         return True

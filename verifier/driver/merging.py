@@ -10,7 +10,7 @@ from verifier.legality.sync import LATE_PASSES
 # Each has a contract of its own, or establishes a property.
 _ALONE = frozenset(
     {
-        "amdgpu-isel", "instruction-select", "si-fix-sgpr-copies",
+        "amdgpu-isel", "irtranslator", "instruction-select", "si-fix-sgpr-copies",
         "localstackalloc", "si-wqm", "si-lower-sgpr-spills", "prologepilog",
         "reg-usage-propagation", "si-memory-legalizer", "si-insert-waitcnts", "si-mode-register",
         "amdgpu-set-wave-priority", "post-RA-hazard-rec", "amdgpu-wait-sgpr-hazards",

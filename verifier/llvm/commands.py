@@ -17,6 +17,7 @@ from verifier.errors import InputError
 from verifier.llvm import names, pipeline
 from verifier.llvm.console import Console, run_logged
 from verifier.llvm.llc import find_llc
+from verifier.results import Level
 
 _CLANG = re.compile(r"(?:.*-)?(?:amd)?clang(?:\+\+)?(?:-[\d.]+)?|hipcc(?:\.bin)?")
 _LLC = re.compile(r"llc(?:-[\d.]+)?")
@@ -25,7 +26,6 @@ _SOURCE = re.compile(r"[^-].*\.(?:hip|cu|cl|c|cc|cpp|cxx|ll|bc|mir|py)")
 _OFFLOADS = re.compile(
     r".*\.(?:hip|cu)|(?:-x)?hip|--offload-arch=.*|--hip-link|-fopenmp-targets=.*"
 )
-_PIPELINE = re.compile(rb"^Pass Arguments: (.*)", re.MULTILINE)
 _JOINED_MLLVM = 17  # from this release on, `-mllvm=FLAG` is one word, which `-Xarch_device` takes
 _FIND_TRITON = (
     "import importlib.util as u; print(u.find_spec('triton').submodule_search_locations[0])"
@@ -49,6 +49,7 @@ class _Command:
     words: tuple[str, ...]
     console: Console
     log: CommandLog
+    start: Level
 
     def run(
         self,
@@ -64,7 +65,9 @@ class _Command:
         return replace(self.log, failure=failure)
 
 
-def run_with_dumps(words: Sequence[str], scratch: Path, console: Console) -> CommandLog:
+def run_with_dumps(
+    words: Sequence[str], scratch: Path, console: Console, start: Level = Level.MACHINE
+) -> CommandLog:
     """The command makes its outputs and prints its messages as usual."""
     kinds: dict[re.Pattern[str], Callable[[_Command], CommandLog]]
     kinds = {_CLANG: _clang, _LLC: _llc, _PYTHON: _triton}
@@ -79,7 +82,7 @@ def run_with_dumps(words: Sequence[str], scratch: Path, console: Console) -> Com
         raise InputError(f"{words[0]} is not found, or not executable")
     inputs = (word for before, word in pairwise(words) if before != "-o")
     name = next((word for word in inputs if _SOURCE.fullmatch(word)), program)
-    return run(_Command(tuple(words), console, CommandLog(scratch / "command.log", name)))
+    return run(_Command(tuple(words), console, CommandLog(scratch / "command.log", name), start))
 
 
 def _llc(command: _Command) -> CommandLog:
@@ -87,7 +90,14 @@ def _llc(command: _Command) -> CommandLog:
     if pipeline.is_mir(command.log.name, arguments):
         raise InputError("dumps lack what MIR input states; use `waveproof passes` for MIR")
     version = find_llc(command.words[0]).version
-    return replace(command.run(pipeline.dump_flags(arguments)), llvm=version)
+    ir_passes: list[str] = []
+    stdin = None
+    if command.start is Level.IR and not pipeline.enabled(arguments, "enable-new-pm"):
+        stdin = _saved_input(command)
+        listing = command.run(["-debug-pass=Arguments"], stdin=stdin, shown=False)
+        ir_passes = names.listed(listing.path.read_bytes())[0]
+    flags = pipeline.dump_flags(arguments, ir_passes=ir_passes)
+    return replace(command.run(flags, stdin=stdin), llvm=version)
 
 
 def _clang(command: _Command) -> CommandLog:
@@ -106,8 +116,8 @@ def _clang(command: _Command) -> CommandLog:
 
     stdin = _saved_input(command)
     first = command.run(to_llvm("-debug-pass=Arguments"), stdin=stdin)
-    passes = _machine_passes(first.path)
-    flags = pipeline.dump_flags()
+    ir_passes, passes = names.listed(first.path.read_bytes())
+    flags = pipeline.dump_flags(ir_passes=ir_passes if command.start is Level.IR else ())
     if passes and (version or 0) > 15:
         flags.append(f"-filter-passes=,{','.join(passes)}")  # a pass may have the empty name
     second = command.run(to_llvm(*flags), stdin=stdin, shown=False)
@@ -124,16 +134,6 @@ def _saved_input(command: _Command) -> Path | None:
     return path
 
 
-def _machine_passes(log: Path) -> list[str]:
-    """Of each pipeline that is listed, the passes from instruction selection on."""
-    passes: dict[str, None] = {}
-    for line in _PIPELINE.findall(log.read_bytes()):
-        listed = [word[1:] for word in line.decode(errors="replace").split()]
-        start = next((n for n, name in enumerate(listed) if names.selects(name)), len(listed))
-        passes |= dict.fromkeys(listed[start:])
-    return list(passes)
-
-
 def _triton(command: _Command) -> CommandLog:
     # A cached kernel is not compiled, and kernels that compile side by side would mix their dumps.
     environment = {"TRITON_ALWAYS_COMPILE": "1", "TORCHINDUCTOR_COMPILE_THREADS": "1"}
@@ -142,7 +142,8 @@ def _triton(command: _Command) -> CommandLog:
         environment["LLVM_IR_ENABLE_DUMP"] = "1"
     else:
         own = [] if given.lower() in ("", "0", "false", "off") else [given]
-        environment[_TRITON_OPTIONS] = ",".join([*own, _TRITON_DUMPS])
+        before = ["print-before-all"] if command.start is Level.IR else []
+        environment[_TRITON_OPTIONS] = ",".join([*own, _TRITON_DUMPS, *before])
     return replace(command.run(environment=environment), llvm=_triton_llvm(command.words[0]))
 
 

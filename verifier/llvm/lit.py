@@ -11,9 +11,9 @@ import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from verifier.llvm import names, xfail
+from verifier.llvm import xfail
 from verifier.llvm.llc import without_verifier
-from verifier.llvm.pipeline import enabled, option
+from verifier.llvm.pipeline import option
 
 _DIRECTIVE = re.compile(r"(?<![\w-])(RUN:|XFAIL:|END\.)(.*)")
 _SEPARATORS = ("||", "&&", ";", "&")
@@ -128,8 +128,6 @@ def _llc_run(line: int, words: list[str]) -> RunLine:
     arguments = tuple(without_verifier(kept))
     if any("%" in word for word in arguments):
         return RunLine(line, skip="an argument needs a lit substitution")
-    if enabled(arguments, "global-isel") or names.GLOBAL_ISEL.intersection(passes):
-        return RunLine(line, skip="GlobalISel")
     architecture = option(arguments, "march") or option(arguments, "mtriple") or "amdgcn"
     if not architecture.startswith("amdg"):
         return RunLine(line, skip="not an AMDGCN target")

@@ -6,11 +6,12 @@ import re
 from textwrap import dedent
 
 from verifier.asm.detect import LISTING_START
+from verifier.errors import InputError
 from verifier.ir.module import NAME, IrFunction, IrModule, parse_module
 from verifier.ir.names import unquote
 from verifier.llvm.stages import Facts, LogSpan, Version, text_of
 from verifier.mir import yaml_data
-from verifier.mir.model import Function
+from verifier.mir.model import Function, of_ir
 from verifier.mir.reader import Parser
 
 _BODY = re.compile(r"^(define [^\n]*\{)\n.*?^\}$", re.MULTILINE | re.DOTALL)
@@ -44,10 +45,16 @@ class Loader:
             if key not in self._files:
                 self._files[key] = self._parser.parse_text(text_of(version.text), version.file)
             return self._files[key][version.index]
-        text, ir = text_of(version.text), self.ir_of(version)
+        ir = self.ir_of(version)
+        if version.form == "ir":
+            if ir is None or not ir.defined:
+                raise InputError(f"the IR does not define {version.name}", version.file)
+            return of_ir(ir, version.file, version.line - 1)
+        text = text_of(version.text)
         if version.form == "dump":
             function = self._parser.parse_debug(text.split("\n"), version.file, version.line, ir)
             function.info = version.facts.info or function.info
+            function.frame.info = version.facts.frame
         else:
             function = self._parser.parse_document(text, version.file, version.line)
             module = self._module(version.facts)
@@ -57,7 +64,7 @@ class Loader:
     def ir_of(self, version: Version) -> IrFunction | None:
         if version.form in ("file", "asm"):
             return self.parse(version).ir
-        module = self._module(version.facts)
+        module = self._module(Facts(version.text) if version.form == "ir" else version.facts)
         return module.functions.get(version.facts.name or version.name) if module else None
 
     def _module(self, facts: Facts) -> IrModule | None:

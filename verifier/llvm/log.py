@@ -15,12 +15,13 @@ import os
 import re
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
 from verifier.errors import InputError
 from verifier.llvm import names, unnamed
+from verifier.llvm.ir_stages import IrDump, add_ir_stages
 from verifier.llvm.loader import Loader
 from verifier.llvm.pasted import as_printed
 from verifier.llvm.stages import (
@@ -68,14 +69,14 @@ class Log:
         return min(self.releases) if len(self.releases) == 1 else None
 
 
-def index_log(path: str, shown_as: str | None = None) -> Log:
+def index_log(path: str, shown_as: str | None = None, with_ir: bool = False) -> Log:
     """Find each function's stages. Dumps that repeat the one before are left out."""
     try:
         with open(path, "rb") as file:
             if not file.read(1):
                 return Log()
             with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-                return _Indexer(data, path, shown_as or path).run()
+                return _Indexer(data, path, shown_as or path).run(with_ir)
     except OSError as error:
         raise InputError(error.strerror or str(error), shown_as or path) from error
 
@@ -109,20 +110,27 @@ class _Indexer:
         self.shown_as = shown_as
         self.log = Log()
         self.open: dict[str, _Open] = {}
-        self.exact: dict[str, LogSpan] = {}  # the module that a function was selected from
+        # The module that a function was selected from, and its line.
+        self.exact: dict[str, tuple[LogSpan, int]] = {}
         self.module: LogSpan | None = None  # the latest whole module, which may since have changed
         self.alone: dict[str, LogSpan] = {}  # the latest dump of a function without its module
         self.defined: tuple[LogSpan | None, frozenset[str]] = (None, frozenset())
+        self.ir: list[list[IrDump]] = [[]]  # for each compilation
+        self.selected_at: dict[str, int] = {}  # each function's last dump, in the latest of those
         self.counted = 0
         self.line = 1
         self.released = 0
 
-    def run(self) -> Log:
+    def run(self, with_ir: bool) -> Log:
         for heading, start, end in self._sections():
             self._section(heading, start, end)
             self._advance(end)
         if _CUT_HEADING.search(self.data[-4096:]):
             self._damaged("the log breaks off in a heading", len(self.data))
+        for dumps in self.ir if with_ir else ():
+            first = next((dump.module for dump in dumps if dump.module), None)
+            if first and self._is_foreign(first) is not True:
+                self.log.histories += add_ir_stages(dumps, self.shown_as)
         return self.log
 
     def _section(self, heading: re.Match[bytes] | None, start: int, end: int) -> None:
@@ -187,6 +195,11 @@ class _Indexer:
     def _damaged(self, cause: str, position: int) -> None:
         self.log.damage.append(f"{cause} (line {self._advance(position)})")
         self.open.clear()
+        self._new_compilation()
+
+    def _new_compilation(self) -> None:
+        self.ir.append([])
+        self.selected_at.clear()
 
     def _sections(self) -> Iterator[tuple[re.Match[bytes] | None, int, int]]:
         previous, start = None, 0
@@ -218,12 +231,33 @@ class _Indexer:
         end = self.data.rfind(b"\n", start, end) + 1 or end  # the next heading's comment sign
         if _MODULE in opening:
             self.module = self._same_or_new(start + opening.index(_MODULE), end)
+            line = self._advance(start + opening.index(_MODULE))
+            self._note_ir(heading, self.module, line)
             scope = re.search(rb"\(function: (.*)\)", opening)
             if scope and (heading[2] is None or b"(safe-stack)" in heading[2]):
-                self.exact[scope[1].decode(errors="replace")] = self.module
-        elif define := _DEFINE.search(opening):
+                name = scope[1].decode(errors="replace")
+                self.exact[name] = self.module, line
+                self.selected_at[name] = len(self.ir[-1]) - 1
+            return
+        self._note_ir(heading, None, 1)
+        if define := _DEFINE.search(opening):
             name = (define[1] or define[2]).decode(errors="replace")
             self.alone[name] = self.span(start, end)
+
+    def _note_ir(self, heading: re.Match[bytes], module: LogSpan | None, line: int) -> None:
+        """Only the code generator has the old pass manager's headings."""
+        legacy = _LEGACY_PASS.fullmatch((heading[2] or b"").decode(errors="replace"))
+        if heading[2] and not legacy:
+            return
+        name, is_after = legacy and (legacy[2] or legacy[1]), heading[1] == b"After"
+        awaited = is_after and bool(self.ir[-1]) and self.ir[-1][-1].pass_name is None
+        if name == names.FIRST_IR_PASS and not awaited:
+            self._new_compilation()
+        self.ir[-1].append(IrDump(name if is_after else None, module, line))
+
+    def _is_foreign(self, module: LogSpan) -> bool | None:
+        triple = _TRIPLE.search(self.data, module.start, module.start + 4096)
+        return not triple[1].startswith(b"amdg") if triple and triple[1] else None
 
     def _same_or_new(self, start: int, end: int) -> LogSpan:
         """One span for a module that is printed again for each function, to be parsed once."""
@@ -236,6 +270,8 @@ class _Indexer:
         pass_name = (
             _pass_name(heading[2].decode(errors="replace")) if heading[1] == b"After" else None
         )
+        if pass_name is None and self.data.find(b"bb.", dump.start, dump.end) < 0:
+            return  # nothing is selected yet
         only_changes = self._comment_sign(heading) not in (b"# ", b"; ")
         self._add(dump.function, pass_name, dump.start, dump.end, only_changes)
 
@@ -243,10 +279,16 @@ class _Indexer:
         text = self.data[start:end]
         selecting = pass_name is not None and names.selects(pass_name)
         state = self.open.get(name)
+        if state and selecting and _resumes_selection(state, pass_name):
+            state.history.global_isel, state.selected = True, False
+            state.history.selection = state.history.stages[:]
         if state is None or (selecting and state.selected):
             state = self.open[name] = self._begin(name, pass_name, without_slot_indexes(text))
         history = state.history
         properties = text[: text.find(b"\n")].rpartition(b":")[2]
+        if history.global_isel and b"FailedISel" in properties:
+            history.global_isel, history.fell_back = False, True
+            del history.selection[1:]
         generic = history.global_isel and b" Selected" not in properties
         selecting = selecting or (generic and not state.selected)
         state.selected = not selecting
@@ -259,25 +301,32 @@ class _Indexer:
             state.mixed = True
             del history.stages[1:]
         history.allocated = b"NoVRegs" in properties
+        if selecting and changed and history.selection and not state.mixed:
+            _extend_selection(history, PipelineStage(pass_name, version))
         if not state.mixed:
             _extend(state, PipelineStage(pass_name, version, not changed), selecting, sparse)
 
     def _begin(self, name: str, pass_name: str | None, text: bytes) -> _Open:
-        exact = self.exact.pop(name, None)
+        exact, line = self.exact.pop(name, (None, 1))
         in_module = not name or name in self._defined()
         module = exact or (self.module if in_module else self.alone.get(name))
-        triple = module and _TRIPLE.search(self.data, module.start, module.start + 4096)
-        if triple and triple[1]:
-            foreign = not triple[1].startswith(b"amdg")
+        if module and (stated := self._is_foreign(module)) is not None:
+            foreign = stated
         elif pass_name and pass_name.endswith("-isel") and pass_name not in _OUR_SELECTORS:
             foreign = True
         else:
             foreign = b"$exec" not in text and bool(_HOST_REGISTER.search(text))
         facts = Facts(module or "", stale=module is not None and exact is None)
+        at = self.selected_at.pop(name, None)
         if not name:
             name, facts = unnamed.identify(text.decode(errors="replace"), facts)
         history = History(name, foreign=foreign, global_isel=pass_name in names.GLOBAL_ISEL)
         self.log.histories.append(history)
+        if exact and facts.module and not facts.stale and pass_name in names.FIRST_SELECTORS:
+            source = Version(name, self.shown_as, line, exact, Facts(name=facts.name), "ir")
+            history.selection.append(PipelineStage(None, source))
+            if at is not None:
+                self.ir[-1][at] = replace(self.ir[-1][at], selected=history)
         return _Open(history, facts)
 
     def _defined(self) -> frozenset[str]:
@@ -286,6 +335,19 @@ class _Indexer:
             defined = frozenset((a or b).decode(errors="replace") for a, b in found)
             self.defined = (self.module, defined)
         return self.defined[1]
+
+
+def _resumes_selection(state: _Open, pass_name: str | None) -> bool:
+    """Is its only stage generic MIR that llc was given?"""
+    history = state.history
+    is_input = [stage.pass_name for stage in history.stages] == [None]
+    return is_input and not history.selection and pass_name in names.GLOBAL_ISEL
+
+
+def _extend_selection(history: History, stage: PipelineStage) -> None:
+    """What GlobalISel made before it gave up is thrown away, so it is no stage."""
+    if history.global_isel or stage.pass_name == "amdgpu-isel":
+        history.selection.append(stage)
 
 
 def _extend(state: _Open, stage: PipelineStage, selecting: bool, sparse: bool) -> None:
@@ -336,6 +398,6 @@ def read_stages(path: str) -> Iterator[list[tuple[str | None, Function]]]:
     """For each function of a log, its stages as (the pass that made it, the function), in order."""
     with tempfile.TemporaryDirectory(prefix="waveproof-") as scratch:
         for history in index_log(as_printed(path, Path(scratch, "log")), path).histories:
-            if not history.foreign:
+            if history.stages and not history.foreign:
                 loader = Loader()
                 yield [(stage.pass_name, loader.parse(stage.version)) for stage in history.stages]

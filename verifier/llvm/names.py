@@ -95,6 +95,8 @@ _SPELLINGS = {
     "virtregrewriter": "VirtRegRewriter virt-reg-rewriter",
 }
 _CANONICAL = {other: name for name, others in _SPELLINGS.items() for other in others.split()}
+_PIPELINE = re.compile(rb"^Pass Arguments: (.*)", re.MULTILINE)
+_IDLE = ("verify", "lcssa-verification", "DummyCGSCCPass", "barrier")  # they never change IR
 _REQUIRE = re.compile(r"(?:require|RequireAnalysisPass)<(?:llvm::)?([\w-]+)")
 
 GLOBAL_ISEL = frozenset(
@@ -113,6 +115,10 @@ GLOBAL_ISEL = frozenset(
         "resetmachinefunction",
     }
 )
+FIRST_SELECTORS = ("amdgpu-isel", "irtranslator")  # they read IR
+FIRST_IR_PASS = "pre-isel-intrinsic-lowering"
+# The structurizer prints only its region, so its result is seen before the pass that follows it.
+AFTER_STRUCTURIZER = "amdgpu-annotate-uniform"
 ALLOCATORS = frozenset({"greedy", "regallocfast", "regallocbasic"})
 FRAME_LOWERING = "prologepilog"
 # Passes that can be wrong by doing nothing, so each is a stage even if it changes nothing.
@@ -148,6 +154,18 @@ def canonical(name: str) -> str:
     required = _REQUIRE.match(name)
     bare = required[1] if required else name.removeprefix("llvm::").partition("<")[0]
     return _CANONICAL.get(bare.removesuffix("Pass"), bare)
+
+
+def listed(log: bytes) -> tuple[list[str], list[str]]:
+    """What `-debug-pass=Arguments` lists before instruction selection, and from there on."""
+    early: dict[str, None] = {}
+    late: dict[str, None] = {}
+    for line in _PIPELINE.findall(log):
+        passes = [word[1:] for word in line.decode(errors="replace").split()]
+        start = next((n for n, name in enumerate(passes) if selects(name)), len(passes))
+        early |= dict.fromkeys(passes[:start])
+        late |= dict.fromkeys(passes[start:])
+    return [name for name in early if name and name not in _IDLE], list(late)
 
 
 def selects(name: str) -> bool:

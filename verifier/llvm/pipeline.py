@@ -9,11 +9,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from verifier.llvm import names, split, unnamed
+from verifier.llvm import names, selection, split, unnamed
 from verifier.llvm.llc import PATIENCE, Failure, Llc, run_llc
 from verifier.llvm.loader import Loader, split_functions
 from verifier.llvm.log import Log, index_log
 from verifier.llvm.stages import Facts, History, PipelineStage, read_text
+from verifier.results import Level
 
 _SHADER = re.compile(r"^\s*define\b.*\bamdgpu_(?:ps|vs|gs|hs|es|ls|cs)", re.MULTILINE)
 _TRIPLE = re.compile(r"^\s*target triple\s*=\s*\"\w", re.MULTILINE)
@@ -41,6 +42,7 @@ class LlcInput:
     scratch: Path
     patience: float = PATIENCE
     shown_as: str = ""  # the input's name in reports, if not its path
+    start: Level = Level.MACHINE  # the first level whose stages are wanted
 
     def run(self, arguments: Sequence[str], output: str, log: str) -> Failure | None:
         # llc would take a leading `-` for an option, and `@` for a file of options.
@@ -108,7 +110,7 @@ def compile_pipeline(request: LlcInput, arguments: Sequence[str]) -> Compilation
     if renamed := unnamed.named(text):
         request = request.with_text(text := renamed, "named.ll")
     whole = Compilation(parts=0)
-    for part in split.parts(text):
+    for part in split.parts(text, request.start is Level.IR):
         done = _compile(request.with_text(part, "part.ll"), arguments, f"llc-{whole.parts}.log")
         if done.failure and done.failure.rejected:  # only the whole file gives the right line
             return _compile(request, arguments, "llc.log")
@@ -126,7 +128,9 @@ def _in_utf8(request: LlcInput) -> LlcInput:
     return request
 
 
-def dump_flags(arguments: Sequence[str] = (), from_mir: bool = False) -> list[str]:
+def dump_flags(
+    arguments: Sequence[str] = (), from_mir: bool = False, ir_passes: Sequence[str] = ()
+) -> list[str]:
     """What makes LLVM print each stage, given its other arguments."""
     first = option(arguments, "start-before")
     if enabled(arguments, "enable-new-pm"):  # it has no -print-changed for machine passes
@@ -138,7 +142,11 @@ def dump_flags(arguments: Sequence[str] = (), from_mir: bool = False) -> list[st
     else:
         printing = ["-print-changed=quiet", "-print-before-all"]
     if printing[0] != "-print-after-all":
-        printing.append(f"-print-after={','.join(names.SYNCHRONIZING)}")
+        printing.append(f"-print-after={','.join([*ir_passes, *names.SYNCHRONIZING])}")
+    if ir_passes:  # `-print-changed` shows none of them
+        resumes = first or option(arguments, "start-after")
+        before = ir_passes if resumes else (names.FIRST_IR_PASS, names.AFTER_STRUCTURIZER)
+        printing.append(f"-print-before={','.join(before)}")
     return printing
 
 
@@ -148,14 +156,47 @@ def is_mir(path: str, arguments: Sequence[str]) -> bool:
 
 def _compile(request: LlcInput, arguments: Sequence[str], log_name: str) -> Compilation:
     from_mir = is_mir(request.path, arguments)
-    failure = request.run([*arguments, *dump_flags(arguments, from_mir)], "llc.out", log_name)
-    log = index_log(str(request.scratch / log_name))
+    selects = request.start is not Level.MACHINE and not enabled(arguments, "enable-new-pm")
+    headings: dict[str | None, selection.Headings] = {}
+    ir_passes: list[str] = []
+    if selects and not from_mir:
+        last = "instruction-select" if enabled(arguments, "global-isel") else "amdgpu-isel"
+        headings[last] = _headings(request, arguments, last)
+        if request.start is Level.IR:
+            ir_passes = names.listed((request.scratch / "llc.err").read_bytes())[0]
+    flags = dump_flags(arguments, from_mir, ir_passes)
+    failure = request.run([*arguments, *flags], "llc.out", log_name)
+    log = index_log(str(request.scratch / log_name), with_ir=bool(ir_passes))
     histories = log.histories
+    for history in histories if headings else ():
+        if selector := selection.last_selector(history):
+            if selector not in headings:
+                headings[selector] = _headings(request, arguments, selector)
+            selection.add_headings([history], headings[selector])
     if failure is None and (lost := _lost_output(log, request.scratch / "llc.out", arguments)):
         failure = Failure(f"some of llc's output was lost: {lost}")
     facts = _mir_facts(request, arguments) if from_mir else {}
     name_stages(histories, request.shown_as or request.path, facts)
     return Compilation(histories, failure)
+
+
+def _headings(request: LlcInput, arguments: Sequence[str], last: str) -> selection.Headings:
+    """This run also lists the passes."""
+    flags = [*without(arguments, "stop-before", "stop-after"), f"-stop-after={last}"]
+    printed = print_mir(request, [*flags, "-debug-pass=Arguments"])
+    return {} if isinstance(printed, Failure) else selection.headings(printed, request.path)
+
+
+def without(arguments: Sequence[str], *options: str) -> list[str]:
+    """llc's arguments less some options, each of which takes a value."""
+    kept, words = [], iter(arguments)
+    for word in words:
+        key, equals, _ = word.partition("=")
+        if not (key.startswith("-") and key.lstrip("-") in options):
+            kept.append(word)
+        elif not equals:
+            next(words, None)
+    return kept
 
 
 def stage_file(source: str, pass_name: str | None) -> str:
@@ -165,10 +206,13 @@ def stage_file(source: str, pass_name: str | None) -> str:
 def name_stages(histories: list[History], source: str, facts: Mapping[str, Facts]) -> None:
     """For a log that is thrown away, a place is a line of the dump after some pass."""
     for history in histories:
-        for index, stage in enumerate(history.stages):
-            version = replace(stage.version, file=stage_file(source, stage.pass_name), line=1)
-            version = replace(version, facts=facts.get(history.name, version.facts))
-            history.stages[index] = replace(stage, version=version)
+        for stages in (history.ir, history.selection, history.stages):
+            for index, stage in enumerate(stages):
+                is_selected = stages is history.selection and stage.version.form == "ir"
+                file = stage_file(source, "isel-input" if is_selected else stage.pass_name)
+                version = replace(stage.version, file=file, line=1)
+                version = replace(version, facts=facts.get(history.name, version.facts))
+                stages[index] = replace(stage, version=version)
 
 
 def _lost_output(log: Log, assembly: Path, arguments: Sequence[str]) -> str | None:
@@ -206,7 +250,9 @@ def run_passes(
         if isinstance(printed, Failure):
             return Compilation(list(histories.values()), printed)
         for version in split_functions(printed, request.stage_file(pass_name)):
-            stages = histories.setdefault(version.name, History(version.name)).stages
+            history = histories.setdefault(version.name, History(version.name))
+            history.global_isel |= pass_name in names.GLOBAL_ISEL
+            stages = history.stages
             same = bool(stages) and stages[-1].version.text == version.text
             if not same or pass_name in names.OBLIGED:
                 stages.append(PipelineStage(pass_name, version, same))

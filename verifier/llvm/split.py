@@ -15,6 +15,8 @@ from verifier.ir.module import NAME
 
 _FEWEST = 64  # functions in a module that is worth cutting
 _PART = 32  # functions in a part, at least
+# Where each IR pass prints the whole module for each function, the square is of bytes.
+_MOST_PRINTED = 12_000  # a part's functions times their bytes
 
 _ENTITY = re.compile(
     rf"^define [^@\n]*(@{NAME})\(.*\{{[ \t]*\n(?:(?!define ).*\n)*?\}}[ \t]*$"
@@ -50,10 +52,18 @@ class _Entity:
         return not self.is_function
 
 
-def parts(module: str) -> Iterator[str]:
+def printed_bytes(module: str) -> int:
+    """About what one function pass prints with `-print-module-scope`."""
+    return len(_DEFINE.findall(module)) * len(module)
+
+
+def parts(module: str, with_ir: bool = False) -> Iterator[str]:
     """Nothing if the module is small, or if cutting it might change any function's code."""
     count = len(_DEFINE.findall(module))
-    if count < _FEWEST or _WHOLE_MODULE.search(module):
+    is_small = (
+        count < 2 or printed_bytes(module) < 2 * _MOST_PRINTED if with_ir else count < _FEWEST
+    )
+    if is_small or _WHOLE_MODULE.search(module):
         return
     entities = {}
     for found in _ENTITY.finditer(module):
@@ -66,7 +76,7 @@ def parts(module: str) -> Iterator[str]:
     )
     if count != sum(x.is_function for x in entities.values()) or _is_entangled(entities, common):
         return
-    groups = list(_merged(_groups(entities), entities))
+    groups = list(_merged(_groups(entities), entities, with_ir))
     for group in groups if len(groups) > 1 else ():
         reached = _reach([*group, *_references(common)], entities)
         yield common + "".join(f"{x.text}\n" for x in sorted(reached, key=lambda x: x.position))
@@ -103,15 +113,20 @@ def _groups(entities: dict[str, _Entity]) -> list[set[str]]:
     return list(networkx.connected_components(graph))
 
 
-def _merged(groups: list[set[str]], entities: dict[str, _Entity]) -> Iterator[list[str]]:
+def _merged(
+    groups: list[set[str]], entities: dict[str, _Entity], with_ir: bool
+) -> Iterator[list[str]]:
     part: list[str] = []
-    functions = 0
+    functions = size = 0
     for group in groups:
         part += group
         functions += sum(entities[name].is_function for name in group)
-        if functions >= _PART:
+        size += sum(len(entities[name].text) for name in group)
+        if functions >= _PART or (
+            with_ir and functions and (functions + 1) * size > _MOST_PRINTED / 2
+        ):
             yield part
-            part, functions = [], 0
+            part, functions, size = [], 0, 0
     if functions:
         yield part
 

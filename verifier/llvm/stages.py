@@ -1,4 +1,4 @@
-"""Machine functions as unparsed text, which is cheap to hand to a worker, to hash and to store."""
+"""Functions as unparsed text, which is cheap to hand to a worker, to hash and to store."""
 
 from __future__ import annotations
 
@@ -72,6 +72,7 @@ class Facts:
     stale: bool = False  # IR passes ran since, so only signatures and attributes still hold
     name: str = ""  # of the IR function, if the machine function has none
     info: dict[str, Any] = field(default_factory=dict)  # `machineFunctionInfo` for a dump
+    frame: dict[str, Any] = field(default_factory=dict)  # `frameInfo`
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,7 +84,8 @@ class Version:
     line: int  # of the text's first line in `file`
     text: str | LogSpan
     facts: Facts = field(default_factory=Facts)
-    form: str = "file"  # a whole file, a `dump` cut from a log, or a `document` of llc's YAML
+    # A whole file, a `dump` cut from a log, a `document` of llc's YAML, or a module of `ir`.
+    form: str = "file"
     index: int = 0  # which of a file's functions is meant
 
     def inline(self) -> Version:
@@ -101,14 +103,22 @@ class PipelineStage:
     pass_name: str | None  # the pass that made it; None if the log does not show one
     version: Version
     silent: bool = False  # the pass printed no change, though it may owe one
+    earlier_passes: tuple[str, ...] = ()  # that ran since the stage before, and left no dump
 
 
 @dataclass(slots=True)
 class History:
-    """One compilation of one function. The first stage is where checking starts."""
+    """One compilation of one function. Each level's first stage is the input of that level."""
 
     name: str
-    stages: list[PipelineStage] = field(default_factory=list)
+    stages: list[PipelineStage] = field(default_factory=list)  # none if it ends as IR
     foreign: bool = False  # compiled for another architecture, such as the host's
     global_isel: bool = False
     allocated: bool = False  # the last dump has no virtual registers
+    ir: list[PipelineStage] = field(default_factory=list)
+    selection: list[PipelineStage] = field(default_factory=list)
+    fell_back: bool = False  # GlobalISel gave up, and SelectionDAG began anew
+
+    @property
+    def ir_name(self) -> str:
+        return (self.stages[0].version.facts.name if self.stages else "") or self.name

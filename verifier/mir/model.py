@@ -11,6 +11,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from verifier.results import Level
+
 if TYPE_CHECKING:
     from verifier.ir.module import IrFunction
 
@@ -203,6 +205,12 @@ class Function:
 
     def instructions(self) -> Iterator[Instruction]:
         return (instruction for block in self.blocks for instruction in block.instructions)
+
+
+def level_of(before: Function, after: Function) -> Level:
+    if after.form == "ir":
+        return Level.IR
+    return Level.SELECTION if before.form == "ir" or before.generic else Level.MACHINE
 
 
 def of_ir(function: IrFunction, file: str = "", line: int = 0) -> Function:

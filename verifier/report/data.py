@@ -36,6 +36,7 @@ def result_data(result: Result) -> Data:
         "function": result.function,
         "pass": result.pass_name,
         "passes": list(result.passes),
+        "level": result.level.value,
         "llvm": result.llvm,
         "mcpu": result.mcpu,
         "changed": result.changed,
