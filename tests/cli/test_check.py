@@ -118,7 +118,7 @@ def test_a_script_s_own_output_is_told_from_the_dumps(samples, waveproof, monkey
         ("-- make all", "save a log"),
         ("-- clang-999 k.cl", "not found"),
         ("-- ./llc k.mir", "waveproof passes"),
-        ("--from ir -- ./llc k.ll", "not checked"),
+        ("--from source -- ./llc k.ll", "give ir, isel or machine"),
         ("--", "COMMAND"),
     ],
 )

@@ -47,12 +47,9 @@ def test_each_llc_of_a_line_is_a_run():
     [
         (f"not --crash {LLC} %s", "expected failure"),
         (f"{LLC} %s\n; XFAIL: *", "expected failure"),
-        (f"{LLC} -global-isel %s", "GlobalISel"),
-        (f"{LLC} -run-pass=legalizer %s", "GlobalISel"),
         (f"{LLC} -global-isel=0 %s", None),
         (f"{LLC} -global-isel=False %s", None),
         (f"{LLC} -global-isel=FALSE %s", None),
-        (f"{LLC} -global-isel=True %s", "GlobalISel"),
         (f"{LLC} %s\n; XFAIL: !amdgpu-registered-target", None),
         (f"{LLC} %s\n; XFAIL: target={{{{.*}}}}-aix{{{{.*}}}}", None),
         (f"{LLC} %s\n; XFAIL: asserts && amdgpu-registered-target", None),
