@@ -48,6 +48,7 @@ loop:
 define void @gaps(ptr noalias %0, ptr %5) { ret void }
 define void @tagged() {
   store i32 0, ptr null, !tbaa !10
+  ret void
 }
 define weak_odr cc 89 <2 x float> @"a b"() #1 section "norecurse" { ret void }
 attributes #1 = { nounwind memory(argmem: read) "amdgpu-ieee"="false" "flag" }

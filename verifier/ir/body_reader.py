@@ -36,6 +36,7 @@ class _SourceLine(NamedTuple):
     opened: int  # brackets, less those that it closes
     continues: bool  # no statement begins like this
     unfinished: bool  # no statement ends like this
+    awaited: str  # the end of a string or comment that it leaves open
 
 
 @lru_cache(maxsize=_KEPT_LINES)
@@ -52,15 +53,32 @@ def _source_line(line: str) -> _SourceLine | None:
     else:
         continues = not (second == "=" or first.endswith(":") or first.startswith("#dbg_"))
     opened = sum(map(OPENING.__contains__, tokens)) - sum(map(CLOSING.__contains__, tokens))
-    return _SourceLine(text, opened, continues, tokens[-1] in _UNFINISHED)
+    awaited = '"' if '"' in tokens else "*/" if "/" in tokens and "/*" in text else ""
+    return _SourceLine(text, opened, continues, tokens[-1] in _UNFINISHED, awaited)
 
 
-def joined_lines(text: str, first_line: int) -> Iterator[tuple[int, str]]:
+def _source_lines(text: str, first_line: int) -> Iterator[tuple[int, _SourceLine]]:
+    lines = enumerate(text.split("\n"), first_line)
+    for number, written in lines:
+        line = _source_line(written)
+        while line and line.awaited:
+            parts = [written]
+            for _, following in lines:
+                parts.append(following)
+                if line.awaited in following:
+                    break
+            else:
+                raise InputError("a string or comment is never closed", line=number)
+            written = "\\0A".join(parts)
+            line = _source_line(written)
+        if line:
+            yield number, line
+
+
+def _joined_lines(text: str, first_line: int) -> Iterator[tuple[int, str]]:
     """Lines without their comments, each with those that continue it, and its number."""
     start, pending, depth, unfinished = first_line, list[str](), 0, False
-    for number, line in enumerate(map(_source_line, text.split("\n")), first_line):
-        if line is None:
-            continue
+    for number, line in _source_lines(text, first_line):
         if pending and not (depth > 0 or unfinished or line.continues):
             yield start, " ".join(pending)
             pending, depth = [], 0
@@ -100,7 +118,7 @@ def _numbered_statements(
     text: str, first_line: int, types: NamedTypes
 ) -> Iterator[tuple[int, _Statement]]:
     no_types = named_types(())
-    for line, joined in joined_lines(text, first_line):
+    for line, joined in _joined_lines(text, first_line):
         try:
             statements, depends = _statements(joined, no_types)
             if depends:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -19,8 +20,8 @@ from verifier.ir.model import (
     Signature,
     Verbatim,
 )
-from verifier.ir.tokens import Unread
-from verifier.ir.type_reader import NamedTypes, begins_type
+from verifier.ir.tokens import TooDeep, Unread
+from verifier.ir.type_reader import NamedTypes, begins_type, named_types
 
 LINKAGES = frozenset(
     [
@@ -53,6 +54,7 @@ _KEYWORDS = LINKAGES | frozenset(
     ]
 )
 _WITH_STRING = ("section", "partition", "gc", "code_model")
+_WITH_OPERAND = ("prefix", "prologue", "personality")
 _WITH_POINTEE = ("byval", "byref", "sret", "inalloca", "preallocated")
 _KEPT = 1 << 13
 
@@ -60,6 +62,11 @@ _KEPT = 1 << 13
 class FunctionHeader(NamedTuple):
     signature: Signature
     keywords: frozenset[str]
+
+
+class FunctionPrefix(NamedTuple):
+    linkage: str
+    convention: str
 
 
 class _GlobalReader(InstructionReader):
@@ -87,7 +94,7 @@ class _GlobalReader(InstructionReader):
                 metadata.update([self.attachment()])
             elif self.token in _KEYWORDS:
                 keywords |= self.keywords()
-            elif self.token in ("prefix", "prologue", "personality"):
+            elif self.token in _WITH_OPERAND:
                 keywords.add(self.take())
                 self.operand()
             else:
@@ -181,3 +188,49 @@ def read_node(text: str, types: NamedTypes) -> tuple[IrOperand, ...] | None:
     except Unread:
         return None
     return None if reader.token else operands
+
+
+@lru_cache(maxsize=_KEPT)
+def read_operand(text: str, types: NamedTypes) -> IrOperand | None:
+    """A type and a value, as MIR quotes a constant; None for any other text."""
+    reader = _GlobalReader(text, types)
+    try:
+        operand = reader.operand()
+    except (Unread, TooDeep):
+        return None
+    return None if reader.token else operand
+
+
+@lru_cache(maxsize=_KEPT)
+def read_prefix(text: str) -> FunctionPrefix:
+    """Of what stands before a function's name. It needs no types, and passes over other words."""
+    reader = _GlobalReader(text, named_types(()))
+    linkage, convention = "external", None
+    with suppress(Unread):
+        while not (convention := reader.convention()):
+            word = reader.take()
+            linkage = word if word in LINKAGES else linkage
+    return FunctionPrefix(linkage, convention or "ccc")
+
+
+@lru_cache(maxsize=_KEPT)
+def read_attributes(text: str) -> tuple[tuple[str, str], ...]:
+    """The attributes among what follows a function's parameters, or stands in a group."""
+    reader = _GlobalReader(text, named_types(()))
+    found = []
+    with suppress(Unread, TooDeep):
+        while reader.token:
+            if reader.token[0] == "!":
+                reader.attachment()
+            elif reader.token in _WITH_STRING or reader.token == "align":
+                reader.take()
+                reader.accept("=")
+                reader.take()
+            elif reader.token in _WITH_OPERAND:
+                reader.take()
+                reader.operand()
+            elif reader.token in ("{", "}"):
+                reader.take()
+            else:
+                found.append(reader.attribute())
+    return tuple(found)

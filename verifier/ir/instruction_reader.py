@@ -373,6 +373,14 @@ class InstructionReader(TypeReader):
         self.expect(",")
         fields["type"] = self.type()
 
+    def _landingpad(self, fields: _Fields) -> None:
+        fields["type"] = self.type()
+        fields["flags"] = frozenset(["cleanup"] if self.accept("cleanup") else [])
+        clauses = []
+        while self.accept("catch") or self.accept("filter"):
+            clauses.append(self.operand())
+        fields["operands"] = tuple(clauses)
+
     def _call(self, fields: _Fields) -> None:
         fields["convention"] = self.convention() or "ccc"
         fields["result_attributes"] = self.value_attributes()
@@ -388,7 +396,12 @@ class InstructionReader(TypeReader):
             attributes.update([self.attribute()])
         if self.accept("["):
             fields["bundles"] = tuple(self.listed(self._bundle, "]"))
-        if fields["opcode"] == "callbr":
+        if fields["opcode"] == "invoke":
+            self.expect("to")
+            first = self._label()
+            self.expect("unwind")
+            fields["labels"] = (first, self._label())
+        elif fields["opcode"] == "callbr":
             self.expect("to")
             first = self._label()
             self.expect("[")
@@ -408,7 +421,9 @@ class InstructionReader(TypeReader):
     def _at_function_attribute(self) -> bool:
         token = self.token
         word = token.isidentifier() and token != "to" and not begins_type(token)
-        return (word or token[:1] in ("#", '"')) and not self.at_statement()
+        return (
+            word or token[:1] == '"' or (token[:1] == "#" and token[1:].isdecimal())
+        ) and not self.at_statement()
 
     def _argument(self) -> tuple[Mapping[str, str], IrOperand]:
         kind = self.type()
@@ -430,11 +445,12 @@ _FORMS: Mapping[str, Callable[[InstructionReader, _Fields], None]] = {
     **dict.fromkeys(_OPERAND_COUNTS, InstructionReader._plain),
     **dict.fromkeys(("extractvalue", "insertvalue"), InstructionReader._member),
     **dict.fromkeys(("load", "store", "atomicrmw", "cmpxchg", "fence"), InstructionReader._access),
-    **dict.fromkeys(("call", "callbr"), InstructionReader._call),
+    **dict.fromkeys(("call", "callbr", "invoke"), InstructionReader._call),
     "getelementptr": InstructionReader._getelementptr,
     "phi": InstructionReader._phi,
     "alloca": InstructionReader._alloca,
-    "ret": InstructionReader._ret,
+    **dict.fromkeys(("ret", "resume"), InstructionReader._ret),
+    "landingpad": InstructionReader._landingpad,
     "br": InstructionReader._br,
     "switch": InstructionReader._switch,
     "indirectbr": InstructionReader._indirectbr,

@@ -6,14 +6,12 @@ None (a node is missing or in a form that we do not evaluate).
 
 from __future__ import annotations
 
-import re
 from functools import lru_cache
 
-from verifier.ir.module import IrModule, split_list
+from verifier.errors import InputError
+from verifier.ir.model import IntType, IrOperand, Number, Verbatim
+from verifier.ir.module import IrModule
 from verifier.limits import MAX_NESTING
-
-_NODE = re.compile(r"(distinct\s+)?!\{")
-_INTEGER = re.compile(r"i\d+ (-?\d{1,20})")
 
 
 class _Unreadable(Exception):
@@ -27,7 +25,7 @@ def metadata_of(module: IrModule) -> Metadata:
 
 class Metadata:
     def __init__(self, module: IrModule) -> None:
-        self._texts = module.metadata
+        self._module = module
         self._names: dict[str, str] = {}
         self._operands: dict[str, tuple[str, ...]] = {}
         self._by_content: dict[tuple[str, ...], str] = {}
@@ -36,19 +34,28 @@ class Metadata:
         """One name for all spellings of a node: LLVM merges equal nodes unless `distinct`."""
         if name in self._names:
             return self._names[name]
-        text = self._texts.get(name, name)
-        match = _NODE.match(text)
-        if match is None or depth > MAX_NESTING:
+        if depth > MAX_NESTING:
             raise _Unreadable
-        items = split_list(text, match.end())[0]
+        items = self._items(name)
         operands = tuple(
-            self._node(item, depth + 1) if item != name and re.match(r"![\d{]", item) else item
+            self._node(item, depth + 1) if item != name and _is_node(item) else item
             for item in items
         )
-        unique = name if match[1] or name in items else self._by_content.setdefault(operands, name)
+        distinct = self._module.metadata.get(name, "").startswith("distinct") or name in items
+        unique = name if distinct else self._by_content.setdefault(operands, name)
         self._operands[unique] = operands
         self._names[name] = unique  # last, since another thread may then use the node
         return unique
+
+    def _items(self, name: str) -> list[str]:
+        """Each by a text that tells it from any other. An integer is `i64 4`, and unsigned."""
+        try:
+            operands = self._module.node(name)
+        except InputError:
+            operands = None
+        if operands is None:
+            raise _Unreadable
+        return [_text(operand) for operand in operands]
 
     def _at(self, node: str, index: int) -> str:
         operands = self._operands.get(node, ())
@@ -125,8 +132,20 @@ class Metadata:
         return False
 
 
+def _text(operand: IrOperand) -> str:
+    match operand:
+        case Verbatim(_, text):
+            return text
+        case Number(IntType(width), bits) if width <= 64:
+            return f"i{width} {bits}"
+    return repr(operand)
+
+
+def _is_node(text: str) -> bool:
+    return text[:1] == "!" and (text[1:2] == "{" or text[1:].isdecimal())
+
+
 def _integer(text: str) -> int:
-    match = _INTEGER.fullmatch(text)
-    if match is None:
+    if text[:1] != "i":
         raise _Unreadable
-    return int(match[1])
+    return int(text.partition(" ")[2])

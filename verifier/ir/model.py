@@ -135,7 +135,7 @@ class IrInstruction:
     predicate: str = ""  # of a compare, or the operation of an atomicrmw
     element_type: IrType = VOID  # what a getelementptr steps over, or an alloca holds
     indices: tuple[int, ...] = ()  # of an extractvalue or insertvalue
-    align: int | None = None
+    align: int | None = None  # None where typed IR leaves it to the data layout
     orderings: tuple[str, ...] = ()  # a cmpxchg has two
     scope: str | None = None  # the syncscope
     callee: IrOperand | None = None

@@ -1,6 +1,7 @@
-"""The outline of an LLVM IR module: its functions, globals, types and metadata, as text.
+"""The outline of an LLVM IR module: its functions, globals, types and metadata.
 
-Nothing is parsed until it is asked for, and text that is not understood yields no fact.
+Nothing is parsed until it is asked for. What gives text never fails. What gives the model
+(`signature`, `code`, `variables`, `node`) raises `InputError` where the text is no IR.
 """
 
 from __future__ import annotations
@@ -14,7 +15,14 @@ from functools import cached_property
 
 from verifier.errors import InputError
 from verifier.ir.body_reader import read_body
-from verifier.ir.global_reader import FunctionHeader, read_header, read_node, read_variable
+from verifier.ir.global_reader import (
+    FunctionHeader,
+    read_attributes,
+    read_header,
+    read_node,
+    read_prefix,
+    read_variable,
+)
 from verifier.ir.model import (
     Attributes,
     FloatType,
@@ -33,32 +41,26 @@ from verifier.ir.tokens import NAME as NAME
 from verifier.ir.tokens import TooDeep, Unread, spelled, without_comments
 from verifier.ir.type_reader import NamedTypes, named_types
 
-_FUNCTION = re.compile(rf"^[ \t]*(define|declare)\b([^@\n]*)@({NAME})\s*\(", re.MULTILINE)
-_TOKEN = re.compile(r'"[^"]*"|;[^\n]*|[(){}\[\]<>,]')
-_BRACE = re.compile(r'"[^"]*"|;[^\n]*|[{}]')
-_ATTRIBUTE = re.compile(r'"([^"]*)"(?:\s*=\s*"([^"]*)")?|(#?\w+)(?:\(([^()]*)\)|=(\w+))?')
-_VALUED = re.compile(rf'!{NAME} !\w+|\b(?:section|partition|gc) "[^"]*"|\balign \d+|;.*')
-_CONVENTION = re.compile(r"\b(amdgpu_\w+|spir_\w+|\w+cc|cc ?\d+)\b")
-_LINKAGE = re.compile(
-    r"\b(private|internal|available_externally|linkonce_odr|linkonce|weak_odr|weak|extern_weak)\b"
+_FUNCTION = re.compile(
+    rf"^[ \t]*(define|declare)(?=\s)((?:[^@;\n]|;.*|\n(?![ \t]*de(?:fine|clare)))*+)@({NAME})\s*\(",
+    re.MULTILINE,
 )
-_NUMBERED_CONVENTIONS = {
-    "0": "ccc",
-    "8": "fastcc",
-    "9": "coldcc",
-    "76": "spir_kernel",
-    "87": "amdgpu_vs",
-    "88": "amdgpu_gs",
-    "89": "amdgpu_ps",
-    "90": "amdgpu_cs",
-    "91": "amdgpu_kernel",
-    "93": "amdgpu_hs",
-    "95": "amdgpu_ls",
-    "96": "amdgpu_es",
-    "100": "amdgpu_gfx",
-    "104": "amdgpu_cs_chain",
-    "105": "amdgpu_cs_chain_preserve",
-}
+_TOKEN = re.compile(r'"[^"]*"|;[^\n]*|[(){}\[\]<>,]')
+_BRACE = re.compile(r'"[^"]*"|;.*|/\*(?s:.*?)\*/|[{}]')
+_ENTITY = (
+    rf"[ \t]*(?:[@%!$^]{NAME}[ \t]*=|(?:define|declare|attributes|uselistorder(?:_bb)?)\s"
+    r"|target\s+(?:triple|datalayout)\b|source_filename\b|module\s+asm\b)"
+)
+_BLANK_LINES = r"(?:\n[ \t\r]*(?:;.*)?(?=\n))*+"
+_CONTINUING = (
+    r'[ \t]+[^\s;]|[]\[,{}<>()!@%"#]\S|[]\[,{}<>()]|(?:i\d+|ptr|half|bfloat|float|double)\b'
+)
+# The rest of a line, and the lines that continue it in typed IR.
+_REST = rf"(.*(?:{_BLANK_LINES}\n(?!{_ENTITY})(?:{_CONTINUING}).*)*+)"
+_REST_OF_ENTITY = re.compile(_REST)
+_OUTSIDE_FUNCTIONS = re.compile(
+    rf"(?:\s*+(?:;.*|/\*(?s:.*?)\*/|(?!de(?:fine|clare)){_ENTITY}{_REST}))*+\s*"
+)
 
 
 def split_list(text: str, start: int = 0) -> tuple[list[str], int]:
@@ -127,13 +129,8 @@ class IrModule:
 
     @cached_property
     def variables(self) -> Mapping[str, GlobalVariable]:
-        """Variables and aliases, by `@name`."""
-        found = {}
-        for written, text in self.globals.items():
-            name = spelled(written)
-            with self.reading(f"the definition of {name}", written + " ="):
-                found[name] = read_variable(name, without_comments(text), self.named_types)
-        return found
+        """Variables and aliases, by `@name`. Each is read when it is looked up."""
+        return _Variables(self)
 
     def attributes_of(self, instruction: IrInstruction) -> Attributes:
         """The function attributes of a call: its callee's, and over them its own."""
@@ -182,17 +179,40 @@ class IrModule:
 
     @contextmanager
     def reading(self, what: str, place: int | str) -> Iterator[None]:
-        """Makes a reader's failure an error at an offset, or at the first mention of some text."""
+        """Makes a reader's failure an error at an offset, or at the definition of a name."""
         try:
             yield
         except (Unread, TooDeep) as error:
-            offset = place if isinstance(place, int) else max(self.text.find(place), 0)
+            if isinstance(place, str):
+                found = re.search(rf"^[ \t]*{re.escape(place)}[ \t]*=", self.text, re.MULTILINE)
+                place = found.start() if found else 0
             cause = f": {error.cause}" if isinstance(error, TooDeep) else ""
-            raise InputError(f"cannot read {what}{cause}", line=self.line_at(offset)) from None
+            raise InputError(f"cannot read {what}{cause}", line=self.line_at(place)) from None
 
     def _definitions(self, name: str, keyword: str) -> dict[str, str]:
-        pattern = rf"^[ \t]*{name}[ \t]*=[ \t]*{keyword}[ \t]*(.*)"
+        pattern = rf"^[ \t]*{name}[ \t]*=[ \t]*{keyword}[ \t]*{_REST}"
         return dict(re.findall(pattern, self.text, re.MULTILINE))
+
+
+class _Variables(Mapping[str, GlobalVariable]):
+    def __init__(self, module: IrModule) -> None:
+        self._module = module
+        self._written = {spelled(name): name for name in module.globals}
+
+    def __getitem__(self, name: str) -> GlobalVariable:
+        module, written = self._module, self._written[name]
+        with module.reading(f"the definition of {name}", written):
+            text = without_comments(module.globals[written])
+            return read_variable(name, text, module.named_types)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._written
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._written)
+
+    def __len__(self) -> int:
+        return len(self._written)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -208,15 +228,11 @@ class IrFunction:
 
     @cached_property
     def calling_convention(self) -> str:
-        match = _CONVENTION.search(self.prefix.partition("%")[0])
-        if match is None:
-            return "ccc"
-        return _NUMBERED_CONVENTIONS.get(match[1].removeprefix("cc").strip(), match[1])
+        return read_prefix(without_comments(self.prefix)).convention
 
     @cached_property
     def linkage(self) -> str:
-        match = _LINKAGE.search(self.prefix.partition("%")[0])
-        return match[1] if match else "external"
+        return read_prefix(without_comments(self.prefix)).linkage
 
     @property
     def parameters(self) -> list[str]:
@@ -235,14 +251,30 @@ class IrFunction:
     @cached_property
     def body(self) -> str:
         """The text between the braces."""
-        if not self.defined:
-            return ""
-        start, depth = self._parts[2] + 1, 1
-        for match in _BRACE.finditer(self.module.text, start, self.span[1]):
+        return (
+            self.module.text[self._parts[2] + 1 : self._closing or self.span[1]]
+            if self.defined
+            else ""
+        )
+
+    @cached_property
+    def _closing(self) -> int | None:
+        depth = 0
+        for match in _BRACE.finditer(self.module.text, self._parts[2], self.span[1]):
             depth += (match[0] == "{") - (match[0] == "}")
             if not depth:
-                return self.module.text[start : match.start()]
-        return self.module.text[start : self.span[1]]
+                return match.start()
+        return None
+
+    @property
+    def end(self) -> int:
+        """The offset just after it in the module's text."""
+        if not self.defined:
+            return self._parts[2]
+        if self._closing is None:
+            cause = f"the body of @{self.name} is not closed; is the file cut short?"
+            raise InputError(cause, line=self.module.line_at(self.span[0]))
+        return self._closing + 1
 
     @cached_property
     def code(self) -> IrBody:
@@ -251,7 +283,8 @@ class IrFunction:
             return IrBody(())
         names = [parameter.name for parameter in self.signature.parameters]
         line = self.module.line_at(self._parts[2])
-        return read_body(self.body, line, self.module.named_types, names)
+        body = self.module.text[self._parts[2] + 1 : self.end - 1]
+        return read_body(body, line, self.module.named_types, names)
 
     @cached_property
     def attributes(self) -> Mapping[str, str]:
@@ -272,19 +305,16 @@ class IrFunction:
         if self.defined:
             braces = (m.start() for m in _BRACE.finditer(text, end, limit) if m[0] == "{")
             return parameters, end, next((at for at in braces if text[at - 1] != "!"), limit)
-        newline = text.find("\n", end, limit)
-        return parameters, end, limit if newline < 0 else newline
+        rest = _REST_OF_ENTITY.match(text, end, limit)
+        return parameters, end, rest.end() if rest else limit
 
 
 def _attributes(written: str, module: IrModule) -> dict[str, str]:
     attributes: dict[str, str] = {}
-    pending = [_VALUED.sub("", written)]
-    for text in pending:
-        for key, value, word, argument, assigned in _ATTRIBUTE.findall(text):
-            if not word.startswith("#"):
-                attributes[key or word] = value or argument or assigned
-            elif text is pending[0]:
-                pending.append(module.attribute_groups.get(word, "").rpartition("}")[0])
+    listed = read_attributes(without_comments(written))
+    attributes.update(pair for pair in listed if not pair[0].startswith("#"))
+    for key, _ in listed:
+        attributes.update(read_attributes(without_comments(module.attribute_groups.get(key, ""))))
     return attributes
 
 
@@ -296,3 +326,20 @@ def _integer(operand: IrOperand) -> int | None:
 
 def parse_module(text: str) -> IrModule:
     return IrModule(text)
+
+
+def read_module(text: str) -> IrModule:
+    """Like `parse_module`, for a file that must be IR: other text between its parts is an error."""
+    module, position = IrModule(text), 0
+    for match in [*_FUNCTION.finditer(text), None]:
+        limit = match.start() if match else len(text)
+        known = _OUTSIDE_FUNCTIONS.match(text, position, limit)
+        if known and known.end() < limit:
+            line = text[known.end() : known.end() + 60].partition("\n")[0].strip()
+            raise InputError(f"expected LLVM IR, not {line!r}", line=module.line_at(known.end()))
+        if match:
+            function = module.functions[unquote(match[3])]
+            if function.span[0] != match.end():
+                raise InputError(f"@{match[3]} is defined twice", line=module.line_at(limit))
+            position = function.end
+    return module

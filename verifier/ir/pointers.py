@@ -2,39 +2,53 @@
 
 A pointer is *based on* the objects that it reaches through address arithmetic, casts, phis and
 selects. Whatever else makes a pointer is an object of its own, of kind `unknown` unless LLVM's
-language reference promises something about it.
+language reference promises something about it. A value goes by its name, and a constant by its
+text. An instruction or a function that cannot be read yields no fact.
 """
 
 from __future__ import annotations
 
-import re
+from collections.abc import Iterable
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from verifier.ir.module import NAME, IrFunction, split_list
-from verifier.ir.types import Layouts, pointer_space
+from verifier.errors import InputError, Undecided
+from verifier.ir.global_reader import read_operand
+from verifier.ir.model import (
+    ArrayType,
+    ConstantExpression,
+    Filler,
+    GlobalRef,
+    GlobalVariable,
+    IntType,
+    IrInstruction,
+    IrOperand,
+    IrType,
+    LocalRef,
+    Number,
+    PointerType,
+    StructType,
+    VectorType,
+)
+from verifier.ir.module import IrFunction
+from verifier.ir.tokens import spelled, tokenize
+from verifier.ir.types import allocation_size, bits_of, field_offsets
 from verifier.limits import MAX_NESTING
 
-_LOCAL = re.compile(rf"%{NAME}")
-_STATEMENT = re.compile(rf"\s*(?:(%{NAME})\s*=\s*)?(?:(?:must|no)?tail )?(\w+)\s*(.*)")
-_LABEL = re.compile(r"^[ \t]*(?:; <label>:)?(\d{1,9}):", re.MULTILINE)
-_COMMENT = re.compile(r'("[^"\n]*")|;.*')
-_FLAGS = re.compile(r"(?:(?:inbounds|nuw|nusw|volatile|atomic|weak|inrange\([^()]*\))\s*)*")
-_CONSTANT = re.compile(r"(?<![\w.%@])(getelementptr|bitcast|addrspacecast|inttoptr)\b[a-z ]*\(")
-_LAST_VALUE = re.compile(rf"(?<!\S)([%@]{NAME}|-?\w+)$")
-_CALLEE = re.compile(rf"@({NAME})\(")
 # These return a pointer based on their first argument.
 _FORWARDING = (
-    "llvm.amdgcn.make.buffer.rsrc",
-    "llvm.launder.invariant.group",
-    "llvm.strip.invariant.group",
-    "llvm.ptrmask",
+    "@llvm.amdgcn.make.buffer.rsrc",
+    "@llvm.launder.invariant.group",
+    "@llvm.strip.invariant.group",
+    "@llvm.ptrmask",
 )
 # These access memory through a pointer and keep no copy of it.
-_NOT_CAPTURING = re.compile(
-    r"llvm\.(?:lifetime|dbg|memcpy|memmove|memset|amdgcn\.(?:raw|struct)\.ptr\.t?buffer\.load"
-    r"|amdgcn\.(?:global\.)?load\.(?:to\.)?lds)\b"
+_NOT_CAPTURING = (
+    *(f"@llvm.{name}." for name in ("lifetime", "dbg", "memcpy", "memmove", "memset")),
+    *(f"@llvm.amdgcn.{s}.ptr.{t}buffer.load." for s in ("raw", "struct") for t in ("", "t")),
+    *(f"@llvm.amdgcn.{s}load.{to}lds." for s in ("", "global.") for to in ("", "to.")),
 )
+_NO_INSTRUCTION = IrInstruction("")
 
 
 class Object(NamedTuple):
@@ -54,17 +68,6 @@ class PointerOffset(NamedTuple):
     indexes: tuple[tuple[str, int], ...]
 
 
-class _Value(NamedTuple):
-    opcode: str
-    items: list[str]  # between the commas after the opcode and its flags
-
-
-def split_typed(item: str) -> tuple[str, str]:
-    """`ptr addrspace(1) noalias %p` as what precedes the value, and the value."""
-    match = _CONSTANT.search(item) or _LAST_VALUE.search(item)
-    return (item[: match.start()].strip(), item[match.start() :]) if match else (item, "")
-
-
 @lru_cache(maxsize=64)
 def pointers_of(function: IrFunction) -> Pointers:
     return Pointers(function)
@@ -72,48 +75,67 @@ def pointers_of(function: IrFunction) -> Pointers:
 
 class Pointers:
     def __init__(self, function: IrFunction) -> None:
-        self._function = function
-        self._layouts = Layouts(function.module)
+        self._module = function.module
         self._objects: dict[str, tuple[Object, ...]] = {}
         self._addresses: dict[str, PointerOffset] = {}
-        body = _COMMENT.sub(lambda match: match[1] or "", function.body)
-        matches = (_STATEMENT.match(line) for line in _statements(body))
-        self._statements = [(m[1], m[2], m[3]) for m in matches if m]
-        self._defined = {name: (opcode, rest) for name, opcode, rest in self._statements if name}
-        self._arguments = _arguments(function.parameters)
+        self._constants: dict[str, IrInstruction] = {}
+        self.readable = True
+        try:
+            parameters, blocks = function.signature.parameters, function.code.blocks
+        except InputError:
+            parameters, blocks, self.readable = (), (), False
+        self._arguments = {parameter.name: parameter for parameter in parameters}
+        self._labels = [block.label for block in blocks]
+        self._instructions = [item for block in blocks for item in block.instructions]
+        self._defined = {item.name: item for item in self._instructions if item.name}
 
     def value_of(self, base: str) -> str | None:
         """The IR value that the base of a memory operand names, if this function has it."""
         if base.startswith("`"):
-            return split_typed(base.strip("`"))[1] or None
+            operand = read_operand(base.strip("`"), self._module.named_types)
+            return operand and self._name(operand)
         if base.startswith("@"):
-            return base
-        name = "%" + base.removeprefix("%ir.")
-        if name[1:].isdigit() and not self._numbered_as_llvm_does:
+            return spelled(base)
+        name = spelled("%" + base.removeprefix("%ir."))
+        if name[1:].isdecimal() and not self._numbered_as_llvm_does:
             return None
         return name if name in self._defined or name in self._arguments else None
 
     @cached_property
     def _numbered_as_llvm_does(self) -> bool:
         """`%ir.5` counts unnamed values without gaps, which typed IR may leave."""
-        names = [name[1:] for name in (*self._arguments, *self._defined)]
-        numbers = {int(name) for name in names if name.isdecimal() and len(name) < 10}
-        numbers.update(map(int, _LABEL.findall(self._function.body)))
-        if not re.match(rf"(?:\s|;.*\n)*{NAME}:", self._function.body):
-            numbers.add(sum(name[1:].isdigit() for name in self._arguments))  # the entry block
-        return max(numbers, default=-1) == len(numbers) - 1
+        names = {n for n in (*self._arguments, *self._defined, *self._labels) if n[1:].isdecimal()}
+        return all(f"%{number}" in names for number in range(len(names)))
 
-    def _value(self, value: str) -> _Value:
-        if match := _CONSTANT.match(value):
-            return _Value(match[1], split_list(value, match.end())[0])
-        return _parse_value(*self._defined.get(value, ("", "")))
+    def _name(self, operand: IrOperand) -> str:
+        match operand:
+            case LocalRef(_, name) | GlobalRef(_, name) | Filler(_, name):
+                return name
+            case ConstantExpression(_, instruction):
+                self._constants[instruction.text] = instruction
+                return instruction.text
+            case Number(PointerType(), 0):
+                return "null"
+        return repr(operand)
+
+    def _definition(self, value: str) -> IrInstruction:
+        found = self._defined.get(value) or self._constants.get(value)
+        return _NO_INSTRUCTION if found is None or found.unread else found
+
+    def _variable(self, name: str) -> GlobalVariable | None:
+        """None for an alias, and for one that is missing or cannot be read."""
+        try:
+            found = self._module.variables.get(name)
+        except InputError:
+            return None
+        return None if found is None or found.aliasee else found
 
     def objects(self, value: str) -> tuple[Object, ...]:
         """Every object that the pointer may be based on. There is at least one."""
         if value not in self._objects:
             found, seen, pending = [], {value}, [value]
             for current in pending:
-                sources = _sources(self._value(current))
+                sources = [self._name(source) for source in _sources(self._definition(current))]
                 # No access can go through an undefined pointer, so that arm of a phi is moot.
                 if not sources and current not in ("undef", "poison"):
                     found.append(self._object(current))
@@ -123,29 +145,25 @@ class Pointers:
         return self._objects[value]
 
     def _object(self, name: str) -> Object:
-        if name in self._arguments:
-            words = self._arguments[name]
-            own = re.search(r"(?<!\S)(?:noalias|byval)\b", words)
-            kind = "noalias" if own else "argument"
-            return Object(name, kind, _space(words)) if _is_pointer(words) else _unknown(name)
-        if name.startswith("@"):
-            definition = self._function.module.globals.get(name, "")
-            match = re.match(r"([\w\s()]*?)\b(global|constant|alias|ifunc)\b", definition)
-            if match and match[2] in ("global", "constant"):
-                return Object(name, "global", _space(match[1]))
-        opcode, items = self._value(name)
-        if opcode == "alloca":
+        argument = self._arguments.get(name)
+        if argument and isinstance(argument.type, PointerType):
+            own = "noalias" in argument.attributes or "byval" in argument.attributes
+            return Object(name, "noalias" if own else "argument", argument.type.space)
+        if name.startswith("@") and (variable := self._variable(name)):
+            return Object(name, "global", variable.space)
+        definition = self._definition(name)
+        if definition.opcode == "alloca":
             return Object(name, "alloca", 5)
-        if opcode == "load" and len(items) > 1 and pointer_space(items[0]) is not None:
-            constant = _space(split_typed(items[1])[0]) == 4
-            return Object(name, "loaded", pointer_space(items[0]), constant)
-        return _unknown(name)
+        if definition.opcode == "load" and isinstance(definition.type, PointerType):
+            constant = definition.operands[0].type == PointerType(4)
+            return Object(name, "loaded", definition.type.space, constant)
+        return Object(name, "unknown")
 
     def address(self, value: str) -> PointerOffset:
         if value not in self._addresses:
             address = PointerOffset(value, 0, ())
             for _ in range(MAX_NESTING):
-                step = self._step(self._value(address.base))
+                step = self._step(self._definition(address.base))
                 if step is None:
                     break
                 indexes = tuple(sorted(address.indexes + step.indexes))
@@ -153,143 +171,116 @@ class Pointers:
             self._addresses[value] = address
         return self._addresses[value]
 
-    def _step(self, value: _Value) -> PointerOffset | None:
-        if value.opcode == "bitcast" and (sources := _sources(value)):
-            return PointerOffset(sources[0], 0, ())
-        if value.opcode != "getelementptr" or not (sources := _sources(value)):
+    def _step(self, definition: IrInstruction) -> PointerOffset | None:
+        if definition.opcode not in ("bitcast", "getelementptr") or not _sources(definition):
             return None
-        layout = self._layouts.of(value.items[0])
-        offset, indexes = 0, []
-        for position, item in enumerate(i for i in value.items[2:] if not i.startswith("!")):
-            match = re.fullmatch(rf"i(?:8|16|32|64) (?:(-?\d{{1,20}})|%{NAME})", item)
-            if layout is None or match is None:
-                return None
-            if position and layout.element is None:
-                if not match[1] or not 0 <= int(match[1]) < len(layout.fields):
-                    return None
-                start, layout = layout.fields[int(match[1])]
-                offset += start
-                continue
-            layout = layout.element if position and layout.element else layout
-            if match[1]:
-                offset += int(match[1]) * layout.size
-            else:
-                indexes.append((item, layout.size))
-        return PointerOffset(sources[0], offset, tuple(indexes))
+        base, *indexes = definition.operands
+        try:
+            return _element_offset(self._name(base), definition.element_type, indexes)
+        except Undecided:
+            return None
 
     def is_unconstrained(self, index: str) -> bool:
         """Is this index an argument or loaded value of which the IR says nothing?"""
-        name = split_typed(index)[1]
         for _ in range(MAX_NESTING):
-            opcode, rest = self._defined.get(name, ("", self._arguments.get(name, "range")))
-            if opcode not in ("sext", "zext", "trunc", "freeze"):
-                return opcode in ("", "load") and "range" not in rest
-            name = split_typed(rest.partition(" to ")[0])[1]
+            if index in self._arguments:
+                return "range" not in self._arguments[index].attributes
+            definition = self._definition(index)
+            if definition.opcode not in ("sext", "zext", "trunc", "freeze"):
+                return definition.opcode == "load" and "range" not in dict(definition.metadata)
+            index = self._name(definition.operands[0])
         return False
 
     @cached_property
     def attachments(self) -> frozenset[tuple[str, str]]:
         """The metadata on the function's instructions, as a memory operand lists its own."""
-        return frozenset(re.findall(r"!([a-z][\w.]*) (!\d+)", self._function.body))
+        return frozenset(pair for item in self._instructions for pair in item.metadata)
 
     @cached_property
     def escaped(self) -> frozenset[str]:
         """Objects whose address may be copied to memory, an integer or a callee, at any time."""
-        leaked = set()
-        for _, opcode, rest in self._statements:
-            leaked.update(_LOCAL.findall(_leaking_text(opcode, rest)))
-        return frozenset(item.name for value in leaked for item in self.objects(value))
+        return self._reached(name for item in self._instructions for name in _leaked(item))
 
     @cached_property
     def with_lifetime(self) -> frozenset[str]:
         """Allocas with lifetime markers, which stack colouring may lay over one another."""
-        calls = (rest for _, _, rest in self._statements if "@llvm.lifetime." in rest)
-        values = {value for rest in calls for value in _LOCAL.findall(rest)}
-        return frozenset(item.name for value in values for item in self.objects(value))
+        calls = (i for i in self._instructions if i.unread or _calls(i, ("@llvm.lifetime.",)))
+        return self._reached(name for call in calls for name in _mentioned(call))
+
+    def _reached(self, values: Iterable[str]) -> frozenset[str]:
+        return frozenset(item.name for value in set(values) for item in self.objects(value))
 
 
-def _statements(body: str) -> list[str]:
-    """One for each line, but for typed IR that continues a statement on the next."""
-    body = re.sub(rf"^[ \t]*{NAME}:", "", body, flags=re.MULTILINE)
-    joined: list[str] = []
-    for line in filter(None, map(str.strip, body.split("\n"))):
-        continues = line[0] in ",[])" or (joined and joined[-1][-1] in ",([=")
-        if joined and continues:
-            joined[-1] += " " + line
+def _element_offset(base: str, kind: IrType, operands: list[IrOperand]) -> PointerOffset | None:
+    offset, indexes = 0, []
+    kind = ArrayType(0, kind)
+    for index in operands:
+        if not isinstance(index.type, IntType) or index.type.bits > 64:
+            return None
+        if isinstance(kind, StructType):
+            if not isinstance(index, Number) or index.bits >= len(kind.fields):
+                return None
+            offset, kind = offset + field_offsets(kind)[index.bits], kind.fields[index.bits]
+            continue
+        if not isinstance(kind, ArrayType | VectorType) or not _laid_out_alike(kind):
+            return None
+        kind = kind.element
+        if isinstance(index, Number):
+            sign = 1 << index.type.bits - 1
+            offset += ((index.bits ^ sign) - sign) * allocation_size(kind)
+        elif isinstance(index, LocalRef):
+            indexes.append((index.name, allocation_size(kind)))
         else:
-            joined.append(line)
-    return joined
+            return None
+    return PointerOffset(base, offset, tuple(indexes))
 
 
-def _unknown(name: str) -> Object:
-    return Object(name, "unknown")
+@lru_cache(maxsize=256)
+def _laid_out_alike(kind: IrType) -> bool:
+    """In every release? Buffer pointers have grown, and odd vector elements have no address."""
+    if isinstance(kind, StructType):
+        return all(map(_laid_out_alike, kind.fields))
+    if isinstance(kind, VectorType) and bits_of(kind.element) != 8 * allocation_size(kind.element):
+        return False
+    if isinstance(kind, ArrayType | VectorType):
+        return _laid_out_alike(kind.element)
+    return not isinstance(kind, PointerType) or kind.space < 7
 
 
-def _is_pointer(words: str) -> bool:
-    return bool(re.match(r"ptr\b", words)) or "*" in words
+def _calls(instruction: IrInstruction, prefixes: tuple[str, ...]) -> bool:
+    callee = instruction.callee
+    return isinstance(callee, GlobalRef) and f"{callee.name}.".startswith(prefixes)
 
 
-def _space(words: str) -> int:
-    """Of a pointer type with attributes after it, or of a global."""
-    if "*" in words:
-        return pointer_space(words[: words.rindex("*") + 1]) or 0
-    match = re.match(r"[\w\s]*?addrspace\((\d{1,8})\)", words)
-    return int(match[1]) if match else 0
+def _sources(instruction: IrInstruction) -> tuple[IrOperand, ...]:
+    """The pointers that a value is made from; none if it is an object."""
+    opcode, operands = instruction.opcode, instruction.operands
+    if opcode == "select":
+        operands = operands[1:]
+    elif opcode == "getelementptr" or _calls(instruction, _FORWARDING):
+        operands = operands[:1]
+    elif opcode not in ("phi", "bitcast", "addrspacecast"):
+        return ()
+    types = (instruction.type, *(operand.type for operand in operands))
+    return operands if all(isinstance(kind, PointerType) for kind in types) else ()
 
 
-def _arguments(parameters: list[str]) -> dict[str, str]:
-    arguments, unnamed = {}, 0
-    for parameter in parameters:
-        words, name = split_typed(parameter)
-        if not (words and name.startswith("%")):
-            words, name = parameter, f"%{unnamed}"
-        unnamed += name[1:].isdigit()
-        arguments[name] = words
-    return arguments
+def _mentioned(instruction: IrInstruction) -> list[str]:
+    """The local names in its text, wherever they stand and whether or not it was understood."""
+    names = (spelled(token) for token in tokenize(instruction.text) if token[0] == "%")
+    return [name for name in names if name != instruction.name]
 
 
-def _parse_value(opcode: str, rest: str) -> _Value:
-    if opcode == "call":
-        callee = _CALLEE.search(rest)
-        if callee and callee[1].startswith(_FORWARDING):
-            return _Value("forward", split_list(rest, callee.end())[0])
-        return _Value(opcode, [])
-    flags = _FLAGS.match(rest)
-    return _Value(opcode, split_list(rest, flags.end() if flags else 0)[0])
-
-
-def _sources(value: _Value) -> list[str]:
-    """The pointers that a value is made from; none if it is an object, or is not understood."""
-    opcode, items = value
-    items = [item for item in items if not item.startswith("!")]
-    if opcode == "phi":
-        starts = (re.search(r"\[(?!\s*\d+ x )", item) for item in items)
-        pairs = [split_list(match.string, match.end())[0] if match else [] for match in starts]
-        return [pair[0] for pair in pairs] if all(len(pair) == 2 for pair in pairs) else []
-    if opcode in ("bitcast", "addrspacecast") and len(items) == 1:
-        typed = [items[0].rpartition(" to ")[0]]
-    elif opcode == "getelementptr":
-        typed = items[1:2]
-    elif opcode == "select":
-        typed = items[1:] if len(items) == 3 else []
-    else:
-        typed = items[:1] if opcode == "forward" else []
-    parts = [split_typed(item) for item in typed]
-    whole = all(name and _is_pointer(words) for words, name in parts)
-    return [name for _, name in parts] if whole else []
-
-
-def _leaking_text(opcode: str, rest: str) -> str:
-    """The part of a statement in which the mention of a pointer lets its address out."""
-    if opcode in ("load", "icmp"):
-        return ""
-    value = _parse_value(opcode, rest)
-    if _sources(value):
-        # A pointer can only be an index or a condition as an integer, and that cast leaks it.
-        return ""
-    if opcode == "store":
-        return " ".join(value.items[:1])
-    if opcode in ("atomicrmw", "cmpxchg"):
-        return " ".join(value.items[1:])
-    callee = _CALLEE.search(rest) if opcode == "call" else None
-    return "" if callee and _NOT_CAPTURING.match(callee[1]) else rest
+def _leaked(instruction: IrInstruction) -> list[str]:
+    """The values whose address an instruction lets out, if they are pointers."""
+    opcode, operands = instruction.opcode, instruction.operands
+    if instruction.unread:
+        return _mentioned(instruction)
+    # A pointer can only be an index or a condition as an integer, and that cast leaks it.
+    if opcode in ("load", "icmp") or _sources(instruction) or _calls(instruction, _NOT_CAPTURING):
+        return []
+    if instruction.callee:
+        return _mentioned(instruction)
+    if opcode in ("store", "atomicrmw", "cmpxchg"):
+        operands = operands[:1] if opcode == "store" else operands[1:]
+    return [operand.name for operand in operands if isinstance(operand, LocalRef)]

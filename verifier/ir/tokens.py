@@ -19,7 +19,7 @@ _TOKEN = re.compile(
     r'|![-\w$.\\]+|!"[^"]*"|\S',
     re.ASCII,
 )
-_COMMENT = re.compile(r'("[^"]*")|;.*|/\*.*?\*/')
+_COMMENT = re.compile(r'("[^"]*")|;.*|/\*(?s:.*?)\*/')
 _PLAIN = re.compile(r"[-A-Za-z._][-\w.]*|\d+", re.ASCII)
 _ESCAPE = re.compile(rb"\\(\\|[0-9A-Fa-f]{2})")
 _T = TypeVar("_T")
@@ -48,7 +48,7 @@ def string_bytes(quoted: str) -> bytes:
     def byte(match: re.Match[bytes]) -> bytes:
         return b"\\" if match[1] == b"\\" else bytes([int(match[1], 16)])
 
-    return _ESCAPE.sub(byte, quoted[1:-1].encode(errors="surrogateescape"))
+    return _ESCAPE.sub(byte, quoted[1:-1].encode(errors="replace"))
 
 
 def spelled(name: str) -> str:

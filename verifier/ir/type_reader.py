@@ -114,7 +114,8 @@ class NamedTypes:
     def resolve(self, name: str, depth: int) -> tuple[IrType, int]:
         """The type and how deeply it nests, so that no answer depends on what was asked before."""
         if name not in self._read:
-            reader = TypeReader(self._definitions.get(name, ""), self, depth)
+            # The dump of one function comes without its module's types.
+            reader = TypeReader(self._definitions.get(name, "opaque"), self, depth)
             found = OtherType(name) if reader.accept("opaque") else reader.type()
             if reader.token:
                 raise Unread

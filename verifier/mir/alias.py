@@ -12,9 +12,12 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
+from verifier.errors import Undecided
 from verifier.ir.metadata import metadata_of
+from verifier.ir.model import GlobalVariable
 from verifier.ir.module import IrFunction
 from verifier.ir.pointers import Object, PointerOffset, Pointers, pointers_of
+from verifier.ir.types import bits_of
 from verifier.mir.model import MemOperand
 
 _DOUBT = ""
@@ -229,14 +232,20 @@ def _identified(ir: IrFunction, x: Object, y: Object) -> str:
     if x.kind == y.kind == "alloca" and {x.name, y.name} <= pointers_of(ir).with_lifetime:
         return _DOUBT
     # All dynamic LDS arrays start at one address.
-    if x.kind == y.kind == "global" and x.space == y.space == _LDS:
-        definitions = (ir.module.globals[item.name] for item in (x, y))
-        if all(re.match(r"extern|[^,]*\[0 x ", definition) for definition in definitions):
-            return _DOUBT
+    in_lds = x.kind == y.kind == "global" and x.space == y.space == _LDS
+    if in_lds and all(_may_be_dynamic(ir.module.variables[item.name]) for item in (x, y)):
+        return _DOUBT
     for item in sorted((x, y)):
         if item.kind == "noalias":
             return f"{item.name} is noalias"
     return "{} and {} are distinct objects".format(*sorted((x.name, y.name)))
+
+
+def _may_be_dynamic(variable: GlobalVariable) -> bool:
+    try:
+        return variable.initializer is None or not bits_of(variable.type)
+    except Undecided:
+        return True
 
 
 def _one_sided(ir: IrFunction, x: Object, x_space: int, y: Object, y_space: int) -> str | None:
@@ -252,7 +261,7 @@ def _one_sided(ir: IrFunction, x: Object, x_space: int, y: Object, y_space: int)
         if x.kind == "argument" and ir.calling_convention == "amdgpu_kernel":
             own = y.kind in _IDENTIFIED
             return "a kernel argument does not point to the kernel's own objects" if own else _DOUBT
-    if x.kind == "global" and re.match(r"[\w\s()]*?\bconstant\b", ir.module.globals[x.name]):
+    if x.kind == "global" and ir.module.variables[x.name].constant:
         return _DOUBT
     # A constant that is no known global may be an alias, or be missing from the IR that we have.
     hidden = x.kind == "unknown" and (x.name[:1] != "%" or _hides_facts(ir, y))
@@ -289,6 +298,8 @@ def _metadata(
 
 def _numbered_alike(ir: IrFunction, metadata: tuple[tuple[str, str], ...]) -> bool:
     """False if the IR uses a kind of metadata but never that node: its numbers may be others."""
+    if not pointers_of(ir).readable:
+        return False
     attached = pointers_of(ir).attachments
     kinds = {kind for kind, _ in attached}.intersection(("tbaa", "alias.scope", "noalias"))
     return all(item in attached for item in metadata if item[0] in kinds and item[1][:1] == "!")
