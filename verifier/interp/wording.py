@@ -124,7 +124,7 @@ def _near(function: Function, place: Place | None) -> list[Instruction]:
 def _facts(instruction: Instruction, target: Target) -> Iterator[str]:
     opcode = target.opcode(instruction.opcode)
     operands = zip(opcode.operands if opcode else (), instruction.operands, strict=False)
-    immediates = {slot.name: x.value for slot, x in operands if isinstance(x, Imm)}
+    immediates = {slot.name: x.value for slot, x in operands if slot.name and isinstance(x, Imm)}
     for quirk in _QUIRKS:
         if re.fullmatch(quirk.opcodes, instruction.opcode) and quirk.applies(immediates, target):
             yield quirk.fact

@@ -78,7 +78,7 @@ class _GlobalReader(InstructionReader):
 
     def header(self) -> FunctionHeader:
         """From after `define` or `declare` to before the body."""
-        metadata = {}
+        metadata: dict[str, str] = {}
         while self.token[:1] == "!":
             metadata.update([self.attachment()])
         keywords = self.keywords()
@@ -105,7 +105,8 @@ class _GlobalReader(InstructionReader):
 
     def _any_attributes(self) -> tuple[Attributes, IrType | None]:
         """A signature has no `unread`, so a word that we do not know is kept as an attribute."""
-        attributes, pointee = {}, None
+        attributes: dict[str, str] = {}
+        pointee = None
         while self.token[:1] == '"' or (self.token.isidentifier() and not begins_type(self.token)):
             if self.token in _WITH_POINTEE and self.peek() == "(":
                 start = self.position

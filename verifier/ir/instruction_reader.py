@@ -391,7 +391,8 @@ class InstructionReader(TypeReader):
         arguments = self.listed(self._argument, ")")
         fields["operands"] = tuple(value for _, value in arguments)
         fields["argument_attributes"] = tuple(attributes for attributes, _ in arguments)
-        fields["attributes"] = attributes = {}
+        attributes: dict[str, str] = {}
+        fields["attributes"] = attributes
         while self._at_function_attribute():
             attributes.update([self.attribute()])
         if self.accept("["):

@@ -93,7 +93,7 @@ class Pointers:
         """The IR value that the base of a memory operand names, if this function has it."""
         if base.startswith("`"):
             operand = read_operand(base.strip("`"), self._module.named_types)
-            return operand and self._name(operand)
+            return self._name(operand) if operand else None
         if base.startswith("@"):
             return spelled(base)
         name = spelled("%" + base.removeprefix("%ir."))

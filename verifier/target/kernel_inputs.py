@@ -10,12 +10,12 @@ import re
 from dataclasses import dataclass
 from itertools import takewhile
 
+from verifier.errors import InputError, Undecided
+from verifier.ir.model import Parameter
 from verifier.ir.module import NAME, IrFunction
-from verifier.ir.types import Layouts, TypeLayout
+from verifier.ir.types import alignment, allocation_size
 from verifier.target.subtarget import Target
 
-_TYPE = r"ptr(?: addrspace\(\d+\))?|<?\{.*\}>?|\[.*\]|<.*?>|%?[-\w$.]+"
-_PARAMETER = re.compile(rf"({_TYPE})(.*?)(?: (%{NAME}))?")
 _LDS_GLOBAL = re.compile(r"[^\[{<%]*\baddrspace\(3\) ")
 _DYNAMIC = re.compile(r"\bexternal\b.*\bglobal \[0 x .*, align (\d+)")
 _HIDDEN_ALIGNMENT = 8  # of the implicit arguments, which follow the kernel's own
@@ -55,31 +55,29 @@ def kernel_inputs(ir: IrFunction | None, target: Target) -> KernelInputs | None:
 
 
 def _arguments(ir: IrFunction) -> tuple[KernelArgument, ...] | None:
-    layouts, arguments = Layouts(ir.module), []
-    end, hidden = 0, False
-    for number, text in enumerate(ir.parameters):
-        parts = _PARAMETER.fullmatch(text)
-        layout = parts and _layout(layouts, parts[1], parts[2])
-        if not (parts and layout):
-            return None
-        if "amdgpu-hidden-argument" in parts[2] and not hidden:
+    try:
+        parameters = ir.signature.parameters
+        layouts = [_layout(parameter) for parameter in parameters]
+    except (InputError, Undecided):
+        return None
+    arguments, end, hidden = [], 0, False
+    for number, (parameter, (size, align)) in enumerate(zip(parameters, layouts, strict=True)):
+        if "amdgpu-hidden-argument" in parameter.attributes and not hidden:
             end, hidden = end + -end % _HIDDEN_ALIGNMENT, True
-        end += -end % layout.align
-        name = parts[3] if parts[3] and not parts[3][1:].isdigit() else str(number)
-        arguments.append(KernelArgument(name, end, layout.size, "inreg" in parts[2].split()))
-        end += layout.size
+        end += -end % align
+        name = str(number) if parameter.name[1:].isdigit() else parameter.name
+        arguments.append(KernelArgument(name, end, size, "inreg" in parameter.attributes))
+        end += size
     return tuple(arguments)
 
 
-def _layout(layouts: Layouts, type_text: str, attributes: str) -> TypeLayout | None:
-    referred = re.search(r"\bbyref\((.*)\)", attributes)
-    if referred is None:
-        return layouts.of("i8" if type_text == "i1" else type_text)
-    layout, align = (
-        layouts.of(referred[1].partition(") ")[0]),
-        re.search(r"align (\d+)", attributes),
-    )
-    return layout._replace(align=max(int(align[1]), 1)) if layout and align else layout
+def _layout(parameter: Parameter) -> tuple[int, int]:
+    """The size and the alignment of an argument in the kernarg segment."""
+    if "byref" not in parameter.attributes or parameter.pointee is None:
+        return allocation_size(parameter.type), alignment(parameter.type)
+    stated = parameter.attributes.get("align", "")
+    align = max(int(stated), 1) if stated.isdecimal() else alignment(parameter.pointee)
+    return allocation_size(parameter.pointee), align
 
 
 def _user_sgprs(ir: IrFunction, target: Target) -> list[tuple[str, int]]:
