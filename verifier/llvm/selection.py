@@ -10,7 +10,7 @@ from verifier.llvm.loader import split_functions
 from verifier.llvm.stages import History, text_of
 from verifier.mir import yaml_data
 
-# GlobalISel settles these in its last pass, and uses placeholders until then.
+# For an entry point, GlobalISel settles these in its last pass, and uses placeholders until then.
 _STACK_REGISTERS = ("scratchRSrcReg", "frameOffsetReg", "stackPtrOffsetReg")
 
 Headings = Mapping[str, Mapping[str, Any]]  # each function's YAML keys, less its body
@@ -39,7 +39,8 @@ def add_headings(histories: Iterable[History], found: Headings) -> None:
             if stage.version.form != "dump" or not keys:
                 continue
             info = dict(keys.get("machineFunctionInfo") or {})
-            if history.global_isel and stage.pass_name != "instruction-select":
+            early = history.global_isel and stage.pass_name != "instruction-select"
+            if early and str(info.get("isEntryFunction")).lower() == "true":
                 info = {key: value for key, value in info.items() if key not in _STACK_REGISTERS}
             facts = replace(stage.version.facts, info=info, frame=keys.get("frameInfo") or {})
             history.selection[index] = replace(stage, version=replace(stage.version, facts=facts))

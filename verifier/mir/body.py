@@ -12,7 +12,7 @@ from verifier.errors import InputError
 from verifier.limits import MAX_BODY_LINES
 from verifier.mir.model import Block, BlockRef, Instruction, Reg
 from verifier.mir.new_tokens import without_new_tokens
-from verifier.mir.operands import Annotation
+from verifier.mir.operands import TYPE, Annotation
 from verifier.mir.scan import NUMBER, outline, shown
 from verifier.mir.syntax import parse_line
 
@@ -20,6 +20,7 @@ BANKS = frozenset(("_", "sgpr", "vgpr", "agpr", "vcc"))
 BLOCK_START = re.compile(r"\s*(?:\d+B\s+)?bb\.\d")
 
 _GENERIC = -1
+_TYPED = re.compile(rf"(%[-\w$]+)(?:\s*:\s*\w+)?\s*\(({TYPE})\)")
 _CACHED_LINES = 150_000
 _SLOT_INDEX = re.compile(r"\d+B(?:\s+|$)")
 _HEADING = re.compile(rf'bb\.({NUMBER})((?:[. (](?:"[^"]*"|[^;"])*?)?):\s*(?:;.*)?')
@@ -317,6 +318,12 @@ def _line_stating(body: Body, name: str, register_class: str) -> int:
         for instruction, line in zip(block.instructions, block.lines, strict=True)
         if name in instruction.text and (name, register_class) in parse_line(instruction.text)[1]
     )
+
+
+def generic_types(blocks: Sequence[Block]) -> dict[str, str]:
+    """The type of each virtual register that shows one anywhere."""
+    texts = (item.text for block in blocks for item in block.instructions)
+    return dict(pair for text in texts for pair in _TYPED.findall(text.partition(" :: ")[0]))
 
 
 def is_generic(body: Body, classes: dict[str, str]) -> bool:

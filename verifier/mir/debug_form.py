@@ -8,7 +8,14 @@ from functools import lru_cache
 
 from verifier.errors import InputError
 from verifier.ir.module import IrFunction
-from verifier.mir.body import BLOCK_START, LineCache, falls_through, is_generic, parse_body
+from verifier.mir.body import (
+    BLOCK_START,
+    LineCache,
+    falls_through,
+    generic_types,
+    is_generic,
+    parse_body,
+)
 from verifier.mir.model import Frame, Function, StackObject
 from verifier.mir.scan import NUMBER, shown
 
@@ -53,6 +60,7 @@ def parse_dump(
         file=file,
         line=first_line + top,
     )
+    function.types = generic_types(body.blocks) if function.generic else {}
     _read_heading(function, lines[top + 1 : start])
     return function
 

@@ -202,6 +202,7 @@ class Function:
     line: int = 0
     preamble: str = ""  # YAML form: the document's text up to `body:`, kept for printing
     module: str = ""  # YAML form: the text of the IR document, kept for printing
+    types: Mapping[str, str] = field(default_factory=dict)  # if generic: `%5` to `s32`, `<2 x p1>`
 
     def instructions(self) -> Iterator[Instruction]:
         return (instruction for block in self.blocks for instruction in block.instructions)

@@ -24,9 +24,11 @@ Annotation = tuple[str, str]
 # llc insists on `$vcc` where an opcode implies it, and narrows it for wave32 after reading.
 WAVE32_VCC = "$vcc /* $vcc_lo */"
 
+TYPE = r"[spif]\d+|bf16|<[^<>]*>"  # of a generic register
+
 _REGISTER = re.compile(
     r"((?:[a-z-]+\s+)*)([%$][-\w$]+|_)(?:\.(\w+))?(?:\s*:\s*(\w+))?"
-    rf"\s*(?:\(tied-def\s+({NUMBER})\))?(?:\((?:[spif]\d+|bf16|<[^<>]*>)\))?",
+    rf"\s*(?:\(tied-def\s+({NUMBER})\))?(?:\((?:{TYPE})\))?",
     re.ASCII,
 )
 _REGISTER_FLAGS = {
@@ -48,9 +50,9 @@ _RESERVED = frozenset(
 )
 _NAMED_MASK = re.compile(r"(?:csr|amdgpu)_\w+")
 _LISTED_MASK = re.compile(rf"<regmask((?: \$\w+)*)(?: and ({NUMBER}) more\.\.\.| \.\.\.)?>")
+_CONSTANT = re.compile(r"(?:half|bfloat|float|double|(?:ppc_)?fp128|x86_fp80|[isp]\d+)\s+[-+\w.]+")
 _SYMBOL = re.compile(
     r"[@&](?:[-\w$.]+|_+)|!.+|<.*>(?: = .*)?|%(?:const|jump-table)\.\d+|%ir(?:-block)?\..+"
-    r"|(?:half|bfloat|float|double|fp128|x86_fp80|ppc_fp128|[isp]\d+)\s+[-+\w.]+"
     r"|(?:blockaddress|intrinsic|intpred|floatpred|shufflemask|target-index|liveout|lanemask"
     r"|dbg-instr-ref)\s*_+|_+(?: = .*)?|distinct !.+"
 )
@@ -124,7 +126,7 @@ def _other(text: str) -> Operand:
         return _listed_mask(text)
     if match := re.fullmatch(r"CustomRegMask\(([$\w,\s]*)\)", text):
         return RegMask(None, tuple(match[1].replace(",", " ").split()))
-    return _symbol(text)
+    return Symbol(text) if _CONSTANT.fullmatch(text) else _symbol(text)
 
 
 def _immediate(text: str) -> Imm:

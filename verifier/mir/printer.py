@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from textwrap import indent
 
 from verifier.mir.body import inferred_successors
@@ -114,7 +115,12 @@ def _mask(mask: RegMask) -> str:
 
 
 def format_function(function: Function, llvm: int | None = None) -> str:
-    """A YAML file. `llvm` is the release that must read it, if that is not a recent one."""
+    """A YAML file. `llvm` is the release that must read it, if that is not a recent one.
+
+    A stage of IR is its module.
+    """
+    if function.form == "ir":
+        return function.module
     function, module = portable(function)
     text = "--- |\n" + indent(module, "  ").rstrip() + "\n...\n" if module else ""
     body = indent(format_body(function), "  ")
@@ -125,6 +131,8 @@ def format_body(function: Function) -> str:
     """The blocks alone."""
     registers = [r for instruction in function.instructions() for r in instruction.registers()]
     bare = frozenset(function.classes) - {r.name for r in registers if r.is_def}
+    typed = {name: f"{function.classes.get(name, '_')}({x})" for name, x in function.types.items()}
+    function = replace(function, classes=function.classes | typed)
     return "\n".join("\n".join(_block(block, function, bare)) + "\n" for block in function.blocks)
 
 

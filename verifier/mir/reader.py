@@ -14,6 +14,7 @@ from verifier.mir.body import (
     BLOCK_START,
     LineCache,
     computed_properties,
+    generic_types,
     is_generic,
     merged_classes,
     parse_body,
@@ -81,6 +82,7 @@ class Parser:
         function = Function(BODY_NAME, body.blocks, classes, form="body", file=file)
         function.properties = frozenset(computed_properties(body.blocks, False))
         function.generic = is_generic(body, classes)
+        function.types = generic_types(body.blocks) if function.generic else {}
         function.line = body.blocks[0].line
         return [function]
 

@@ -19,6 +19,7 @@ from verifier.mir.body import (
     LineCache,
     computed_properties,
     falls_through,
+    generic_types,
     is_generic,
     merged_classes,
     parse_body,
@@ -136,6 +137,7 @@ def _function(cache: LineCache, document: _Document, file: str, ir: IrModule | N
         line=keys.lines["name"],
         preamble="\n".join(lines[:start] + lines[end:]).rstrip() + "\n",
     )
+    function.types = generic_types(body.blocks) if function.generic else {}
     function.properties = _properties(keys, function)
     supplement.apply(function, lines[:start], first_line)
     if not document.closed:
