@@ -14,13 +14,14 @@ from verifier.core.events import Match
 from verifier.core.memory import Bytes, side_by_side
 from verifier.core.run import Trace
 from verifier.core.session import Session
-from verifier.core.trace import MemoryAccess, UnprovedPremise
+from verifier.core.trace import MemoryAccess, Trap, UnprovedPremise
+from verifier.core.traps import check_traps
 from verifier.core.validity import Validity
 from verifier.program.claims import Described
 from verifier.program.effect import Space
-from verifier.terms import FALSE, TRUE, Term, both, extract, negate, ops, some, without
+from verifier.terms import FALSE, TRUE, Term, any_lane, both, extract, negate, ops, some, without
 from verifier.terms.assuming import implies, possible
-from verifier.terms.node import FIRST_LOOP, POISONED
+from verifier.terms.node import FIRST_LOOP, POISONED, VARYING
 from verifier.terms.poison import violations
 from verifier.terms.words import low_zeros
 
@@ -59,8 +60,9 @@ class AccessChecker:
             raise UnprovedPremise(what, spent[0].step)
         for ours, theirs, when in self.matches:
             self.validity.of_event(ours, theirs, when)
+        check_traps(self.before.traps, self.after.traps, self._sure, self.kernel)
 
-    def _sure(self, ours: MemoryAccess, theirs: MemoryAccess) -> bool:
+    def _sure(self, ours: MemoryAccess | Trap, theirs: MemoryAccess | Trap) -> bool:
         """Must BEFORE get as far as its access, once AFTER is at its own?"""
         if self.in_step and ours.stalls <= theirs.stalls:
             return True
@@ -81,14 +83,15 @@ class AccessChecker:
             if (loop := self.before.stalls[i].loop) is not None
         )
 
-    def _ends(self, stall: int, access: MemoryAccess) -> bool:
+    def _ends(self, stall: int, access: MemoryAccess | Trap) -> bool:
         """Is it a loop that is promised to end, of whose iterations the access knows nothing?"""
         loop = self.before.stalls[stall].loop
         if loop is None or not self.before.program.must_progress:
             return False
         own = FIRST_LOOP << loop
         silent = not any((x.earlier.flags | x.when.flags) & own for x in self.before.events)
-        return silent and not (access.place.base.flags | access.when.flags) & own
+        place = access.when if isinstance(access, Trap) else access.place.base
+        return silent and not (place.flags | access.when.flags) & own
 
     @cached_property
     def _by_byte(self) -> dict[tuple[Space, Term, int], list[MemoryAccess]]:
@@ -213,6 +216,8 @@ class AccessChecker:
     ) -> bool:
         having = [x for x in others if has(x)]
         allowed = [x.when for x in having if self._sure(x, access)]
+        if not access.access.masked and not access.store and not access.place.base.flags & VARYING:
+            allowed += [any_lane(when) for when in allowed]  # all lanes have the one address
         if not access.store and any(_speculable(x) and self._holds_at(x, access) for x in having):
             lacking = (x.when for x in others if not any(x is y for y in having))
             allowed.append(negate(some(lacking)) if of_each_path else TRUE)

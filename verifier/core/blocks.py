@@ -64,7 +64,9 @@ def changed_blocks(pair: Pair) -> list[int] | None:
     ours, theirs = code_of(pair.before), code_of(pair.after)
     if pair.establishes or ours.keys() != theirs.keys() or next(iter(ours)) != next(iter(theirs)):
         return None
-    return [number for number, code in theirs.items() if code != ours[number]]
+    changed = [number for number, code in theirs.items() if code != ours[number]]
+    # Strict poison flows from block to block, and a block's run starts without any.
+    return None if changed and pair.before.strict_poison else changed
 
 
 class Simulation:

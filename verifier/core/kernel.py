@@ -14,6 +14,7 @@ from __future__ import annotations
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from enum import IntEnum
 from itertools import accumulate, pairwise
+from types import MappingProxyType
 from typing import Final, NamedTuple
 
 from verifier.core.invariant import Iteration
@@ -39,11 +40,13 @@ from verifier.terms import (
 from verifier.terms.arithmetic import low_half
 from verifier.terms.assuming import implies, possible, simplify, uniform_part
 from verifier.terms.lanes import any_lane, settle
+from verifier.terms.nans import makes_any_nan
 from verifier.terms.node import FIRST_LOOP, HIGH_HALF, MEMORY, POISONED, UNDEFINED, VARYING, occurs
 from verifier.terms.poison import spreading
 from verifier.terms.rebuild import as_condition, unflagged
 from verifier.terms.smtlib import Abstraction, QueryBuilder
 from verifier.terms.solver import Satisfiable, Solver
+from verifier.terms.strict import all_poison, frozen, split
 from verifier.terms.words import lane_bit, mask_half, parts
 
 VAGUE = UNDEFINED | POISONED
@@ -112,6 +115,10 @@ class Kernel:
         self._departed: dict[Term, tuple[int, Term]] = {}
         self._bindings: dict[Term, list[Binding]] = {}
         self._chosen: dict[Term, None] = {}
+        self._implemented: dict[Term, Term] = {}
+        self._lemmas: dict[str, None] = {}
+        self.strict = False  # poison is LLVM IR's, in both versions
+        self.left_open: Container[Term] = ()  # by AFTER too, so far
 
     @property
     def bound(self) -> frozenset[Term]:
@@ -122,6 +129,15 @@ class Kernel:
     def chosen(self) -> tuple[Term, ...]:
         """The undefined terms that were taken for something defined."""
         return tuple(self._chosen)
+
+    @property
+    def implementations(self) -> Mapping[Term, Term]:
+        """What was picked for each operation that BEFORE leaves open."""
+        return MappingProxyType(self._implemented)
+
+    @property
+    def lemmas(self) -> tuple[str, ...]:
+        return tuple(self._lemmas)
 
     def learn(self, loops: Iterable[Iteration]) -> None:
         """Of a finished run. BEFORE's come first; the proof checks that the rest pair with them."""
@@ -400,6 +416,38 @@ class Kernel:
         violated = spreading(goal.before, depth) if goal.freedom is not EXACT else FALSE
         return implies(goal.assumption, violated) and close(goal, violated)
 
+    def less_poison(self, goal: Goal) -> bool:
+        """AFTER is poison only where BEFORE is, and elsewhere has the same plain value."""
+        if not self.strict or goal.freedom is EXACT or goal.before.width == MEMORY:
+            return False
+        excused, (b, violated) = all_poison(goal.before), split(goal.after)
+        defined = without(goal.assumption, excused)
+        kept = (
+            TRUE if logic.subset(violated, excused) else self._case(FALSE, violated, defined, BOUND)
+        )
+        same = kept and self._case(frozen(goal.before), b, defined, goal.freedom)
+        if not (kept and same):
+            return False
+        return close(goal, TRUE if kept is same is TRUE else goal.assumption)
+
+    # Operations that may be computed in several ways
+
+    def pick(self, operation: Term, index: int) -> Term | None:
+        """Settle how BEFORE computes it, for the whole proof. None if that is settled otherwise."""
+        allows = operation.operation.allows if operation.op is ops.APPLY else None
+        if allows is None or operation in self.left_open:
+            return None
+        value, lemma = allows(*operation.args)[index]
+        if self._implemented.setdefault(operation, value) is not value:
+            return None
+        self._lemmas.update({lemma: None} if lemma else {})
+        return value
+
+    def implemented(self, goal: Goal) -> bool:
+        """An operation is what was picked for it, also where AFTER was restated to hold it."""
+        a, b = (self._implemented.get(x, x) for x in (goal.before, goal.after))
+        return close(goal, self.require(a, b, goal.assumption, goal.freedom))
+
     # The solver
 
     def solve(self, goal: Goal, abstraction: Abstraction, assuming: bool, effort: int) -> bool:
@@ -418,8 +466,11 @@ class Kernel:
             if a.flags & VAGUE and _occurs_outside(b, a, (goal.before, goal.assumption)):
                 return False  # the query would make BEFORE's own use of it vague too
             needed = both(needed, need)
-        query = QueryBuilder(self._wave_size, abstraction._replace(same=same))
-        query.require(*([goal.assumption] if assuming else []), unequal=(goal.before, goal.after))
+        abstraction = abstraction._replace(same=same, implemented=self._implemented)
+        query = QueryBuilder(self._wave_size, abstraction)
+        any_nan = self.strict and goal.freedom is not EXACT and makes_any_nan(goal.before)
+        facts = [goal.assumption] if assuming else []
+        query.require(*facts, unequal=(goal.before, goal.after), nans_agree=any_nan)
         if needed is not TRUE and len(query.lanes) > 1:
             return False
         unsat = self._solver.check(query.text(), effort) is Satisfiable.UNSAT

@@ -25,12 +25,16 @@ def discharge(session: Session, after: Trace, left: Iterable[Term] = ()) -> tupl
     bound, owed = session.kernel.bound, [x.location for x in session.pair.preserved]
     if bound and not bound.isdisjoint(reachable([*left, *_shown(after, owed)], UNDEFINED)):
         raise Unproved("AFTER uses an undefined value both as BEFORE does and in another way")
+    if not after.left_open.isdisjoint(session.kernel.implementations):
+        raise Unproved("AFTER both implements an operation and leaves it open")
     used = (*session.before.assumptions, *after.assumptions, *session.stores.aliasing.used)
+    used += session.kernel.lemmas
     return tuple(dict.fromkeys(used))
 
 
 def _shown(trace: Trace, owed: list[Location]) -> list[Term]:
     roots = [term for x in trace.accesses for term in (x.address, x.when)]
+    roots += [x.when for x in trace.traps]
     for loop in trace.loops:
         roots += [loop.entered, loop.entry_lanes, loop.repeats, loop.next_lanes]
         roots += [term for x in loop.variables for term in (x.entry, x.next)]

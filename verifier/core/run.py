@@ -13,7 +13,7 @@ from verifier.core.memory import Bytes
 from verifier.core.state import State
 from verifier.core.steps import Align, StepOutputs, Stepper
 from verifier.core.summary import code_of, summary_of
-from verifier.core.trace import MemoryAccess, Stall, TraceEvent
+from verifier.core.trace import MemoryAccess, Stall, TraceEvent, Trap
 from verifier.core.waterfall import own_values
 from verifier.errors import Undecided
 from verifier.flow.regions import regions
@@ -36,6 +36,8 @@ class Trace:
     assumptions: tuple[str, ...]
     unfinished: Term  # when unrolling: the waves that need more iterations
     lender: object  # the kernel that showed some of its values equal to BEFORE's, if any did
+    traps: Sequence[Trap]
+    left_open: Set[Term]
     # For the search alone:
     fetched: Mapping[Bytes | Term, Mapping[Term, None]]
     results: Set[Term]
@@ -52,8 +54,8 @@ def trace_of(
     return Trace(
         stepper.state.program, tuple(stepper.events), tuple(stepper.accesses),
         tuple(stepper.stalls), tuple(loops), stepper.renewed, stepper.descriptors,
-        tuple(stepper.assumptions), unfinished, lender, stepper.fetched, stepper.results,
-        stepper.undefined, stepper.computed or (),
+        tuple(stepper.assumptions), unfinished, lender, tuple(stepper.traps), stepper.left_open,
+        stepper.fetched, stepper.results, stepper.undefined, stepper.computed or (),
     )  # fmt: skip
 
 

@@ -9,6 +9,7 @@ from verifier.core.aliasing import Aliasing
 from verifier.core.invariant import Oracle, Rewrite
 from verifier.core.kernel import BOUND, EXACT, Goal, Kernel
 from verifier.core.memory import Bytes
+from verifier.core.restating import Matcher, Restater
 from verifier.core.run import Executor, Trace, trace_of
 from verifier.core.stores import StoreRules
 from verifier.core.trace import MemoryAccess, TraceEvent, Unproved
@@ -52,18 +53,24 @@ class Session:
         self.after: Trace | None = None
         self.tactic = tactic
         self.kernel = Kernel(solver, pair.before.wave_size, tactic.attempt, before.renewed)
+        self.kernel.strict = pair.before.strict_poison and pair.after.strict_poison
         self.kernel.learn(before.loops)
         self.stores = StoreRules(self.kernel, Aliasing(before, pair.facts, self.kernel))
         self._lent = self._started = False
         tactic.start(self)
 
-    def execute_after(self, oracle: Oracle) -> Trace:
+    def execute_after(self, oracle: Oracle, matcher: Matcher | None = None) -> Trace:
         if self._started:
             raise Unproved("a session is for one run of AFTER")
         self._started = True
         executor = Executor(self.pair.after, oracle, self.align, None)
+        self.kernel.left_open = executor.stepper.left_open
+        if matcher is not None:
+            restater = Restater(self.kernel, matcher)
+            executor.stepper.restate = restater.result
         executor.run()
-        lender = self.kernel if self._lent else None
+        lent = self._lent or (matcher is not None and restater.replaced)
+        lender = self.kernel if lent else None
         self.after = trace_of(executor.stepper, executor.loops, executor.unfinished, lender)
         self.kernel.learn(self.after.loops)
         return self.after

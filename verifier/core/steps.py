@@ -10,15 +10,16 @@ from verifier.core.invariant import Rewrite
 from verifier.core.memory import REACHED, Bytes
 from verifier.core.state import COUNTERS, State, lanes_on
 from verifier.core.template import TEMPLATES, Template, key_of
-from verifier.core.trace import MemoryAccess, Stall, TraceEvent
+from verifier.core.trace import MemoryAccess, Stall, TraceEvent, Trap
 from verifier.program.effect import Access, Event, Mode, Observed, Space
-from verifier.program.location import GLOBAL, SCRATCH, Location
+from verifier.program.location import EXEC, GLOBAL, SCRATCH, Location
 from verifier.program.program import Step
 from verifier.terms import (
     FALSE,
     TRUE,
     Term,
     add,
+    ballot,
     both,
     either,
     every,
@@ -28,14 +29,18 @@ from verifier.terms import (
     without,
     zext,
 )
-from verifier.terms.assuming import simplify, under
+from verifier.terms.assuming import possible, simplify, under
 from verifier.terms.logic import holds, subset
 from verifier.terms.node import PLACEHOLDER, POISONED, UNDEFINED, VARYING, make, var
 from verifier.terms.poison import unwrapped
 from verifier.terms.rebuild import substitute, unflagged
+from verifier.terms.strict import normal, split
+from verifier.terms.words import lane_bit, mask_half
 
 # A term that equals a fetched value where a condition holds: the other version's, or the value.
 Align = Callable[[Term, Bytes | Term, Term], Term]
+# The same for any result, where a condition holds and with so many lanes active.
+Restate = Callable[[Term, Term, Term], Term]
 Known = dict[Term, Term]  # what fills each placeholder
 
 _ACTIVE, _WHOLE = Mode.ACTIVE, Mode.WHOLE
@@ -62,6 +67,10 @@ class Stepper:
         self.reach = reach
         self.align = align
         self.relax = relax
+        self.restate: Restate | None = None
+        self.strict = state.program.strict_poison
+        self.traps: list[Trap] = []
+        self.left_open: set[Term] = set()  # operations whose implementation it may pick itself
         self.results: set[Term] = set()
         self.loop: int | None = None
         self.begun = 0  # the flags of the loops entered so far
@@ -109,6 +118,8 @@ class Stepper:
                 outputs = [self._fetched(outputs[0], outputs[0].args[1], path), *outputs[1:]]
             if effect.claims and self.relax is not None:
                 outputs = [_relaxed(x, self.relax(x)) for x in outputs]
+            if self.strict:
+                outputs = self._strictly(step, template, outputs)
             note(outputs)
             if effect.assumptions:
                 self.assumptions.update(dict.fromkeys(effect.assumptions))
@@ -130,7 +141,7 @@ class Stepper:
         slots, labels = len(self.slots_written), len(self.labels)
         begun = self.begun
         logs = (self.events, self.accesses, self.stalls, self.slots_written, self.labels)
-        lengths = [(x, len(x)) for x in (*logs, self.computed) if x is not None]
+        lengths = [(x, len(x)) for x in (*logs, self.traps, self.computed) if x is not None]
 
         def rewind() -> None:
             self.begun = begun
@@ -141,6 +152,40 @@ class Stepper:
                 del log[length:]
 
         return rewind
+
+    def _strictly(self, step: Step, template: Template, outputs: list[Term]) -> list[Term]:
+        """The outputs with their poison in normal form, and without it where it traps."""
+        state, effect, count = self.state, step.effect, len(template.writes)
+        if effect.own_poison:
+            self._trap(outputs[count], state.guard, step)
+            self.left_open.update(outputs[count + 1 :])
+        results = []
+        for (location, masked), value, made in zip(
+            template.writes, outputs, template.outputs, strict=False
+        ):
+            when = state.guard if masked else state.path
+            if made.args and not effect.own_poison:
+                value = normal(value)
+            if self.restate is not None:
+                value = self.restate(value, when, state.active)
+            if value.flags & POISONED and (effect.steers or location in EXEC):
+                value = self._steering(value, when, step)
+            results.append(value)
+        if effect.jump is not None:
+            results.append(self._steering(outputs[-1], state.path, step))
+        return results
+
+    def _steering(self, value: Term, when: Term, step: Step) -> Term:
+        half = mask_half(value, value) if value.width == 32 else None
+        if half is not None:
+            return ballot(self._steering(lane_bit(value, half), when, step), half)
+        value, violated = split(value)
+        self._trap(violated, when, step)
+        return value
+
+    def _trap(self, violated: Term, lanes: Term, step: Step) -> None:
+        if violated is not FALSE and possible(when := both(lanes, violated)):
+            self.traps.append(Trap(when, lanes, violated, len(self.stalls), step))
 
     def _jump(self, condition: Term, target: int, edges: dict[int, Term]) -> None:
         state = self.state
@@ -203,6 +248,10 @@ class Stepper:
             earlier = self.descriptors.get(words, (FALSE, step))
             self.descriptors[words] = (either(earlier[0], when), earlier[1])
         address = substitute(access.base, known, PLACEHOLDER)
+        if self.strict:
+            if self.restate is not None:
+                address = self.restate(normal(address), when, self.state.active)
+            address = self._steering(address, when, step)
         base = unflagged(address) if address.flags & POISONED else address
         place = memory.locate(access.space, base, access.offset, access.value.width // 8)
         return place, when, address
@@ -243,7 +292,8 @@ class Stepper:
         return value
 
     def _memory(self, location: Location, access: Access, when: Term) -> Term:
-        if access.invariant and location != SCRATCH:
+        unwritten = self.strict and access.claims and all(x.unclobbered for x in access.claims)
+        if (access.invariant or unwritten) and location != SCRATCH:
             return memory.at_entry(location)
         return under(self.state.values[location], when)
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 from verifier.program.effect import Effect, Write
 from verifier.program.location import EXEC
 from verifier.terms import Term, ops, some
-from verifier.terms.node import PLACEHOLDER, Table
+from verifier.terms.node import PLACEHOLDER, Table, reachable
 from verifier.terms.poison import licence, poison
 from verifier.terms.rebuild import substitute
 
@@ -38,13 +38,18 @@ class Template:
         self.plain = not (effect.loads or effect.stores or effect.event)
         outputs = [_flagged(effect, x) if effect.claims else x.value for x in effect.writes]
         self.reads_a_lane = len(outputs) == 1 and outputs[0].op is ops.AT and not self.writes[0][1]
+        if effect.own_poison:
+            outputs += [effect.traps, *filter(_is_open, reachable(outputs, PLACEHOLDER))]
         if effect.jump is not None:
             outputs.append(effect.jump[0])
         self.outputs = tuple(outputs)
         self.results = _RESULTS().setdefault((self.placeholders, self.outputs), {})
 
     def fill(self, values: tuple[Term, ...]) -> list[Term]:
-        """The values written, and last the jump's condition, of a plain effect."""
+        """Of a plain effect: the values written, and last the jump's condition.
+
+        With poison of its own, its trap and the operations that it leaves open come between.
+        """
         known = dict(zip(self.placeholders, values, strict=True))
         result = self.results[values] = [substitute(x, known, PLACEHOLDER) for x in self.outputs]
         return result
@@ -56,3 +61,7 @@ def _flagged(effect: Effect, write: Write) -> Term:
     violated = some(x for _, x in effect.claims if x is not None)
     licences = some(licence(flag) for flag, x in effect.claims if x is None)
     return poison(poison(write.value, violated), licences)
+
+
+def _is_open(x: Term) -> bool:
+    return x.op is ops.APPLY and x.operation.allows is not None

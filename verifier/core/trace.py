@@ -69,6 +69,16 @@ class MemoryAccess(NamedTuple):
         return min(claimed, position & -position) if position else claimed
 
 
+class Trap(NamedTuple):
+    """The behaviour is undefined in those of the lanes in which something is violated."""
+
+    when: Term
+    lanes: Term
+    violated: Term
+    stalls: int
+    step: Step
+
+
 class Stall(NamedTuple):
     """A point that a wave may never get past: the end of a loop, or an event such as a call."""
 

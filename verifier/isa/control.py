@@ -112,6 +112,7 @@ def leave_loop(lifter: Lifter) -> None:
 def _if_break(lifter: Lifter, compared: bool = False) -> None:
     leaving = lifter.mask(1, whole=True) if compared else t.both(lifter.active(), lifter.mask(1))
     lifter.write_mask(0, t.either(leaving, lifter.mask(2, whole=True)))
+    lifter.steers = True
     observe.clobber(lifter, SCC)
 
 

@@ -128,6 +128,9 @@ def with_locations(effect: Effect, location: Callable[[Location], Location]) -> 
         effect.claims,
         effect.assumptions,
         effect.spare_half,
+        effect.traps,
+        effect.own_poison,
+        effect.steers,
     )
 
 

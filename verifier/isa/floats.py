@@ -13,7 +13,7 @@ from functools import cache, partial
 from typing import Any
 
 from verifier import terms as t
-from verifier.isa import float_text
+from verifier.isa import float_text, float_unfolding
 from verifier.isa.exemptions import IGNORES_MODE, READS_SINGLE_MODE, exempt
 from verifier.isa.float_formats import (
     CONDITION,
@@ -166,6 +166,7 @@ def _operation(kind: str, inputs: tuple[Type, ...], output: Type) -> Operation:
         evaluate=evaluate,
         ieee=partial(float_text.text, kind, inputs, output) if has_text else None,
         simplify=simplify,
+        unfold=float_unfolding.of(kind, inputs, output),
         disputed=disputed if kind.endswith("_raw") else None,
         makes_nan=output.kind == "f",
         ignores_payload=tuple(index for index, type_ in enumerate(inputs) if type_.kind == "f"),

@@ -108,6 +108,8 @@ class Lifter:
         self.claims: list[Claim] = []
         self.assumptions: list[str] = []
         self.spare_half = False
+        self.traps = t.FALSE
+        self.own_poison = self.steers = False
         self._placeholders = 0
         self._sampled: Event | None = None  # that reading an operand gives
 
@@ -130,6 +132,9 @@ class Lifter:
             tuple(self.claims),
             tuple(self.assumptions),
             self.spare_half,
+            self.traps,
+            self.own_poison,
+            self.steers,
         )
 
     def has(self, name: str) -> bool:

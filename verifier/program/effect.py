@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from verifier.program.claims import MemoryClaim
 from verifier.program.location import SCC, Location
-from verifier.terms import TRUE, Term, ops
+from verifier.terms import FALSE, TRUE, Term, ops
 
 
 class Mode(IntEnum):
@@ -168,6 +168,10 @@ class Effect:
     assumptions: tuple[str, ...] = ()  # listed in the result of any pair that holds this effect
     # The last write is of a 16-bit result, and LLVM takes the other half for undefined.
     spare_half: bool = False
+    # The rest counts where poison is strict.
+    traps: Term = FALSE  # the behaviour is undefined if this holds in an active lane
+    own_poison: bool = False  # its terms say where its results are poison
+    steers: bool = False  # it traps where a result would be poison, as a branch does
 
     def flagged(self, write: Write) -> bool:
         """Do the claims speak of this write? A carry or a condition code is what it is."""

@@ -88,6 +88,8 @@ class Program:
     divergent_scalars: bool = False  # a scalar operand may hold a value for each active lane
     must_progress: bool = False  # a loop without events is promised to end
     undefined_inputs: bool = False  # it is a test, whose undefined values may mean "some input"
+    # Poison is LLVM IR's: see `terms.strict`. A branch or an address that is poison traps.
+    strict_poison: bool = False
 
     def place(self, step: Step) -> Place:
         return Place(self.file, step.line, step.instruction.text)

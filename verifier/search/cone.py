@@ -50,7 +50,12 @@ class Cone:
 
 
 def between(
-    a: Term, b: Term, twin: Callable[[Term], Term | None], limit: int, depth: int
+    a: Term,
+    b: Term,
+    twin: Callable[[Term], Term | None],
+    limit: int,
+    depth: int,
+    implementation: Callable[[Term], Term | None] = lambda x: None,
 ) -> Cone | None:
     """None if more than `limit` terms differ. `twin` gives the term of `a` that one of `b` equals.
 
@@ -77,7 +82,8 @@ def between(
                 cone.of_before.add(term)
             cone.flags_of_after |= side == _RIGHT and term.op is ops.POISON
             cone.across |= term.op in ops.ACROSS
-            below = term.args
+            picked = implementation(term) if term.op is ops.APPLY else None
+            below = term.args if picked is None else (picked,)
             if len(cone.shown) > limit:
                 return None
         for arg in below:
@@ -87,4 +93,6 @@ def between(
                 sides[arg] = sides.get(arg, 0) | side
     for term in shared:
         cone.open(term, depth)
+        if term in cone.shown and term.op is ops.APPLY and (picked := implementation(term)):
+            cone.open(picked, depth)
     return cone

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from verifier.core.kernel import BOUND, EXACT
 from verifier.core.memory import Bytes
+from verifier.core.restating import Matcher
 from verifier.core.run import Trace
 from verifier.core.trace import MemoryAccess, TraceEvent
 from verifier.search.equality import EqualityTactic
@@ -22,6 +23,9 @@ class MatchingTactic(EqualityTactic):
 
     _indexed: Sequence[TraceEvent] = ()
     _unmatched: list[tuple[int, MemoryAccess]] | None = None
+
+    def matcher(self) -> Matcher | None:
+        return None
 
     def fetched(self, value: Term, source: Bytes | Term, when: Term) -> Iterable[Term]:
         known = self.session.before.fetched.get(source)

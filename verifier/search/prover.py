@@ -59,7 +59,9 @@ class Prover:
         self.loops = [len(x.cfg.loops) for x in (pair.before, pair.after)]
         self.silent = observes_nothing(pair.before)
         self.strategy = Strategy(
-            waterfalls=self.loops[0] != self.loops[1], keeps_values=self.silent
+            waterfalls=self.loops[0] != self.loops[1],
+            keeps_values=self.silent,
+            relaxes=not pair.before.strict_poison,
         )
         self.open: list[Unproved] = []
         self.doubt: str | None = None
@@ -127,6 +129,10 @@ class Prover:
         self.doubting(self.solver.failures - self._failures)
 
     def _tactic(self, deep: bool = False) -> MatchingTactic:
+        if self.pair.before.strict_poison:
+            from verifier.search.sweeping import SweepingTactic  # which needs numpy
+
+            return SweepingTactic(self.solver, deep, self._asking)
         return MatchingTactic(self.solver, deep, self._asking)
 
     def _blockwise(self, run: Trace | None) -> Found | None:
@@ -179,7 +185,7 @@ class Prover:
         oracle = LoopOracle(
             self.pair.after, strategy, self._candidates[1], partners, self.solver.budget
         )
-        return session.execute_after(oracle)
+        return session.execute_after(oracle, tactic.matcher())
 
     def _attempt(self, strategy: Strategy, deep: bool, before: Trace | None) -> Found | None:
         relax: Rewrite | None = None

@@ -33,15 +33,14 @@ from verifier.terms.concrete import (
     vague,
 )
 from verifier.terms.functions import Operation
+from verifier.terms.nans import INFINITY, QUIET
 from verifier.terms.node import FALSE, TRUE, Term
 from verifier.terms.ops import Op
 from verifier.terms.words import ones
 
 Plain = Callable[..., Value]
 Rule = Callable[[Sequence[Bits], Sequence[Bits], Sequence[Bits]], Bits]
-# For each float width: the bits that every quiet NaN has set, and infinity.
-_QUIET = {16: 0x7E00, 32: 0x7FC00000, 64: 0x7FF8 << 48}
-_INFINITY = {16: 0x7C00, 32: 0x7F800000, 64: 0x7FF0 << 48}
+_SCRAMBLE = 0x5A5A_A5A5_5A5A_A5A5
 
 
 class Node(NamedTuple):
@@ -94,6 +93,11 @@ class Compiler:
             return self.slot(term.args[0])
         if op is ops.APPLY:
             return self._apply(term)
+        if op is ops.FROZEN:
+            return self.slot(term.args[0])
+        if op in (ops.POISON, ops.IS_POISON):
+            plain = (_poisoned if op is ops.POISON else _maybe_poison)(term, lanes)
+            return self._add(tuple(map(self.slot, term.args)), plain, lambda values: plain(*values))
         if op not in _OPERATIONS:
             raise Undecided(f"a term with {op.name} has no concrete value")
         plain, rule = _OPERATIONS[op](term, lanes)
@@ -107,12 +111,12 @@ class Compiler:
         else:
             args = [self.slot(arg) for arg in term.args]
             for index in operation.ignores_payload:
-                if term.args[index].width in _QUIET:
+                if term.args[index].width in QUIET:
                     settle = _any_payload(term.args[index].width, self.lanes)
                     args[index] = self._add((args[index],), operator.pos, settle)
             plain = (_computed if operation.evaluate else _uninterpreted)(term, self.lanes)
             slot = self._add(tuple(args), plain, _careful(plain, _anywhere(term, self.lanes)))
-        if operation.makes_nan and term.width in _QUIET:
+        if operation.makes_nan and term.width in QUIET:
             mark = _unspecified_payload(term.width, self.lanes)
             slot = self._add((slot,), mark, lambda values: mark(values[0]))
         return slot
@@ -160,6 +164,37 @@ def _anywhere(term: Term, lanes: Lanes) -> Rule:
         return lanes.pick(touched, ones(term.width), 0) if term.width else touched
 
     return rule
+
+
+def _poisoned(term: Term, lanes: Lanes) -> Plain:
+    """Poison is undefined in all its bits, and where it arises they are not the plain value's."""
+    top = ones(term.width)
+
+    def spread(where: int, bits: int) -> Bits:
+        return lanes.pick(where, bits & top, 0) if term.width else where
+
+    def plain(value: Value, violated: Value) -> Value:
+        if type(violated) is int and not violated:
+            return value
+        (bits, undefined, opaque, cause), where = vague(value), vague(violated)
+        bits = bits ^ spread(where.bits & ~(where.undefined | where.opaque), _SCRAMBLE)
+        undefined = undefined | spread(where.bits | where.undefined | where.opaque, top)
+        return tidy(bits, undefined, opaque, cause)
+
+    return plain
+
+
+def _maybe_poison(term: Term, lanes: Lanes) -> Plain:
+    """A wholly undefined value may be poison. That excuses BEFORE, and changes no bit of AFTER."""
+    width = term.args[0].width
+
+    def plain(value: Value) -> Value:
+        if type(value) is not Vague:
+            return 0
+        found = lanes.where(value.undefined == ones(width)) if width else value.undefined
+        return Vague(0, found) if found else 0
+
+    return plain
 
 
 def _upward(mask: Bits, top: int) -> Bits:
@@ -215,10 +250,10 @@ def _uninterpreted(term: Term, lanes: Lanes) -> Plain:
 
 
 def _unspecified_payload(width: int, lanes: Lanes) -> Plain:
-    payload, magnitude = ones(width) ^ _QUIET[width], ones(width - 1)
+    payload, magnitude = ones(width) ^ QUIET[width], ones(width - 1)
 
     def mark(value: Value) -> Value:
-        nans = lanes.where(bits_of(value) & magnitude > _INFINITY[width])
+        nans = lanes.where(bits_of(value) & magnitude > INFINITY[width])
         if not nans:
             return value
         known = vague(value)
@@ -228,7 +263,7 @@ def _unspecified_payload(width: int, lanes: Lanes) -> Plain:
 
 
 def _any_payload(width: int, lanes: Lanes) -> Callable[[list[Value]], Value]:
-    quiet = _QUIET[width]
+    quiet = QUIET[width]
 
     def settle(values: list[Value]) -> Value:
         bits, undefined, opaque, cause = values[0]

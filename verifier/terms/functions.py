@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from verifier.terms import logic, ops
 from verifier.terms.node import Term, make
+
+
+class Implementation(NamedTuple):
+    value: Term
+    lemma: str | None = None  # what shows that it is allowed, if the language does not say so
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +39,10 @@ class Operation:
     disputed: Callable[..., Any] | None = field(default=None, compare=False)
     # These arguments are floats, and which quiet NaN one of them is cannot change the result.
     ignores_payload: tuple[int, ...] = field(default=(), compare=False)
+    # An equal term, but for the payload of a NaN, over operations that the solver need not know.
+    unfold: Callable[..., Term] | None = field(default=None, compare=False)
+    # The language leaves open how it is computed. These are allowed, the likeliest first.
+    allows: Callable[..., Sequence[Implementation]] | None = field(default=None, compare=False)
 
 
 def apply(operation: Operation, width: int, *args: Term) -> Term:

@@ -36,6 +36,8 @@ class Op(IntEnum):
     CARRY = auto()
     APPLY = auto()  # label: the Operation
     POISON = auto()  # the first argument, but poison where the second holds
+    FROZEN = auto()  # in an effect: the plain value of what fills a placeholder
+    IS_POISON = auto()  # in an effect: whether that is poison
 
     BIT = auto()  # the symbolic lane's bit of a word
     BALLOT = auto()  # value: which 32 lanes
@@ -80,6 +82,8 @@ SLT: Final = Op.SLT
 CARRY: Final = Op.CARRY
 APPLY: Final = Op.APPLY
 POISON: Final = Op.POISON
+FROZEN: Final = Op.FROZEN
+IS_POISON: Final = Op.IS_POISON
 BIT: Final = Op.BIT
 BALLOT: Final = Op.BALLOT
 ANY: Final = Op.ANY

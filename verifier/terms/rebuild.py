@@ -6,7 +6,7 @@ from collections.abc import Callable, Container, Mapping, Sequence
 
 from verifier.terms import arithmetic, lanes, logic, ops, words
 from verifier.terms.functions import apply
-from verifier.terms.node import MEMORY, POISONED, VARYING, Table, Term, make
+from verifier.terms.node import FALSE, MEMORY, PLACEHOLDER, POISONED, VARYING, Table, Term, make
 from verifier.terms.ops import Op
 from verifier.terms.poison import poison
 
@@ -39,6 +39,8 @@ _BUILDERS: Mapping[Op, _Builder] = {
     ops.WAVE: lambda t, a: lanes.whole_wave(a[0]),
     ops.APPLY: lambda t, a: apply(t.operation, t.width, *a),
     ops.POISON: lambda t, a: poison(*a),
+    ops.FROZEN: lambda t, a: _strictly(a[0], 0),
+    ops.IS_POISON: lambda t, a: _strictly(a[0], 1),
     ops.BDD: lambda t, a: logic.choose(*a),
     ops.BIT: lambda t, a: _bit(a[0]),
 }
@@ -46,6 +48,14 @@ _BUILDERS: Mapping[Op, _Builder] = {
 
 def _bit(word: Term) -> Term:
     return logic.choose(arithmetic.low_half(), words.lane_bit(word, 0), words.lane_bit(word, 1))
+
+
+def _strictly(x: Term, part: int) -> Term:
+    if not x.flags & (POISONED | PLACEHOLDER):
+        return FALSE if part else x
+    from verifier.terms import strict  # which rebuilds terms itself
+
+    return strict.is_poison(x) if part else strict.frozen(x)
 
 
 _UNFLAGGED = Table[Term, Term]()

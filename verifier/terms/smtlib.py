@@ -14,6 +14,7 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from verifier.terms import ops
+from verifier.terms.nans import QUIET
 from verifier.terms.node import ENTRY_EXEC, VARYING, Term
 
 LANE = "lane"
@@ -33,6 +34,8 @@ class Abstraction(NamedTuple):
     same: Mapping[Term, Term] = MappingProxyType({})  # terms known to equal others
     ieee: bool = False  # give floats their real meaning
     every_lane: bool = False  # spell ballots out lane by lane
+    unfolded: bool = False  # unfold float operations, and read memory byte by byte
+    implemented: Mapping[Term, Term] = MappingProxyType({})  # how open operations are computed
 
 
 def _sort(width: int) -> str:
@@ -59,10 +62,16 @@ class QueryBuilder:
         self._sets: list[tuple[Term, str]] = []
         self._new_lane(LANE)
 
-    def require(self, *facts: Term, unequal: tuple[Term, Term] | None = None) -> None:
+    def require(
+        self, *facts: Term, unequal: tuple[Term, Term] | None = None, nans_agree: bool = False
+    ) -> None:
         asserted = [self.name(fact, LANE) for fact in facts]
         if unequal is not None:
             asserted.append(f"(distinct {' '.join(self.name(x, LANE) for x in unequal)})")
+        if unequal is not None and nans_agree:
+            quiet = _number(QUIET[unequal[0].width], unequal[0].width)
+            nans = (f"(= (bvand {self.name(x, LANE)} {quiet}) {quiet})" for x in unequal)
+            asserted.append(f"(not (and {' '.join(nans)}))")
         if self._sets:
             self._assert(self.name(ENTRY_EXEC, self._new_lane()))
         self._close()
@@ -207,8 +216,12 @@ class QueryBuilder:
 
     def _apply(self, term: Term, lane: str) -> str:
         operation = term.operation
+        if term in self.abstraction.implemented:
+            return self.name(self.abstraction.implemented[term], lane)
         if operation.define is not None:
             return self.name(operation.define(*term.args), lane)
+        if operation.unfold is not None and self.abstraction.unfolded:
+            return self.name(operation.unfold(*term.args), lane)
         args = [(self.name(arg, lane), arg.width) for arg in term.args]
         if operation.ieee is not None:
             self.has_floats = True
@@ -228,6 +241,12 @@ class QueryBuilder:
         args = [(address, base.width)]
         if any(memory.flags & VARYING for memory in memories):
             args.append((lane, 32))
-        call = self._call((term.op, term.label, *memories), term.width, args)
+        key = (term.op, term.label, *memories)
+        if self.abstraction.unfolded:
+            places = (f"(bvadd {address} {_number(n, base.width)})" for n in range(term.width // 8))
+            each = [self._call(key, 8, [(x, base.width), *args[1:]]) for x in places]
+            call = f"(concat {' '.join(reversed(each))})" if len(each) > 1 else each[0]
+        else:
+            call = self._call(key, term.width, args)
         self.loads.append((term, address, call))
         return call

@@ -1,0 +1,131 @@
+"""Float operations in bit operations, as far as that is cheap: comparisons, and their signs.
+
+What is left, such as the product of two magnitudes, is uninterpreted. That is enough to follow a
+negation through an expression, and a comparison or a minimum exactly, without IEEE arithmetic.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+
+from verifier import terms as t
+from verifier.isa.float_formats import (
+    FRACTION_BITS,
+    Type,
+    infinity,
+    quiet_nan,
+    sign_bit,
+    without_nan_rule,
+)
+from verifier.terms import Operation, Term
+
+
+def of(kind: str, inputs: tuple[Type, ...], output: Type) -> Callable[..., Term] | None:
+    plain = without_nan_rule(kind)
+    if output.rounding or inputs[0].kind != "f":
+        return None
+    if plain in _COMPARISONS:
+        return partial(_compared, plain, inputs[0])
+    if plain in ("min", "max", "minimum", "maximum"):
+        return partial(_extreme, kind, inputs[0], output)
+    name = f"the size of {kind} {','.join(map(str, inputs))} to {output}"
+    if kind == "frexp_exp":
+        return lambda x: t.apply(Operation(name), output.width, _size(x))
+    if output.kind != "f":
+        return None
+    if kind in ("floor", "ceil"):
+        return partial(_directed, name.replace("ceil", "floor"), kind == "ceil")
+    return partial(_SIGNED[kind], name, output.width) if kind in _SIGNED else None
+
+
+def _size(x: Term) -> Term:
+    return t.extract(x, 0, x.width - 1)
+
+
+def _sign(x: Term) -> Term:
+    return t.extract(x, x.width - 1, 1)
+
+
+def _negative(x: Term) -> Term:
+    return t.eq(_sign(x), 1)
+
+
+def _is_nan(x: Term) -> Term:
+    return t.negate(t.ult(_size(x), infinity(x.width) + 1))
+
+
+def _flipped(x: Term, sign: Term) -> Term:
+    return t.concat(_size(x), t.xor(_sign(x), sign))
+
+
+def _flushed(x: Term, type_: Type) -> Term:
+    if not type_.flush:
+        return x
+    return t.select(t.ult(_size(x), 1 << FRACTION_BITS[x.width]), t.and_(x, sign_bit(x.width)), x)
+
+
+def _result(name: str, width: int, *args: Term, commutes: bool = False) -> Term:
+    """Some number or quiet NaN."""
+    x = t.apply(Operation(name, commutes=commutes), width, *args)
+    quiet = FRACTION_BITS[width] - 1
+    return t.insert(x, quiet, t.or_(t.extract(x, quiet, 1), t.from_condition(_is_nan(x), 1)))
+
+
+def _product(name: str, width: int, a: Term, b: Term) -> Term:
+    size = _result(name, width, _size(a), _size(b), commutes=True)
+    return _flipped(size, t.xor(_sign(a), _sign(b)))
+
+
+def _fused(name: str, width: int, a: Term, b: Term, c: Term) -> Term:
+    return _result(name, width, _size(a), _size(b), t.xor(_sign(a), _sign(b)), c, commutes=True)
+
+
+def _odd(name: str, width: int, x: Term, *others: Term) -> Term:
+    return _flipped(_result(name, width, _size(x), *others), _sign(x))
+
+
+def _directed(name: str, mirrored: bool, x: Term) -> Term:
+    flip = t.const(mirrored, 1)
+    return _flipped(_result(name, x.width, _flipped(x, flip)), flip)
+
+
+_SIGNED: dict[str, Callable[..., Term]] = {
+    "mul": _product,
+    "fma": _fused,
+    "add": lambda name, width, a, b: _result(name, width, a, b, commutes=True),
+    **dict.fromkeys(("convert", "trunc", "rndne", "rcp", "ldexp", "frexp_mant"), _odd),
+}
+
+
+def _below(a: Term, b: Term) -> Term:
+    """In the order of the bits, where -0 lies below +0."""
+    same_sign = t.select(_negative(a), t.ult(_size(b), _size(a)), t.ult(_size(a), _size(b)))
+    return t.select(t.differ(_negative(a), _negative(b)), _negative(a), same_sign)
+
+
+_COMPARISONS: dict[str, Callable[[Term, Term, Term], Term]] = {
+    "eq": lambda a, b, zeros: t.either(zeros, t.eq(a, b)),
+    "lt": lambda a, b, zeros: t.without(_below(a, b), zeros),
+    "le": lambda a, b, zeros: t.either(zeros, t.negate(_below(b, a))),
+}
+
+
+def _compared(kind: str, type_: Type, a: Term, b: Term) -> Term:
+    a, b = _flushed(a, type_), _flushed(b, type_)
+    holds = _COMPARISONS[kind](a, b, t.both(t.eq(_size(a), 0), t.eq(_size(b), 0)))
+    return t.without(holds, t.either(_is_nan(a), _is_nan(b)))
+
+
+def _extreme(kind: str, read: Type, made: Type, a: Term, b: Term) -> Term:
+    nan = t.const(quiet_nan(a.width), a.width)
+    lost = t.either(_is_nan(a), _is_nan(b))
+    if not kind.startswith(("minimum", "maximum")):
+        lost = t.both(_is_nan(a), _is_nan(b))
+    if kind.endswith("_ieee"):
+        signalling = (t.both(_is_nan(x), t.ult(_size(x), nan.value)) for x in (a, b))
+        lost = t.either(lost, t.some(signalling))
+    a, b = _flushed(a, read), _flushed(b, read)
+    first = _below(a, b) if kind.startswith("min") else _below(b, a)
+    first = t.either(_is_nan(b), t.without(first, _is_nan(a)))
+    return t.select(lost, nan, _flushed(t.select(first, a, b), made))

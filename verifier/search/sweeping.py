@@ -1,0 +1,216 @@
+"""The tactic for versions that compute nearly everything differently, as IR and its selected code.
+
+Each result of AFTER is matched with one of BEFORE as it is computed, by a small query, as in the
+SAT sweeping of circuits. So differences do not pile up, and the two runs end in identical terms.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+from verifier.core.kernel import BOUND, EXACT, Goal
+from verifier.core.restating import Matcher
+from verifier.search.cone import Cone, between
+from verifier.search.matching import MatchingTactic
+from verifier.search.signatures import signature
+from verifier.search.twins import TwinIndex
+from verifier.terms import FALSE, TRUE, Term, both, logic, ops
+from verifier.terms.assuming import implies
+from verifier.terms.node import MEMORY, POISONED
+from verifier.terms.smtlib import Abstraction
+from verifier.terms.solver import QUICK, THOROUGH
+from verifier.terms.strict import split
+from verifier.terms.words import mask_half
+
+_MOST_TERMS = 600  # that differ, in one query
+_DEPTHS = (1, 3, 7)  # of what the two share. LLVM's known bits look six operations deep.
+_FEW_FLOATS = 3
+
+
+class SweepingTactic(MatchingTactic):
+    """Also the core's `Matcher`."""
+
+    _direct = False  # the next goal is a guess of the sweep, and goes straight to the solver
+
+    @cached_property
+    def index(self) -> TwinIndex:
+        return TwinIndex(self.session.before.results)
+
+    def matcher(self) -> Matcher:
+        return self
+
+    def knows(self, x: Term) -> bool:
+        return self.index.knows(x)
+
+    def poison_of(self, x: Term) -> Iterable[Term]:
+        return self.index.poison_of(x)
+
+    def twins(self, x: Term, active: Term) -> Iterator[tuple[Term, Term]]:
+        if self.knows(x) or not x.args:
+            return
+        self.budget.check()
+        yield from self._implemented(x)
+        within = logic.restrict(x, active) if x.width == 0 and logic.subset(x, active) else x
+        if self.knows(within):
+            return
+        for twin, excuse in self.index.alike(within):
+            if self.index.implemented_by(twin):
+                if self._asks(twin, x):
+                    yield from self._implemented(twin)
+            else:
+                self._direct = True
+                yield twin if within is x else both(active, twin), excuse
+                self._direct = False
+
+    def _asks(self, a: Term, b: Term) -> bool:
+        self._direct = True
+        try:
+            return self.kernel.holds(a, b, TRUE, BOUND)
+        finally:
+            self._direct = False
+
+    def _implemented(self, x: Term) -> Iterator[tuple[Term, Term]]:
+        for operation, index in self.index.implemented_by(x):
+            if self.kernel.pick(operation, index) is not None:
+                yield operation, FALSE
+
+    def attempt(self, goal: Goal) -> bool:
+        direct, self._direct = self._direct, False
+        if not direct:
+            return super().attempt(goal)
+        a, b = goal.before, goal.after
+        fetched = a.op in ops.ACROSS or a.op in ops.LOADS or a.op is ops.RESULT
+        if (fetched and a.op is b.op) or ops.ITE in (a.op, b.op):
+            return super().attempt(goal)
+        return self._swept(goal, _DEPTHS) or self._with_floats(goal)
+
+    def _compare(self, goal: Goal) -> bool:
+        a, b, kernel = goal.before, goal.after, self.kernel
+        if (a.flags | b.flags) & POISONED and a.width != MEMORY and goal.freedom is not EXACT:
+            if a.width == 32 and mask_half(a, b) is not None:
+                return kernel.masks(goal)
+            if split(a)[0] is not a or split(b)[0] is not b:
+                return self._poisoned(goal)
+        if a.op is ops.APPLY and a.operation.allows is not None and not _same_operation(a, b):
+            self._pick(a, b)
+        if a in kernel.implementations or b in kernel.implementations:
+            return (_same_operation(a, b) and kernel.congruence(goal)) or kernel.implemented(goal)
+        return super()._compare(goal)
+
+    def _poisoned(self, goal: Goal) -> bool:
+        a, b = goal.before, goal.after
+        if a.op is ops.CONCAT:
+            return self.kernel.pieces(goal)
+        if a.op in ops.CHOICES and a.width:
+            closed = self.kernel.branch(goal, False)
+            return self.kernel.split(goal, a.args[0], 24) if closed is None else closed
+        if a.op is b.op and a.op not in (ops.POISON, ops.BDD) and super()._compare(goal):
+            return True
+        return self.kernel.less_poison(goal)
+
+    def _pick(self, operation: Term, other: Term) -> None:
+        """The way whose signature the other term has, or holds."""
+        allows = operation.operation.allows
+        if allows is not None and operation not in self.kernel.implementations:
+            ways = [signature(way.value).tobytes() for way in allows(*operation.args)]
+            theirs = {signature(x).tobytes() for x in _near(other, 4)}
+            self.kernel.pick(operation, next((n for n, x in enumerate(ways) if x in theirs), 0))
+
+    def _conditions(self, goal: Goal) -> bool:
+        if goal.before is not FALSE or goal.freedom is EXACT:
+            return super()._conditions(goal)
+        return self.kernel.conditions(goal) or (self.solving and self._swept(goal, _DEPTHS[1:]))
+
+    def _ask(self, goal: Goal) -> bool:
+        a, b = goal.before, goal.after
+        if a.width == MEMORY or (not a.args and not b.args):
+            return False
+        if self._last_query is not None and self.solver.failures >= self._last_query:
+            return False
+        alike = signature(a) == signature(b)
+        if not (alike | ~signature(goal.assumption)).all() and not self.deep:
+            return False
+        return self._swept(goal, _DEPTHS) or super()._ask(goal)
+
+    def _last_resort(self, goal: Goal) -> bool:
+        if goal.before.width != MEMORY and self.deep and self.solving and self._with_floats(goal):
+            return True
+        return super()._last_resort(goal)
+
+    def _cone(self, goal: Goal, depth: int) -> Cone | None:
+        def twin(b: Term) -> Term | None:
+            found = self.kernel.twin(b)
+            return found[0] if found and implies(goal.assumption, found[1]) else None
+
+        def below(x: Term) -> Term | None:
+            if x.op is ops.APPLY and x.operation.allows is not None:
+                self._pick(x, goal.after)
+            return self.kernel.implementations.get(x)
+
+        cone = between(goal.before, goal.after, twin, _MOST_TERMS, depth, below)
+        return None if cone is None or cone.flags_of_after or cone.flags_of_before else cone
+
+    def _swept(self, goal: Goal, depths: tuple[int, ...]) -> bool:
+        """With ever more of what the two terms share in view, and of the assumption about it."""
+        size = None
+        for depth in depths:
+            cone = self._cone(goal, depth)
+            if cone is None:
+                return False
+            assuming = _open_assumption(cone, goal.assumption, depth)
+            if size != (size := len(cone.shown)):
+                self.asking()
+                view = Abstraction(cone, cone.same, unfolded=True)
+                if self.kernel.solve(goal, view, assuming and depth > 1, QUICK):
+                    return True
+                size = None if assuming and depth == 1 else size
+        return False
+
+    def _with_floats(self, goal: Goal) -> bool:
+        """With their real meaning, which the solver can afford for a few."""
+        cone = self._cone(goal, 0) if self.deep else None
+        floats = [x for x in cone.shown if x.op is ops.APPLY and x.operation.ieee] if cone else []
+        if cone is None or not 0 < len(floats) <= _FEW_FLOATS:
+            return False
+        return self.kernel.solve(goal, Abstraction(cone, cone.same, ieee=True), False, THOROUGH)
+
+
+def _same_operation(a: Term, b: Term) -> bool:
+    return a.op is b.op and a.label == b.label
+
+
+def _near(x: Term, depth: int) -> set[Term]:
+    found, level = {x}, [x]
+    for _ in range(depth):
+        level = [arg for y in level for arg in y.args if arg.width == x.width and arg not in found]
+        found.update(level)
+    return found
+
+
+def _open_assumption(cone: Cone, assumption: Term, depth: int) -> bool:
+    """Show the atoms that speak of something in the cone. False if there are none."""
+    terms = {x for x in cone.shown | cone.rim if x.op is not ops.CONST}
+    related = [x for x in logic.atoms(assumption) if x in terms or _touches(x, terms, 4)]
+    if related and depth > 1:
+        cone.shown.update(_nodes(assumption))
+        for atom in related:
+            cone.open(atom, 3)
+    return bool(related)
+
+
+def _nodes(condition: Term) -> Iterator[Term]:
+    seen, pending = set[Term](), [condition]
+    while pending:
+        node = pending.pop()
+        if node.op is ops.BDD and node not in seen:
+            seen.add(node)
+            pending += node.args[1:]
+            yield node
+
+
+def _touches(x: Term, terms: set[Term], depth: int) -> bool:
+    return any(
+        arg in terms or (depth > 1 and arg.width > 0 and _touches(arg, terms, depth - 1))
+        for arg in x.args
+    )

@@ -1,0 +1,114 @@
+"""An index of all that BEFORE computes, by signature: where a term of AFTER may find its twin."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Set
+from functools import cached_property
+
+from verifier.search.signatures import TAME, signature, without_payloads
+from verifier.terms import FALSE, TRUE, Term, negate, ops
+from verifier.terms.nans import QUIET, makes_any_nan
+from verifier.terms.node import MEMORY, POISONED, TOP, UNDEFINED
+from verifier.terms.strict import split
+from verifier.terms.words import lane_bit, mask_half
+
+_MOST_TWINS = 4
+_MOST_NEAR_MISSES = 24
+
+_Index = dict[tuple[int, bytes], list[Term]]
+
+
+class TwinIndex:
+    def __init__(self, results: Set[Term]) -> None:
+        self._results = results
+        self._poison: dict[Term, dict[Term, None]] = {}  # of the results with each plain value
+        self._excuses: dict[Term, Term] = {}  # of each term: the poison of its first result
+        for result in sorted(results, key=lambda x: x.id):
+            half = mask_half(result, result) if result.width == 32 else None
+            self._add(result if half is None else lane_bit(result, half))
+
+    def _add(self, result: Term) -> None:
+        if result.width == MEMORY:
+            return
+        parts = result.args if result.op is ops.CONCAT and result.flags & POISONED else (result,)
+        for plain, violated in map(split, parts):
+            self._poison.setdefault(plain, {})[violated] = None
+            pending = [plain]
+            while pending:
+                x = pending.pop()
+                if x not in self._excuses and x.width != MEMORY:
+                    self._excuses[x] = violated
+                    pending += x.args
+
+    def knows(self, x: Term) -> bool:
+        return x in self._excuses or x in self._results
+
+    def poison_of(self, x: Term) -> Iterable[Term]:
+        return () if x.op is ops.CONST else [v for v in self._poison.get(x, ()) if v is not FALSE]
+
+    @cached_property
+    def _indexes(self) -> tuple[_Index, _Index, dict[Term, list[tuple[Term, int]]]]:
+        exact: _Index = {}
+        tame: _Index = {}
+        allowed: dict[Term, list[tuple[Term, int]]] = {}
+        for x in self._excuses:
+            if x.flags & UNDEFINED or (x.width == 0 and x.op is not ops.BDD):
+                continue
+            ways = x.operation.allows(*x.args) if x.op is ops.APPLY and x.operation.allows else ()
+            for index, way in enumerate(ways):
+                allowed.setdefault(way.value, []).append((x, index))
+            for term in [way.value for way in ways] or [x]:
+                samples = signature(term)
+                if makes_any_nan(term):
+                    samples = without_payloads(samples, x.width)
+                exact.setdefault((x.width, samples.tobytes()), []).append(term)
+                if any(v is not FALSE for v in self._poison.get(x, (self._excuses[x],))):
+                    tame.setdefault((x.width, samples[:TAME].tobytes()), []).append(term)
+        return exact, tame, allowed
+
+    def implemented_by(self, x: Term) -> list[tuple[Term, int]]:
+        """The operations that may be computed so, each with the number of that way."""
+        return self._indexes[2].get(x, [])
+
+    def alike(self, x: Term) -> Iterator[tuple[Term, Term]]:
+        """Terms with its signature, and then those that have it but for where they are poison."""
+        exact, tame, _ = self._indexes
+        samples = signature(x)
+        found = exact.get((x.width, samples.tobytes()), [])
+        if x.width in QUIET and not found:
+            found = exact.get((x.width, without_payloads(samples, x.width).tobytes()), [])
+        elif x.width == 0:
+            found = [*found, *map(negate, exact.get((0, (~samples).tobytes()), ()))]
+        nearest = self._nearest(found, x)[:_MOST_TWINS]
+        yield from ((twin, FALSE) for twin in nearest)
+        if not nearest and x.width and samples[:TAME].any():
+            nearest = self._nearest(tame.get((x.width, samples[:TAME].tobytes()), []), x)
+        for twin in nearest[:_MOST_NEAR_MISSES]:
+            for excuse in self._poison.get(twin, (self._excuses.get(twin, FALSE),)):
+                if excuse is not FALSE and excuse is not TRUE:
+                    agree = (signature(twin) == samples) | signature(excuse)
+                    if agree.all() or (x.flags & UNDEFINED and twin in found):
+                        yield twin, excuse
+
+    def _nearest(self, terms: Iterable[Term], x: Term) -> list[Term]:
+        """A twin is mostly computed soon after the youngest term that the two share."""
+        anchor = self._youngest_known(x)
+        fitting = [
+            y
+            for y in dict.fromkeys(terms)
+            if y is not x and not y.flags & ~(x.flags | TOP | POISONED)
+        ]
+        return sorted(fitting, key=lambda y: (_age(y) < anchor, abs(_age(y) - anchor)))
+
+    def _youngest_known(self, x: Term) -> int:
+        youngest, level = 0, [x]
+        for _ in range(6):
+            below = [arg for y in level for arg in y.args]
+            known = (y.id for y in below if y in self._excuses and y.op is not ops.CONST)
+            youngest = max(youngest, max(known, default=0))
+            level = [y for y in below if y not in self._excuses][:16]
+        return youngest
+
+
+def _age(x: Term) -> int:
+    return x.args[0].id if x.op is ops.BDD else x.id
