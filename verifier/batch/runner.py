@@ -155,18 +155,18 @@ class _Runner:
         self.checkers.submit(Task(check_job, job, job.patience, (work, deque(items))), first)
 
     def _split(self, work: _Work, items: list[Item]) -> None:
-        """Each merged step that was not proved gives way to its halves."""
+        """Each merged step that was not proved gives way to its parts."""
         for item in filter(steps.must_split, items):
             assert work.plan is not None
-            halves = steps.halves(item)
+            parts = steps.split(item)
             at = next(n for n, other in enumerate(work.plan.items) if other is item)
-            work.plan.items[at : at + 1] = halves
+            work.plan.items[at : at + 1] = parts
             if folder := work.source.settings.cache:
                 work.keys = work.keys or KeyMaker(self.snapshots.digests)
-                _look_up(halves, Cache(folder), work.keys)
-            if waiting := [half for half in halves if half.answer is None]:
+                _look_up(parts, Cache(folder), work.keys)
+            if waiting := [part for part in parts if part.answer is None]:
                 self._submit(work, waiting, first=True)
-            self._split(work, halves)
+            self._split(work, parts)
 
     def _checked(self, event: TaskEvent) -> None:
         work, waiting = event.task.tag

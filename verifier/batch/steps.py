@@ -2,11 +2,19 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from verifier.batch.jobs import TextPair
 from verifier.batch.plans import Item
+from verifier.llvm.names import FRAME_LOWERING
+from verifier.llvm.stages import text_of
 from verifier.results import Verdict
+
+_FIXES_COPIES, _LEGALIZER = "si-fix-sgpr-copies", "si-memory-legalizer"
+_ORDERED = re.compile(r"ATOMIC_FENCE|volatile |unordered|monotonic|acquire|release|acq_rel|seq_cst")
+_FRAMED = re.compile(r"Frame Objects:|%stack\.|SI_CALL|SI_TCRETURN")
 
 
 def merged(items: Sequence[Item]) -> list[Item]:
@@ -17,9 +25,16 @@ def must_split(item: Item) -> bool:
     return bool(item.parts and item.answer and item.answer.result.verdict is not Verdict.PROVED)
 
 
-def halves(item: Item) -> list[Item]:
-    middle = len(item.parts) // 2
-    return [_step(item.parts[:middle]), _step(item.parts[middle:])]
+def split(item: Item) -> list[Item]:
+    """Where the contract changes, else in the middle. A step that ran out of time would do so
+    again in its halves, so it falls apart at once."""
+    parts, passes = item.parts, _passes(item.parts)
+    if item.answer and not item.answer.result.complete:
+        return list(parts)
+    cuts = [passes.index(name) for name in (FRAME_LOWERING, _LEGALIZER) if name in passes]
+    cuts += [1] * (passes[0] in (_FIXES_COPIES, _LEGALIZER))
+    cut = next(filter(None, cuts), len(parts) // 2)
+    return [_step(parts[:cut]), _step(parts[cut:])]
 
 
 def changing_passes(item: Item) -> tuple[str, ...]:
@@ -40,14 +55,26 @@ def _runs(items: Sequence[Item]) -> Iterator[list[Item]]:
 
 
 def _goes_on(run: list[Item], item: Item) -> bool:
-    """Not across a pass that was left out."""
+    """Not across a pass that was left out, nor where the text shows that it would be refused."""
     from verifier.driver.merging import may_merge
 
     last, pair = run[-1].pair, item.pair
     if last is None or pair is None or run[-1].history != item.history:
         return False
+    if _lowers_orderings(last) or _lowers_orderings(pair) or _lays_frame(pair):
+        return False
     same_level = run[-1].level is item.level
     return same_level and last.after is pair.before and may_merge(_passes([*run, item]))
+
+
+def _lowers_orderings(pair: TextPair) -> bool:
+    return pair.options.pass_name == _LEGALIZER and bool(_ORDERED.search(text_of(pair.before.text)))
+
+
+def _lays_frame(pair: TextPair) -> bool:
+    return pair.options.pass_name == FRAME_LOWERING and bool(
+        _FRAMED.search(text_of(pair.after.text))
+    )
 
 
 def _passes(run: Sequence[Item]) -> tuple[str, ...]:

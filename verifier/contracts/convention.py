@@ -37,7 +37,7 @@ def applies(before: Function, after: Function, target: Target, options: Options)
 
 
 def saves_scalars(before: Function, options: Options) -> bool:
-    return options.pass_name == "si-lower-sgpr-spills" and not abi.is_entry(before)
+    return "si-lower-sgpr-spills" in options.passes and not abi.is_entry(before)
 
 
 def preserved_registers(

@@ -54,6 +54,12 @@ def assumed(before: Function, target: Target) -> tuple[str, ...]:
     return (_UNDESCRIBED,) if _Description.NONE in _census(before, target) else ()
 
 
+def synchronizes(function: Function, target: Target) -> bool:
+    """Has it a fence, or an access that may be atomic or volatile?"""
+    plain = all(x is _Description.PLAIN for x in _census(function, target))
+    return not plain or "ATOMIC_FENCE" in survey(function).opcodes
+
+
 def _has_changed(old: Sequence[_Description], new: Sequence[_Description]) -> bool:
     if _Description.ORDERED in old and _Description.NONE in new:
         return old != new

@@ -45,7 +45,8 @@ def phases(
         unchecked.append("the null export before an early end of the program")
     if target.generation >= 11 and _deallocations(old) != _deallocations(new):
         unchecked.append("the release of VGPRs before the end of the program")
-    scc_copy = _scc_copy(new, pass_name)
+    # The first pass of a merged step says how BEFORE is read, and the last how AFTER is.
+    names = (next(iter(options.passes), None), pass_name)
     linkages = linkage.linkages(old, new, target, pass_name, framed)
     unchecked += linkage.unchecked(linkages[0])
     polls = _leaves_polling_loop(old, new)
@@ -53,13 +54,14 @@ def phases(
         (old, new),
         linkages,
         linkage.assemblies(old, new, target),
-        _derivatives(old, new, pass_name),
+        _derivatives(old, new, "si-wqm" in options.passes),
+        names,
         strict=True,
     )
     first, second = (
         Phase(
-            scc_copy if scc_copy is not SccCopy.BIT and own.scc_copies else SccCopy.BIT,
-            pass_name in _EARLY_PASSES and own.has(CARRY_PSEUDOS),
+            _scc_copy(own, new, name),
+            name in _EARLY_PASSES and own.has(CARRY_PSEUDOS),
             calls,
             assembly,
             derivatives,
@@ -70,16 +72,17 @@ def phases(
             _addresses_by_mode(own, old, target, pass_name),
             polls,
         )
-        for own, calls, assembly, derivatives in both
+        for own, calls, assembly, derivatives, name in both
     )
     return first, second, tuple(unchecked)
 
 
-def _scc_copy(new: Survey, pass_name: str | None) -> SccCopy:
-    if pass_name in _EARLY_PASSES:
+def _scc_copy(own: Survey, new: Survey, pass_name: str | None) -> SccCopy:
+    if pass_name in _EARLY_PASSES and own.scc_copies:
         return SccCopy.MASK
     allocated = not new.function.classes or "NoVRegs" in new.function.properties
-    return SccCopy.BY_WIDTH if pass_name is None and not allocated else SccCopy.BIT
+    by_width = pass_name is None and not allocated and own.scc_copies
+    return SccCopy.BY_WIDTH if by_width else SccCopy.BIT
 
 
 def _dropped(old: Survey, new: Survey, pass_name: str | None) -> tuple[set[str], list[str]]:
@@ -143,12 +146,12 @@ def _priorities(own: Survey) -> list[object]:
     return [x.operands[:1] for x in own.each(frozenset({"S_SETPRIO"}))]
 
 
-def _derivatives(old: Survey, new: Survey, pass_name: str | None) -> tuple[bool, bool]:
+def _derivatives(old: Survey, new: Survey, wqm_ran: bool) -> tuple[bool, bool]:
     """With no marker or kill, a shader shows that si-wqm lies ahead only in that pass's pair."""
     if old.function.ir is None or old.function.ir.calling_convention != "amdgpu_ps":
         return False, False
     quads = frozenset({"S_WQM_B32", "S_WQM_B64"})
-    if pass_name == "si-wqm" or (new.has(quads) and not old.has(quads)):
+    if wqm_ran or (new.has(quads) and not old.has(quads)):
         return True, False
     ahead = old.has(UNLOWERED) and new.has(UNLOWERED)
     return ahead, ahead

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from verifier.budget import Budget
 from verifier.driver.decide import Decision, decide
 from verifier.driver.deep_stack import on_a_deep_stack
-from verifier.driver.merging import may_merge
+from verifier.driver.merging import obstacle
 from verifier.driver.suspects import suspects
 from verifier.errors import Undecided
 from verifier.legality import lint, sync
@@ -101,14 +101,12 @@ class Checker:
         if before.generic or after.generic:
             cause = "generic (GlobalISel) opcodes are not modelled"
             return _result(versions, Decision(Verdict.UNKNOWN, cause), (), {})
-        if options.earlier_passes and not may_merge(options.passes):
-            cause = "these passes cannot be judged as one step"
-            return _result(versions, Decision(Verdict.UNKNOWN, cause), (), {})
         started = time.thread_time()
         for function in (after,) if goes_on else (before, after):
             require_operands(function, target)
-        violations = tuple(lint.introduced(before, after, target, options.rules, options.pass_name))
-        review = sync.review(before, after, target, options.pass_name, options.rules)
+        violations, review = _legality(*versions)
+        if options.earlier_passes and review.undecided:
+            return _result(versions, Decision(Verdict.UNKNOWN, review.undecided), (), {})
         judged = time.thread_time()
         decision = self._decide(versions, violations)
         if not decision.verdict.wrong:
@@ -123,7 +121,7 @@ class Checker:
     def _decide(self, versions: _Versions, violations: tuple[Violation, ...]) -> Decision:
         first = min(violations, key=lambda x: x.rule not in lint.ENCODING, default=None)
         illegal = first and Decision(Verdict.ILLEGAL, f"{first.rule}: {first.reason}")
-        if first and illegal and (first.rule in lint.ENCODING or versions.options.earlier_passes):
+        if first and illegal and first.rule in lint.ENCODING:
             return illegal
         try:
             decision = decide(*versions, self._solver, self._previous, bool(violations))
@@ -134,6 +132,20 @@ class Checker:
         if self._solver.budget.exhausted and decision.verdict is not Verdict.PROVED:
             return replace(decision, complete=False)
         return decision
+
+
+def _legality(
+    before: Function, after: Function, target: Target, options: Options
+) -> tuple[tuple[Violation, ...], sync.Review]:
+    rules, passes = options.rules, options.passes
+    if not options.earlier_passes:
+        violations = tuple(lint.introduced(before, after, target, rules, options.pass_name))
+        return violations, sync.review(before, after, target, options.pass_name, rules)
+    if cause := obstacle(before, after, target, options):
+        return (), sync.Review(cause, ())
+    if broken := lint.of_step(before, after, target, rules, passes):
+        return (), sync.Review(f"AFTER breaks {broken[0].rule}, and some pass may be to blame", ())
+    return (), sync.review_step(before, after, target, passes, rules)
 
 
 def check_pair(before: Function, after: Function, target: Target, options: Options) -> Result:

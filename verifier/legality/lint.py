@@ -109,6 +109,14 @@ def introduced(
     return broken + sync.introduced(before, after, target, pass_name, rules)
 
 
+def of_step(
+    before: Function, after: Function, target: Target, rules: Sequence[str], passes: Sequence[str]
+) -> list[Violation]:
+    """All that AFTER breaks at the end of a merged step, whatever BEFORE does."""
+    found = _findings(after, target, rules, _stage(after, target, passes[-1]), _tracked(after))
+    return [f.violation for f in found] or sync.of_step(before, after, target, passes, rules)
+
+
 def _newly_broken(
     before: Function, after: Function, target: Target, rules: Sequence[str], pass_name: str | None
 ) -> list[Violation]:

@@ -121,6 +121,31 @@ def introduced(
     return blamed
 
 
+def of_step(
+    before: Function, after: Function, target: Target, passes: Sequence[str], rules: Sequence[str]
+) -> list[Violation]:
+    """All that AFTER lacks at the end of a merged step, which has lowered no fence."""
+    lacking = violations(after, target, passes[-1], rules)
+    if lacking or _rank(passes[-1]) < 0:
+        return lacking
+    return kept.violations(before, after, target, _code_of_step(before, passes))
+
+
+def review_step(
+    before: Function, after: Function, target: Target, passes: Sequence[str], rules: Sequence[str]
+) -> Review:
+    """As `review`, but a merged step that would leave something unchecked is undecided."""
+    undecided, notes = kept.review(before, after, target, _code_of_step(before, passes))
+    notes += unchecked(after, target, passes[-1], rules)
+    if _rank(passes[-1]) < 0 and _padding(after) > _padding(before):
+        notes += ("whether the added waits and no-ops suffice",)
+    return Review(undecided or next((f"not checked: {note}" for note in notes), None), ())
+
+
+def _code_of_step(before: Function, passes: Sequence[str]) -> kept.BlockCode:
+    return _code(before, "si-insert-waitcnts" if "si-insert-waitcnts" in passes else passes[0])
+
+
 def unchecked(
     function: Function, target: Target, pass_name: str | None, rules: Sequence[str] = ()
 ) -> tuple[str, ...]:

@@ -33,15 +33,15 @@ class FrameStage(Enum):
 
 def stage_of(before: Function, after: Function, target: Target, options: Options) -> FrameStage:
     old, new = survey(before, target), survey(after, target)
-    if _unplaced(new):
-        return FrameStage.LAYING if options.pass_name == "prologepilog" else FrameStage.EARLY
-    if options.pass_name == "prologepilog":
+    if "prologepilog" in options.passes:
         return FrameStage.LAYING
+    if _unplaced(new):
+        return FrameStage.EARLY
     if _unplaced(old):
         # Only that pass takes away frame indices other than spills, once registers are allocated.
         resolved = not old.virtual and bool(old.addressed or old.adjusts) and not options.pass_name
         return FrameStage.LAYING if resolved or _placed(after, new) else FrameStage.EARLY
-    if options.pass_name in AFTER_FRAME_LOWERING or _placed(before, old):
+    if not AFTER_FRAME_LOWERING.isdisjoint(options.passes) or _placed(before, old):
         return FrameStage.LAID
     return FrameStage.LAYING if _placed(after, new) and not options.pass_name else FrameStage.UNTOLD
 
