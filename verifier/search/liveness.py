@@ -12,7 +12,7 @@ from typing import NamedTuple
 from verifier.core.summary import READING, Code, Locations, code_of, summary_of
 from verifier.flow import liveness
 from verifier.program.effect import Mode
-from verifier.program.location import VIRTUAL, Location
+from verifier.program.location import PHYSICAL, VIRTUAL, Location
 from verifier.program.program import Program
 from verifier.terms.node import memoized
 
@@ -66,5 +66,14 @@ def loop_locations(program: Program) -> dict[int, LoopLocations]:
         live_out = frozenset(liveness.live_out(exits, live))
         temporaries = frozenset(once.intersection(written)) - live[header] - live_out
         carried = tuple(filterfalse(temporaries.__contains__, written))
-        result[header] = LoopLocations(carried, live[header], live_out, temporaries)
+        live_in = live[header] | _mixed([code[block] for block in blocks])
+        result[header] = LoopLocations(carried, live_in, live_out, temporaries)
     return result
+
+
+def _mixed(blocks: list[Code]) -> Locations:
+    """Registers in whose inactive lanes a matrix instruction may see an earlier one's results."""
+    effects = chain.from_iterable(blocks)
+    whole = {x.location for effect in effects for x in effect.writes if not x.masked}
+    across = Locations().union(*(summary_of(code).read_across for code in blocks))
+    return frozenset(x for x in across & whole if x.storage is PHYSICAL)

@@ -32,6 +32,7 @@ from verifier.terms.node import LANES, MEMORY, VARYING
 
 REACH = 48  # beyond it, the comparison sorts a run of stores out
 _MOST_RESHAPINGS = 40
+_FREE_RESHAPINGS = 3  # in which a vector register may still be taken for a scalar one
 _LANE_BRANCHES = ("SI_LOOP", "SI_WATERFALL_LOOP", "S_CBRANCH_EXECNZ", "S_CBRANCH_EXECZ")
 _IMPLICIT = (Storage.MEMORY, Storage.COUNTER)
 _UNDISTURBED = frozenset[Region]()
@@ -145,7 +146,8 @@ class LoopOracle:
         if part.invariant:
             return None
         if entered.partner is not None and self.partners is not None:
-            adopted = self.partners.variable(entered.partner, variable, part, entered.adopted)
+            late = self._reshapings.get(loop.header, 0) >= _FREE_RESHAPINGS
+            adopted = self.partners.variable(entered.partner, variable, part, entered.adopted, late)
             if adopted is not None:
                 return adopted
         part.tag = part.tag or 0

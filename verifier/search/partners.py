@@ -40,8 +40,15 @@ class Partners:
         return self._indexes[loop.header]
 
     def variable(
-        self, partner: Iteration, own: LoopVariable, part: CandidatePart, adopted: set[Name]
+        self,
+        partner: Iteration,
+        own: LoopVariable,
+        part: CandidatePart,
+        adopted: set[Name],
+        by_view: bool,
     ) -> Name | None:
+        """With `by_view`, accumulators that start at 0 stop trying a scalar counter in turn."""
+
         def suiting(others: Iterable[LoopVariable | None]) -> list[LoopVariable]:
             return [x for x in others if x is not None and _suits(x, own, part)]
 
@@ -56,7 +63,8 @@ class Partners:
             found = self._first(others, own, False) or named
             unclaimed = [x for x in others if x.name not in adopted][:_SOLVED_CANDIDATES]
             found = found or self._first(unclaimed, own, True)
-        name = min(found, key=lambda x: x.name in adopted).name if found else None
+        found.sort(key=lambda x: (by_view and x.view is not own.view, x.name in adopted))
+        name = found[0].name if found else None
         if name is not None:
             part.tag = tag_of(name)
             adopted.add(name)
