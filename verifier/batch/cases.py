@@ -1,4 +1,4 @@
-"""Case folders: `before.mir`, `after.mir` and `case.toml`."""
+"""Case folders: `case.toml`, and either two versions or the IR to compile."""
 
 from __future__ import annotations
 
@@ -6,14 +6,14 @@ import itertools
 import json
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from verifier.errors import InputError
 from verifier.llvm.stages import read_text
-from verifier.results import Options, Result, Verdict
+from verifier.results import Level, Options, Result, Verdict
 
 if TYPE_CHECKING:
     from verifier.mir.model import Function
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 BEFORE, AFTER, SETTINGS = "before.mir", "after.mir", "case.toml"
+SOURCE = "source.ll"
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +39,9 @@ class Case:
     source: str | None = None
     why: str | None = None
     earlier_passes: tuple[str, ...] = ()  # of a merged step
+    function: str | None = None  # the one that is meant, where IR defines several
+    flags: tuple[str, ...] = ()  # of a source case: llc's arguments,
+    guilty: str | None = None  # and the first pass that must be found wrong
 
     @property
     def accepted(self) -> tuple[Verdict, ...]:
@@ -45,7 +49,8 @@ class Case:
         return tuple(filter(None, (self.expect, self.also))) if self.expect else ()
 
 
-_TYPES = {"version": int, "llvm": int, "abi": bool, "assume": list, "earlier_passes": list}
+_LISTS = ("assume", "earlier_passes", "flags")
+_TYPES = {"version": int, "llvm": int, "abi": bool, **dict.fromkeys(_LISTS, list)}
 _TYPE_NAMES = {int: "a whole number", bool: "true or false", list: "a list", str: "a string"}
 
 
@@ -54,7 +59,22 @@ def _key(field_name: str) -> str:
 
 
 def is_case(folder: Path) -> bool:
-    return (folder / SETTINGS).exists() or all((folder / n).exists() for n in (BEFORE, AFTER))
+    return (folder / SETTINGS).exists() or all(path.exists() for path in version_files(folder))
+
+
+def is_source_case(folder: Path) -> bool:
+    has_source = (folder / SETTINGS).exists() and (folder / SOURCE).exists()
+    return has_source and not version_files(folder)[0].exists()
+
+
+def version_files(folder: Path) -> tuple[Path, Path]:
+    """BEFORE and AFTER, each as MIR or else as IR."""
+
+    def either(path: Path) -> Path:
+        as_ir = path.with_suffix(".ll")
+        return as_ir if as_ir.exists() and not path.exists() else path
+
+    return either(folder / BEFORE), either(folder / AFTER)
 
 
 def read_case(folder: Path) -> Case:
@@ -76,7 +96,7 @@ def read_case(folder: Path) -> Case:
         if key in data and data[key] not in list(Verdict):
             raise InputError(f"'{key}' must be one of {', '.join(Verdict)}", str(path))
         data[key] = Verdict(data[key]) if key in data else None
-    for key in ("assume", "earlier_passes"):
+    for key in _LISTS:
         data[key] = tuple(map(str, data.get(key, ())))
     return Case(**{f.name: data[_key(f.name)] for f in fields(Case) if _key(f.name) in data})
 
@@ -96,20 +116,32 @@ def case_for(result: Result, target: Target, options: Options, source: str | Non
         source=source,
         why=result.reason,
         earlier_passes=options.earlier_passes,
+        function=None if result.level is Level.MACHINE else result.function,
     )
 
 
 def write_case(folder: Path, before: Function, after: Function, case: Case) -> None:
     from verifier.mir.printer import format_function
 
-    values = {_key(field.name): getattr(case, field.name) for field in fields(Case)}
-    lines = [f"version = {FORMAT}\n"]
-    lines += [f"{key} = {_toml(value)}\n" for key, value in values.items() if value or key == "why"]
     texts = {
-        BEFORE: format_function(before, case.llvm),
-        AFTER: format_function(after, case.llvm),
-        SETTINGS: "".join(lines),
+        file_name(name, function): format_function(function, case.llvm)
+        for name, function in ((BEFORE, before), (AFTER, after))
     }
+    write_files(folder, texts | {SETTINGS: case_text(case)})
+
+
+def file_name(name: str, function: Function) -> str:
+    """Of BEFORE or AFTER, for this function."""
+    return name.replace(".mir", ".ll") if function.form == "ir" else name
+
+
+def case_text(case: Case) -> str:
+    values = {_key(field.name): getattr(case, field.name) for field in fields(Case)}
+    lines = [f"{key} = {_toml(value)}\n" for key, value in values.items() if value or key == "why"]
+    return "".join([f"version = {FORMAT}\n", *lines])
+
+
+def write_files(folder: Path, texts: Mapping[str, str]) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
         for name, text in texts.items():

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from verifier.batch.jobs import TargetName, TextPair
-from verifier.batch.plans import Item, Origin, Settings, Skip, WorkPlan
+from verifier.batch.plans import Chain, Item, Origin, Settings, Skip, WorkPlan
 from verifier.errors import InputError
 from verifier.llvm import names, pipeline
 from verifier.llvm.llc import Llc
@@ -82,6 +82,8 @@ class LlcRun:
         except InputError as error:
             return self._unsupported(error)
         plan.failure = failure.message if failure else None
+        for chain in plan.chains.values() if pipeline.is_partial(self.arguments) else ():
+            chain.gaps.append("llc ran only a part of its pipeline")
         if compilation.parts > 1:
             plan.notes.append(_PARTS_NOTE)
         if not (plan.items or plan.skipped or failure):
@@ -197,6 +199,8 @@ def _plan(
                 plan.items.append(item)
             elif not item.silent:
                 plan.skipped.append(Skip.of_pass(origin, pass_name, history.name))
+        if given.start is not Level.MACHINE and history.stages:
+            plan.chains[number] = Chain(history.name, target.mcpu, list(_gaps(history, given)))
         if first.form == "dump" and not first.facts.info:
             missing = _STALE_NOTE if first.facts.module else _NO_IR_NOTE
             plan.notes += [_DUMP_NOTE, *[missing] * (first.facts.stale or not first.facts.module)]
@@ -218,6 +222,20 @@ def _unchecked(histories: list[History], start: Level) -> list[str]:
         Level.SELECTION: all(len(history.selection) > 1 for history in ours),
     }
     return [name for level, name in _LEVELS.items() if not (start.includes(level) and shown[level])]
+
+
+def _gaps(history: History, given: Settings) -> Iterator[str]:
+    yield from (f"not checked: {level}" for level in _unchecked([history], given.start))
+    passes = [after.pass_name for _, _, after in _steps(history, given.start)]
+    wanted = set(given.passes or passes) - set(given.skipped_passes)
+    if None in passes:
+        yield "the log shows a change by no pass"
+    if left_out := dict.fromkeys(name for name in passes if name and name not in wanted):
+        yield f"left out: {', '.join(left_out)}"
+    if given.allocated is not None:
+        yield "left out: the passes on one side of the register allocator"
+    if not set(passes).issuperset(names.SYNCHRONIZING[:3]):
+        yield "the dumps do not show the last passes"
 
 
 def _target(function: Function, given: Settings, compiled: bool, hint: str | None) -> TargetName:

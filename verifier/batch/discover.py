@@ -13,10 +13,11 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 
-from verifier.batch.cases import SETTINGS, is_case
+from verifier.batch.cases import SETTINGS, is_case, is_source_case
 from verifier.batch.compilations import LlcRun, SavedLog
 from verifier.batch.pairs import CaseFolder
 from verifier.batch.plans import Origin, Settings, Skip, WorkPlan, WorkSource
+from verifier.batch.source_case import SourceCase
 from verifier.errors import InputError
 from verifier.llvm.lit import read_runs
 from verifier.llvm.llc import Llc, find_llc
@@ -57,6 +58,9 @@ def compilations(
     sources: list[WorkSource] = []
     for number, given in enumerate(paths):
         origin = Origin(shown := "<stdin>" if given == "-" else given, shown)
+        if is_source_case(Path(given)):
+            sources.append(SourceCase(origin, settings, llc, tuple(extra), judged=False))
+            continue
         path, kind = _identify(given, scratch / str(number))
         if kind == "log":
             sources.append(SavedLog(origin, settings, path))
@@ -125,7 +129,10 @@ def corpus(
             seen.add(real)
             name = os.path.basename(real) if path == root else path.relative_to(root).as_posix()
             origin = Origin(str(path), name)
-            if path.is_dir():
+            if is_source_case(path):
+                case = replace(origin, is_case=True)
+                sources.append(SourceCase(case, settings, llc, tuple(extra)))
+            elif path.is_dir():
                 sources.append(CaseFolder(replace(origin, is_case=True), settings))
             elif _is_log(path):
                 sources.append(SavedLog(origin, settings, str(path)))

@@ -58,9 +58,14 @@ class TextPair:
         """For functions that were built, and so have no text yet."""
         from verifier.mir.printer import format_function
 
-        first = Version(before.name, "before.mir", 1, format_function(before, target.llvm))
-        second = Version(after.name, "after.mir", 1, format_function(after, target.llvm))
-        return cls(first, second, TargetName.of(target), options)
+        def version(side: str, function: Function) -> Version:
+            text = format_function(function, target.llvm)
+            if function.form == "ir":
+                return Version(function.name, f"{side}.ll", 1, text, form="ir")
+            return Version(function.name, f"{side}.mir", 1, text)
+
+        names = TargetName.of(target)
+        return cls(version("before", before), version("after", after), names, options)
 
     def functions(self) -> tuple[Function, Function]:
         """As they are checked."""

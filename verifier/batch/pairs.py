@@ -89,6 +89,8 @@ class TwoFiles:
         from verifier.target.select import target_for
 
         given = self.settings
+        if functions[0].form != "ir" and functions[-1].form == "ir":
+            raise InputError("AFTER is LLVM IR and BEFORE is not; are they swapped?", after.file)
         telling = next((function for function in functions if function.ir), functions[0])
         target = target_for(telling, given.mcpu, given.mattr, given.llvm, given.tables)
         return TextPair(before, after, TargetName.of(target), given.options)
@@ -109,7 +111,8 @@ def with_case(given: Settings, case: Case) -> Settings:
         abi=case.abi or given.options.abi,
     )
     mcpu, mattr, llvm = case.mcpu or given.mcpu, case.mattr or given.mattr, case.llvm or given.llvm
-    return replace(given, mcpu=mcpu, mattr=mattr, llvm=llvm, options=options)
+    function = given.function or case.function
+    return replace(given, mcpu=mcpu, mattr=mattr, llvm=llvm, options=options, function=function)
 
 
 def named_pair(
@@ -127,11 +130,13 @@ def named_pair(
         folder = Path(before).parent if Path(before).name == cases.SETTINGS else Path(before)
         if not cases.is_case(folder):
             raise InputError("not a case folder; give BEFORE and AFTER, or such a folder", before)
+        if cases.is_source_case(folder):
+            raise InputError("a source case has no two versions; give it to `passes`", before)
         chosen = {"mcpu": given.mcpu, "mattr": given.mattr, "llvm": given.llvm}
         overrides: dict[str, Any] = {**chosen, "pass_name": given.options.pass_name}
         case = replace(cases.read_case(folder), **{k: x for k, x in overrides.items() if x})
         given = with_case(given, case)
-        before, after = str(folder / cases.BEFORE), str(folder / cases.AFTER)
+        before, after = map(str, cases.version_files(folder))
     first, second = (read(path, given) if read else Text.read(path) for path in (before, after))
     return TwoFiles(Origin(second.file), given, first, second)
 
@@ -145,7 +150,7 @@ class CaseFolder:
         return _READING_SECONDS
 
     def plan(self, scratch: Path) -> WorkPlan:
-        from verifier.batch.cases import AFTER, BEFORE, read_case
+        from verifier.batch.cases import read_case, version_files
 
         folder, given = Path(self.origin.file), self.settings
         case = read_case(folder)
@@ -156,7 +161,7 @@ class CaseFolder:
         if pass_name and pass_name in given.skipped_passes:
             return WorkPlan(skipped=[Skip.of_pass(self.origin, pass_name)])
         try:
-            before, after = (Text.read(str(folder / name)) for name in (BEFORE, AFTER))
+            before, after = (Text.read(str(path)) for path in version_files(folder))
             plan = TwoFiles(self.origin, settings, before, after).plan(scratch)
         except InputError as error:
             plan = WorkPlan(error=error)

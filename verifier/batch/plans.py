@@ -80,6 +80,15 @@ class Item:
 
 
 @dataclass(slots=True)
+class Chain:
+    """The steps of one compilation of one function, as a whole."""
+
+    function: str
+    mcpu: str
+    gaps: list[str]  # why some of the way from source to final code has no step
+
+
+@dataclass(slots=True)
 class WorkPlan:
     items: list[Item] = field(default_factory=list)
     skipped: list[Skip] = field(default_factory=list)
@@ -88,6 +97,8 @@ class WorkPlan:
     failure: str | None = None  # llc crashed or hung, or the log breaks off
     error: InputError | None = None  # the source is unreadable
     accepted: tuple[Verdict, ...] = ()  # what a case expects
+    guilty: str | None = None  # and the pass that it expects to be the first at fault
+    chains: dict[int, Chain] = field(default_factory=dict)  # by the items' `history`
     llc_seconds: float = 0.0  # CPU time
     own_seconds: float = 0.0
 
@@ -151,7 +162,13 @@ class Finished:
         """A case that expects a verdict is judged as a whole, and by that alone."""
         if not self.plan.accepted:
             return outcome.result.verdict.wrong
-        return outcome.result.verdict == self.verdict and self.verdict not in self.plan.accepted
+        return outcome.result.verdict == self.verdict and not self.as_expected
+
+    @property
+    def as_expected(self) -> bool:
+        blamed = (x.result.pass_name for x in self.outcomes if x.result.verdict.wrong)
+        guilty = self.plan.guilty
+        return self.verdict in self.plan.accepted and guilty in (None, next(blamed, guilty))
 
 
 _WORST_FIRST = (Verdict.REFUTED, Verdict.ILLEGAL, Verdict.UNKNOWN, Verdict.BOUNDED, Verdict.PROVED)

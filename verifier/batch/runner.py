@@ -214,6 +214,8 @@ class _Runner:
                     yield outcome
                 elif outcome.result.verdict != Verdict.PROVED:
                     plan.notes.append(_silence_note(outcome.result))
+                    if chain := plan.chains.get(item.history):
+                        chain.gaps.append(plan.notes[-1])
             self.active.popleft()
             yield Finished(work.source.origin, replace(plan, items=[]), tuple(work.outcomes))
             shutil.rmtree(work.scratch, ignore_errors=True)

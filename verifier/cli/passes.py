@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from verifier.cli.gate import Gate
     from verifier.cli.output import Store
 
-_INPUT = "IR (.ll, .bc), MIR with --pass, or a -print-changed or -print-after-all log."
+_INPUT = "IR (.ll, .bc), a source case, MIR with --pass, or a log of LLVM's dumps."
 
 
 def passes(

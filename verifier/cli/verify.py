@@ -34,7 +34,7 @@ def verify(
 ) -> None:
     """Is AFTER a safe rewrite of BEFORE? Functions are paired by name.
 
-    Each is MIR, assembly or a code object. A case folder stands for both.
+    Each is MIR, LLVM IR, assembly or a code object. A case folder stands for both.
     """
     from verifier.batch.pairs import named_pair
     from verifier.batch.runner import run_all, with_failure

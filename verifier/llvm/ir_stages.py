@@ -23,7 +23,8 @@ _DEFINITION = re.compile(
 )
 _REFERENCE = re.compile(rf'@{NAME}|[!#]\d+|"[^"\n]*"')
 _DEBUG_INFO = re.compile(r"\n +(?:#dbg_|(?:tail )?call void @llvm\.dbg\.).*|,? !dbg !\d+")
-_PREDECESSORS = re.compile(r" +; preds = .*")
+# The two attributes guide only the scheduler, and are set by a pass that prints no dump.
+_HINTS = re.compile(r' +; preds = .*| "amdgpu-(?:wave-limiter|memory-bound)"="true"')
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,7 +75,7 @@ def _extend(track: _Track, outline: str, version: Version, passes: Sequence[str]
 
 def outlines(module: str, left_out: set[str]) -> dict[str, str]:
     """For each function that is defined, a text that changes just when the function does."""
-    text = _PREDECESSORS.sub("", _DEBUG_INFO.sub("", module))
+    text = _HINTS.sub("", _DEBUG_INFO.sub("", module))
     definitions = {x[x.lastindex or 0]: x[0] for x in _DEFINITION.finditer(text)}
     functions = (name for name, body in definitions.items() if body.startswith("define "))
     return {

@@ -7,12 +7,12 @@ from textwrap import dedent
 
 from verifier.asm.detect import LISTING_START
 from verifier.errors import InputError
-from verifier.ir.module import NAME, IrFunction, IrModule, parse_module
+from verifier.ir.module import NAME, IrFunction, IrModule, parse_module, read_module
 from verifier.ir.names import unquote
 from verifier.llvm.stages import Facts, LogSpan, Version, text_of
 from verifier.mir import yaml_data
 from verifier.mir.model import Function, of_ir
-from verifier.mir.reader import Parser
+from verifier.mir.reader import Parser, as_typed, is_ir
 
 _BODY = re.compile(r"^(define [^\n]*\{)\n.*?^\}$", re.MULTILINE | re.DOTALL)
 _PLAIN_BODY = re.compile(r"^define .*\{\n(?:(?![ \t]*(?:[@!]|define |attributes )).*\n)*?\}$", re.M)
@@ -132,6 +132,8 @@ def file_versions(text: str, file: str, newer: bool = False) -> list[tuple[Versi
 
         listed = [(line, listing.parse(line, file)) for line in text.splitlines()]
         return [(Version(f.name, file, 1, line, Facts(), "asm"), f) for line, f in listed]
+    if is_ir(typed := as_typed(text)):
+        return _ir_versions(typed, file)
     functions = Parser(newer or 'triple = "amdgpu' in text).parse_text(text, file)
     lines = text.split("\n")
     if len(functions) > 1 and "\r" not in text.replace("\r\n", ""):
@@ -141,6 +143,16 @@ def file_versions(text: str, file: str, newer: bool = False) -> list[tuple[Versi
         if len(alone) == len(functions):
             return alone
     return [(Version(f.name, file, 1, text, index=index), f) for index, f in enumerate(functions)]
+
+
+def _ir_versions(text: str, file: str) -> list[tuple[Version, Function]]:
+    try:
+        defined = [ir for ir in read_module(text).functions.values() if ir.code.blocks]
+    except InputError as error:
+        raise InputError(error.cause, file, error.line) from None
+    if not defined:
+        raise InputError("this LLVM IR defines no function", file)
+    return [(Version(ir.name, file, 1, text, form="ir"), of_ir(ir, file)) for ir in defined]
 
 
 def _own_document(lines: list[str], function: Function) -> Version | None:

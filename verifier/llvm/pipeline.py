@@ -150,6 +150,11 @@ def dump_flags(
     return printing
 
 
+def is_partial(arguments: Sequence[str]) -> bool:
+    limits = (f"{end}-{side}" for end in ("start", "stop") for side in ("before", "after"))
+    return any(option(arguments, limit) for limit in limits)
+
+
 def is_mir(path: str, arguments: Sequence[str]) -> bool:
     return path.endswith(".mir") or option(arguments, "x") == "mir"
 

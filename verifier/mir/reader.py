@@ -41,7 +41,7 @@ class Parser:
             raise _too_large(file)
         if "\0" in text:
             raise InputError("this is binary data or UTF-16, not MIR text in UTF-8", file)
-        text = _as_typed(text)
+        text = as_typed(text)
         if yaml_form.FUNCTION_KEY.search(text):
             # A file pasted from a mail or a review is often indented as a whole.
             indented = text.lstrip("\n")[:1] in " \t"
@@ -61,7 +61,7 @@ class Parser:
 
     def parse_document(self, text: str, file: str, first_line: int) -> Function:
         """One function's YAML document, cut from a file in which it began at `first_line`."""
-        found = yaml_form.parse_file(self._cache, _as_typed(text).split("\n"), file, first_line)
+        found = yaml_form.parse_file(self._cache, as_typed(text).split("\n"), file, first_line)
         if len(found) != 1:
             raise InputError("expected one machine function", file, first_line)
         return found[0]
@@ -91,6 +91,12 @@ def parse_text(text: str, file: str = "") -> list[Function]:
     return Parser().parse_text(text, file)
 
 
+def is_ir(text: str) -> bool:
+    """Is it a module of LLVM IR, with no machine function?"""
+    has_mir = yaml_form.FUNCTION_KEY.search(text) or debug_form.START[2:] in text
+    return not has_mir and _IR.search(text) is not None
+
+
 def read_functions(path: str) -> list[Function]:
     """The functions of a file, or of standard input for `-`."""
     text = read_limited(path).decode("utf-8-sig", errors="replace")
@@ -113,7 +119,7 @@ def read_limited(path: str) -> bytes:
     return data
 
 
-def _as_typed(text: str) -> str:
+def as_typed(text: str) -> str:
     """Without what a terminal, a web page or Windows adds to text that is copied from it."""
     text = _COLOUR.sub("", text.removeprefix("\ufeff")).replace("\xa0", " ")
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text

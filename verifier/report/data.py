@@ -8,6 +8,7 @@ from dataclasses import asdict
 from typing import Any
 
 from verifier.batch.baseline import SCHEMA, BaselineDiff
+from verifier.batch.conclusions import Conclusion, conclusions
 from verifier.batch.plans import Finished, Origin, PairOutcome, Skip
 from verifier.batch.tally import Tally, causes, tally, tally_by_pass
 from verifier.report.advice import advice
@@ -92,6 +93,21 @@ def outcome_data(source: Finished, outcome: PairOutcome) -> Data:
     return {**data, "fails": source.fails(outcome), "cached": outcome.cached}
 
 
+def _conclusion_data(conclusion: Conclusion) -> Data:
+    return {
+        "file": conclusion.file,
+        "function": conclusion.function,
+        "mcpu": conclusion.mcpu,
+        "proved": conclusion.proved,
+        "guilty": conclusion.wrong and conclusion.wrong.pass_name,
+        "open": [
+            {"pass": x.pass_name, "verdict": x.verdict.value, "reason": x.reason}
+            for x in conclusion.open_steps
+        ],
+        "gaps": list(conclusion.gaps),
+    }
+
+
 def skip_data(skip: Skip) -> Data:
     return {key.removesuffix("_name"): value for key, value in asdict(skip).items() if value}
 
@@ -120,6 +136,7 @@ def run_document(sources: Sequence[Finished], comparison: BaselineDiff | None = 
             for source in sources
             if (message := source.plan.failure or (source.plan.error and source.plan.error.cause))
         ],
+        functions=[_conclusion_data(each) for source in sources for each in conclusions(source)],
         notes=list(dict.fromkeys(note for source in sources for note in source.plan.notes)),
         not_checked=list(dict.fromkeys(w for source in sources for w in source.plan.unchecked)),
         summary={

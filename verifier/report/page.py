@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from xml.etree.ElementTree import Element, tostring
 
+from verifier.batch.conclusions import conclusions
 from verifier.batch.jobs import TextPair
 from verifier.batch.plans import Finished, PairOutcome
 from verifier.errors import InputError, Undecided
@@ -129,6 +130,11 @@ def _remarks(sources: Sequence[Finished], bare: int) -> Element:
     plans = [source.plan for source in sources]
     skips = Counter(skip.reason for plan in plans for skip in plan.skipped)
     lines = [f"{s.origin.file}: {x}" for s in sources if (x := s.plan.failure or s.plan.error)]
+    lines += [
+        "; ".join([f"{x.function} ({x.mcpu}): {text.closing_words(x)}", *text.open_lines(x)])
+        for source in sources
+        for x in conclusions(source)
+    ]
     lines += [f"{number:,} skipped: {reason}" for reason, number in skips.most_common()]
     lines += dict.fromkeys(note for plan in plans for note in plan.notes)
     if unchecked := dict.fromkeys(what for plan in plans for what in plan.unchecked):

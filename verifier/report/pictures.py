@@ -8,11 +8,10 @@ from itertools import pairwise, zip_longest
 from typing import TYPE_CHECKING
 from xml.etree.ElementTree import Element
 
-from verifier.mir.model import Block, Function
-from verifier.mir.printer import format_instruction
-from verifier.reduce.align import renamed_like, separate
+from verifier.mir.model import Function
 from verifier.report import trace
 from verifier.report.decode import readable
+from verifier.report.listing import Line, ListedBlock, comparable_lines, listed_blocks, listed_lines
 from verifier.report.markup import tag
 from verifier.report.terminal import counted
 from verifier.report.trace import Fold, Row
@@ -34,33 +33,11 @@ _LEGEND = {
     "differs": "differs from the other version",
 }
 
-Line = tuple[int, str]  # its number in the file, and its text
-
-
-def _lines(function: Function) -> list[Line]:
-    lines = []
-    for block in function.blocks:
-        lines.append((block.line, f"bb.{block.number}:"))
-        for item, line in zip_longest(block.instructions, block.lines):
-            lines.append((line or 0, "  " + (item.text or format_instruction(item))))
-    return lines
-
-
-def _keys(function: Function) -> list[str]:
-    return [
-        text
-        for block in function.blocks
-        for text in (
-            f"bb.{block.number}",
-            *(format_instruction(item, function.classes) for item in block.instructions),
-        )
-    ]
-
 
 def diff(before: Function, after: Function, blamed: Sequence[Collection[int]]) -> Element:
     """Registers that were only renumbered make no difference. `blamed` are lines of each file."""
-    old, new = _lines(before), _lines(after)
-    keys = _keys(before), _keys(renamed_like(separate(before), separate(after)))
+    old, new = listed_lines(before), listed_lines(after)
+    keys = comparable_lines(before, after)
     pairs: list[tuple[Line | None, Line | None, bool]] = []
     for kind, a, b, c, d in SequenceMatcher(None, *keys, autojunk=len(old) > 2000).get_opcodes():
         pairs += [(x, y, kind != "equal") for x, y in zip_longest(old[a:b], new[c:d])]
@@ -101,18 +78,19 @@ def graph(
     function: Function, other: Function, name: str, blamed: Collection[int], steps: Sequence[Step]
 ) -> Element:
     """Blocks in layout order. Forward jumps pass on the right, and back edges on the left."""
-    place = {block.number: index for index, block in enumerate(function.blocks)}
-    edges = [(place[b.number], place[s]) for b in function.blocks for s in b.successors]
+    blocks = listed_blocks(function)
+    place = {block.number: index for index, block in enumerate(blocks)}
+    edges = [(place[b.number], place[s]) for b in blocks for s in b.successors]
     tracks = _tracks([(a, b) for a, b in edges if b != a + 1])
     left, right = (
         _TRACK * (1 + max((n for (a, b), n in tracks.items() if (b > a) == forward), default=0))
         for forward in (False, True)
     )
     taken = {(place.get(a.block), place.get(b.block)) for a, b in pairwise(steps) if _jumps(a, b)}
-    theirs = {block.number: _shape(block) for block in other.blocks}
+    theirs = {block.number: block.shape for block in listed_blocks(other)}
     boxes = [
-        _box(block, left, index, theirs.get(block.number) != _shape(block), blamed)
-        for index, block in enumerate(function.blocks)
+        _box(block, left, index, theirs.get(block.number) != block.shape, blamed)
+        for index, block in enumerate(blocks)
     ]
     arrows = [_edge(edge, left, tracks.get(edge, 0), edge in taken) for edge in edges]
     size = {
@@ -125,10 +103,6 @@ def graph(
 
 def _jumps(first: Step, second: Step) -> bool:
     return first.block != second.block or second.place.line < first.place.line
-
-
-def _shape(block: Block) -> list[str]:
-    return [item.opcode + str(item.operands) for item in block.instructions]
 
 
 def _tracks(edges: list[tuple[int, int]]) -> dict[tuple[int, int], int]:
@@ -144,15 +118,17 @@ def _tracks(edges: list[tuple[int, int]]) -> dict[tuple[int, int], int]:
     return tracks
 
 
-def _box(block: Block, left: int, index: int, changed: bool, blamed: Collection[int]) -> Element:
-    top, at_fault = 2 + index * _PITCH, any(line in blamed for line in block.lines)
+def _box(
+    block: ListedBlock, left: int, index: int, changed: bool, blamed: Collection[int]
+) -> Element:
+    top, at_fault = 2 + index * _PITCH, any(line in blamed for line, _ in block.lines)
     return tag(
         "g",
-        tag("title", "\n".join(item.text for item in block.instructions[:30])),
+        tag("title", "\n".join(text for _, text in block.lines[:30])),
         tag("rect", x=left, y=top, width=_BOX_WIDTH, height=_BOX_HEIGHT, rx=4),
         tag(
             "text",
-            f"bb.{block.number} ({len(block.instructions)})",
+            f"{block.label[:12]} ({len(block.lines)})",
             x=left + _BOX_WIDTH // 2,
             y=top + 17,
         ),

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from verifier.batch.baseline import BaselineDiff
+from verifier.batch.conclusions import conclusions
 from verifier.batch.plans import Finished, PairOutcome
 from verifier.batch.tally import Tally, causes, tally, tally_by_pass
 from verifier.report import text
@@ -106,6 +107,7 @@ def of_passes(sources: Sequence[Finished]) -> Iterator[str]:
     yield from _notes(sources)
     yield from totals(results, "step" if any(x.earlier_passes for x in results) else "pass run")
     yield from _unchecked(sources)
+    yield from (line for x in sources for each in conclusions(x) for line in text.closing(each))
 
 
 def of_batch(sources: Sequence[Finished]) -> Iterator[str]:
@@ -122,12 +124,14 @@ def of_batch(sources: Sequence[Finished]) -> Iterator[str]:
     yield from _notes(sources)
     yield from _unchecked(sources)
     yield from totals(results, "result")
+    if ends := [each.proved for source in sources for each in conclusions(source)]:
+        yield f"{sum(ends):,} of {counted(len(ends), 'function')} proved from source to final code"
     if cached := sum(outcome.cached for outcome in outcomes):
         yield f"{cached:,} from the cache"
     if failures := sum(source.plan.failure is not None for source in sources):
         yield f"{counted(failures, 'run')} of llc failed"
     if cases := [source for source in sources if source.plan.accepted and source.outcomes]:
-        met = sum(source.verdict in source.plan.accepted for source in cases)
+        met = sum(source.as_expected for source in cases)
         line = f"{met:,} of {counted(len(cases), 'case')} got the expected verdict"
         yield paint(line, "green" if met == len(cases) else "red")
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from verifier.batch.baseline import ResultKey
+from verifier.batch.conclusions import Conclusion
 from verifier.batch.plans import Finished, PairOutcome, Skip
 from verifier.report.advice import advice
 from verifier.report.terminal import counted, paint, paint_verdict, plain
@@ -157,11 +158,44 @@ def pass_lines(result: Result) -> Iterator[str]:
     yield from caveat_lines(result, 6)
 
 
+def closing(conclusion: Conclusion) -> Iterator[str]:
+    """Is the function proved from its source to its final code, and if not, what is open?"""
+    name = plain(f"{conclusion.function} ({conclusion.mcpu}): ")
+    yield name + paint(closing_words(conclusion), _closing_style(conclusion))
+    yield from (f"    {plain(line)}" for line in open_lines(conclusion))
+
+
+def closing_words(conclusion: Conclusion) -> str:
+    if wrong := conclusion.wrong:
+        return f"not proved from source to final code: {wrong.pass_name} is {wrong.verdict}"
+    if not conclusion.proved:
+        return "not proved from source to final code"
+    assumed = counted(len(conclusion.assumptions), "assumption")
+    return "proved from source to final code" + f", under {assumed}" * bool(conclusion.assumptions)
+
+
+def _closing_style(conclusion: Conclusion) -> str:
+    return "red" if conclusion.wrong else "green" if conclusion.proved else "yellow"
+
+
+def open_lines(conclusion: Conclusion) -> Iterator[str]:
+    """Steps that are open for one reason share a line."""
+    passes: dict[str, dict[str, None]] = {}
+    for step in conclusion.open_steps:
+        partly = f"not checked: {'; '.join(step.unchecked)}"
+        cause = partly if step.verdict is Verdict.PROVED else step.reason
+        passes.setdefault(cause, {})[subject(step)] = None
+    yield from (f"open at {', '.join(names)}: {cause}" for cause, names in passes.items())
+    yield from conclusion.gaps
+
+
 def batch_line(source: Finished, outcome: PairOutcome) -> str:
     result, origin = outcome.result, source.origin
     where = f"{origin.file}:{origin.line}" if origin.line else origin.file
     what = ", ".join(filter(None, [result.function, result.pass_name, result.mcpu]))
-    expected = f"expected {' or '.join(source.plan.accepted)}; " if source.plan.accepted else ""
+    blame = f" at {source.plan.guilty}" if source.plan.guilty else ""
+    accepted = " or ".join(source.plan.accepted)
+    expected = f"expected {accepted}{blame}; " if accepted else ""
     words = plain(f"{where}{f' ({what})' if what else ''}: {expected}") + reason(result)
     beside = "".join(f" [{caveat}]" for caveat in caveats(result))
     return f"{paint_verdict(result.verdict, 7)} {words}{plain(beside)}"
