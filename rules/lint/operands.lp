@@ -41,3 +41,11 @@ violation("subregister-range", I) :- virtual(I, N, Class), span(I, N, Offset, Wi
 % Before allocation llc uses such opcodes as stand-ins, which a later pass may replace.
 reason("opcode-unavailable", "the opcode has no encoding on this target").
 violation("opcode-unavailable", I) :- instruction(I, Op), no_encoding(Op), stage(allocated).
+violation("opcode-unavailable", I) :- instruction(I, Op), lacks_feature(Op).
+
+reason("register-unavailable", "this processor has no such register, or no instruction may write it").
+violation("register-unavailable", I) :- absent(I, N), not implicit(I, N).
+violation("register-unavailable", I) :- operand(I, N, def), special(I, N, Name), read_only(Name).
+read_only("$src_vccz"; "$src_execz"; "$src_scc"; "$src_pops_exiting_wave_id"; "$lds_direct").
+read_only("$src_shared_base"; "$src_shared_limit"; "$src_private_base"; "$src_private_limit").
+read_only("$src_shared_base_lo"; "$src_shared_limit_lo"; "$src_private_base_lo"; "$src_private_limit_lo").

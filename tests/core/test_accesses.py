@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from tests.core.harness import END, RETURN, by_runs, pair_of, with_effects
-from tests.prove.pairs import function
+from tests.prove.pairs import check, function
 from verifier import Options, target_for
 from verifier.contracts.prepare import prepare
 from verifier.terms import logic
@@ -128,6 +128,32 @@ def test_a_stack_access_goes_through_the_descriptor_of_the_wave():
         before, after, target_for(None, "gfx1030", "+enable-flat-scratch", 22), Options()
     )
     assert by_runs(pair) == "not shown that SCRATCH_STORE_DWORD_SADDR reaches this wave's stack"
+
+
+def test_another_descriptor_is_trusted_only_on_the_paths_where_before_uses_it():
+    code = f"""S_CMP_EQ_U32 %t, 0!s; S_CBRANCH_SCC1 %bb.2,?s;
+        bb.1:; $flat_scr_lo = COPY %s; {SCRATCH.format(0)}; {END};
+        bb.2:; S_NOP 1; {SCRATCH.format(4)}; {END}"""
+
+    def answer(change):
+        target = target_for(None, "gfx1030", "+enable-flat-scratch", 22)
+        after = function(code.replace("S_NOP 1", change))
+        return by_runs(prepare(function(code), after, target, Options()))
+
+    assert answer("S_NOP 2") == "proved"
+    assert answer("$flat_scr_lo = COPY %s").endswith("reaches this wave's stack")
+
+
+@pytest.mark.parametrize("leaves_early", [False, True])
+def test_a_waterfall_that_may_be_left_early_reads_in_some_lanes_only(leaves_early):
+    load = "%x:v = GLOBAL_LOAD_DWORD %p, 0, 0!x :: (load (s32), addrspace 1);"
+    early = "S_CMP_EQ_U32 %s, 0!s; S_CBRANCH_SCC1 %bb.3,?s;" * leaves_early
+    before = f"""%old:m = S_MOV_B64 $exec; bb.1:; %u:sreg_32_xm0 = V_READFIRSTLANE_B32 %a!x;
+        %k:m = V_CMP_EQ_U32_e64 %u, %a!x; %on:m = S_AND_SAVEEXEC_B64 %k, implicit-def $exec!s!x;
+        {load} $exec = S_XOR_B64 $exec, %on!s; {early} bb.2:; S_CBRANCH_EXECNZ %bb.1!x;
+        bb.3:; $exec = S_MOV_B64 %old; {END}, implicit %b"""
+    result = check(before, f"{load} {END}, implicit %b")
+    assert (result.verdict == "proved") is not leaves_early
 
 
 def test_an_address_is_as_valid_as_befores():

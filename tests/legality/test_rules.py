@@ -28,6 +28,10 @@ MOVES = "V_DUAL_MOV_B32_e32_X_MOV_B32_e32_gfx"
 PAIR = "%0:vreg_64 = COPY $vgpr0_vgpr1; "
 CALL = "$sgpr30_sgpr31 = SI_CALL $sgpr6_sgpr7, 0, csr_amdgpu"
 SDWA = "$vgpr0 = V_XOR_B32_sdwa 0, "
+IMAGE = (
+    "%0:sgpr_256 = IMPLICIT_DEF; $vgpr0_vgpr1 = IMAGE_LOAD_V2_V1_gfx10 $vgpr2, %0, {}, 0, -1, 0, "
+    "0, 0, {}, 0, {}, implicit $exec :: (load (s64), addrspace 8)"
+)
 DIAMOND = (
     "%0:sreg_32 = S_MOV_B32 0; S_CBRANCH_SCC1 %bb.2, implicit undef $scc; "
     "bb.1:; %1:sreg_32 = S_MOV_B32 1; bb.2:; "
@@ -35,6 +39,22 @@ DIAMOND = (
 
 # The rule, the target, the code, and where needed keys of the YAML form.
 CASES = [
+    ("immediate-range", "gfx900", f"$vgpr0 = GLOBAL_LOAD_DWORD $vgpr2_vgpr3, 0, {{4|3}}, {E}"),
+    ("immediate-range", "gfx1030", "$sgpr4 = S_LOAD_DWORD_IMM $sgpr6_sgpr7, 0, {2|5}"),
+    ("exec-not-read", "gfx900", f"$vgpr0 = V_NOT_B32_e32 $vgpr1{{|, {E}}}"),
+    ("exec-as-result", "gfx1100", f"{{$exec_lo|$sgpr4}} = V_CMP_EQ_U32_e64 0, $vgpr1, {E}"),
+    (
+        "div-scale-sources",
+        "gfx900",
+        f"$vgpr0, $vcc = V_DIV_SCALE_F32_e64 0, $vgpr{{0|2}}, 0, $vgpr1, 0, $vgpr2, 0, 0, {F}",
+    ),
+    (
+        "dot-op-sel",
+        "gfx942",
+        f"$vgpr0 = V_DOT2_I32_I16 {{12|8}}, $vgpr0, 8, $vgpr1, 8, $vgpr2, 0, 0, 0, 0, 0, {E}",
+    ),
+    ("image-size", "gfx1030", IMAGE.format("{7|3}", 0, 0)),
+    ("image-size", "gfx1030", IMAGE.format(15, "{1|0}", 1)),
     ("extra-operand", "gfx900", "$sgpr4 = S_MOV_B32 1{, 2|}"),
     ("register-expected", "gfx900", f"$vgpr0 = V_ADD_U32_e32 {{$vgpr1, 1|1, $vgpr1}}, {E}"),
     ("register-expected", "gfx900", "$vgpr0 = COPY {1|$vgpr1}"),
@@ -265,7 +285,8 @@ def test_every_rule_has_a_reason_a_case_and_a_line_in_the_manual():
     assert (
         derived
         == set(lint.reasons())
-        == {case[0] for case in CASES} | {"opcode-unavailable", "vopd-wave64"}
+        == {case[0] for case in CASES}
+        | {"opcode-unavailable", "register-unavailable", "vopd-wave64"}
     )
     assert derived >= lint.ENCODING | lint.STRICTER
     rows = dict(
@@ -334,6 +355,28 @@ def test_only_a_rewrite_is_blamed_for_an_opcode_that_the_target_lacks():
     assert names(lint.introduced(kept, broken, target)) == {"opcode-unavailable"}
     assert lint.lint(broken, target) == []
     assert lint.introduced(kept, broken, target_for(None, "gfx900", None, 22)) == []
+
+
+@pytest.mark.parametrize(
+    ("code", "lacking", "having", "rule"),
+    [
+        (f"%0:vgpr_32 = V_XNOR_B32_e32 $vgpr0, $vgpr1, {E}", "gfx900", "gfx906", "opcode"),
+        (f"$vgpr0_vgpr1 = V_MOV_B64_e32 0, {E}", "gfx90a", "gfx942", "opcode"),
+        (f"$vgpr0 = V_MADAK_F32 $vgpr0, $vgpr1, 99, {F}", "gfx1030", "gfx1010", "opcode"),
+        (IMAGE.format(3, 0, 0), "gfx1100", "gfx1030", "opcode"),
+        ("$sgpr102 = S_MOV_B32 0", "gfx900", "gfx1030", "register"),
+        ("$sgpr4 = S_MOV_B32 $sgpr_null", "gfx900", "gfx1030", "register"),
+        ("$sgpr4 = S_MOV_B32 $src_execz", "gfx1100", "gfx1030", "register"),
+        ("$vgpr256 = COPY $vgpr0", "gfx1200", "gfx1250", "register"),
+        ("$agpr0 = COPY $vgpr0", "gfx906", "gfx908", "register"),
+    ],
+)
+def test_processors_of_one_family_differ_in_what_they_have(code, lacking, having, rule):
+    def broken(mcpu):
+        target = target_for(None, mcpu, None, 22)
+        return names(lint.introduced(parsed("S_NOP 0"), parsed(code), target))
+
+    assert (broken(lacking), broken(having)) == ({f"{rule}-unavailable"}, set())
 
 
 def test_what_the_tables_lack_is_never_illegal():

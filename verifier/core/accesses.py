@@ -7,7 +7,7 @@ one to the same bytes that has the property.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 from verifier.core.aliasing import within
 from verifier.core.events import Match
@@ -318,19 +318,32 @@ class AccessChecker:
 
 
 def check_descriptors(session: Session, after: Trace) -> None:
-    """Scratch accesses were taken to reach this wave's stack, which needs the right descriptor."""
+    """Scratch accesses were taken to reach this wave's stack, which needs the right descriptor.
+
+    One that BEFORE uses is right where it does so, and everywhere if no other is known.
+    """
     for words, (when, step) in after.descriptors.items():
         expected = after.program.stack.descriptors.get(len(words))
-        known = [x for x in session.before.descriptors if len(x) == len(words)]
-        if words == expected or words in known or (expected is None and not known):
+        known = {x: at for x, (at, _) in session.before.descriptors.items() if len(x) == len(words)}
+        if expected is None and len(known) == 1:
+            expected = next(iter(known))
+        if words == expected or (expected is None and not known):
             continue
-        if not any(
-            all(session.kernel.holds(x, y, when) for x, y in zip(right, words, strict=True))
-            for right in ([expected] if expected is not None else known)
-        ):
+        if words in known and implies(when, known[words]):
+            continue
+        right = [
+            where
+            for other, where in (known | ({expected: TRUE} if expected else {})).items()
+            if all(map(partial(_equal_in, session, both(when, where)), other, words))
+        ]
+        if not within(when, right, session.kernel):
             raise UnprovedPremise(
                 f"not shown that {step.instruction.opcode} reaches this wave's stack", step
             )
+
+
+def _equal_in(session: Session, lanes: Term, ours: Term, theirs: Term) -> bool:
+    return session.kernel.holds(ours, theirs, lanes)
 
 
 def _repeated(accesses: Sequence[MemoryAccess]) -> list[MemoryAccess]:

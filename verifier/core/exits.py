@@ -84,14 +84,22 @@ class Exit:
             values = {x: ite(taken, other[x], value) for x, value in values.items()}
         now.update(values)
 
-    def restated(self, read: MemoryAccess) -> MemoryAccess:
-        """A load that runs in every iteration, from one address, runs whenever the loop does."""
+    def restated(self, read: MemoryAccess, leaves: Term) -> MemoryAccess:
+        """A load that runs in every iteration, from one address, runs whenever the loop does.
+
+        So does one that each lane of a waterfall makes as it leaves, unless the wave may go first.
+        """
         loop, place, inside = self.loop, read.place, self.header.inside
         when = loop.entered if read.when is loop.path else None
         if loop.head.motion is not Motion.FREE and read.when is lanes_on(loop.path, loop.lanes):
             when = inside
         leaving = lanes_on(loop.path, without(loop.lanes, loop.next_lanes))
-        if self.rewrite is not None and implies(read.when, leaving) and implies(leaving, read.when):
+        if (
+            self.rewrite is not None
+            and implies(lanes_on(leaves, loop.lanes), leaving)
+            and implies(read.when, leaving)
+            and implies(leaving, read.when)
+        ):
             place = locate(place.space, self.rewrite(place.base), place.offset, place.size)
             read, when = read._replace(address=self.rewrite(read.address)), inside
         if when is None or place.base.flags & loop.own_flag:

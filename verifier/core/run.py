@@ -158,9 +158,8 @@ class Executor:
         exits, self.edges = self.edges, waiting
         way_out = Exit(header, rewrite)
         way_out.leave(list(exits.values()))
-        inside = stepper.accesses[first:]
-        stepper.accesses[first:] = [x if x.store else way_out.restated(x) for x in inside]
-        leaves = some(exits.values())
+        inside, leaves = stepper.accesses[first:], some(exits.values())
+        stepper.accesses[first:] = [x if x.store else way_out.restated(x, leaves) for x in inside]
         for target, condition in exits.items():
             taken = both(path, simplify(condition, leaves))
             self.edges[target] = either(self.edges.get(target, FALSE), taken)

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
@@ -173,6 +174,23 @@ def _operation(kind: str, inputs: tuple[Type, ...], output: Type) -> Operation:
     )
 
 
+@cache
+def _dot(types: tuple[str, str, str]) -> Operation:
+    """Its values hold in every mode, so they ignore the argument that gives it."""
+
+    def computed(what: str, *args: Any) -> Any:
+        from verifier.isa import dots  # numpy is slow to import
+
+        return getattr(dots, what)(types, *args[:3])
+
+    return Operation(
+        "a dot product of {1} and {2} to {0}".format(*types),
+        commutes=types[1] == types[2],
+        evaluate=partial(computed, "value"),
+        disputed=partial(computed, "disputed"),
+    )
+
+
 def _commutes(kind: str) -> bool:
     return kind.partition("_")[0] in _COMMUTING
 
@@ -185,7 +203,8 @@ class Floats:
         self.mode = lifter.mode
         self.generation = lifter.target.generation
         reads_mode = lifter.opcode is not None and "$mode" in lifter.opcode.implicit_uses
-        self.dynamic = lifter.dynamic and reads_mode
+        # LLVM lists no MODE for V_MINIMUM and a few conversions, which flush like the rest.
+        self.dynamic = lifter.dynamic
         self.rounding = lifter.rounding if reads_mode else 0
 
     def _in(self, width: int) -> Type:
@@ -224,14 +243,22 @@ class Floats:
 
     def uninterpreted(self, name: str, width: int, *args: Term, commutes: bool = False) -> Term:
         """Some function of the arguments and of the mode."""
+        return self._in_mode(Operation(name, commutes=commutes), width, *args)
+
+    def _in_mode(self, operation: Operation, width: int, *args: Term) -> Term:
         lifter, opcode = self.lifter, self.lifter.instruction.opcode
         if not exempt(IGNORES_MODE, opcode):
             bits = SINGLE_BITS if exempt(READS_SINGLE_MODE, opcode) else FLOAT_BITS
             mode = t.const(encode(self.mode) | lifter.rounding)
             if lifter.dynamic:
-                name, mode = f"{name} under a changed MODE", lifter.held(MODE, whole=True)
+                operation = replace(operation, name=f"{operation.name} under a changed MODE")
+                mode = lifter.held(MODE, whole=True)
             args = (*args, t.and_(mode, bits))
-        return t.apply(Operation(name, commutes=commutes), width, *args)
+        return t.apply(operation, width, *args)
+
+    def dot(self, a: Term, b: Term, c: Term, types: tuple[str, str, str]) -> Term:
+        """`c` and the products of the elements of `a` and `b`. `types` are those of c, a and b."""
+        return self._in_mode(_dot(types), c.width, a, b, c)
 
     def arithmetic(self, kind: str, *args: Term, flush: bool | None = None) -> Term:
         """An operation within one format. `flush` is for those that ignore the denormal mode."""

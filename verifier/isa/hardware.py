@@ -88,9 +88,13 @@ def _get_register(lifter: Lifter) -> None:
 
 
 def _get_pc(lifter: Lifter) -> None:
-    """The counter has 48 bits. gfx12 fills the rest with zeros, and the pseudo repairs that."""
+    """The counter has 48 bits. gfx12 fills the rest with zeros, and the pseudo repairs that.
+
+    gfx1250 has 57.
+    """
+    bits = 57 if lifter.target.has("gfx1250-insts") else 48
     zeros = lifter.instruction.opcode == "S_GETPC_B64" and zero_extends_pc(lifter.target)
-    lifter.write(0, (t.zext if zeros else t.sext)(t.extract(t.var("pc", 64), 0, 48), 64))
+    lifter.write(0, (t.zext if zeros else t.sext)(t.extract(t.var("pc", 64), 0, bits), 64))
     lifter.assumptions.append(_SAME_PLACE)
 
 

@@ -54,6 +54,8 @@ _SET_BY_HARDWARE = frozenset(
     map(physical, (POLLED, "$src_scc", "$src_execz", "$src_vccz", "$lds_direct", "$pc_reg"))
 )
 
+_PRIVILEGED = t.Operation("a write of a TTMP, which only the trap handler may make")
+
 _NULL = ("$sgpr_null", "$sgpr_null64", "$sgpr_null_hi", "$noreg")
 
 
@@ -356,6 +358,8 @@ class Lifter:
         self._undefine_rest(reg)
         if span.bits == 16:
             values = [t.insert(self._kept(reg, span, masked), span.shift, values[0])]
+        if reg.name.startswith("$ttmp"):
+            values = [t.apply(_PRIVILEGED, 32, x) for x in values]
         self.writes += [Write(c, x, masked) for c, x in zip(span.locations, values, strict=True)]
 
     def _kept(self, reg: Reg, span: Span, masked: bool) -> Term:

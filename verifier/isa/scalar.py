@@ -49,6 +49,7 @@ _SEARCHES: dict[str, Callable[[Term], Term]] = {
 }
 # The ISA manuals disagree on the SCC of S_MAX for equal inputs.
 _MAX_OF_EQUALS = t.Operation("SCC of S_MAX for equal inputs")
+_NULLIFIED = t.Operation("what a scalar instruction with a null result does")
 
 
 def meaning(name: str, target: Target) -> Meaning | None:
@@ -62,7 +63,18 @@ def meaning(name: str, target: Target) -> Meaning | None:
 
 def _with_groups(function: Callable[..., None], groups: tuple[str, ...], lifter: Lifter) -> None:
     function(lifter, *groups)
+    if _is_nullified(lifter):
+        lifter.writes = [
+            x._replace(value=t.apply(_NULLIFIED, 32, x.value, lifter.held(x.location, whole=True)))
+            for x in lifter.writes
+        ]
     observe.claim_other_flags(lifter)
+
+
+def _is_nullified(lifter: Lifter) -> bool:
+    """By RDNA4 4.1 such an instruction does nothing. LLVM takes it to set SCC all the same."""
+    result = lifter.instruction.operands[0]
+    return isinstance(result, Reg) and result.is_def and result.name.startswith("$sgpr_null")
 
 
 def _source(lifter: Lifter, index: int, bits: int | str = 32, signed: bool = False) -> Term:

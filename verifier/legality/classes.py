@@ -11,6 +11,7 @@ import re
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
+from verifier.legality.availability import lacks_register
 from verifier.target import registers
 from verifier.target.subtarget import Target
 
@@ -33,6 +34,7 @@ class RegisterKind:
     odd: bool  # a vector tuple that starts, or may be allocated to start, at an odd register
     outside: bool  # not within the class that the opcode asks for
     span: tuple[int, int] | None  # the subregister's bit offset and width
+    absent: bool = False  # a physical register that the processor lacks
 
 
 _storage = cache(RegisterKind)
@@ -41,16 +43,16 @@ _UNKNOWN = _storage(None, None, (), None, False, False, None)
 
 @lru_cache(maxsize=1 << 16)
 def physical(target: Target, name: str, wanted: str | None) -> RegisterKind:
-    number = _NUMBERED.match(name)
+    number, absent = _NUMBERED.match(name), lacks_register(target, name)
     if number is None and name not in _SPECIAL:
         # Placeholders and hardware sources, whose classes change between releases.
-        return _storage(None, name, (), None, False, False, None)
+        return _storage(None, name, (), None, False, False, None, absent)
     bank = registers.bank(name)
     bits = 32 * len(registers.units(name)) if registers.half(name) is None else 16
     odd = number is not None and bank != "sgpr" and bits > 32 and int(number[1]) % 2 == 1
     required = target.register_class(wanted) if wanted else None
     outside = required is not None and not required.contains(name)
-    return _storage(None, None if number else name, (bank,), bits, odd, outside, None)
+    return _storage(None, None if number else name, (bank,), bits, odd, outside, None, absent)
 
 
 @cache

@@ -8,6 +8,7 @@ address offset may be written as a negative number too.
 from __future__ import annotations
 
 import re
+from collections.abc import Container
 
 from verifier.target.subtarget import Target
 from verifier.target.tables import Opcode
@@ -23,10 +24,15 @@ _MATRIX_FORMATS = re.compile(r"F8F6F4_(f\d)_(f\d)")
 _FORMATS = {"f8": range(2), "f6": range(2, 4), "f4": range(4, 5)}
 _FLAT_BITS = {9: 13, 10: 12, 11: 13}  # with the sign
 _GFX12_BITS = 24
+# The bits of `cpol`, from SIDefines.h. gfx1250 adds `nv` and `scale_offset`.
+_GLC, _SLC, _DLC, _SCC = 1, 2, 4, 16
+_HINT, _SCOPE, _GFX1250 = 7, 3 << 3, 1 << 5 | 1 << 11
 
 
-def field_range(target: Target, opcode: Opcode, name: str | None) -> range | None:
+def field_range(target: Target, opcode: Opcode, name: str | None) -> Container[int] | None:
     """None where no limit is known."""
+    if name == "cpol":
+        return _cache_policies(target, opcode)
     if name == "offset":
         return _offsets(target, opcode)
     if name == "simm16":
@@ -42,6 +48,17 @@ def field_range(target: Target, opcode: Opcode, name: str | None) -> range | Non
     if opcode.name.startswith("V_DIV_SCALE") and (name or "").endswith("_modifiers"):
         return range(2)  # its carry takes the place of the bits for `abs`
     return _either(_BITS[name]) if name in _BITS else None
+
+
+def _cache_policies(target: Target, opcode: Opcode) -> frozenset[int]:
+    """The encoder drops a bit that the processor lacks, or puts it in another field."""
+    scalar, generation = "SMRD" in opcode.flags, target.generation
+    if generation >= 12:
+        bits = _SCOPE | _HINT >> scalar | _GFX1250 * target.has("gfx1250-insts")
+    else:
+        vector = _SLC | _SCC * target.has("gfx90a-insts")
+        bits = _GLC | _DLC * (generation >= 10) | vector * (not scalar)
+    return frozenset(value for value in range(bits + 1) if not value & ~bits)
 
 
 def _offsets(target: Target, opcode: Opcode) -> range | None:

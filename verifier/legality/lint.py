@@ -19,6 +19,7 @@ ENCODING = frozenset(
     [
         "constant-bus",
         "copy-width",
+        "dot-op-sel",
         "dpp-control",
         "dpp-operand",
         "dpp-op-sel",
@@ -55,6 +56,9 @@ STRICTER = frozenset(
         "constant-bus",
         "def-does-not-dominate",
         "dead-register",
+        "dot-op-sel",
+        "exec-as-result",
+        "register-unavailable",
         "register-expected",
         "tuple-alignment",
         "vector-to-scalar-copy",
@@ -73,8 +77,8 @@ STRICTER = frozenset(
     ]
 )
 
-# Hand-written tests use any opcode on any target. Only a rewrite that brings in the first is wrong.
-_OF_REWRITES = "opcode-unavailable"
+# Hand-written tests use anything on any target. Only a rewrite that brings in the first is wrong.
+_OF_REWRITES = ("opcode-unavailable", "register-unavailable")
 
 _SELECTORS = ("amdgpu-isel", "AMDGPUISelDAGToDAGPass", "instruction-select")
 _FIXES_COPIES = "si-fix-sgpr-copies"
@@ -93,7 +97,7 @@ def lint(
     """`rules` are paths of further files of rules; `pass_name` is the pass that printed this."""
     stage = _stage(function, target, pass_name)
     found = _findings(function, target, rules, stage, _tracked(function))
-    broken = [f.violation for f in found if f.violation.rule != _OF_REWRITES]
+    broken = [f.violation for f in found if f.violation.rule not in _OF_REWRITES]
     return broken + sync.violations(function, target, pass_name, rules)
 
 
@@ -140,8 +144,9 @@ def _newly_broken(
     old = _findings(before, target, rules, stage, _tracked(before) or _tracked(after))
     was, now = (Counter(f.violation.rule for f in findings) for findings in (old, found))
     known = {(f.violation.rule, f.family) for f in old}
-    if now[_OF_REWRITES] and not target.has("mai-insts") and _names_agprs(before):
-        known.add((_OF_REWRITES, None))
+    lacking = any(now[rule] for rule in _OF_REWRITES)
+    if lacking and not target.has("mai-insts") and _names_agprs(before):
+        known.update((rule, None) for rule in _OF_REWRITES)
     return [
         f.violation
         for f in found
@@ -212,7 +217,7 @@ def _findings(
             place = Place(function.file, at.line, f"bb.{at.number}{at.label}:")
         family = (
             operands.family(instruction.opcode)
-            if instruction and alone and rule != _OF_REWRITES
+            if instruction and alone and rule not in _OF_REWRITES
             else None
         )
         position = at if isinstance(at, int) else -1

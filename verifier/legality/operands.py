@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cache, lru_cache
 
 from verifier.isa.vector.layout import layouts
-from verifier.legality import engine
+from verifier.legality import availability, engine
 from verifier.legality.engine import quote
 from verifier.legality.overlaps import live_overlaps
 from verifier.legality.shape import Constant, InstructionShape, Other, Register, shape_of, slots
@@ -17,7 +17,7 @@ from verifier.target.tables import Opcode
 
 _SUBJECTS = (
     "operands", "classes", "copies", "ties", "literals", "bus", "sdwa", "dpp", "offsets", "vopd",
-    "packed", "atomics",
+    "packed", "atomics", "images", "vector",
 )  # fmt: skip
 _FILES = tuple(f"lint/{name}.lp" for name in _SUBJECTS)
 _ENCODINGS = frozenset(
@@ -27,6 +27,7 @@ _FEATURES = (
     "sdwa", "dpp", "dpp-src1-sgpr", "64-bit-literals", "gfx90a-insts", "gfx1250-insts",
     "flat-segment-offset-bug", "negative-scratch-offset-bug",
     "negative-unaligned-scratch-offset-bug", "restricted-soffset", "mfma-inline-literal-bug",
+    "gfx940-insts", "unpacked-d16-vmem",
 )  # fmt: skip
 _REMEMBERED = 1 << 16  # instructions; a long log must not keep every line alive
 
@@ -199,6 +200,8 @@ def _register_facts(at: str, n: int, operand: Register) -> str:
         facts += f"odd({at})."
     if storage.outside:
         facts += f"outside({at})."
+    if storage.absent:
+        facts += f"absent({at})."
     return facts + "".join([f"bank({at},{bank})." for bank in storage.banks])
 
 
@@ -236,6 +239,8 @@ def _opcode_facts(target: Target, name: str, every_flag: bool) -> str:
     facts += _dual_ports(opcode)
     if target.encodable(name) is False:
         facts.append(f"no_encoding({op}).")
+    if availability.lacks_opcode(target, name, family(name)):
+        facts.append(f"lacks_feature({op}).")
     for n, (slot, info) in enumerate(zip(slots(target, name), opcode.operands, strict=True)):
         facts.append(f"slot({op},{n},{quote(slot.name or '')},{slot.takes}).")
         if slot.register_class:

@@ -7,7 +7,7 @@ the instruction, which is why a cached judgement holds for every instruction of 
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from functools import cache
 from typing import NamedTuple
 
@@ -32,6 +32,7 @@ from verifier.target.subtarget import Target
 _SETTINGS = frozenset(
     ["clamp", "omod", "dst_sel", "dst_unused", "src0_sel", "src1_sel", "dpp_ctrl"]
 )
+_OF_IMAGES = ("dmask", "d16", "tfe", "lwe")
 _MODIFIERS = ("src0_modifiers", "src1_modifiers", "src2_modifiers")
 _ATOMIC = ("IsAtomicRet", "IsAtomicNoRet")
 _VALUES = ("source", "inline", "constant")
@@ -49,7 +50,7 @@ class OperandSlot(NamedTuple):
     type: str
     ignores_value: bool  # no rule looks at an immediate here
     setting: bool = False  # a rule looks at its value
-    holds: range | None = None  # the values of its field
+    holds: Container[int] | None = None  # the values of its field
 
 
 # The storage, the first operand that names the same register, def, implicit, undef, and the tie.
@@ -92,12 +93,14 @@ def slots(target: Target, name: str) -> tuple[OperandSlot, ...]:
     opcode = target.opcode(name)
     if opcode is None:
         return ()
-    selects_halves = "DPP" in opcode.flags or (name.startswith("V_PK_") and "_F32" in name)
+    selects_halves = not opcode.flags.isdisjoint(("DPP", "IsDOT"))
+    selects_halves |= name.startswith("V_PK_") and "_F32" in name
     found = []
     for info in opcode.operands:
         takes = _takes(info.type, info.register_class)
         setting = info.name in _SETTINGS or (selects_halves and info.name in _MODIFIERS)
         setting |= info.name == "cpol" and not opcode.flags.isdisjoint(_ATOMIC)
+        setting |= info.name in _OF_IMAGES and "dmask" in opcode.index
         holds = fields.field_range(target, opcode, info.name)
         ignored = not (takes in _VALUES or setting or holds)
         found.append(

@@ -60,6 +60,26 @@ def valid_flat(lifter: Lifter, base: Term, offset: int, generic: bool) -> Term:
     return valid
 
 
+def valid_width(lifter: Lifter, address: Term, size: int) -> Term:
+    """gfx10.1's bug with wide, misaligned accesses of LDS hits flat ones too."""
+    granule, (low, high) = 16 if size == 12 else size, t.halves(address)
+    if size <= 4 or not misaligns_lds(lifter) or claims_alignment(lifter, granule):
+        return t.TRUE
+    return t.either(t.ne(high, t.var(_APERTURES[0])), t.eq(t.and_(low, granule - 1), 0))
+
+
+def misaligns_lds(lifter: Lifter) -> bool:
+    return lifter.target.has("lds-misaligned-bug") and not lifter.target.has("cumode")
+
+
+def valid_alignment(lifter: Lifter, address: Term, size: int) -> Term:
+    """Without unaligned mode, the low bits of an address are ignored (RDNA4 ISA 3.3.4)."""
+    granule = min(size, 4)
+    if lifter.target.has("unaligned-access-mode") or claims_alignment(lifter, granule):
+        return t.TRUE
+    return t.eq(t.and_(t.extract(address, 0, 32), granule - 1), 0)
+
+
 def unsigned_parts(parts: Sequence[Term], offset: int) -> Term:
     """No register is negative where the 32-bit sum is a private address."""
     if len(parts) < 2 and offset <= 0:

@@ -5,8 +5,8 @@ The event observes every operand, every field of a memory operand, EXEC and MODE
 - How an address is split into registers and an offset: it is observed as the hardware sums it.
 - Whether an atomic returns its old value. Both forms do the same to memory (the chapters on vector
   memory in AMD's manuals), and differ only in the registers that they write.
-- The bits `slc` and `nt`, gfx11's `dlc`, gfx12's temporal hints other than a last use, and the flag
-  `non-temporal`. They pick a replacement policy (AMDGPUUsage, "Memory Model").
+- The bits `slc` and `nt`, gfx11's `dlc`, gfx12's temporal hints other than a last use or a cascade,
+  and the flag `non-temporal`. They pick a replacement policy (AMDGPUUsage, "Memory Model").
 - The type and size in a memory operand, since the opcode says how many bytes move.
 - MODE, unless it is a float atomic. Those read its denormal bits and always round to nearest
   (CDNA3 ISA 9.2, RDNA3 ISA 13). Formats are converted by the texture unit, which has no MODE.

@@ -67,10 +67,14 @@ def _place(lifter: Lifter, family: str, size: int) -> Address:
         base = lifter.read("vaddr", 64)
     # gfx8 has no GLOBAL_*, so there only the memory operand tells a global pointer.
     spaces = {claim.address_space for claim in lifter.instruction.memory}
+    address = t.add64(base, t.const(offset, 64))
+    valid = addressing.valid_alignment(lifter, address, size)
     if family != "FLAT":
-        return Address(Space.GLOBAL, base, offset)
+        return Address(Space.GLOBAL, base, offset, valid=valid)
     generic = not (spaces and spaces <= _GLOBAL_SPACES)
-    valid = addressing.valid_flat(lifter, base, offset, generic)
+    valid = t.both(valid, addressing.valid_flat(lifter, base, offset, generic))
+    if generic:
+        valid = t.both(valid, addressing.valid_width(lifter, address, size))
     return Address(Space.FLAT if generic else Space.GLOBAL, base, offset, valid=valid)
 
 

@@ -108,7 +108,7 @@ def _place(lifter: Lifter, offset: int, granule: int) -> Address:
     aligned = addressing.truncated(place.address(), granule)
     if not (target.has("unaligned-ds-access") and target.has("unaligned-access-mode")):
         return replace(place, base=aligned, offset=0)
-    if granule > 4 and target.has("lds-misaligned-bug") and not target.has("cumode"):
+    if granule > 4 and addressing.misaligns_lds(lifter):
         return replace(place, valid=t.eq(t.and_(place.address(), granule - 1), 0))
     return place
 

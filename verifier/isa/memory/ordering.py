@@ -24,7 +24,7 @@ _UNDESCRIBED = MemOperand(load=True, store=True, ordering="seq_cst")
 
 # The bits of `cpol`, from SIDefines.h. From gfx12 the lowest three are a hint, and two a scope.
 _GLC, _DLC, _SCC, _NON_VOLATILE = 1, 4, 16, 32
-_LAST_USE = 3
+_LAST_USE, _CASCADE = 3, 4
 
 
 def orders(operand: MemOperand) -> bool:
@@ -111,10 +111,15 @@ def cache_policy(lifter: Lifter, loads: bool, stores: bool) -> frozenset[str]:
     if not lifter.has("cpol"):
         return frozenset()
     bits, target = lifter.immediate("cpol"), lifter.target
+    # Such an atomic reaches its scope only at the next release (RDNA4 4.1.1).
+    deferred = bits & (_CASCADE | _GLC) == _CASCADE
     if loads and stores:
         bits &= ~_GLC
     if target.generation >= 12:
-        return frozenset(_gfx12_policy(bits, lifter.instruction.memory, loads and not stores))
+        names = [*_gfx12_policy(bits, lifter.instruction.memory, loads and not stores)]
+        return frozenset(
+            names + ["a scope that is not deferred"] * (loads and stores and not deferred)
+        )
     if target.has("gfx940-insts") and not lifter.instruction.opcode.startswith("S_"):
         level = bool(bits & _GLC) + 2 * bool(bits & _SCC)
         return frozenset(_coherence(("workgroup", "agent", "system")[:level]))

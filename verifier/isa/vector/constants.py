@@ -16,6 +16,8 @@ from verifier.terms import Operation, Term
 # 0.5, 1, 2 and 4 with either sign, and 1 / (2 pi).
 _F16 = frozenset([s | x for s in (0, 0x8000) for x in (0x3800, 0x3C00, 0x4000, 0x4400)] + [0x3118])
 _BF16 = frozenset([s | x for s in (0, 0x8000) for x in (0x3F00, 0x3F80, 0x4000, 0x4080)] + [0x3E22])
+_RECIPROCAL_OF_TWO_PI = 0x3E22F983
+_F32 = frozenset([x << 16 for x in _BF16 - {0x3E22}] + [_RECIPROCAL_OF_TWO_PI])
 # From gfx11 these repeat an inline constant in both halves, whatever op_sel says.
 _REPEATS = re.compile(r"DOT2_(F16_F16|BF16_BF16|F32_BF16)|DOT2C_F32_B?F16|PK_FMAC_F16")
 
@@ -37,6 +39,9 @@ def packed(value: int, operand_type: str, name: str, opcode: Opcode, target: Tar
         if name == "DOT2_F32_BF16" and word not in floats and word not in (0, 0xFFFFFFFF):
             return _unknown(word)
         return t.const((word & 0xFFFF) * 0x10001)
+    # RDNA4 has it repeated in 7.2.2, and as a single in 7.7.2.
+    if target.generation >= 11 and name == "DOT2_F32_F16" and word not in (0, 0xFFFFFFFF):
+        return _unknown(word, "by a dot product")
     # A bfloat is given as the f32 of that value (CDNA5 4.1).
     as_single = floats is _BF16 and word in floats and target.has("gfx1250-insts")
     return t.const(word << 16 if as_single else word)
@@ -48,5 +53,21 @@ def bfloat(value: int, target: Target) -> Term | None:
     return t.concat(t.extract(_unknown(value), 0, 16), t.const(value, 16)) if lies_high else None
 
 
-def _unknown(word: int) -> Term:
-    return t.apply(Operation("an inline constant read as a bfloat"), 32, t.const(word))
+def misread(value: int, name: str) -> Term | None:
+    """An inline constant that the opcode does not take for the number that MIR shows.
+
+    A pseudo-scalar operation on a half takes the low bits of the f32 of that value
+    (`hasNoF16PseudoScalarTransInlineConstants`). With 8-bit floats none works (RDNA4 7.7.2).
+    """
+    if name.startswith("S_") and name.endswith("_F16") and value & 0xFFFF in _F16:
+        return t.const(_RECIPROCAL_OF_TWO_PI if value & 0xFFFF == 0x3118 else 0)
+    inline = -16 <= value <= 64 or value & 0xFFFFFFFF in _F32
+    return (
+        _unknown(value, "as 8-bit floats")
+        if name.startswith("DOT4_F32") and inline and value
+        else None
+    )
+
+
+def _unknown(word: int, how: str = "as a bfloat") -> Term:
+    return t.apply(Operation(f"an inline constant read {how}"), 32, t.const(word))

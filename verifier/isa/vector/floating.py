@@ -100,6 +100,10 @@ def _each_half(name: str, f: Floats, *sources: Term) -> Term:
     return t.concat(*(f.uninterpreted(f"V_{name}", 16, x) for x in sources))
 
 
+def _dot(signature: str, *types: str) -> Rule:
+    return float_rule(signature, partial(Floats.dot, types=types), exact=False)
+
+
 def _mixed(compute: Compute, f: Floats, *sources: Term) -> Term:
     return f.convert(compute(f, *sources), 16)
 
@@ -129,10 +133,24 @@ RULES |= {
         *(f"CVT_PK_{to}16_F32" for to in ("I", "U", "BF")),
     )
 }
+RULES |= {
+    f"DOT2{form}_F32_{element}": _dot("f32 = 2f16 2f16 f32", "F32", element, element)
+    for form in ("", "C")
+    for element in ("F16", "BF16")
+}
+RULES |= {
+    "DOT2_F16_F16": _dot("f16 = 2f16 2f16 f16", "F16", "F16", "F16"),
+    "DOT2_BF16_BF16": _dot("b16 = 2f16 2f16 f16", "BF16", "BF16", "BF16"),
+}
+RULES |= {
+    f"DOT4_F32_{a}_{b}": _dot("f32 = b32 b32 f32", "F32", a, b)
+    for a in ("FP8", "BF8")
+    for b in ("FP8", "BF8")
+}
 
 # Uninterpreted functions whose operands are decoded like any others.
 RULES |= {
-    name: rule(signature, None, commutes=name.startswith("DOT"), exact=False)
+    name: rule(signature, None, exact=False)
     for signature, names in {
         "f32 = f32": "EXP_LEGACY_F32 LOG_LEGACY_F32 TANH_F32",
         "f16 = f16": "TANH_F16",
@@ -143,9 +161,6 @@ RULES |= {
         "b32 = f32 b32 b32": "CVT_PK_U8_F32",
         "f32 = b32": "CVT_F32_FP8 CVT_F32_BF8",
         "b32 = b32": "PRNG_B32",
-        "f32 = 2f16 2f16 f32": "DOT2_F32_F16 DOT2C_F32_F16 DOT2_F32_BF16 DOT2C_F32_BF16",
-        "f16 = 2f16 2f16 f16": "DOT2_F16_F16",
-        "b16 = 2f16 2f16 f16": "DOT2_BF16_BF16",
         # A bfloat result counts as bits, so that a clamp of it is not taken for that of an f16.
         "b16 = s16": "RCP_BF16 RSQ_BF16 SQRT_BF16 EXP_BF16 LOG_BF16 SIN_BF16 COS_BF16 TANH_BF16",
         "b32 = 2f16 2f16": "PK_ADD_BF16 PK_MUL_BF16 PK_MIN_NUM_BF16 PK_MAX_NUM_BF16",

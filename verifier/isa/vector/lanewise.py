@@ -101,13 +101,18 @@ def _may_ignore_modifiers(lifter: Lifter, name: str) -> bool:
     return name.startswith("DOT") and lifter.target.generation >= 11
 
 
+def _may_ignore_clamp(lifter: Lifter, name: str) -> bool:
+    """The same section says so of two integer dot products."""
+    return name in ("DOT4_I32_IU8", "DOT4_U32_U8") and lifter.target.generation >= 11
+
+
 def _compute(
     lifter: Lifter, layout: OperandLayout, rule: Rule, sources: list[Term], strange: list[str]
 ) -> list[Term]:
     compute, first = rule.compute, rule.results[0]
     # On a compare the clamp bit only asks for an exception.
     if not _is_float(first) and first != "m" and lifter.immediate("clamp", 0):
-        compute = rule.clamped
+        compute = None if _may_ignore_clamp(lifter, layout.name) else rule.clamped
         if compute is None:
             strange.append("clamp")
     elif "FP8" in layout.name and lifter.immediate("clamp", 0):
@@ -119,7 +124,7 @@ def _compute(
         strange.append(f"omod {omod}")
     if compute is None or strange:
         name = f"V_{layout.name}{' with ' * bool(strange)}{', '.join(strange)}"
-        commutes = rule.commutes and not strange
+        commutes = strange == ["clamp"] and layout.name.startswith(("DOT2", "DOT4_U32"))
         return [
             Floats(lifter).uninterpreted(name, width_of(type_), *sources, commutes=commutes)
             for type_ in rule.results

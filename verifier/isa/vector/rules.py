@@ -26,7 +26,6 @@ class Rule(NamedTuple):
     floating: bool = False  # `compute` takes a `Floats` first
     clamped: Compute | None = None  # what an integer opcode computes with the clamp bit
     violations: Mapping[str, Callable[..., Term]] | None = None  # of value flags, from the sources
-    commutes: bool = False  # said of an uninterpreted function
     exact: bool = True  # False if concrete values are only stand-ins
 
 

@@ -80,6 +80,8 @@ class Sources:
         wanted, target = self.opcode.operands[index].type, self.lifter.target
         if type_ in ("2b16", "2f16"):
             return constants.packed(value, wanted, self.name, self.opcode, target)
+        if type_ != "f32" and (found := constants.misread(value, self.name)) is not None:
+            return found
         if wanted.endswith("_BF16") and (found := constants.bfloat(value, target)) is not None:
             return found
         # Above a packed word, an inline integer may be extended or repeated. No source says which.
@@ -144,11 +146,20 @@ class Sources:
         if type_[0] != "2":
             known = NEG if type_[0] == "f" else 0
             return _with_sign(value, bits & known), bits & ~(known | OP_SEL_1)
+        if bits & (OP_SEL_0 | OP_SEL_1) != OP_SEL_1 and self._may_ignore_op_sel():
+            return value, bits ^ OP_SEL_1  # what differs from no selection
         low, high = (t.halves(value)[bool(bits & bit)] for bit in (OP_SEL_0, OP_SEL_1))
         if type_[1] == "f":
             low, high = _with_sign(low, bits & NEG), floats.neg(high) if bits & NEG_HIGH else high
             bits &= ~(NEG | NEG_HIGH)
         return t.concat(low, high), bits & ~(OP_SEL_0 | OP_SEL_1)
+
+    def _may_ignore_op_sel(self) -> bool:
+        """`hasDOTOpSelHazard`."""
+        target = self.lifter.target
+        return self.name.startswith("DOT") and (
+            target.generation >= 11 or target.has("gfx940-insts")
+        )
 
     def _single(self, value: Term) -> Term:
         """LLVM holds a mix operand's constant as an f16, even where it is read as an f32."""
