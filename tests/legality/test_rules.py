@@ -42,7 +42,8 @@ CASES = [
     ("immediate-range", "gfx900", f"$vgpr0 = GLOBAL_LOAD_DWORD $vgpr2_vgpr3, 0, {{4|3}}, {E}"),
     ("immediate-range", "gfx1030", "$sgpr4 = S_LOAD_DWORD_IMM $sgpr6_sgpr7, 0, {2|5}"),
     ("exec-not-read", "gfx900", f"$vgpr0 = V_NOT_B32_e32 $vgpr1{{|, {E}}}"),
-    ("exec-as-result", "gfx1100", f"{{$exec_lo|$sgpr4}} = V_CMP_EQ_U32_e64 0, $vgpr1, {E}"),
+    ("scalar-result", "gfx1200", f"{{$vcc_lo|$sgpr4}} = V_S_EXP_F32_e64 0, $sgpr5, 0, 0, {F}"),
+    ("scalar-result", "gfx1100", f"{{$exec_lo|$sgpr4}} = V_CMP_EQ_U32_e64 0, $vgpr1, {E}"),
     (
         "div-scale-sources",
         "gfx900",

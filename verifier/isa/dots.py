@@ -14,7 +14,7 @@ import numpy as np
 Array = Any
 
 
-class Format(NamedTuple):
+class FloatLayout(NamedTuple):
     exponent: int
     fraction: int
 
@@ -33,11 +33,11 @@ class Format(NamedTuple):
 
 
 FORMATS = {
-    "F32": Format(8, 23),
-    "F16": Format(5, 10),
-    "BF16": Format(8, 7),
-    "FP8": Format(4, 3),
-    "BF8": Format(5, 2),
+    "F32": FloatLayout(8, 23),
+    "F16": FloatLayout(5, 10),
+    "BF16": FloatLayout(8, 7),
+    "FP8": FloatLayout(4, 3),
+    "BF8": FloatLayout(5, 2),
 }
 _ROUNDINGS = 8  # each product and each partial sum may be off by one unit in its last place
 
@@ -70,7 +70,7 @@ def _interval(types: tuple[str, str, str], a: Array, b: Array, c: Array) -> tupl
     return total, np.where(size < 2.0**result.bias, error, np.nan)
 
 
-def _decode(word: Array, format_: Format) -> Array:
+def _decode(word: Array, format_: FloatLayout) -> Array:
     """The largest exponent gives a NaN, though FP8 has numbers there too."""
     field = (word >> format_.fraction & (1 << format_.exponent) - 1).astype(np.int32)
     digits = (word & (1 << format_.fraction) - 1) / 2.0**format_.fraction + (field > 0)
@@ -79,7 +79,7 @@ def _decode(word: Array, format_: Format) -> Array:
     return np.where(field > 2 * format_.bias, np.nan, signed)
 
 
-def _encode(x: Array, format_: Format) -> Array:
+def _encode(x: Array, format_: FloatLayout) -> Array:
     if format_ == FORMATS["F16"]:
         return x.astype(np.float16).view(np.uint16).astype(np.uint64)
     return x.astype(np.float32).view(np.uint32).astype(np.uint64) >> 32 - format_.bits

@@ -57,7 +57,7 @@ STRICTER = frozenset(
         "def-does-not-dominate",
         "dead-register",
         "dot-op-sel",
-        "exec-as-result",
+        "scalar-result",
         "register-unavailable",
         "register-expected",
         "tuple-alignment",
