@@ -13,6 +13,7 @@ violation("literal-not-allowed", I) :- feature("mfma-inline-literal-bug"), lined
 
 reason("literal-too-wide", "a 64-bit constant does not fit the 32-bit literal field").
 violation("literal-too-wide", I) :- wide(I, _), is(I, _), not feature("64-bit-literals").
+violation("literal-too-wide", I) :- wide(I, _), is(I, ("VOP3"; "VOP3P"; "VOPD")).
 
 reason("literal-limit", "the encoding has room for only one literal").
 violation("literal-limit", I) :- is(I, _), own_literal(I, N), own_literal(I, M), N < M.

@@ -38,9 +38,15 @@ reason("subregister-range", "a subregister index lies outside its register").
 violation("subregister-range", I) :- virtual(I, N, Class), span(I, N, Offset, Width),
     class(Class, Bits), Offset + Width > Bits.
 
-% Before allocation llc uses such opcodes as stand-ins, which a later pass may replace.
+reason("scc-not-listed", "the instruction writes SCC and does not say so, so a pass may take SCC to live on").
+lists_scc(I) :- operand(I, N, def), special(I, N, "$scc").
+violation("scc-not-listed", I) :- is(I, _), lined_up(I, Op), opcode_writes(Op, "$scc"), not lists_scc(I).
+
+% Before allocation llc uses plain vector opcodes as stand-ins, which a later pass may replace.
+stand_in(I) :- instruction(I, Op), flag(Op, "VALU"), not flag(Op, "SDWA"), not flag(Op, "DPP"),
+    not stage(allocated).
 reason("opcode-unavailable", "the opcode has no encoding on this target").
-violation("opcode-unavailable", I) :- instruction(I, Op), no_encoding(Op), stage(allocated).
+violation("opcode-unavailable", I) :- instruction(I, Op), no_encoding(Op), not stand_in(I).
 violation("opcode-unavailable", I) :- instruction(I, Op), lacks_feature(Op).
 
 reason("register-unavailable", "this processor has no such register, or no instruction may write it").

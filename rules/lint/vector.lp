@@ -7,10 +7,12 @@ violation("exec-not-read", I) :- vector(I), lined_up(I, Op), opcode_reads(Op, "$
     not lists_exec(I).
 
 % RDNA3 7.1 and RDNA4 7.1. Only V_CMPX writes EXEC, which it has as an implicit result.
-reason("scalar-result", "this vector instruction may not have EXEC or VCC as its scalar result").
+reason("scalar-result", "this vector instruction may not have this register as its scalar result").
 writes_exec(I) :- implicit(I, N), operand(I, N, def), special(I, N, ("$exec"; "$exec_lo")).
 violation("scalar-result", I) :- vector(I), generation(G), G >= 11, takes(I, N, ("sdst"; "vdst"), _),
     special(I, N, ("$exec"; "$exec_lo"; "$exec_hi")), not writes_exec(I).
+violation("scalar-result", I) :- vector(I), generation(G), G >= 11, takes(I, N, "sdst", _),
+    special(I, N, "$m0").
 % RDNA4 7.10: the pseudo-scalar operations.
 violation("scalar-result", I) :- lined_up(I, Op), flag(Op, "TRANS"), special(I, 0, ("$vcc_lo"; "$vcc_hi")),
     generation(12), not feature("gfx1250-insts").

@@ -9,7 +9,7 @@
 #defined register/3. #defined immediate/3. #defined repeats/3. #defined tied/3.
 #defined virtual/3. #defined physical/2. #defined special/3. #defined bank/3. #defined bits/3.
 #defined span/4. #defined odd/2. #defined outside/2. #defined overlaps_early_clobber/2.
-#defined absent/2. #defined lacks_feature/1.
+#defined opcode_writes/2. #defined absent/2. #defined lacks_feature/1.
 #defined literal/2. #defined wide/2. #defined setting/3. #defined overflows/2.
 #defined vgpr_bank/3. #defined overlaps_x_result/2. #defined dual_port/4.
 

@@ -6,7 +6,7 @@ import pytest
 
 from tests.core.harness import END, RETURN, by_runs, pair_of, with_effects
 from tests.prove.pairs import check, function
-from verifier import Options, target_for
+from verifier import Options, check_pair, target_for
 from verifier.contracts.prepare import prepare
 from verifier.terms import logic
 
@@ -142,6 +142,19 @@ def test_another_descriptor_is_trusted_only_on_the_paths_where_before_uses_it():
 
     assert answer("S_NOP 2") == "proved"
     assert answer("$flat_scr_lo = COPY %s").endswith("reaches this wave's stack")
+
+
+def test_a_descriptor_that_before_uses_past_a_loop_is_not_trusted_within_it():
+    code = f"""%i:s = COPY %s; bb.1:; %i:s = S_ADD_I32 %i, 4!s; S_NOP 1; {SCRATCH.format(0)};
+        S_CMP_LG_U32 %i, 0!s; S_CBRANCH_SCC1 %bb.1,?s;
+        bb.2:; $flat_scr_lo = COPY %i; {SCRATCH.format(4)}; {END}"""
+
+    def answer(change):
+        target = target_for(None, "gfx900", "+enable-flat-scratch", 22)
+        return check_pair(function(code), function(code.replace("S_NOP 1", change)), target).verdict
+
+    assert answer("%u:s = COPY %i") == "proved"
+    assert answer("$flat_scr_lo = COPY %i") != "proved"
 
 
 @pytest.mark.parametrize("leaves_early", [False, True])

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 
-from verifier.legality import engine, lint, operands
+from verifier.legality import constants, engine, lint, operands
 from verifier.legality.shape import shape_of
 from verifier.mir.model import Block, Function, Imm, Instruction, Reg
 from verifier.mir.reader import parse_text
@@ -41,6 +41,9 @@ DIAMOND = (
 CASES = [
     ("immediate-range", "gfx900", f"$vgpr0 = GLOBAL_LOAD_DWORD $vgpr2_vgpr3, 0, {{4|3}}, {E}"),
     ("immediate-range", "gfx1030", "$sgpr4 = S_LOAD_DWORD_IMM $sgpr6_sgpr7, 0, {2|5}"),
+    ("scc-not-listed", "gfx900", "$sgpr4 = S_NOT_B32 $sgpr5{|, implicit-def dead $scc}"),
+    ("scalar-result", "gfx1100", f"{{$m0|$sgpr4}} = V_CMP_EQ_U32_e64 0, $vgpr1, {E}"),
+    ("literal-not-allowed", "gfx900", f"$vgpr0 = V_MAD_U16_e64 {{65535|-1}}, 0, 0, 0, {E}"),
     ("exec-not-read", "gfx900", f"$vgpr0 = V_NOT_B32_e32 $vgpr1{{|, {E}}}"),
     ("scalar-result", "gfx1200", f"{{$vcc_lo|$sgpr4}} = V_S_EXP_F32_e64 0, $sgpr5, 0, 0, {F}"),
     ("scalar-result", "gfx1100", f"{{$exec_lo|$sgpr4}} = V_CMP_EQ_U32_e64 0, $vgpr1, {E}"),
@@ -365,6 +368,7 @@ def test_only_a_rewrite_is_blamed_for_an_opcode_that_the_target_lacks():
         (f"$vgpr0_vgpr1 = V_MOV_B64_e32 0, {E}", "gfx90a", "gfx942", "opcode"),
         (f"$vgpr0 = V_MADAK_F32 $vgpr0, $vgpr1, 99, {F}", "gfx1030", "gfx1010", "opcode"),
         (IMAGE.format(3, 0, 0), "gfx1100", "gfx1030", "opcode"),
+        ("S_CMPK_EQ_U32 $sgpr4, 99, implicit-def $scc", "gfx1200", "gfx1100", "opcode"),
         ("$sgpr102 = S_MOV_B32 0", "gfx900", "gfx1030", "register"),
         ("$sgpr4 = S_MOV_B32 $sgpr_null", "gfx900", "gfx1030", "register"),
         ("$sgpr4 = S_MOV_B32 $src_execz", "gfx1100", "gfx1030", "register"),
@@ -378,6 +382,25 @@ def test_processors_of_one_family_differ_in_what_they_have(code, lacking, having
         return names(lint.introduced(parsed("S_NOP 0"), parsed(code), target))
 
     assert (broken(lacking), broken(having)) == ({f"{rule}-unavailable"}, set())
+
+
+@pytest.mark.parametrize(
+    ("value", "type_", "releases"),
+    [
+        (0x3C00, "INT16", ()),
+        (0x3C00, "FP16", (17, 18, 22)),
+        (0x3F800000, "FP16", ()),
+        (0x3C003C00, "V2FP16", (17,)),
+        (0x3C000000, "V2FP16", (17,)),
+        (0x3F800000, "V2INT16", (18, 22)),
+        (0xFFF0, "V2INT16", (17,)),
+        (0x3C00, "V2BF16", ()),
+    ],
+)
+def test_what_is_inline_in_16_bits_depends_on_the_release(value, type_, releases):
+    """The releases are those whose verifier accepts it in VOP3 on gfx9."""
+    found = [x for x in (17, 18, 22) if constants.is_inline(value, f"REG_IMM_{type_}", x)]
+    assert tuple(found) == releases
 
 
 def test_what_the_tables_lack_is_never_illegal():

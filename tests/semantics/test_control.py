@@ -180,9 +180,10 @@ def test_an_indirect_write_in_the_index_mode():
         {TUPLE} = V_INDIRECT_REG_WRITE_GPR_IDX_B32_V4 {TUPLE}, $vgpr0, $sgpr4, 11, implicit $exec
         {end}
     """
+    whole = f"implicit-def {TUPLE}, implicit {TUPLE}"
     after = f"""
         S_SET_GPR_IDX_ON $sgpr4, 8, implicit-def $m0, implicit-def $mode, implicit undef $m0
-        V_MOV_B32_indirect_write undef $vgpr5, $vgpr0, implicit-def {TUPLE}, implicit {TUPLE}
+        V_MOV_B32_indirect_write undef $vgpr5, $vgpr0, implicit $exec, {whole}
         S_SET_GPR_IDX_OFF implicit-def $mode, implicit $mode
         {end}
     """

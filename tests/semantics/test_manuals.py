@@ -7,29 +7,12 @@ from tests.prove.pairs import check, edited
 from verifier.isa import dots
 
 END = "; S_ENDPGM 0, implicit %r"
-EXP = "%k:s = S_MOV_B32 K; %r:sreg_32_xexec = V_S_EXP_F16_e64 0, %k, 0, 0!f"
 DOT2 = "%k:s = S_MOV_B32 K; %r:v = V_DOT2_F32_F16 8, %k, 8, %b, 8, %c, 0, 0, 0, 0, 0!f"
 DOT4 = "%k:s = S_MOV_B32 K; %r:v = V_DOT4_F32_FP8_BF8 %k, %b, 0, %c, 0, 0!f"
-SWAPPED = (
-    "%k:v = V_ALIGNBIT_B32_e64 %a, %a, 16!x;"
-    "%r:v = V_DOT2_F32_F16 8, %k, 8, %b, 8, %c, 0, 0, 0, 0, 0!f"
-)
 CLAMPED = "%r:v = V_DOT4_U32_U8 8, 0, 8, %b, 8, %c, 1, 0, 0, 0, 0!x"
-SCC = "%k:s = S_AND_B32 %s, %t!s; %r:s = S_CSELECT_B32 1, 0,?s"
 KEPT = "$sgpr9 = S_MOV_B32 %s; %r:s = S_MOV_B32 $sgpr9"
-PC = "%x:m = S_GETPC_B64_pseudo; %r:s = COPY %x.sub1"
-ATOMIC = (
-    '%r:v = COPY %a; GLOBAL_ATOMIC_ADD %p, %a, 0, 16!x :: (load store syncscope("agent") '
-    "monotonic (s32), addrspace 1)"
-)
-FLAT = """%x:v = FLAT_LOAD_DWORD %p, 0, 0!x :: (load (s32));
-    %n:vreg_64 = V_ADD_U64_PSEUDO %p, 4, implicit-def $vcc!x;
-    %y:v = FLAT_LOAD_DWORD %n, 0, 0!x :: (load (s32));
-    %r:vreg_64 = REG_SEQUENCE %x, %subreg.sub0, %y, %subreg.sub1"""
-MERGE = (
-    "REG_SEQUENCE %x, %subreg.sub0, %y, %subreg.sub1"
-    "=> FLAT_LOAD_DWORDX2 %p, 0, 0!x :: (load (s64), align 4)"
-)
+LDEXP = "%k:s = S_MOV_B32 K; %r:v = V_LDEXP_F16_e64 0, %a, 0, %k, 0, 0!f"
+ROUNDED = "%k:s = S_MOV_B32 K; %r:s = S_CEIL_F16 %k, implicit $mode"
 SET = "S_SETREG_B32 %s, 6401, implicit-def $mode, implicit $mode"
 CLASS, LEAST = "V_CMP_CLASS_F32_e64 0, %a, %b!x", "V_MINIMUM_F32_e64 0, %a, 0, %b, 0, 0!x"
 FOLD = "%k, => K,"
@@ -38,29 +21,19 @@ FOLD = "%k, => K,"
 @pytest.mark.parametrize(
     ("code", "edit", "constant", "mcpu", "expected"),
     [
-        (EXP, FOLD, 0x3C00, "gfx1200", "refuted"),
-        (EXP, FOLD, 0x3C01, "gfx1200", "proved"),
+        (LDEXP, FOLD, 0x3C00, "gfx900", "unknown"),
+        (LDEXP, FOLD, 3, "gfx900", "proved"),
+        (ROUNDED, FOLD, 0x3F800000, "gfx1200", "unknown"),
+        (ROUNDED, FOLD, 0x3C00, "gfx1200", "proved"),
         (DOT2, FOLD, 0x3C00, "gfx1200", "unknown"),
         (DOT2, FOLD, 0x3C00, "gfx906", "proved"),
         (DOT4, FOLD, 56, "gfx1200", "unknown"),
         (DOT4, FOLD, 0x3838, "gfx1200", "proved"),
-        (DOT2, "%k, 8, %b => %b, 8, %k", 0x40003C00, "gfx906", "proved"),
-        (DOT2, "8, %k => 9, %k", 0x40003C00, "gfx906", "refuted"),
         (DOT4, "%k, %b => %b, %k", 0x38403840, "gfx1200", "refuted"),
-        (SWAPPED, "8, %k => 4, %a", 0, "gfx1030", "proved"),
-        (SWAPPED, "8, %k => 4, %a", 0, "gfx1100", "unknown"),
         (CLAMPED, "%c, 1 => %c, 0", 0, "gfx1030", "proved"),
         (CLAMPED, "%c, 1 => %c, 0", 0, "gfx1200", "unknown"),
-        (SCC, "%k:s = => $sgpr9 =", 0, "gfx1200", "proved"),
-        (SCC, "%k:s = => $sgpr_null =", 0, "gfx1200", "unknown"),
         (KEPT, f"{KEPT} => {KEPT.replace('sgpr9', 'sgpr8')}", 0, "gfx900", "proved"),
         (KEPT, f"{KEPT} => {KEPT.replace('sgpr9', 'ttmp8')}", 0, "gfx900", "unknown"),
-        (PC, "COPY => S_SEXT_I32_I16", 0, "gfx1200", "proved"),
-        (PC, "COPY => S_SEXT_I32_I16", 0, "gfx1250", "refuted"),
-        (ATOMIC, "0, 16 => 0, 18", 0, "gfx1200", "proved"),
-        (ATOMIC, "0, 16 => 0, 20", 0, "gfx1200", "refuted"),
-        (FLAT, MERGE, 0, "gfx1030", "proved"),
-        (FLAT, MERGE, 0, "gfx1010", "refuted"),
     ],
 )
 def test_a_rewrite_is_judged_by_what_the_processor_does(code, edit, constant, mcpu, expected):

@@ -320,20 +320,22 @@ class AccessChecker:
 def check_descriptors(session: Session, after: Trace) -> None:
     """Scratch accesses were taken to reach this wave's stack, which needs the right descriptor.
 
-    One that BEFORE uses is right where it does so, and everywhere if no other is known.
+    One that BEFORE uses is right where it does so, and everywhere if no other is known. One that it
+    uses past a loop says nothing of that loop's earlier iterations.
     """
-    for words, (when, step) in after.descriptors.items():
+    for (words, ended), (when, step) in after.descriptors.items():
         expected = after.program.stack.descriptors.get(len(words))
-        known = {x: at for x, (at, _) in session.before.descriptors.items() if len(x) == len(words)}
-        if expected is None and len(known) == 1:
-            expected = next(iter(known))
-        if words == expected or (expected is None and not known):
+        used = [x for x in session.before.descriptors.items() if len(x[0].words) == len(words)]
+        known = [(x.words, at) for x, (at, _) in used if x.ended <= ended]
+        if expected is None and len(used) == len(known) == 1:
+            expected = known[0][0]
+        if words == expected or (expected is None and not used):
             continue
-        if words in known and implies(when, known[words]):
+        if implies(when, some(at for other, at in known if other == words)):
             continue
         right = [
             where
-            for other, where in (known | ({expected: TRUE} if expected else {})).items()
+            for other, where in ([*known, (expected, TRUE)] if expected else known)
             if all(map(partial(_equal_in, session, both(when, where)), other, words))
         ]
         if not within(when, right, session.kernel):

@@ -13,7 +13,7 @@ from verifier.core.memory import Bytes
 from verifier.core.state import State
 from verifier.core.steps import Align, StepOutputs, Stepper
 from verifier.core.summary import code_of, summary_of
-from verifier.core.trace import MemoryAccess, Stall, TraceEvent, Trap
+from verifier.core.trace import Descriptor, MemoryAccess, Stall, TraceEvent, Trap
 from verifier.core.waterfall import own_values
 from verifier.errors import Undecided
 from verifier.flow.regions import regions
@@ -32,7 +32,7 @@ class Trace:
     stalls: Sequence[Stall]
     loops: Sequence[Iteration]  # outer ones first
     renewed: Mapping[Term, int]  # the loops that had begun when each undefined value was made
-    descriptors: Mapping[tuple[Term, ...], tuple[Term, Step]]
+    descriptors: Mapping[Descriptor, tuple[Term, Step]]
     assumptions: tuple[str, ...]
     unfinished: Term  # when unrolling: the waves that need more iterations
     lender: object  # the kernel that showed some of its values equal to BEFORE's, if any did

@@ -10,7 +10,7 @@ from verifier.core.invariant import Rewrite
 from verifier.core.memory import REACHED, Bytes
 from verifier.core.state import COUNTERS, State, lanes_on
 from verifier.core.template import TEMPLATES, Template, key_of
-from verifier.core.trace import MemoryAccess, Stall, TraceEvent, Trap
+from verifier.core.trace import Descriptor, MemoryAccess, Stall, TraceEvent, Trap
 from verifier.program.effect import Access, Event, Mode, Observed, Space
 from verifier.program.location import EXEC, GLOBAL, SCRATCH, Location
 from verifier.program.program import Step
@@ -83,7 +83,7 @@ class Stepper:
         self.computed: list[StepOutputs] | None = None  # kept only on request
         self.undefined: dict[str, int] = {}  # how many were made, by label
         self.fetched: dict[Bytes | Term, dict[Term, None]] = {}  # from each place and each lane
-        self.descriptors: dict[tuple[Term, ...], tuple[Term, Step]] = {}
+        self.descriptors: dict[Descriptor, tuple[Term, Step]] = {}
         self.assumptions: dict[str, None] = {}
 
     def block(self, steps: Iterable[Step], path: Term, edges: dict[int, Term]) -> None:
@@ -245,8 +245,9 @@ class Stepper:
             words = tuple(
                 [under(substitute(x, known, PLACEHOLDER), when) for x in access.descriptor]
             )
-            earlier = self.descriptors.get(words, (FALSE, step))
-            self.descriptors[words] = (either(earlier[0], when), earlier[1])
+            used = Descriptor.after(self.stalls, words)
+            earlier = self.descriptors.get(used, (FALSE, step))
+            self.descriptors[used] = (either(earlier[0], when), earlier[1])
         address = substitute(access.base, known, PLACEHOLDER)
         if self.strict:
             if self.restate is not None:

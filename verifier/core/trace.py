@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from verifier.core.memory import Bytes
@@ -10,6 +10,7 @@ from verifier.program.effect import Access, Event, Observed
 from verifier.program.location import Location
 from verifier.program.program import Step
 from verifier.terms import TRUE, Term
+from verifier.terms.node import FIRST_LOOP
 
 
 class Unproved(Exception):
@@ -84,3 +85,16 @@ class Stall(NamedTuple):
 
     when: Term
     loop: int | None
+
+
+class Descriptor(NamedTuple):
+    """The words through which an access reaches scratch."""
+
+    words: tuple[Term, ...]
+    ended: frozenset[int]  # the loops whose variables in them mean the last iteration alone
+
+    @classmethod
+    def after(cls, stalls: Sequence[Stall], words: tuple[Term, ...]) -> Descriptor:
+        looped = [word.flags for word in words if word.flags & -FIRST_LOOP]
+        loops = (x.loop for x in stalls if x.loop is not None) if looped else ()
+        return cls(words, frozenset(n for n in loops if any(x & FIRST_LOOP << n for x in looped)))

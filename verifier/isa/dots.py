@@ -60,7 +60,7 @@ def _interval(types: tuple[str, str, str], a: Array, b: Array, c: Array) -> tupl
     """The sum, and how far from it the result may lie. That is not finite if a term may not be."""
     result, left, right = map(FORMATS.__getitem__, types)
     total = _decode(c, result)
-    size, flushed = np.abs(total), _ROUNDINGS * result.least
+    size, flushed = np.abs(total), np.full_like(total, _ROUNDINGS * result.least)
     for low in range(0, 32, left.bits):
         x, y = _decode(a >> low, left), _decode(b >> low, right)
         denormal = (np.abs(x) < left.least) | (np.abs(y) < right.least)

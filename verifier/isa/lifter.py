@@ -292,9 +292,14 @@ class Lifter:
             return self.read(operand, 64, whole=True)
         value = t.const(operand.value, 64)
         inline = -16 <= as_signed(value) <= 64 or value.value in _INLINE_DOUBLES
-        if inline or self.target.has("64-bit-literals"):
+        if inline or self.takes_wide_literal():
             return value
         return (t.sext if signed else t.zext)(t.extract(value, 0, 32), 64)
+
+    def takes_wide_literal(self) -> bool:
+        """Only an encoding of one word has room for 64 bits more."""
+        long = self.opcode is not None and not self.opcode.flags.isdisjoint(("VOP3", "VOP3P"))
+        return self.target.has("64-bit-literals") and not long
 
     def _mask_span(self, reg: Reg) -> tuple[Location, ...]:
         """In wave32 an implicit `$vcc` or `$exec` means its low half."""

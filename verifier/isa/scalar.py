@@ -7,6 +7,7 @@ from collections.abc import Callable
 from functools import partial
 
 from verifier import terms as t
+from verifier.errors import Undecided
 from verifier.isa import hardware, integers, observe, scalar_floats
 from verifier.isa.lifter import Lifter, Meaning
 from verifier.mir.model import Imm, Reg
@@ -145,6 +146,8 @@ def _not(lifter: Lifter, bits: str) -> None:
 
 
 def _exec_logic(lifter: Lifter, name: str, kind: str, bits: str) -> None:
+    if lifter.register(0).name.startswith("$exec"):  # the manuals order its two writes differently
+        raise Undecided(f"{lifter.instruction.opcode} has EXEC as its destination")
     exec_ = Reg("$exec" if bits == "64" else "$exec_lo")
     old = lifter.read(exec_, int(bits), whole=True)
     new = _by_word(_LOGIC[name], _source(lifter, 1, bits), old)

@@ -7,9 +7,10 @@ from collections.abc import Callable
 from functools import partial
 
 from verifier import terms as t
-from verifier.isa import float_flags, observe
+from verifier.isa import constants, float_flags, observe
 from verifier.isa.floats import Floats
 from verifier.isa.lifter import Lifter, Meaning
+from verifier.mir.model import Imm
 from verifier.target.subtarget import Target
 from verifier.terms import Term
 
@@ -32,9 +33,18 @@ def _round(way: str, floats: Floats, x: Term) -> Term:
     return floats.round(way, x)
 
 
+def _source(lifter: Lifter, index: int, bits: int) -> Term:
+    operand, opcode = lifter.operand(index), lifter.opcode
+    if isinstance(operand, Imm) and opcode is not None and opcode.name.endswith("_F16"):
+        found = constants.as_half(operand.value, opcode.operands[index].type)
+        if found is not None:
+            return t.extract(found, 0, bits)
+    return lifter.read(index, bits, whole=True)
+
+
 def _compute(compute: _Compute, count: int, bits: int, lifter: Lifter) -> None:
     """A 16-bit result clears the high half of its SGPR."""
-    sources = [lifter.read(1 + index, bits, whole=True) for index in range(count)]
+    sources = [_source(lifter, 1 + index, bits) for index in range(count)]
     name = lifter.instruction.opcode.removeprefix("S_")
     value = float_flags.with_chosen_zero(lifter, name, compute(Floats(lifter), *sources))
     lifter.write(0, t.zext(value, 32))
@@ -44,7 +54,7 @@ def _compute(compute: _Compute, count: int, bits: int, lifter: Lifter) -> None:
 
 
 def _compare(condition: str, bits: int, lifter: Lifter) -> None:
-    a, b = (lifter.read(index, bits, whole=True) for index in (0, 1))
+    a, b = (_source(lifter, index, bits) for index in (0, 1))
     lifter.set_scc(Floats(lifter).compare(condition, a, b))
     observe.claim_other_flags(lifter)
 

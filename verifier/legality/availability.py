@@ -18,6 +18,7 @@ _NEEDS = {
     r"V_PK_\w+|V_PACK_B32_F16|V_SWAP_B32|V_MAD_[IU]32_[IU]16|V_M(IN|AX|ED)3_\w16": "gfx9-insts",
     r"V_(ADD|SUB|SUBREV|ADD3|LSHL_ADD|ADD_LSHL|XAD)_U32|V_(LSHL_OR|AND_OR|OR3)_B32": "gfx9-insts",
     r"S_PACK_\w+|S_LSHL\d_ADD_U32|S_MUL_HI_[IU]32": "gfx9-insts",
+    r"V_(LSHL|LSHR|ASHR)_[BI](32|64)": "",  # from gfx8 on there are only the reversed shifts
     r"V_FMAC_F32|V_XNOR_B32": "dl-insts",
     r"V_FMA_MIX(_F32|LO_F16|HI_F16)": "fma-mix-insts",
     r"V_MAD_MIX(_F32|LO_F16|HI_F16)": "mad-mix-insts",

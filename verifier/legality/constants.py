@@ -1,6 +1,7 @@
 """Which immediates the hardware has for free, and which need the instruction's literal field.
 
-Where releases or formats disagree on a value, it counts as inline, so no rule alarms on it.
+For a 16-bit operand that depends on LLVM's release (`SIInstrInfo::isInlineConstant`). What only the
+encoder takes for inline counts too, since assembly holds it.
 """
 
 from __future__ import annotations
@@ -29,20 +30,22 @@ def fits(value: int, bits: int) -> bool:
 
 
 @lru_cache(maxsize=4096)
-def is_inline(value: int, operand_type: str) -> bool:
+def is_inline(value: int, operand_type: str, llvm: int) -> bool:
     """`operand_type` is LLVM's, such as REG_IMM_FP32."""
     if "64" in operand_type:
         return _inline(value, 64, _F64)
-    if _inline(value, 32, _F32):
-        return True
     if "16" not in operand_type:
-        return False
-    splat = "V2" in operand_type and (value >> 16 ^ value) & 0xFFFF == 0
-    low_only = "V2" in operand_type and value & 0xFFFF == 0
-    patterns = _BF16 | _F16 if "BF16" in operand_type else _F16
-    if low_only and _inline(value >> 16, 16, patterns):  # reached with op_sel, up to LLVM 17
-        return True
-    return (fits(value, 16) or splat) and _inline(value, 16, patterns)
+        return _inline(value, 32, _F32)
+    integer = "INT16" in operand_type
+    floats = frozenset() if integer else _BF16 if "BF16" in operand_type else _F16
+    as_half = fits(value, 16) and _inline(value, 16, floats)
+    if "V2" not in operand_type:
+        return _inline(value, 32, _F32) if integer and llvm >= 19 else as_half
+    if llvm >= 18 and not operand_type.endswith("SPLAT"):
+        return _inline(value, 32, _F32 if integer else floats)
+    # Earlier releases reach a half that is repeated, or lies above zeros, with op_sel.
+    high, low = value >> 16 & 0xFFFF, value & 0xFFFF
+    return as_half or (low in (0, high) and _inline(high, 16, floats))
 
 
 def fits_literal(value: int, operand_type: str) -> bool:

@@ -58,6 +58,7 @@ STRICTER = frozenset(
         "dead-register",
         "dot-op-sel",
         "scalar-result",
+        "scc-not-listed",
         "register-unavailable",
         "register-expected",
         "tuple-alignment",

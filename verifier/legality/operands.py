@@ -234,6 +234,7 @@ def _opcode_facts(target: Target, name: str, every_flag: bool) -> str:
     flags = map(quote, sorted(opcode.flags))
     facts += [f"flag({op},{flag})." for flag in flags if every_flag or flag in program().text]
     facts += [f"opcode_reads({op},{quote(register)})." for register in opcode.implicit_uses]
+    facts += [f"opcode_writes({op},{quote(register)})." for register in opcode.implicit_defs]
     if "_PSEUDO" not in name and not name.startswith("V_SET_INACTIVE"):  # expanded before encoding
         facts += [f"encoding({op},{quote(flag)})." for flag in _encodings(opcode)]
     facts += _dual_ports(opcode)

@@ -37,7 +37,6 @@ _MODIFIERS = ("src0_modifiers", "src1_modifiers", "src2_modifiers")
 _ATOMIC = ("IsAtomicRet", "IsAtomicNoRet")
 _VALUES = ("source", "inline", "constant")
 _KINDS = {FrameIndex: "frame_index", BlockRef: "block", RegMask: "mask"}
-_MATRIX = ("V_WMMA_", "V_SWMMAC_")
 _SHORT_RANGES = (-(1 << 15), 0, 1 << 15, 1 << 16)
 
 
@@ -176,7 +175,7 @@ def shape_of(
         same = first.setdefault((name, sub) if sub else name, n)
         operands.append((storage, same, is_def, implicit, undef, tied))
     shape = InstructionShape(instruction.opcode, tuple(operands), explicit_count(instruction), ())
-    if early or shape.opcode.startswith(_MATRIX):
+    if early or _written_early(target, shape.opcode):
         return _with_overlaps(shape, instruction, target)
     return shape._replace(dual=_dual(instruction)) if shape.opcode.startswith("V_DUAL_") else shape
 
@@ -190,7 +189,7 @@ def _non_register(
     if type(operand) is Imm:
         value = operand.value
         if is_value:
-            if slot.takes != "constant" and constants.is_inline(value, slot.type):
+            if slot.takes != "constant" and constants.is_inline(value, slot.type, target.llvm):
                 return Constant("immediate", True, True, n)
             word = value & 0xFFFFFFFF or value
             fits = constants.fits_literal(value, slot.type)
@@ -221,17 +220,24 @@ def _physical(instruction: Instruction) -> Iterator[tuple[int, Reg, tuple[str, .
             yield n, operand, registers.units(operand.name)
 
 
+@cache
+def _written_early(target: Target, name: str) -> frozenset[int]:
+    """The results that the opcode writes early, whether or not the text says so."""
+    if name.startswith(("V_MAD_U64_U32", "V_MAD_I64_I32")):
+        return frozenset([0] if target.has("mad-intra-fwd-bug") else [])
+    opcode = target.opcode(name)
+    return frozenset(n for n, x in enumerate(opcode.operands if opcode else ()) if x.early_clobber)
+
+
 def _with_overlaps(
     shape: InstructionShape, instruction: Instruction, target: Target
 ) -> InstructionShape:
-    """A WMMA writes early whether or not its text says so, but may accumulate in place."""
+    """Unless the text forbids it, an instruction may accumulate in place."""
     opcode = target.opcode(shape.opcode)
-    wanted = opcode.operands if opcode else ()
+    wanted = _written_early(target, shape.opcode)
     named = list(_physical(instruction))
     early = [
-        (reg, units)
-        for n, reg, units in named
-        if reg.early_clobber or (reg.is_def and n < len(wanted) and wanted[n].early_clobber)
+        (reg, units) for n, reg, units in named if reg.early_clobber or (reg.is_def and n in wanted)
     ]
     written = {unit for _, units in early for unit in units}
     in_place = {reg.name for reg, _ in early if not reg.early_clobber}

@@ -100,8 +100,8 @@ def _each_half(name: str, f: Floats, *sources: Term) -> Term:
     return t.concat(*(f.uninterpreted(f"V_{name}", 16, x) for x in sources))
 
 
-def _dot(signature: str, *types: str) -> Rule:
-    return float_rule(signature, partial(Floats.dot, types=types), exact=False)
+def _dot(signature: str, result: str, a: str, b: str) -> Rule:
+    return float_rule(signature, partial(Floats.dot, types=(result, a, b)), exact=False)
 
 
 def _mixed(compute: Compute, f: Floats, *sources: Term) -> Term:

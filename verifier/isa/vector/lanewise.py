@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from verifier import terms as t
 from verifier.errors import Undecided
 from verifier.isa import float_flags, observe
@@ -19,6 +21,16 @@ from verifier.terms import TRUE, Term
 
 _IDENTITIES = dict.fromkeys(("ADD_U32", "ADD_CO_U32", "OR_B32", "XOR_B32", "MAX_U32"), 0)
 _IDENTITIES |= {"AND_B32": -1, "MIN_U32": -1, "MIN_I32": 0x7FFFFFFF, "MAX_I32": 0x80000000}
+
+# By the feature of a processor: section 7.2.3.1 of the manuals of RDNA4 and of CDNA5.
+_IGNORING = {
+    "clamp": {
+        "gfx11-insts": r"DOT\dC?_B?F|DOT4_(I32_IU8|U32_U8)",
+        "gfx1250-insts": r"(PK_)?(MUL|MAD)_[IU]|CVT_PK|CVT\w*_F32_[BF][FP]8",
+    },
+    "omod": {"gfx11-insts": r"DOT", "gfx1250-insts": r"CVT_(OFF_)?F\d\d_([IU]|[BF][FP]8)"},
+}
+_PRODUCTS = re.compile(r"DOT2|DOT4_U32|(PK_)?(MUL|MAD)_[IU]")  # their first two sources commute
 
 
 def lift(lifter: Lifter, opcode: Opcode, layout: OperandLayout, rule: Rule) -> None:
@@ -43,8 +55,7 @@ def lift(lifter: Lifter, opcode: Opcode, layout: OperandLayout, rule: Rule) -> N
             results.write_mask(lifter, opcode, t.both(written, value))
         else:
             high = bool(high_bit & lifter.immediate("src0_modifiers", 0))
-            if not _may_ignore_modifiers(lifter, layout.name):
-                value = _output_modifiers(lifter, type_, value)
+            value = _output_modifiers(lifter, layout.name, type_, value)
             results.write_value(lifter, opcode, layout, value, high, TRUE if idle else written)
     if "$vcc" in opcode.implicit_defs and "m" not in rule.results:
         lifter.clobbers += [(location, False) for location in _vcc_locations(lifter)]
@@ -96,35 +107,29 @@ def _is_float(type_: str) -> bool:
     return "f" in type_
 
 
-def _may_ignore_modifiers(lifter: Lifter, name: str) -> bool:
-    """By RDNA4 7.2.3.1 a float dot product ignores clamp and omod. LLVM takes it to apply them."""
-    return name.startswith("DOT") and lifter.target.generation >= 11
-
-
-def _may_ignore_clamp(lifter: Lifter, name: str) -> bool:
-    """The same section says so of two integer dot products."""
-    return name in ("DOT4_I32_IU8", "DOT4_U32_U8") and lifter.target.generation >= 11
+def _may_ignore(lifter: Lifter, name: str, modifier: str) -> bool:
+    """Does a manual say that it ignores `clamp` or `omod`? LLVM takes it to apply them."""
+    return any(
+        lifter.target.has(feature) and re.match(operations, name)
+        for feature, operations in _IGNORING[modifier].items()
+    )
 
 
 def _compute(
     lifter: Lifter, layout: OperandLayout, rule: Rule, sources: list[Term], strange: list[str]
 ) -> list[Term]:
     compute, first = rule.compute, rule.results[0]
-    # On a compare the clamp bit only asks for an exception.
-    if not _is_float(first) and first != "m" and lifter.immediate("clamp", 0):
-        compute = None if _may_ignore_clamp(lifter, layout.name) else rule.clamped
-        if compute is None:
+    # On a compare the clamp bit only asks for an exception. With FP8 it picks another format.
+    if first != "m" and lifter.immediate("clamp", 0):
+        compute = compute if _is_float(first) else rule.clamped
+        if "FP8" in layout.name or _may_ignore(lifter, layout.name, "clamp") or compute is None:
             strange.append("clamp")
-    elif "FP8" in layout.name and lifter.immediate("clamp", 0):
-        strange.append("clamp")  # here it picks another format
-    elif _may_ignore_modifiers(lifter, layout.name) and lifter.immediate("clamp", 0):
-        strange.append("clamp")
-    scales = first[0] == "f" and not _may_ignore_modifiers(lifter, layout.name)
-    if not scales and (omod := lifter.immediate("omod", 0)):
+    omod = lifter.immediate("omod", 0)
+    if omod and (first[0] != "f" or _may_ignore(lifter, layout.name, "omod")):
         strange.append(f"omod {omod}")
     if compute is None or strange:
         name = f"V_{layout.name}{' with ' * bool(strange)}{', '.join(strange)}"
-        commutes = strange == ["clamp"] and layout.name.startswith(("DOT2", "DOT4_U32"))
+        commutes = strange == ["clamp"] and bool(_PRODUCTS.match(layout.name))
         return [
             Floats(lifter).uninterpreted(name, width_of(type_), *sources, commutes=commutes)
             for type_ in rule.results
@@ -133,10 +138,11 @@ def _compute(
     return [made] if isinstance(made, Term) else list(made)
 
 
-def _output_modifiers(lifter: Lifter, type_: str, value: Term) -> Term:
-    if type_[0] == "f" and (omod := lifter.immediate("omod", 0) & 3):
+def _output_modifiers(lifter: Lifter, name: str, type_: str, value: Term) -> Term:
+    omod, clamp = lifter.immediate("omod", 0) & 3, lifter.immediate("clamp", 0)
+    if omod and type_[0] == "f" and not _may_ignore(lifter, name, "omod"):
         value = Floats(lifter).omod(value, omod)
-    if _is_float(type_) and lifter.immediate("clamp", 0):
+    if clamp and _is_float(type_) and not _may_ignore(lifter, name, "clamp"):
         elements = t.halves(value) if type_[0] == "2" else (value,)
         value = t.concat(*map(Floats(lifter).clamp, elements))
     return value

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from verifier import terms as t
 from verifier.errors import Undecided
-from verifier.isa import floats, integers
+from verifier.isa import constants, floats, integers
 from verifier.isa.lifter import Lifter
-from verifier.isa.vector import constants
 from verifier.isa.vector.dpp import Shuffle
 from verifier.isa.vector.layout import Source
 from verifier.isa.vector.rules import width_of
@@ -82,6 +81,8 @@ class Sources:
             return constants.packed(value, wanted, self.name, self.opcode, target)
         if type_ != "f32" and (found := constants.misread(value, self.name)) is not None:
             return found
+        if type_ == "b16" and (found := constants.as_integer(value, wanted)) is not None:
+            return found
         if wanted.endswith("_BF16") and (found := constants.bfloat(value, target)) is not None:
             return found
         # Above a packed word, an inline integer may be extended or repeated. No source says which.
@@ -106,7 +107,7 @@ class Sources:
             return t.const(value << 32, 64)
         constant = t.const(value, 64)
         inline = value >> 32 and self.lifter.literal64(index, signed=False) is constant
-        if value & 0xFFFFFFFF and not inline and not target.has("64-bit-literals"):
+        if value & 0xFFFFFFFF and not inline and not self.lifter.takes_wide_literal():
             raise Undecided(f"{self.opcode.name} has an f64 literal with low bits set")
         return constant
 

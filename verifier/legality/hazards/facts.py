@@ -92,12 +92,12 @@ def _wait(context: HazardContext, names: list[str]) -> Value:
 
 
 def _literal(context: HazardContext, names: list[str]) -> Value:
-    slots = context.opcode.operands
+    slots, llvm = context.opcode.operands, context.target.llvm
     if any(slot.type.startswith("KIMM") for slot in slots):
         return ALL
     return lambda x: truth(
         any(
-            type(operand) is Imm and not constants.is_inline(operand.value, slot.type)
+            type(operand) is Imm and not constants.is_inline(operand.value, slot.type, llvm)
             for operand, slot in zip(x.instruction.operands, slots, strict=False)
             if slot.register_class
         )

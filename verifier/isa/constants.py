@@ -1,4 +1,4 @@
-"""What the hardware makes of a constant in a packed 16-bit or a bfloat operand.
+"""What the hardware makes of a constant in a 16-bit operand, packed or not.
 
 The encoder turns some values into inline constants, by a test that depends on LLVM's version. What
 an inline constant then means depends on the opcode and the processor (RDNA4 7.7.2).
@@ -67,6 +67,21 @@ def misread(value: int, name: str) -> Term | None:
         if name.startswith("DOT4_F32") and inline and value
         else None
     )
+
+
+def as_integer(value: int, operand_type: str) -> Term | None:
+    """LLVM types the exponent of V_LDEXP_F16 as a half, so its encoder makes 0x3C00 a 1.0."""
+    inline = operand_type.endswith("_FP16") and value & 0xFFFF in _F16
+    return _unknown(value & 0xFFFF, "as a 16-bit integer") if inline else None
+
+
+def as_half(value: int, operand_type: str) -> Term | None:
+    """LLVM types some halves of the scalar ALU as integers, so its encoder takes them for singles.
+
+    By RDNA4 4.1 the hardware then supplies the half of that value.
+    """
+    inline = "INT" in operand_type and value & 0xFFFFFFFF in _F32
+    return _unknown(value & 0xFFFFFFFF, "as a half") if inline else None
 
 
 def _unknown(word: int, how: str = "as a bfloat") -> Term:
