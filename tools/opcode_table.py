@@ -13,6 +13,7 @@ from bench.evidence.pcode import compare, errata, names
 from verifier.target.select import target_for
 
 PAGE = Path(__file__).parents[1] / "docs" / "opcodes.md"
+_NOTES = Path(__file__).with_name("opcode_notes.md")
 PROCESSORS = ("gfx803", "gfx950", "gfx1030", "gfx1151", "gfx1200")
 
 _FORMS = re.compile(
@@ -45,25 +46,6 @@ many ran in functions whose results agreed with lli.
 
 | Family | Model | Operations | Pseudocode | lli | For example |
 |---|---|--:|--:|--:|---|"""
-
-_DISPUTED = """
-## Disputed behaviour
-
-Where the sources disagree or are silent, the value is uninterpreted, so it decides no verdict:
-
-- SCC after `S_MAX` of equal inputs.
-- The high half of the destination of gfx9's `V_MAC_F16`, `V_MADAK_F16` and `V_MADMK_F16`.
-- `V_MED3` of floats when both +0 and -0 are among the sources.
-- `V_LSHL_ADD_U64` by more than 4.
-- `row_bcast` in the rows that have no source, and DPP controls that the processor lacks.
-- `omod` from gfx11 on, in a float mode where LLVM holds that it is ignored.
-
-## Where the pseudocode is not followed
-
-On these inputs the comparison excuses a difference, and on no others.
-
-| Opcodes | The pseudocode |
-|---|---|"""
 
 
 def operation(opcode: str) -> str:
@@ -108,7 +90,7 @@ def page() -> str:
     lines += ["", "A `V_DUAL` instruction is modelled as its two halves.", ""]
     lines += ["## Exact ALU operations that neither source checks", ""]
     lines.append(textwrap.fill(_listed(sorted(exact - described - ran)) + ".", 100))
-    lines.append(_DISPUTED)
+    lines += ["", _NOTES.read_text(encoding="utf-8").rstrip()]
     lines += [f"| {erratum.title} | {erratum.why} |" for erratum in errata.ERRATA]
     return "\n".join(lines) + "\n"
 

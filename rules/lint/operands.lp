@@ -45,7 +45,7 @@ violation("scc-not-listed", I) :- is(I, _), lined_up(I, Op), opcode_writes(Op, "
 % Before allocation llc uses plain vector opcodes as stand-ins, which a later pass may replace.
 stand_in(I) :- instruction(I, Op), flag(Op, "VALU"), not flag(Op, "SDWA"), not flag(Op, "DPP"),
     not stage(allocated).
-reason("opcode-unavailable", "the opcode has no encoding on this target").
+reason("opcode-unavailable", "this target lacks the opcode, or gets it wrong").
 violation("opcode-unavailable", I) :- instruction(I, Op), no_encoding(Op), not stand_in(I).
 violation("opcode-unavailable", I) :- instruction(I, Op), lacks_feature(Op).
 
@@ -53,5 +53,6 @@ reason("register-unavailable", "this processor has no such register, or no instr
 violation("register-unavailable", I) :- absent(I, N), not implicit(I, N).
 violation("register-unavailable", I) :- operand(I, N, def), special(I, N, Name), read_only(Name).
 read_only("$src_vccz"; "$src_execz"; "$src_scc"; "$src_pops_exiting_wave_id"; "$lds_direct").
+read_only("$src_flat_scratch_base"; "$src_flat_scratch_base_lo"; "$src_flat_scratch_base_hi").
 read_only("$src_shared_base"; "$src_shared_limit"; "$src_private_base"; "$src_private_limit").
 read_only("$src_shared_base_lo"; "$src_shared_limit_lo"; "$src_private_base_lo"; "$src_private_limit_lo").

@@ -151,7 +151,8 @@ def test_a_descriptor_that_before_uses_past_a_loop_is_not_trusted_within_it():
 
     def answer(change):
         target = target_for(None, "gfx900", "+enable-flat-scratch", 22)
-        return check_pair(function(code), function(code.replace("S_NOP 1", change)), target).verdict
+        after = function(code.replace("S_NOP 1", change))
+        return check_pair(function(code), after, target, Options(timeout=2, pretest=False)).verdict
 
     assert answer("%u:s = COPY %i") == "proved"
     assert answer("$flat_scr_lo = COPY %i") != "proved"

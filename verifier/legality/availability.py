@@ -48,6 +48,12 @@ _NEEDS = {
     r"SCRATCH_\w+_ST": "gfx940-insts gfx10-3-insts",
     r"SCRATCH_\w+_SVS": "gfx940-insts gfx11-insts",
 }
+# Opcodes that a processor encodes and gets wrong, by LLVM's name for the erratum.
+_ERRATA = {
+    "S_INST_PREFETCH": "inst-fwd-prefetch-bug",
+    "V_CVT_F32_FP8_e32": "cvt-fp8-vop1-bug",
+    "V_CVT_F32_BF8_e32": "cvt-fp8-vop1-bug",
+}
 _REVIEWED = 22  # later releases give these opcodes to more processors, and rename features
 _IMAGE_GENERATION = re.compile(r"_gfx(1\d)")
 
@@ -72,6 +78,8 @@ def lacks_opcode(target: Target, name: str, family: str) -> bool:
     if name.startswith("IMAGE_"):
         named = _IMAGE_GENERATION.search(name)
         return int(named[1]) != target.generation if named else target.generation >= 10
+    if name in _ERRATA:
+        return target.has(_ERRATA[name])
     return target.llvm <= _REVIEWED and any(
         re.fullmatch(pattern, family) and not any(map(target.has, features.split()))
         for pattern, features in _NEEDS.items()
@@ -79,6 +87,10 @@ def lacks_opcode(target: Target, name: str, family: str) -> bool:
 
 
 def lacks_register(target: Target, name: str) -> bool:
+    if name.startswith("$src_flat_scratch_base"):
+        return not target.has("gfx1250-insts")
+    if name.startswith("$src_private_") and target.has("globally-addressable-scratch"):
+        return True
     numbered = registers.family(name)
     if numbered is None:
         return any(

@@ -5,7 +5,9 @@ from __future__ import annotations
 import re
 from functools import cache
 
-_PAIRS = frozenset({"$vcc", "$exec", "$flat_scr", "$xnack_mask", "$tba", "$tma"})
+_PAIRS = frozenset(
+    {"$vcc", "$exec", "$flat_scr", "$xnack_mask", "$tba", "$tma", "$src_flat_scratch_base"}
+)
 _NUMBERED = re.compile(r"(sgpr|vgpr|agpr|ttmp)(\d+)")
 _HALVES = {"_lo16": 0, "_hi16": 1}
 
