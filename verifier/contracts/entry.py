@@ -21,7 +21,7 @@ Initial = Callable[[Location], Term]
 
 
 @dataclass(frozen=True, slots=True)
-class _Entry:
+class EntryValues:
     """Equal settings compare equal, so a version that two pairs share is run once."""
 
     wave_size: int
@@ -48,7 +48,7 @@ class _Entry:
 
 def initial_values(
     before: Function, after: Function, target: Target, options: Options
-) -> tuple[Initial, Initial]:
+) -> tuple[EntryValues, EntryValues]:
     """A register that is an input of either version is the same input of both."""
     facts = premises.parse(options.assume, target)
     inputs = _inputs(before, target) | _inputs(after, target) | facts.uniform
@@ -65,7 +65,7 @@ def initial_values(
         }
     pinned = tuple((location, t.const(value)) for location, value in facts.values.items())
     old, new = (
-        _Entry(
+        EntryValues(
             target.wave_size,
             inputs if tracked else None,
             owed,

@@ -25,7 +25,7 @@ from verifier.target.subtarget import Target
 from verifier.terms import Term
 from verifier.terms.node import Table, memoized
 
-__all__ = ["FrameStage", "Frames", "frames_of", "stage_of"]
+__all__ = ["FrameStage", "Frames", "frames_of", "stack_of", "stage_of"]
 
 _STACKS = Table[Hashable, Stack]()
 
@@ -46,12 +46,12 @@ def frames_of(before: Function, after: Function, target: Target, options: Option
     layouts = unplaced_layouts(pair) if pair.stage is FrameStage.EARLY else placed_layouts(pair)
     pair.faults += room.untold_calls(pair)
     descriptors = expected_descriptors(pair)
-    old, new = (_stack(pair, layout, descriptors) for layout in layouts)
+    old, new = (stack_of(pair, layout, descriptors) for layout in layouts)
     assumptions, fault = tuple(dict.fromkeys(pair.assumptions)), next(iter(pair.faults), None)
     return Frames((old, new), pair.registers, assumptions, tuple(pair.unchecked), fault)
 
 
-def _stack(pair: FramePair, layout: Layout, descriptors: dict[int, tuple[Term, ...]]) -> Stack:
+def stack_of(pair: FramePair, layout: Layout, descriptors: dict[int, tuple[Term, ...]]) -> Stack:
     """The same object for the same frame, since a version's runs are kept by it."""
     floor = t.add(pair.incoming, pair.arguments)
     tables = (layout.objects, layout.slots, layout.own, layout.roots, descriptors, pair.placement)

@@ -8,9 +8,9 @@ from verifier.contracts.phases import phases
 from verifier.contracts.stack import lifetimes
 from verifier.lift.mir.program import program_of
 from verifier.lift.mir.survey import survey
-from verifier.mir.model import Function
+from verifier.mir.model import Function, level_of
 from verifier.program.pair import Pair
-from verifier.results import Options
+from verifier.results import Level, Options
 from verifier.target.subtarget import Target
 
 _RENAMED = "which IR pointers the accesses to merged stack objects name"
@@ -22,6 +22,10 @@ def prepare(before: Function, after: Function, target: Target, options: Options)
     What is learnt of the functions stays in the active term context, so they may not be edited
     while that is in use.
     """
+    if level_of(before, after) is not Level.MACHINE:
+        from verifier.contracts.ir import prepare as from_ir  # which machine passes need not load
+
+        return from_ir.prepare(before, after, target, options)
     before, unstated = preloading.align(before, after, target)
     before, after, guess = fences.align(before, after, target, options.pass_name)
     first, second, unchecked = phases(before, after, target, options)

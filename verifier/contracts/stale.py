@@ -58,6 +58,8 @@ def _loosened(
     program: Program, function: Function, target: Target, vector_halves: bool
 ) -> tuple[Program, tuple[str, ...]]:
     """With the assumptions that it stands for."""
+    if program.strict_poison:  # it has no physical registers to speak of yet
+        return program, ()
     parts = _without_dead_parts(program, function, target)
     halves = _without_spare_halves(parts, vector_halves)
     spare = _without_spare_register(halves, function, target)
@@ -70,6 +72,8 @@ def without_liveness_markers(pair: Pair, before: Function, after: Function) -> P
 
     A later pass may take such a marker at its word, so this pair can excuse a wave, never prove.
     """
+    if pair.before.strict_poison:
+        return None
     lost = _implicit_defs(before) - _implicit_defs(after)
 
     def rewrite(step: MirStep) -> list[MirStep]:

@@ -11,7 +11,7 @@ from functools import cached_property, partial
 
 from verifier.core.aliasing import within
 from verifier.core.events import Match
-from verifier.core.memory import Bytes, side_by_side
+from verifier.core.memory import Bytes, locate, side_by_side
 from verifier.core.run import Trace
 from verifier.core.session import Session
 from verifier.core.trace import MemoryAccess, Trap, UnprovedPremise
@@ -135,6 +135,8 @@ class AccessChecker:
         if access.valid is not TRUE:
             near = self._by_base.get(place.base, ())
             self.validity.of_access(access, [x for x in near if self._sure(x, access)])
+        if self._is_constant(original) and self._aligned(access):
+            return
         if private and not self._granted(access, lambda x: True):
             if access.store and not self.after.program.stack.holds(*original.place[1:]):
                 refuse("not shown that {} stays within a stack object")
@@ -174,6 +176,15 @@ class AccessChecker:
                 "not shown that the flags hold which the address of {} rests on",
                 (FALSE, violated, access.when),
             )
+
+    def _is_constant(self, access: MemoryAccess) -> bool:
+        """Is it a plain read of what may always be read? No claim about aliases matters there."""
+        space, base, offset, size = access.place
+        ranged = not all(x.timeless and not x.unrepeatable for x in access.access.claims)
+        if access.store or ranged or space is not Space.GLOBAL:
+            return False
+        starts = ((locate(space, x.address, 0, 1), x.size) for x in self.before.program.constants)
+        return any(x.base is base and 0 <= offset - x.offset <= end - size for x, end in starts)
 
     def _describes_itself(self, access: MemoryAccess) -> bool:
         own = self.after.program.stack.object_of(access.place.address())

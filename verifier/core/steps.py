@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from verifier.core import memory
@@ -21,6 +22,7 @@ from verifier.terms import (
     add,
     ballot,
     both,
+    concat,
     either,
     every,
     extract,
@@ -229,12 +231,27 @@ class Stepper:
         effect = step.effect
         known = dict(zip(template.placeholders, values, strict=True))
         for access in effect.loads:
-            known[access.value] = self._load(access, known, step)
+            known[access.value] = concat(*[self._load(x, known, step) for x in self._cut(access)])
         if effect.event is not None:
             self._event(effect.event, known, step)
         for access in effect.stores:
-            self._store(access, known, step)
+            for piece in self._cut(access):
+                self._store(piece, known, step)
         return [substitute(output, known, PLACEHOLDER) for output in template.outputs]
+
+    def _cut(self, access: Access) -> Sequence[Access]:
+        size, whole = self.state.program.pieces.get(access.space, 4), access.value.width // 8
+        if whole <= size or access.opaque:
+            return (access,)
+        return [
+            replace(
+                access,
+                offset=access.offset + start,
+                position=access.position + start,
+                value=extract(access.value, 8 * start, 8 * size),
+            )
+            for start in range(0, whole, size)
+        ]
 
     def _locate(self, access: Access, known: Known, step: Step) -> tuple[Bytes, Term, Term]:
         """The bytes, the lanes that access them, and the address as it was computed."""

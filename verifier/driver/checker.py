@@ -18,7 +18,7 @@ from verifier.legality import lint, sync
 from verifier.legality.shape import require_operands
 from verifier.mir.model import Function, Instruction, Reg, level_of
 from verifier.mir.snapshot import same_content, snapshot
-from verifier.results import Options, Result, Verdict, Violation
+from verifier.results import Level, Options, Result, Verdict, Violation
 from verifier.search.candidates import PreviousStage
 from verifier.target.subtarget import Target
 from verifier.terms.node import TermContext
@@ -96,14 +96,10 @@ class Checker:
 
     def _judge(self, versions: _Versions, goes_on: bool) -> Result:
         before, after, target, options = versions
-        if "ir" in (before.form, after.form):
-            return _result(versions, Decision(Verdict.UNKNOWN, "LLVM IR is not modelled"), (), {})
-        if before.generic or after.generic:
-            cause = "generic (GlobalISel) opcodes are not modelled"
-            return _result(versions, Decision(Verdict.UNKNOWN, cause), (), {})
         started = time.thread_time()
         for function in (after,) if goes_on else (before, after):
-            require_operands(function, target)
+            if function.form != "ir" and not function.generic:
+                require_operands(function, target)
         violations, review = _legality(*versions)
         if options.earlier_passes and review.undecided:
             return _result(versions, Decision(Verdict.UNKNOWN, review.undecided), (), {})
@@ -138,6 +134,8 @@ def _legality(
     before: Function, after: Function, target: Target, options: Options
 ) -> tuple[tuple[Violation, ...], sync.Review]:
     rules, passes = options.rules, options.passes
+    if level_of(before, after) is not Level.MACHINE:
+        return (), sync.Review(None, ())
     if not options.earlier_passes:
         violations = tuple(lint.introduced(before, after, target, rules, options.pass_name))
         return violations, sync.review(before, after, target, options.pass_name, rules)
@@ -198,7 +196,8 @@ def _diagnoses(before: Function, after: Function, target: Target) -> tuple[str, 
     from verifier.legality.diagnosis import explain
 
     with suppress(Undecided):
-        return tuple(dict.fromkeys(found.rule for found in explain(before, after, target)))
+        if level_of(before, after) is Level.MACHINE:
+            return tuple(dict.fromkeys(found.rule for found in explain(before, after, target)))
     return ()
 
 

@@ -50,6 +50,7 @@ class Code:
             slot(x.value) for x in effect.writes if x.value.op is ops.BALLOT or x.location == SCC
         ]
         self.claims = [slot(c.violated) for c in effect.claims if c.violated is not None]
+        self.traps = slot(effect.traps) if effect.traps is not t.FALSE else None
         self.jump = slot(effect.jump[0]) if effect.jump else None
         self.nodes = compiler.cut()
         self.stores = [self._transfer(access, access.value) for access in effect.stores]
@@ -85,7 +86,7 @@ def code_of(effect: Effect, wave_size: int) -> Code:
             tuple([read[:2] for read in effect.reads]),
             tuple([write.value for write in effect.writes]),
             (id(effect.loads), id(effect.stores), id(effect.event)),
-            (effect.jump and effect.jump[0], effect.claims),
+            (effect.jump and effect.jump[0], effect.claims, effect.traps),
         )
         shapes = _SHAPES()
         if shape not in shapes:

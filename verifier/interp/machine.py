@@ -207,6 +207,8 @@ class Machine:
             run_nodes(code.before_event, slots)
             ended = self._event(step, effect.event, code, slots)
         run_nodes(code.nodes, slots)
+        if code.traps is not None and self.strict:
+            self._require_defined(slots[code.traps])
         for transfer in code.stores:
             self._store(step, transfer, slots)
         self._write(effect, code, slots)
@@ -223,6 +225,10 @@ class Machine:
         if taken and taken != self.lanes.full:
             self._steer("a branch on a value that differs between lanes")
         return effect.jump[1] if taken >> lowest(active) & 1 else None
+
+    def _require_defined(self, traps: Value) -> None:
+        if self._steering(traps, self.exec, "the behaviour"):
+            raise _Discard("the behaviour is undefined")
 
     def _initial(self, location: Location) -> Value:
         value = self._initials.get(location)

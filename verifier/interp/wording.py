@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from verifier.mir.model import Function, Imm, Instruction
-from verifier.results import Counterexample, Place
+from verifier.mir.model import Function, Imm, Instruction, level_of
+from verifier.results import Counterexample, Level, Place
 from verifier.target import registers
 from verifier.target.kernel_inputs import KernelInputs, kernel_inputs
 from verifier.target.subtarget import Target
@@ -70,7 +70,7 @@ _QUIRKS = (
 def explained(
     example: Counterexample, before: Function, after: Function, target: Target
 ) -> Counterexample:
-    inputs = kernel_inputs(before.ir, target)
+    inputs = kernel_inputs(before.ir, target) if level_of(before, after) is Level.MACHINE else None
     names = dict(_names(inputs, example, before)) if inputs else {}
     near = (_near(before, example.parted[0]), _near(after, example.parted[1]))
     ours, theirs = (dict.fromkeys(f for x in side for f in _facts(x, target)) for side in near)

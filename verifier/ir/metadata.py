@@ -6,6 +6,7 @@ None (a node is missing or in a form that we do not evaluate).
 
 from __future__ import annotations
 
+import re
 from functools import lru_cache
 
 from verifier.errors import InputError
@@ -21,6 +22,23 @@ class _Unreadable(Exception):
 @lru_cache(maxsize=16)
 def metadata_of(module: IrModule) -> Metadata:
     return Metadata(module)
+
+
+@lru_cache(maxsize=4096)
+def spelled_out(module: IrModule, text: str) -> str:
+    """Text with all the nodes that it names, numbered as they are met: the same in each dump."""
+    numbers: dict[str, int] = {}
+    pending = [text]
+
+    def renumbered(found: re.Match[str]) -> str:
+        if found[0] not in module.metadata:
+            return found[0]
+        if found[0] not in numbers:
+            numbers[found[0]] = len(numbers)
+            pending.append(module.metadata[found[0]])
+        return f"!{numbers[found[0]]}"
+
+    return " ".join(re.sub(r'"[^"]*"|!\d+', renumbered, each) for each in pending)
 
 
 class Metadata:

@@ -93,7 +93,7 @@ class Pointers:
         """The IR value that the base of a memory operand names, if this function has it."""
         if base.startswith("`"):
             operand = read_operand(base.strip("`"), self._module.named_types)
-            return self._name(operand) if operand else None
+            return self.name_of(operand) if operand else None
         if base.startswith("@"):
             return spelled(base)
         name = spelled("%" + base.removeprefix("%ir."))
@@ -107,7 +107,7 @@ class Pointers:
         names = {n for n in (*self._arguments, *self._defined, *self._labels) if n[1:].isdecimal()}
         return all(f"%{number}" in names for number in range(len(names)))
 
-    def _name(self, operand: IrOperand) -> str:
+    def name_of(self, operand: IrOperand) -> str:
         match operand:
             case LocalRef(_, name) | GlobalRef(_, name) | Filler(_, name):
                 return name
@@ -118,7 +118,7 @@ class Pointers:
                 return "null"
         return repr(operand)
 
-    def _definition(self, value: str) -> IrInstruction:
+    def definition(self, value: str) -> IrInstruction:
         found = self._defined.get(value) or self._constants.get(value)
         return _NO_INSTRUCTION if found is None or found.unread else found
 
@@ -135,7 +135,7 @@ class Pointers:
         if value not in self._objects:
             found, seen, pending = [], {value}, [value]
             for current in pending:
-                sources = [self._name(source) for source in _sources(self._definition(current))]
+                sources = [self.name_of(source) for source in _sources(self.definition(current))]
                 # No access can go through an undefined pointer, so that arm of a phi is moot.
                 if not sources and current not in ("undef", "poison"):
                     found.append(self._object(current))
@@ -151,7 +151,7 @@ class Pointers:
             return Object(name, "noalias" if own else "argument", argument.type.space)
         if name.startswith("@") and (variable := self._variable(name)):
             return Object(name, "global", variable.space)
-        definition = self._definition(name)
+        definition = self.definition(name)
         if definition.opcode == "alloca":
             return Object(name, "alloca", 5)
         if definition.opcode == "load" and isinstance(definition.type, PointerType):
@@ -163,7 +163,7 @@ class Pointers:
         if value not in self._addresses:
             address = PointerOffset(value, 0, ())
             for _ in range(MAX_NESTING):
-                step = self._step(self._definition(address.base))
+                step = self._step(self.definition(address.base))
                 if step is None:
                     break
                 indexes = tuple(sorted(address.indexes + step.indexes))
@@ -171,12 +171,26 @@ class Pointers:
             self._addresses[value] = address
         return self._addresses[value]
 
+    def offset_in_bounds(self, value: str) -> int:
+        """How many bytes before it a pointer is known to lie in the same object."""
+        total = 0
+        for _ in range(MAX_NESTING):
+            definition = self.definition(value)
+            step = self._step(definition) if "inbounds" in definition.flags else None
+            if step is None or step.offset < 0:
+                break
+            total, value = total + step.offset, step.base
+            if step.indexes:
+                last = definition.operands[-1]
+                return total if isinstance(last, Number) else total - step.offset
+        return total
+
     def _step(self, definition: IrInstruction) -> PointerOffset | None:
         if definition.opcode not in ("bitcast", "getelementptr") or not _sources(definition):
             return None
         base, *indexes = definition.operands
         try:
-            return _element_offset(self._name(base), definition.element_type, indexes)
+            return _element_offset(self.name_of(base), definition.element_type, indexes)
         except Undecided:
             return None
 
@@ -185,10 +199,10 @@ class Pointers:
         for _ in range(MAX_NESTING):
             if index in self._arguments:
                 return "range" not in self._arguments[index].attributes
-            definition = self._definition(index)
+            definition = self.definition(index)
             if definition.opcode not in ("sext", "zext", "trunc", "freeze"):
                 return definition.opcode == "load" and "range" not in dict(definition.metadata)
-            index = self._name(definition.operands[0])
+            index = self.name_of(definition.operands[0])
         return False
 
     @cached_property

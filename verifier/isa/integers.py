@@ -47,19 +47,18 @@ def extend(x: Term, width: int, signed: bool) -> Term:
     return t.sext(x, width) if signed else t.zext(x, width)
 
 
-def _high_product(name: str, signed: bool) -> Operation:
-    def define(a: Term, b: Term) -> Term:
-        wide = 2 * a.width
-        return t.halves(t.mul(extend(a, wide, signed), extend(b, wide, signed)))[1]
-
-    def simplify(a: Term, b: Term) -> Term | None:
-        fits = largest(a) * largest(b) >> (a.width - signed) == 0
-        return t.const(0, a.width) if fits else None
-
-    return Operation(name, commutes=True, define=define, simplify=simplify)
+def _high_half(a: Term, b: Term) -> Term:
+    return t.halves(t.mul(t.zext(a, 2 * a.width), t.zext(b, 2 * a.width)))[1]
 
 
-_MUL_HI_U, _MUL_HI_I = _high_product("mul_hi_u", False), _high_product("mul_hi_i", True)
+def _plain_high_half(a: Term, b: Term) -> Term | None:
+    for x, factor in ((a, b), (b, a)):
+        if factor.op is ops.CONST and factor.value.bit_count() == 1:
+            return t.lshr(x, x.width + 1 - factor.value.bit_length())
+    return t.const(0, a.width) if largest(a) * largest(b) >> a.width == 0 else None
+
+
+_MUL_HI_U = Operation("mul_hi_u", commutes=True, define=_high_half, simplify=_plain_high_half)
 
 
 def mul_hi_u(a: Term, b: Term) -> Term:
@@ -67,7 +66,9 @@ def mul_hi_u(a: Term, b: Term) -> Term:
 
 
 def mul_hi_i(a: Term, b: Term) -> Term:
-    return t.apply(_MUL_HI_I, a.width, a, b)
+    """As the product of the extended factors has it, so that the two are one term."""
+    signs = [t.ashr(x, x.width - 1) for x in (a, b)]
+    return t.add(mul_hi_u(a, b), t.mul(a, signs[1]), t.mul(signs[0], b))
 
 
 def mul_wide(a: Term, b: Term, signed: bool) -> Term:
@@ -77,8 +78,6 @@ def mul_wide(a: Term, b: Term, signed: bool) -> Term:
 
 def mul64(a: Term, b: Term) -> Term:
     (a0, a1), (b0, b1) = t.halves(a), t.halves(b)
-    if a is t.sext(a0, 64) and b is t.sext(b0, 64):
-        return mul_wide(a0, b0, signed=True)
     return t.concat(t.mul(a0, b0), t.add(mul_hi_u(a0, b0), t.mul(a0, b1), t.mul(a1, b0)))
 
 

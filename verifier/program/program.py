@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from verifier.flow.cfg import Structure
-from verifier.program.effect import Effect
+from verifier.program.effect import Effect, Space
 from verifier.program.location import Location
 from verifier.results import Place
 from verifier.terms import Term
@@ -90,6 +90,8 @@ class Program:
     undefined_inputs: bool = False  # it is a test, whose undefined values may mean "some input"
     # Poison is LLVM IR's: see `terms.strict`. A branch or an address that is poison traps.
     strict_poison: bool = False
+    constants: tuple[Extent, ...] = ()  # global memory that can always be read, and never changes
+    pieces: Mapping[Space, int] = field(default_factory=dict)  # larger accesses are cut to so much
 
     def place(self, step: Step) -> Place:
         return Place(self.file, step.line, step.instruction.text)

@@ -173,6 +173,8 @@ class LoopOracle:
         for defect, part in loop.defects:
             if part is not None and defect is Defect.NOT_CARRIED:
                 candidate.also_carried[part.holder.location], changed = None, True
+            elif defect is Defect.MOTION and self.program.strict_poison:
+                candidate.motion, changed = Motion(loop.head.motion + 1), True
             elif part is not None and defect is Defect.NOT_A_MASK:
                 candidate.views[part.holder], changed = View.BY_LANE, True
         for x in loop.variables:

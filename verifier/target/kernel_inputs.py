@@ -40,7 +40,7 @@ class KernelInputs:
 def kernel_inputs(ir: IrFunction | None, target: Target) -> KernelInputs | None:
     if ir is None or ir.calling_convention != "amdgpu_kernel" or "amdhsa" not in ir.module.triple:
         return None
-    arguments = _arguments(ir)
+    arguments = kernel_arguments(ir)
     if not arguments:
         return None
     pointers, first = {}, 0
@@ -54,7 +54,7 @@ def kernel_inputs(ir: IrFunction | None, target: Target) -> KernelInputs | None:
     return KernelInputs(arguments, pointers, preloaded, _ids(ir, target, first + words))
 
 
-def _arguments(ir: IrFunction) -> tuple[KernelArgument, ...] | None:
+def kernel_arguments(ir: IrFunction) -> tuple[KernelArgument, ...] | None:
     try:
         parameters = ir.signature.parameters
         layouts = [_layout(parameter) for parameter in parameters]

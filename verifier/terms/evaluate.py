@@ -106,7 +106,9 @@ class Compiler:
 
     def _apply(self, term: Term) -> int:
         operation: Operation = term.operation
-        if operation.evaluate is None and operation.define is not None:
+        if operation.evaluate is None and operation.allows is not None:
+            slot = self._open(term, [self.slot(x.value) for x in operation.allows(*term.args)])
+        elif operation.evaluate is None and operation.define is not None:
             slot = self.slot(operation.define(*term.args))
         else:
             args = [self.slot(arg) for arg in term.args]
@@ -120,6 +122,23 @@ class Compiler:
             mark = _unspecified_payload(term.width, self.lanes)
             slot = self._add((slot,), mark, lambda values: mark(values[0]))
         return slot
+
+    def _open(self, term: Term, ways: list[int]) -> int:
+        """The first way's value, but opaque in each bit that another could make different."""
+        operation, lanes, count = term.operation, self.lanes, len(ways)
+        cause = "a choice that LLVM has in computing " + operation.name.partition(";")[0]
+        disputed = operation.disputed and _on_arrays(operation.disputed, term, lanes)
+
+        def merged(values: list[Value]) -> Value:
+            bits, undefined, opaque, why = vague(values[0])
+            for other in map(vague, values[1:count]):
+                opaque = opaque | bits ^ other.bits | other.opaque
+            if disputed:
+                opaque = opaque | disputed(*map(bits_of, values[count:]))
+            return tidy(bits, undefined, opaque, why or cause)
+
+        args = (*ways, *map(self.slot, term.args))
+        return self._add(args, lambda *values: merged(list(values)), merged)
 
 
 def run(nodes: list[Node], slots: list[Value]) -> None:

@@ -38,10 +38,20 @@ def any_lane(condition: Term) -> Term:
         elif 0 < len(uniform) <= _MOST_UNIFORM_ATOMS:
             high, low = (logic.cofactor(condition, uniform[-1], value) for value in (True, False))
             result = logic.choose(logic.holds(uniform[-1]), any_lane(high), any_lane(low))
+        elif uniform and (parts := _factors(condition, uniform)):
+            result = logic.both(parts[0], any_lane(parts[1]))
         else:
             result = logic.holds(make(ops.ANY, 0, (condition,), add=ANY, drop=VARYING))
         context().tests[condition] = result
     return result
+
+
+def _factors(condition: Term, uniform: list[Term]) -> tuple[Term, Term] | None:
+    """What it asks of the wave and what of the lane, if the two have nothing to do with another."""
+    wave, lane = logic.exists(condition, VARYING), condition
+    for atom in uniform:
+        lane = logic.either(*(logic.cofactor(lane, atom, value) for value in (True, False)))
+    return (wave, lane) if logic.both(wave, lane) is condition else None
 
 
 def settle(condition: Term, assumption: Term = TRUE) -> Term:

@@ -46,6 +46,10 @@ _IN_ONE_APERTURE = Operation("a flat offset stays in its aperture", define=_in_o
 _CHECKED_AFTER_THE_SUM = Operation("whether the aperture is picked after the offset is added")
 
 
+def in_one_aperture(base: Term, offset: int) -> Term:
+    return t.apply(_IN_ONE_APERTURE, 0, base, t.const(offset, 64), *map(t.var, _APERTURES))
+
+
 def valid_flat(lifter: Lifter, base: Term, offset: int, generic: bool) -> Term:
     """The aperture is picked before the offset is added (RDNA3 ISA 11.1.1)."""
     if offset and lifter.target.has("flat-segment-offset-bug"):
@@ -54,7 +58,7 @@ def valid_flat(lifter: Lifter, base: Term, offset: int, generic: bool) -> Term:
         return t.TRUE
     if offset < 0:
         base, offset = t.add64(base, t.const(offset, 64)), 0
-    valid = t.apply(_IN_ONE_APERTURE, 0, base, t.const(offset, 64), *map(t.var, _APERTURES))
+    valid = in_one_aperture(base, offset)
     if lifter.target.has("gfx1250-insts"):
         return t.either(valid, t.apply(_CHECKED_AFTER_THE_SUM, 0, t.const(0)))
     return valid

@@ -37,7 +37,14 @@ def writes_back(name: str) -> bool:
 
 
 def _fence(lifter: Lifter) -> None:
-    number, scope = lifter.immediate(0), lifter.immediate(1)
+    tags = [note for note in lifter.instruction.notes if note.startswith("mmra ")]
+    fence(lifter, lifter.immediate(0), lifter.immediate(1), bool(tags))
+    assert lifter.event is not None
+    lifter.event = replace(lifter.event, declares=frozenset(f"it has the tag {x}" for x in tags))
+
+
+def fence(lifter: Lifter, number: int, scope: int | str, tagged: bool) -> None:
+    """A tag may restrict it to some address spaces."""
     kinds = _ORDERINGS.get(number, (f"ordering {number}",))
     shared = frozenset(SHARED)
     order = Synchronization(
@@ -47,8 +54,7 @@ def _fence(lifter: Lifter) -> None:
         fence=True,
     )
     operands = tuple(guarantee(f"{kind} ordering") for kind in kinds)
-    tags = [note for note in lifter.instruction.notes if note.startswith("mmra ")]
-    if not tags:
+    if not tagged:
         operands += (guarantee("ordering of every address space"),)
     lifter.event = Event(
         f"{FENCE} at scope {scope}",
@@ -56,7 +62,6 @@ def _fence(lifter: Lifter) -> None:
         memory=SHARED,
         needs_lanes=True,
         order=order,
-        declares=frozenset(f"it has the tag {tag}" for tag in tags),
     )
 
 

@@ -194,9 +194,19 @@ def atomic(lifter: Lifter, kind: str, places: Sequence[Address], sources: Sequen
     """A read-modify-write. The forms with and without a result are the same event."""
     whole = not places[0].masked
     values = [word for name in sources for word in lifter.words(name, whole)]
-    words = atomic_size(kind) // 4
+    read_modify_write(lifter, kind, places, values, events.results(lifter), atomic_size(kind) // 4)
+
+
+def read_modify_write(
+    lifter: Lifter,
+    kind: str,
+    places: Sequence[Address],
+    values: Sequence[Term],
+    results: Sequence[Term],
+    words: int,
+) -> None:
     pieces = list(_pieces(lifter, places, [t.const(0)] * words * len(places), True, True))
-    _synchronise(lifter, f"atomic {kind}", places, values, events.results(lifter), (pieces, pieces))
+    _synchronise(lifter, f"atomic {kind}", places, values, results, (pieces, pieces))
 
 
 def _synchronise(

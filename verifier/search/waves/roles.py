@@ -13,7 +13,7 @@ from verifier.interp.memory import alignment
 from verifier.program.effect import Access, Effect, Mode, Space
 from verifier.program.location import EXEC, Location
 from verifier.program.program import Program
-from verifier.terms import Term, ops
+from verifier.terms import Operation, Term, ops
 from verifier.terms.node import PLACEHOLDER, memoized, reachable
 
 
@@ -31,6 +31,9 @@ class Role(IntEnum):
     HALF = 256
     PACKED = 512  # two numbers of 16 bits
     FLAT = 1024  # a word of a pointer that may reach any memory
+
+
+_KEEP_LOW_BITS = (ops.CONCAT, ops.AT, ops.NOT, ops.FROZEN, ops.POISON)
 
 
 class _Parts(NamedTuple):
@@ -151,16 +154,21 @@ def _take_apart(term: Term) -> _Parts:
             part.op is ops.EXTRACT and part.value == 16 == part.width and part.args[0].op is ops.VAR
         ):
             marks.append((part.args[0], Role.PACKED))
-        elif part.op is ops.APPLY and (part.operation.makes_nan or part.operation.ignores_payload):
+        elif part.op is ops.APPLY and (_is_float(part.operation)):
             for arg in part.args:
                 role = Role.HALF if arg.width == 16 else Role.FLOAT
                 marks += [(leaf, role) for leaf in _floats(arg)]
     return _Parts(tuple(every), tuple(_low(term, 12)), tuple(marks), tuple(constants))
 
 
+def _is_float(operation: Operation) -> bool:
+    open_ = operation.allows is not None and operation.evaluate is None
+    return open_ or operation.makes_nan or bool(operation.ignores_payload)
+
+
 def _floats(term: Term) -> list[Term]:
     """The variables that a float is made of, through modifiers and selects of halves."""
-    if term.op in (ops.CONCAT, ops.EXTRACT, ops.NOT):
+    if term.op in (ops.CONCAT, ops.EXTRACT, ops.NOT, ops.FROZEN):
         return [leaf for arg in term.args for leaf in _floats(arg)]
     return [term] if term.op is ops.VAR else []
 
@@ -171,7 +179,7 @@ def _low(term: Term, depth: int) -> list[Term]:
         return [term]
     if op is ops.SUM:
         args = tuple(arg for arg, factor in zip(args, term.factors, strict=True) if factor & 1)
-    elif op in (ops.CONCAT, ops.AT, ops.NOT) or (op is ops.EXTRACT and not term.value):
+    elif op in _KEEP_LOW_BITS or (op is ops.EXTRACT and not term.value):
         args = args[:1]
     elif op in (ops.ITE, ops.SELECT):
         args = args[1:]

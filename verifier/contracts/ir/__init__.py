@@ -1,0 +1,1 @@
+"""What IR passes and instruction selection must preserve."""

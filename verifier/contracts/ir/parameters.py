@@ -1,0 +1,170 @@
+"""A function's arguments as inputs, and the registers in which machine code finds them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from verifier import terms as t
+from verifier.contracts.ir.inputs import first_argument
+from verifier.errors import Undecided
+from verifier.ir.model import LocalRef, Parameter
+from verifier.ir.module import IrFunction
+from verifier.ir.types import store_size
+from verifier.lift.ir import convention, limbs, memory, pointers
+from verifier.lift.ir.convention import Assigner, Passed
+from verifier.lift.ir.limbs import Limbs
+from verifier.lift.ir.scope import Given, InMemory
+from verifier.lift.ir.values import Fixed, leaves
+from verifier.mir.model import Function, MemOperand
+from verifier.target import registers
+from verifier.target.kernel_inputs import kernel_arguments
+from verifier.target.subtarget import Target
+from verifier.terms import FALSE, Term
+from verifier.terms.node import VARYING
+
+_ALWAYS_THERE = frozenset({"invariant", "dereferenceable"})
+_PIXEL_INPUTS, _INTERPOLANTS, _PERSPECTIVE, _POSITION_W = 16, 0x7F, 0xF, 11
+
+
+def constant_claim(size: int, offset: int) -> MemOperand:
+    """Of bytes at an offset in the kernarg segment."""
+    align = min(offset & -offset, 16) or 16
+    return MemOperand(True, False, size, pointers.CONSTANT, align=align, flags=_ALWAYS_THERE)
+
+
+def of_kernel(ir: IrFunction, segment: Limbs) -> tuple[Given, ...]:
+    found: list[Given] = []
+    for parameter, place in zip(ir.signature.parameters, kernel_arguments(ir) or (), strict=True):
+        offset = first_argument(ir) + place.offset
+        address = limbs.add(segment, limbs.constant(offset, 64))
+        if "byref" in parameter.attributes:
+            found.append(((Fixed(address),),))
+        elif not leaves(parameter.type):
+            found.append(())
+        else:
+            claim = constant_claim(store_size(parameter.type), offset)
+            found.append(InMemory(claim, limbs.word(address), memory.spans_of(parameter.type)))
+    return tuple(found)
+
+
+def _is_uniform(ir: IrFunction, parameter: Parameter, target: Target) -> bool:
+    ignored = ir.calling_convention in convention.FUNCTIONS and target.llvm < 18
+    return "inreg" in parameter.attributes and not ignored
+
+
+def _variables(ir: IrFunction, parameter: Parameter, target: Target) -> list[Limbs]:
+    """A pointer that is not as aligned as it says is poison, so it may be taken to be aligned."""
+    flags = 0 if _is_uniform(ir, parameter, target) else VARYING
+    elements, found = leaves(parameter.type), []
+    zeros = min(int(parameter.attributes.get("align") or 1).bit_length() - 1, 16)
+    for index, leaf in enumerate(elements):
+        name = f"argument {parameter.name}" + f"[{index}]" * (len(elements) > 1)
+        widths = limbs.widths(leaf.bits)
+        names = [f"{name}, word {n}" for n in range(len(widths))] if widths[1:] else [name]
+        words = [t.var(*pair, flags) for pair in zip(names, widths, strict=True)]
+        words[0] = t.and_(words[0], -1 << zeros)
+        found.append(tuple(words))
+    return found
+
+
+def _never(x: Any) -> Any:
+    return x != x
+
+
+def of_function(ir: IrFunction, target: Target) -> tuple[Given, ...]:
+    """For two versions of IR. A proof must hold where an argument is poison; no wave has one."""
+
+    def element(name: str, value: Limbs, defined: bool) -> Fixed:
+        test = t.Operation(f"whether {name} is poison", evaluate=_never)
+        return Fixed(value, FALSE if defined else t.apply(test, 0, value[0]))
+
+    return tuple(
+        tuple(
+            (element(f"{parameter.name}[{n}]", value, "noundef" in parameter.attributes),)
+            for n, value in enumerate(_variables(ir, parameter, target))
+        )
+        for parameter in ir.signature.parameters
+    )
+
+
+def as_passed(
+    ir: IrFunction, machine: Function, stack: Term, target: Target
+) -> tuple[tuple[Given, ...], dict[str, Term]]:
+    """With the entry value of each register. `stack` is where the caller's arguments begin."""
+    given: list[Given] = []
+    entry: dict[str, Term] = {}
+    for parameter, parts in zip(ir.signature.parameters, _places(ir, machine, target), strict=True):
+        value = _variables(ir, parameter, target)
+        pieces: list[list[Fixed | InMemory]] = [[Fixed((x,)) for x in each] for each in value]
+        for part in parts:
+            flags = VARYING * part.register.startswith("$v")
+            if part.register:
+                spare = t.var(f"the unused bits of {part.register}", 32, flags)
+                entry[part.register] = part.word(value, spare)
+            for position, (element, limb) in enumerate(() if part.register else part.fields):
+                if part.extension:
+                    raise Undecided("an extended argument on the stack is not modelled")
+                spans = ((16 * position, value[element][limb].width),)
+                claim = _slot(machine, part.offset)
+                pieces[element][limb] = InMemory(claim, t.add(stack, part.offset), spans)
+        whole = ((Fixed(x),) for x in value)
+        given.append(tuple(whole if all(x.register for x in parts) else map(tuple, pieces)))
+    return tuple(given), entry
+
+
+def _slot(machine: Function, offset: int) -> MemOperand:
+    objects = machine.frame.objects.items()
+    name = next((x for x, item in objects if item.fixed and item.offset == offset), None)
+    align = min(offset & -offset, 16) or 16
+    return MemOperand(True, False, 4, pointers.PRIVATE, name, align=align, flags=_ALWAYS_THERE)
+
+
+def _places(ir: IrFunction, machine: Function, target: Target) -> list[list[Passed]]:
+    name, parameters = ir.calling_convention, ir.signature.parameters
+    if ir.signature.variadic:
+        raise Undecided("a variadic function is not modelled")
+    vectors = convention.argument_registers(name)
+    uniform = [_is_uniform(ir, x, target) for x in parameters]
+    skipped: set[int] = set()
+    if name == "amdgpu_ps":
+        skipped, reserved = _pixel_inputs(ir, uniform)
+        vectors = vectors[reserved:]
+    assigner = Assigner(vectors, _scalars(name, machine, target))
+    return [
+        [] if n in skipped else assigner.assign(convention.words(x.type, x.attributes, target), y)
+        for n, (x, y) in enumerate(zip(parameters, uniform, strict=True))
+    ]
+
+
+def _scalars(name: str, machine: Function, target: Target) -> list[str]:
+    """A function's come after those of its other inputs. Where LLVM 19 puts them is not known."""
+    if name in convention.SHADERS:
+        return convention.registers("sgpr", 0, 43)
+    if name == "amdgpu_gfx":
+        return convention.registers("sgpr", 4, 29)
+    stated = machine.info.get("argumentInfo")
+    if target.llvm < 20 or not isinstance(stated, Mapping):
+        return []
+    places = (str(x.get("reg")) for x in stated.values() if isinstance(x, Mapping))
+    taken = {unit for place in places for unit in registers.units(place)}
+    return [x for x in convention.registers("sgpr", 0, 29) if x not in taken]
+
+
+def _pixel_inputs(ir: IrFunction, uniform: Sequence[bool]) -> tuple[set[int], int]:
+    """The parameters that get no register, and how many VGPRs the hardware fills before the rest.
+
+    It leaves out an input that is not asked for, but always gives some interpolation mode.
+    """
+    operands = (x for instruction in ir.code.instructions() for x in instruction.operands)
+    used = {x.name for x in operands if isinstance(x, LocalRef)}
+    asked = int(ir.attributes.get("InitialPSInputAddr") or "0", 0)
+    numbers = [n for n, scalar in enumerate(uniform) if not scalar][:_PIXEL_INPUTS]
+    for bit, number in enumerate(numbers):
+        parameter = ir.signature.parameters[number]
+        if any(leaf.bits > 32 for leaf in leaves(parameter.type)) or "{" in repr(parameter.type):
+            raise Undecided("a pixel shader's input of this type is not modelled")
+        asked |= (parameter.name in used) << bit
+    skipped = {number for bit, number in enumerate(numbers) if not asked >> bit & 1}
+    lacking = not asked & _INTERPOLANTS or (not asked & _PERSPECTIVE and asked >> _POSITION_W & 1)
+    return skipped, 2 * bool(lacking)

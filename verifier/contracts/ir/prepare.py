@@ -1,0 +1,89 @@
+"""Two versions as a pair, when BEFORE is LLVM IR or generic MIR."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from verifier.contracts.claims import MirFacts
+from verifier.contracts.ir import addresses, alignment, doubts, surroundings
+from verifier.contracts.ir.facts import IrFacts
+from verifier.contracts.ir.surroundings import Setting, source_of
+from verifier.errors import Undecided
+from verifier.isa import calls
+from verifier.isa.inline_asm import Assembly
+from verifier.isa.lifter import Context
+from verifier.lift.ir import convention
+from verifier.lift.ir import program as ir_program
+from verifier.lift.mir import program as mir_program
+from verifier.lift.mir.phase import CARRY_PSEUDOS, Phase, SccCopy
+from verifier.lift.mir.survey import survey
+from verifier.mir.model import Function
+from verifier.program.pair import Pair
+from verifier.program.program import Program
+from verifier.results import Options
+from verifier.target import abi
+from verifier.target.subtarget import Target
+
+_NO_POISON = "memory holds no poison, and poison is not followed from one iteration to the next"
+_RESULTS = tuple(convention.registers("vgpr", 0, 135))
+
+
+def prepare(before: Function, after: Function, target: Target, options: Options) -> Pair:
+    if after.form == "ir" and before.form != "ir":
+        raise Undecided("LLVM IR cannot be the result of machine code")
+    context = Context(target, abi.float_mode(before, target))
+    if abi.float_mode(after, target) != context.mode:
+        raise Undecided("the two versions have different float modes")
+    if before.form == "ir" and "strictfp" in source_of(before).attributes:
+        raise Undecided("a function with `strictfp` is not modelled")
+    if after.form == "ir":
+        return _of_ir(before, after, context, options)
+    return _of_selection(before, after, context, options)
+
+
+def _of_ir(before: Function, after: Function, context: Context, options: Options) -> Pair:
+    old, new = source_of(before), source_of(after)
+    doubts.require_same_interface(old, new)
+    around, stack, initial, assumptions = surroundings.of_ir(before, after, context.target, options)
+    ranks = alignment.ranks(old.code, new.code)
+    programs = alignment.with_common_pieces(
+        ir_program.program_of(before, context, around[0], stack, initial, True, ranks),
+        ir_program.program_of(after, context, around[1], stack, initial, False),
+    )
+    return Pair(
+        *programs,
+        IrFacts(old, following=new),
+        assumptions=(*options.assume, *assumptions, _NO_POISON),
+        guess=doubts.guess(old, *programs),
+    )
+
+
+def _of_selection(before: Function, after: Function, context: Context, options: Options) -> Pair:
+    setting = surroundings.of_selection(before, after, context.target, options)
+    ir = source_of(before)
+    programs = alignment.with_common_pieces(
+        _selected(before, context, setting, True), _selected(after, context, setting, False)
+    )
+    return Pair(
+        *programs,
+        MirFacts(ir),
+        assumptions=(*options.assume, *setting.assumptions),
+        guess=doubts.guess(ir, *programs),
+    )
+
+
+def _selected(function: Function, context: Context, setting: Setting, first: bool) -> Program:
+    """A stage of selection: its input, generic MIR, or its result."""
+    (around, _), stack, initial, _ = setting
+    if function.form == "ir":
+        return ir_program.program_of(function, context, around, stack, initial, first)
+    if function.generic:
+        raise Undecided("generic (GlobalISel) opcodes are not modelled")
+    found = survey(function)
+    if around.unexplained:
+        raise Undecided(f"what {min(around.unexplained)} holds at entry is not known")
+    linkage = calls.Linkage(units=found.physical_units, results=_RESULTS)
+    phase = Phase(SccCopy.MASK, found.has(CARRY_PSEUDOS), linkage, Assembly())
+    program = mir_program.program_of(function, context.target, phase, stack, initial)
+    program = addresses.with_symbols(program, source_of(function))
+    return replace(program, strict_poison=True, divergent_scalars=True, undefined_inputs=False)

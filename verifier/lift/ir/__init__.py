@@ -1,0 +1,1 @@
+"""LLVM IR as a program for a whole wave. Generic MIR shares the meaning of its instructions."""

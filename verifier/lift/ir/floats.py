@@ -1,0 +1,281 @@
+"""Float instructions and intrinsics that the hardware has an operation for, for one element."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import product
+from typing import Any
+
+from verifier import terms as t
+from verifier.errors import Undecided
+from verifier.ir.model import FloatType, IrInstruction, IrType
+from verifier.ir.types import bits_of
+from verifier.isa import floats, integers
+from verifier.isa.float_formats import FRACTION_BITS, power_of_two, sign_bit
+from verifier.isa.floats import Floats, neg
+from verifier.lift.ir import limbs
+from verifier.lift.ir.emitter import Computation
+from verifier.lift.ir.fast_math import exclude, flagged, flags_of, left_open, widened
+from verifier.lift.ir.limbs import Limbs
+from verifier.lift.ir.scope import Lowering, Scope
+from verifier.lift.ir.values import Elements, scalar_type
+from verifier.terms import Term, ops
+
+Results = Sequence[Limbs]
+Formula = Callable[..., Term]  # of a `Computation`, and a word for each operand
+
+_FORMATS = ("half", "float", "double")
+_PREDICATES = {
+    "false": "F", "oeq": "EQ", "ogt": "GT", "oge": "GE", "olt": "LT", "ole": "LE", "one": "LG",
+    "ord": "O", "uno": "U", "ueq": "NLG", "ugt": "NLE", "uge": "NLT", "ult": "NGE", "ule": "NGT",
+    "une": "NEQ", "true": "T",
+}  # fmt: skip
+
+
+def format_of(kind: IrType) -> str:
+    scalar = scalar_type(kind)
+    return scalar.name if isinstance(scalar, FloatType) else ""
+
+
+def named(c: Computation, what: str) -> str:
+    """For an operation that depends on the mode and the processor."""
+    return f"{what}; {c.mode}, {c.target.mcpu}"
+
+
+def _apply(c: Computation, formula: Formula, kinds: tuple[str, ...], *args: Limbs) -> Results:
+    """`kinds` are the formats of the result and the operands; "" for an integer."""
+    words = [limbs.word(x) for x in args]
+    value = formula(c, *words)
+    for real, x in zip(kinds, (value, *words), strict=True):
+        if real:
+            exclude(c, real, x)
+    return [limbs.of(value) if value.width else limbs.of_truth(value)]
+
+
+def arithmetic(formula: Formula, bitwise: bool = False) -> Lowering:
+    """A `bitwise` one takes any format whose sign is on top."""
+
+    def lower(scope: Scope, instruction: IrInstruction, operands: Sequence[Elements]) -> Elements:
+        types = (instruction.type, *(x.type for x in instruction.operands))
+        kinds = tuple(map(format_of, types))
+        for real in kinds:
+            if real and real not in _FORMATS and not (bitwise and real == "bfloat"):
+                raise Undecided(f"{instruction.opcode} on {real} is not modelled")
+        return scope.each(instruction, _apply, (formula, kinds), operands)
+
+    return lower
+
+
+def one(width: int) -> Term:
+    return t.const(power_of_two(0, width), width)
+
+
+def _factors(x: Term) -> tuple[Term, Term] | None:
+    """Of a product, or a negated one, that may be fused into its user."""
+    for value, sign in ((x, lambda y: y), (neg(x), neg)):
+        flags, inner = flags_of(value)
+        is_product = inner.op is ops.APPLY and inner.operation.name.startswith("mul ")
+        if "contract" in flags and is_product:
+            return sign(inner.args[0]), inner.args[1]
+    return None
+
+
+def _sum(c: Computation, a: Term, b: Term) -> Term:
+    f = c.floats
+
+    def others(total: Term) -> list[Term]:
+        pairs = [total.args, total.args[::-1]] if total.op is ops.APPLY else []
+        fusing = [(_factors(x), y) for x, y in pairs] if "contract" in c.flags else []
+        return [f.fma(*factors, rest) for factors, rest in fusing if factors]
+
+    for x, y in ((a, b), (b, a)):
+        zeros = (sign_bit(x.width), *((0,) if "nsz" in c.flags else ()))
+        if y.op is ops.CONST and y.value in zeros:
+            return flagged(c, _identity(c, f"add {y.value}", x, partial(f.add, y)))
+    return flagged(c, f.add(a, b), others)
+
+
+def _identity(c: Computation, what: str, x: Term, computed: Callable[[Term], Term]) -> Term:
+    """An operation that changes no number need not quiet a NaN, nor flush a denormal."""
+    return left_open(named(c, what), lambda y: [computed(y), *quieted(c.floats, y)], x)
+
+
+def _product(c: Computation, a: Term, b: Term) -> Term:
+    f, unit = c.floats, one(a.width)
+    for x, y in ((a, b), (b, a)):
+        if y in (unit, neg(unit)):
+            signed = x if y is unit else neg(x)
+            return flagged(c, _identity(c, "mul 1", signed, lambda x: f.mul(x, unit)))
+    return flagged(c, f.mul(a, b))
+
+
+def _multiply_add(c: Computation, a: Term, b: Term, addend: Term) -> Term:
+    f, mode = c.floats, c.mode
+    flushes = not (mode.f32_denormals_out if a.width == 32 else mode.f16_f64_denormals_out)
+
+    def ways(x: Term, y: Term, z: Term) -> list[Term]:
+        return [f.fma(x, y, z), f.add(f.mul(x, y), z), *([f.mad(x, y, z)] if flushes else [])]
+
+    return flagged(c, left_open(named(c, "fmuladd"), ways, a, b, addend, commutes=True))
+
+
+def quieted(f: Floats, x: Term) -> list[Term]:
+    """The forms that `canonicalize` takes, and the value itself."""
+    return [x] if x.op is ops.CONST else [f.max(x, x), x, f.mul(x, one(x.width))]
+
+
+def _canonical(c: Computation, x: Term) -> Term:
+    f = c.floats
+
+    def ways(y: Term) -> list[Term]:
+        computed = y.op is ops.APPLY and y.operation.makes_nan
+        return [f.mul(y, one(y.width)), f.max(y, y), *([y] if computed else [])]
+
+    return left_open(named(c, "canonicalize"), ways, x, makes_nan=True)
+
+
+def _either_zero(a: Any, b: Any, width: int) -> Any:
+    sign = sign_bit(width)
+    return ((a | b) & sign - 1 == 0).astype(a.dtype) * (a ^ b)
+
+
+def _extreme(kind: str, exact: bool) -> Formula:
+    """Unless it is `exact`, it may take a signalling NaN for a quiet one, and either zero."""
+
+    def formula(c: Computation, a: Term, b: Term) -> Term:
+        f, width = c.floats, a.width
+
+        def ways(x: Term, y: Term) -> list[Term]:
+            forms = [quieted(f, x), quieted(f, y)]
+            if exact and c.mode.ieee and c.target.generation < 12:
+                forms = [*map(_without_signalling, forms, (x, y))]
+            return [getattr(f, kind)(*pair) for pair in product(*forms)]
+
+        loose = None if exact else lambda x, y: _either_zero(x, y, width)
+        name = named(c, f"{kind}{'imum' * exact}num")
+        return flagged(c, left_open(name, ways, a, b, commutes=True, disputed=loose))
+
+    return formula
+
+
+def _without_signalling(forms: list[Term], x: Term) -> list[Term]:
+    is_quiet = x.op is ops.CONST or (x.op is ops.APPLY and x.operation.makes_nan)
+    return [form for form in forms if form is not x or is_quiet]
+
+
+def _propagating(kind: str) -> Formula:
+    return lambda c, a, b: flagged(c, getattr(c.floats, kind)(a, b))
+
+
+def _rounded(how: str) -> Formula:
+    return lambda c, x: flagged(c, c.floats.round(how, x))
+
+
+def _copy_sign(c: Computation, x: Term, sign: Term) -> Term:
+    return flagged(c, t.concat(floats.magnitude(x), t.extract(sign, sign.width - 1, 1)))
+
+
+def _scaled(c: Computation, x: Term, exponent: Term) -> Term:
+    room = min(x.width, 32)
+    if exponent.width > room:
+        exponent = integers.saturate(exponent, room, signed=True)
+    return flagged(c, c.floats.ldexp(x, t.sext(exponent, room)))
+
+
+def _compare(c: Computation, predicate: str, real: str, a: Limbs, b: Limbs) -> Results:
+    x, y = limbs.word(a), limbs.word(b)
+    exclude(c, real, x, y)
+    holds = c.floats.compare(_PREDICATES[predicate], widened(real, x), widened(real, y))
+    return [limbs.of_truth(holds)]
+
+
+def _fcmp(scope: Scope, instruction: IrInstruction, operands: Sequence[Elements]) -> Elements:
+    real = format_of(instruction.operands[0].type)
+    if real not in (*_FORMATS, "bfloat"):
+        raise Undecided(f"fcmp on {real} is not modelled")
+    return scope.each(instruction, _compare, (instruction.predicate, real), operands)
+
+
+def _to_float(c: Computation, bits: int, x: Term) -> Term:
+    f = c.floats
+    if x.width == 16 and bits == 64:
+        x = f.convert(x, 32)
+    return flagged(c, f.convert(x, bits))
+
+
+def _out_of_range(f: Floats, x: Term, bits: int, signed: bool) -> Term:
+    """By the bits of its magnitude, since floats of one sign are ordered as those are."""
+    fraction, size = FRACTION_BITS[x.width], floats.magnitude(x)
+    infinity = sign_bit(x.width) - (1 << fraction)
+    above = min(power_of_two(bits - signed, x.width), infinity)
+    below = power_of_two(0, x.width)
+    if signed:
+        below = min(above + (1 << max(fraction - bits + 1, 0)), infinity)
+    return t.negate(t.select(integers.negative(x), t.ult(size, below), t.ult(size, above)))
+
+
+def _to_integer(c: Computation, signed: bool, bits: int, x: Term) -> Term:
+    f = c.floats
+    c.poison_if(_out_of_range(f, x, bits, signed))
+    if bits > 32:
+        raise Undecided(f"a conversion to i{bits} is not modelled")
+    if x.width == 16 and bits <= 16:
+        return t.extract(f.to_int(x, 16, signed), 0, bits)
+    return t.extract(f.to_int(f.convert(x, 32) if x.width == 16 else x, 32, signed), 0, bits)
+
+
+def _from_integer(c: Computation, signed: bool, bits: int, x: Term) -> Term:
+    f = c.floats
+    if "nneg" in c.flags:
+        c.poison_if(integers.negative(x))
+    if x.width > 32:
+        raise Undecided(f"a conversion from i{x.width} is not modelled")
+    if bits == 16 and x.width <= 16:
+        return f.from_int(integers.extend(x, 16, signed), 16, signed)
+    wide = f.from_int(integers.extend(x, 32, signed), max(bits, 32), signed)
+    return f.convert(wide, 16) if bits == 16 else wide
+
+
+def _converted(c: Computation, how: Formula, settings: tuple[Any, ...], x: Limbs) -> Results:
+    return [limbs.of(how(c, *settings, limbs.word(x)))]
+
+
+def _conversion(how: Formula, *settings: bool) -> Lowering:
+    def lower(scope: Scope, instruction: IrInstruction, operands: Sequence[Elements]) -> Elements:
+        for real in map(format_of, (instruction.type, instruction.operands[0].type)):
+            if real and real not in _FORMATS:
+                raise Undecided(f"{instruction.opcode} with {real} is not modelled")
+        bits = bits_of(scalar_type(instruction.type))
+        return scope.each(instruction, _converted, (how, (*settings, bits)), operands)
+
+    return lower
+
+
+INSTRUCTIONS: dict[str, Lowering] = {
+    "fneg": arithmetic(lambda c, x: flagged(c, neg(x)), bitwise=True),
+    "fadd": arithmetic(_sum),
+    "fsub": arithmetic(lambda c, a, b: _sum(c, a, neg(b))),
+    "fmul": arithmetic(_product),
+    "fcmp": _fcmp,
+    "fpext": _conversion(_to_float),
+    "fptrunc": _conversion(_to_float),
+    "fptosi": _conversion(_to_integer, True),
+    "fptoui": _conversion(_to_integer, False),
+    "sitofp": _conversion(_from_integer, True),
+    "uitofp": _conversion(_from_integer, False),
+}
+INTRINSICS: dict[str, Lowering] = {
+    "fabs": arithmetic(lambda c, x: flagged(c, floats.abs_(x)), bitwise=True),
+    "copysign": arithmetic(_copy_sign, bitwise=True),
+    "fma": arithmetic(lambda c, x, y, z: flagged(c, c.floats.fma(x, y, z))),
+    "fmuladd": arithmetic(_multiply_add),
+    "canonicalize": arithmetic(_canonical),
+    "ldexp": arithmetic(_scaled),
+    "is.fpclass": arithmetic(lambda c, x, classes: floats.in_classes(x, classes)),
+    **{f"{kind}num": arithmetic(_extreme(kind, False)) for kind in ("min", "max")},
+    **{f"{kind}imumnum": arithmetic(_extreme(kind, True)) for kind in ("min", "max")},
+    **{kind: arithmetic(_propagating(kind)) for kind in ("minimum", "maximum")},
+    **{kind: arithmetic(_rounded(kind)) for kind in ("floor", "ceil", "trunc")},
+    **dict.fromkeys(("rint", "nearbyint", "roundeven"), arithmetic(_rounded("rndne"))),
+}

@@ -1,0 +1,131 @@
+"""Which meaning a call has. An intrinsic without one is uninterpreted, or an event."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+
+from verifier import terms as t
+from verifier.errors import Undecided
+from verifier.ir.model import GlobalRef, IrInstruction, Verbatim
+from verifier.isa import calls as machine_calls
+from verifier.lift.ir import calls, control, floats, integers, limbs, pointers, promises
+from verifier.lift.ir.emitter import Computation
+from verifier.lift.ir.limbs import Limbs
+from verifier.lift.ir.scope import Lowering, Scope
+from verifier.lift.ir.values import Elements, leaves
+from verifier.program.effect import Event, Observed, in_order
+from verifier.terms import FALSE
+
+Results = Sequence[Limbs]
+
+# What an overloaded name ends in.
+_TYPE = re.compile(r"(v\d+|a\d+)*([if]\d+|bf16|p\d+\w*)|sl_\w+|s_\w+")
+
+
+def _nothing(scope: Scope, call: IrInstruction, operands: Sequence[Elements]) -> Elements:
+    return ()
+
+
+def _first(scope: Scope, call: IrInstruction, operands: Sequence[Elements]) -> Elements:
+    return operands[0]
+
+
+def _assumed(c: Computation, condition: Limbs) -> Results:
+    c.trap_if(t.either(c.poisons[0], t.negate(limbs.truth(condition))))
+    return []
+
+
+_HINTS = "lifetime.start lifetime.end experimental.noalias.scope.decl donothing sideeffect"
+_HINTS += " dbg.value dbg.declare dbg.label dbg.assign pseudoprobe amdgcn.unreachable"
+_IDENTITIES = "expect expect.with.probability ssa.copy arithmetic.fence launder.invariant.group"
+
+LOWERINGS: Mapping[str, Lowering] = {
+    **dict.fromkeys(_HINTS.split(), _nothing),
+    **dict.fromkeys((*_IDENTITIES.split(), "strip.invariant.group"), _first),
+    "assume": lambda scope, call, operands: scope.compute(_assumed, (), operands[0]),
+    **control.INTRINSICS,
+    **floats.INTRINSICS,
+    **integers.INTRINSICS,
+    **pointers.INTRINSICS,
+}
+
+
+def intrinsic_name(call: IrInstruction) -> str | None:
+    """Without `llvm.`, and without the types that it is overloaded for."""
+    if not (isinstance(call.callee, GlobalRef) and call.callee.name.startswith("@llvm.")):
+        return None
+    words = call.callee.name.split(".")[1:]
+    while len(words) > 1 and _TYPE.fullmatch(words[-1]) and ".".join(words) not in LOWERINGS:
+        words.pop()
+    return ".".join(words)
+
+
+def lower(scope: Scope, call: IrInstruction, operands: Sequence[Elements]) -> Elements:
+    """The last operand is the callee, unless it is an intrinsic."""
+    name = intrinsic_name(call)
+    if isinstance(call.callee, Verbatim):
+        raise Undecided("inline assembly is not modelled in IR")
+    arguments = calls.promised(scope, call, operands[: len(call.operands)])
+    if name is None:
+        value = calls.call(scope, call, operands[-1], arguments)
+    elif (given := scope.around.inputs.get(name.removeprefix("amdgcn."))) is not None:
+        value = (given,)
+    else:
+        value = LOWERINGS.get(name, uninterpreted)(scope, call, arguments)
+    stated = promises.of_attributes(calls.result_attributes(scope, call))
+    value = promises.kept(scope, value, stated, call.type)
+    return promises.kept(scope, value, promises.of_metadata(scope, call), call.type)
+
+
+def _function(
+    c: Computation, name: str, across: bool, widths: tuple[int, ...], *values: Limbs
+) -> Results:
+    """Which of its operands' poison reaches the result is not known either."""
+    words = [limb for index, value in enumerate(values) for limb in c.whole(index, value)]
+    words = [t.apply(t.Operation(f"an operand of {name}"), 32, word) for word in words]
+    if across:
+        lanes = (t.ite(c.active(), word, t.const(0)) for word in words)
+        words = [t.LANE, *map(t.whole_wave, (c.active(), *lanes))]
+    digest = c.floats.uninterpreted(name, 64, *words)
+    c.each_poison = [FALSE] * len(widths)
+    return [
+        tuple([
+            t.apply(t.Operation(f"{name} (element {n}, word {k})"), width, digest)
+            for k, width in enumerate(limbs.widths(bits))
+        ])
+        for n, bits in enumerate(widths)
+    ]  # fmt: skip
+
+
+def _event(c: Computation, name: str, widths: tuple[int, ...], *values: Limbs) -> Results:
+    words = [t.zext(limb, 32) for n, value in enumerate(values) for limb in c.whole(n, value)]
+    results = [[c.placeholder() for _ in limbs.widths(bits)] for bits in widths]
+    c.event = Event(
+        name,
+        tuple([Observed(f"word {n} of the operands", word, True) for n, word in enumerate(words)]),
+        in_order((word, True) for value in results for word in value),
+        memory=machine_calls.ALL_MEMORY,
+        sees_exec=True,
+        may_not_return=True,
+        opaque=True,
+    )
+    c.each_poison = [FALSE] * len(widths)
+    return [limbs.field(tuple(x), 0, bits) for x, bits in zip(results, widths, strict=True)]
+
+
+def uninterpreted(scope: Scope, call: IrInstruction, operands: Sequence[Elements]) -> Elements:
+    """A function of its operands if it says that it has no effects, and otherwise an event."""
+    assert isinstance(call.callee, GlobalRef)
+    if scope.around.selecting:
+        raise Undecided(f"{call.callee.name} is not modelled")
+    stated = scope.function.module.attributes_of(call)
+    texts = (scope.metadata_text(x.text) for x in call.operands if isinstance(x, Verbatim))
+    name = " ".join([call.callee.name, *sorted(call.flags - {"tail"}), *texts])
+    widths = tuple([leaf.bits for leaf in leaves(call.type)])
+    elements = [x for operand in operands for x in operand]
+    silent = "readnone" in stated or stated.get("memory") == "none"
+    if silent and widths and ("willreturn" in stated or "speculatable" in stated):
+        across = "convergent" in stated or call.callee.name.startswith("@llvm.amdgcn.")
+        return scope.compute(_function, (name, across, widths), elements, widths)
+    return scope.compute(_event, (name, widths), elements, widths)

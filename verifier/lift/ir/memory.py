@@ -1,0 +1,272 @@
+"""Loads, stores, atomics and fences, as the accesses and events that the machine's are."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from verifier import terms as t
+from verifier.errors import Undecided
+from verifier.ir.model import IrInstruction, IrOperand, IrType, LocalRef, VectorType
+from verifier.ir.pointers import pointers_of
+from verifier.ir.types import alignment, store_size, type_text
+from verifier.isa.memory import addressing, fences, transfer
+from verifier.isa.memory.ordering import orders
+from verifier.isa.memory.transfer import Address
+from verifier.lift.ir import limbs, pointers, promises
+from verifier.lift.ir.claims import claim_of
+from verifier.lift.ir.emitter import Computation
+from verifier.lift.ir.limbs import Limbs
+from verifier.lift.ir.scope import Lowering, Scope, Spans
+from verifier.lift.ir.values import Element, Elements, leaves, scalar_type
+from verifier.mir.model import Instruction, MemOperand
+from verifier.program.effect import Space
+from verifier.terms import FALSE, Term, strict
+
+Results = Sequence[Limbs]
+
+_SPACES = {
+    pointers.FLAT: Space.FLAT,
+    pointers.GLOBAL: Space.GLOBAL,
+    pointers.LDS: Space.LDS,
+    pointers.CONSTANT: Space.GLOBAL,
+    pointers.PRIVATE: Space.SCRATCH,
+}
+_FENCE_ORDERINGS = {"acquire": 4, "release": 5, "acq_rel": 6, "seq_cst": 7}
+# The hardware's name for each operation, and the type that the DS encoding adds to it.
+_ATOMICS = {
+    "xchg": ("SWAP", "WRXCHG_B"), "add": ("ADD", "ADD_U"), "sub": ("SUB", "SUB_U"),
+    "and": ("AND", "AND_B"), "or": ("OR", "OR_B"), "xor": ("XOR", "XOR_B"),
+    "max": ("SMAX", "MAX_I"), "min": ("SMIN", "MIN_I"), "umax": ("UMAX", "MAX_U"),
+    "umin": ("UMIN", "MIN_U"), "uinc_wrap": ("INC", "INC_U"), "udec_wrap": ("DEC", "DEC_U"),
+}  # fmt: skip
+
+
+def address(c: Computation, pointer: Limbs, inside: int = 0) -> Address:
+    """`inside` is how far before it an address is known to lie in the same object."""
+    space = c.instruction.memory[0].address_space
+    if space not in _SPACES:
+        raise Undecided(f"an access to address space {space} is not modelled")
+    c.trap_if(c.poisons[0])
+    base, valid = limbs.word(pointer), t.TRUE
+    if space == pointers.FLAT:
+        valid = addressing.in_one_aperture(t.add64(base, t.const(-inside, 64)), inside)
+    return Address(_SPACES[space], base, 0, valid=valid)
+
+
+def _runs(spans: Spans) -> list[tuple[int, int]]:
+    """The first byte and the size of each stretch without padding."""
+    runs: list[tuple[int, int]] = []
+    for low, bits in spans:
+        first, end = low // 8, -(-(low + bits) // 8)
+        if runs and sum(runs[-1]) >= first:
+            first = runs.pop()[0]
+        runs.append((first, end - first))
+    return runs
+
+
+def _pieces(spans: Spans) -> list[tuple[int, int]]:
+    pieces = []
+    for first, count in _runs(spans):
+        for start in range(first, first + count, 4):
+            left = min(4, first + count - start)
+            pieces += [(start, 2), (start + 2, 1)] if left == 3 else [(start, left)]
+    return pieces
+
+
+def _load(c: Computation, spans: Spans, inside: int, readable: int, pointer: Limbs) -> Results:
+    place, claims = address(c, pointer, inside), c.instruction.memory
+    pieces = _pieces(spans)
+    if orders(claims[0]):
+        words = transfer.load(c, [place], _whole_size(pieces))
+    else:
+        words = [c.placeholder(8 * count) for _, count in pieces]
+        end = sum(pieces[-1])
+        spare = [(x, c.placeholder(8)) for x in range(end, min(readable, end + -end % 4))]
+        spare += [(x, c.placeholder()) for x in range(end + -end % 4, readable, 4)]
+        loaded = [(first, word) for (first, _), word in zip(pieces, words, strict=True)]
+        policy = transfer.policy(c, True)
+        c.loads += [place.piece(first, word, claims, policy) for first, word in loaded + spare]
+    results, c.each_poison = [], []
+    for low, bits in spans:
+        cuts = (
+            (word, max(low - 8 * first, 0), min(low + bits - 8 * first, word.width))
+            for (first, _), word in zip(pieces, words, strict=True)
+        )
+        parts = [t.extract(word, start, end - start) for word, start, end in cuts if start < end]
+        results.append(limbs.of(*map(strict.frozen, parts)))
+        c.each_poison.append(t.some(map(strict.is_poison, parts)))
+    return results
+
+
+def _whole_size(pieces: list[tuple[int, int]]) -> int:
+    size = sum(pieces[-1])
+    if pieces != [(start, min(4, size)) for start in range(0, size, 4)]:
+        raise Undecided(f"a volatile or atomic access of {size} bytes is not modelled")
+    return size
+
+
+def _store(c: Computation, spans: Spans, inside: int, pointer: Limbs, *values: Limbs) -> Results:
+    place, claims, pieces = address(c, pointer, inside), c.instruction.memory, _pieces(spans)
+    bits: list[Limbs] = []
+    end = 0
+    for index, ((low, width), value) in enumerate(zip(spans, values, strict=True), 1):
+        bits += [_padding(c, low - end, spans), c.whole(index, value)]
+        end = low + width
+    image = limbs.joined([*bits, _padding(c, -end % 8, spans)])
+    words = [limbs.field(image, 8 * first, 8 * count)[0] for first, count in pieces]
+    if orders(claims[0]):
+        _whole_size(pieces)
+        transfer.store(c, [place], words)
+    else:
+        policy = transfer.policy(c, False, True)
+        for (first, _), word in zip(pieces, words, strict=True):
+            c.stores.append(place.piece(first, word, claims, policy))
+    return []
+
+
+def _padding(c: Computation, bits: int, spans: Spans) -> Limbs:
+    """The rest of a byte is unspecified, but LLVM's loads of a scalar count on zeros there."""
+    return limbs.constant(0, bits) if len(spans) == 1 else c.any_bits(bits)
+
+
+def spans_of(kind: IrType) -> Spans:
+    return tuple([(leaf.offset, leaf.bits) for leaf in leaves(kind)])
+
+
+def _inside(scope: Scope, pointer: IrOperand) -> int:
+    """The constant offsets that were last added to a flat pointer, within one object."""
+    if pointers.space_of(pointer.type) != pointers.FLAT or not isinstance(pointer, LocalRef):
+        return 0
+    return pointers_of(scope.function).offset_in_bounds(pointer.name)
+
+
+def _claim(scope: Scope, access: IrInstruction, pointer: IrOperand, kind: IrType) -> MemOperand:
+    align = access.align or (store_size(kind) if access.orderings else alignment(kind))
+    return claim_of(scope.function, access, pointer, store_size(kind), align)
+
+
+def load(
+    scope: Scope, claim: MemOperand, pointer: Element, spans: Spans, inside: int = 0
+) -> Elements:
+    """An aligned load may be widened to its alignment, since that reaches no other page."""
+    size, readable = claim.size or 0, 0
+    if scope.generous and claim.address_space != pointers.PRIVATE:
+        readable = size + -size % min(claim.align or 1, max(4, 1 << (size - 1).bit_length()))
+    widths = [bits for _, bits in spans]
+    return scope.compute(_load, (spans, inside, readable), [pointer], widths, (claim,))
+
+
+def store(
+    scope: Scope,
+    claim: MemOperand,
+    pointer: Element,
+    spans: Spans,
+    value: Elements,
+    inside: int = 0,
+) -> None:
+    scope.compute(_store, (spans, inside), [pointer, *value], (), (claim,))
+
+
+def _lower_load(scope: Scope, access: IrInstruction, operands: Sequence[Elements]) -> Elements:
+    pointer, spans = access.operands[0], spans_of(access.type)
+    if not spans:
+        return ()
+    claim = _claim(scope, access, pointer, access.type)
+    value = load(scope, claim, operands[0][0], spans, _inside(scope, pointer))
+    return promises.kept(scope, value, promises.of_metadata(scope, access), access.type)
+
+
+def _lower_store(scope: Scope, access: IrInstruction, operands: Sequence[Elements]) -> Elements:
+    (value, (place,)), (stored, pointer) = operands, access.operands
+    if value:
+        claim = _claim(scope, access, pointer, stored.type)
+        store(scope, claim, place, spans_of(stored.type), value, _inside(scope, pointer))
+    return ()
+
+
+def atomic(c: Computation, kind: str, place: Address, data: Sequence[Term], bits: int) -> Limbs:
+    """The event of a read-modify-write that the hardware calls so, and the old value."""
+    c.instruction = replace(c.instruction, opcode=f"ATOMIC_{kind}")
+    results = [c.placeholder() for _ in limbs.widths(bits)]
+    words = [t.zext(word, 32) for word in data]
+    transfer.read_modify_write(c, kind, [place], words, results, len(results))
+    c.each_poison = [FALSE]
+    return limbs.field(tuple(results), 0, bits)
+
+
+def _atomic_name(c: Computation, operation: str, kind: IrType, in_lds: bool) -> str:
+    bits = 8 * store_size(kind)
+    if operation in _ATOMICS and bits in (32, 64):
+        flat, lds = _ATOMICS[operation]
+        return f"{lds}{bits}" if in_lds else flat + "_X2" * (bits == 64)
+    real = type_text(scalar_type(kind))
+    if operation in ("fadd", "fmin", "fmax") and real in ("float", "double") and not _packed(kind):
+        name = operation[1:].upper()
+        return f"F{name}" if name != "ADD" and bits == 32 and not in_lds else f"{name}_F{bits}"
+    if operation == "fadd" and _packed(kind) and bits == 32:
+        return "PK_ADD_BF16" if real == "bfloat" else "PK_ADD_F16"
+    return f"{operation} of {type_text(kind)}"
+
+
+def _packed(kind: IrType) -> bool:
+    return isinstance(kind, VectorType)
+
+
+def _modify(
+    c: Computation, operation: str, kind: IrType, inside: int, pointer: Limbs, *value: Limbs
+) -> Results:
+    place = address(c, pointer, inside)
+    data = limbs.joined(c.whole(index, x) for index, x in enumerate(value, 1))
+    name = _atomic_name(c, operation, kind, place.space is Space.LDS)
+    old = atomic(c, name, place, data, limbs.size(data))
+    c.each_poison = [FALSE] * len(value)
+    return [limbs.field(old, low, bits) for low, bits in spans_of(kind)]
+
+
+def _exchange(c: Computation, inside: int, pointer: Limbs, expected: Limbs, new: Limbs) -> Results:
+    """A weak one may fail where this does not. No instruction of the hardware does."""
+    place, bits = address(c, pointer, inside), limbs.size(new)
+    data = [*c.whole(2, new), *c.whole(1, expected)]
+    name = {32: "CMPSWAP", 64: "CMPSWAP_X2"}.get(bits, f"cmpxchg of i{bits}")
+    if place.space is Space.LDS and c.target.generation >= 11:
+        name = f"CMPSTORE_B{bits}"
+    elif place.space is Space.LDS:
+        name, data = f"CMPST_B{bits}", [*c.whole(1, expected), *c.whole(2, new)]
+    old = atomic(c, name, place, data, bits)
+    c.each_poison = [FALSE, c.poisons[1]]
+    return [old, limbs.of_truth(limbs.equal(old, expected))]
+
+
+def _lower_atomic(scope: Scope, access: IrInstruction, operands: Sequence[Elements]) -> Elements:
+    pointer, kind = access.operands[0], access.operands[1].type
+    claims, inside = (_claim(scope, access, pointer, kind),), _inside(scope, pointer)
+    elements = [x for operand in operands for x in operand]
+    widths = [leaf.bits for leaf in leaves(access.type)]
+    if access.opcode == "cmpxchg":
+        return scope.compute(_exchange, (inside,), elements, widths, claims)
+    return scope.compute(_modify, (access.predicate, kind, inside), elements, widths, claims)
+
+
+def _fence(c: Computation, ordering: int, scope: int | str, tagged: bool) -> Results:
+    c.instruction = Instruction(fences.FENCE)
+    fences.fence(c, ordering, scope, tagged)
+    return []
+
+
+def _lower_fence(scope: Scope, fence: IrInstruction, _: Sequence[Elements]) -> Elements:
+    name = fence.scope or ""
+    if scope.around.selecting and name not in scope.around.scopes:
+        raise Undecided(f'the number of syncscope("{name}") is not known')
+    number = scope.around.scopes.get(name, name or "system")
+    tagged = any(kind == "mmra" for kind, _ in fence.metadata)
+    return scope.compute(_fence, (_FENCE_ORDERINGS[fence.orderings[0]], number, tagged), [])
+
+
+INSTRUCTIONS: dict[str, Lowering] = {
+    "load": _lower_load,
+    "store": _lower_store,
+    "atomicrmw": _lower_atomic,
+    "cmpxchg": _lower_atomic,
+    "fence": _lower_fence,
+}

@@ -1,0 +1,145 @@
+"""Address arithmetic, and casts between address spaces."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from verifier import terms as t
+from verifier.errors import Undecided
+from verifier.ir.model import ArrayType, IrInstruction, IrType, PointerType, StructType, VectorType
+from verifier.ir.types import allocation_size, field_offsets, type_text
+from verifier.lift.ir import limbs
+from verifier.lift.ir.emitter import Computation
+from verifier.lift.ir.integers import bitwise, loses_bits, wraps
+from verifier.lift.ir.limbs import Limbs, constant, resized, size
+from verifier.lift.ir.scope import Lowering, Scope, elementwise
+from verifier.lift.ir.values import Elements, Fixed, scalar_type
+from verifier.terms import FALSE, Term
+
+Results = Sequence[Limbs]
+
+FLAT, GLOBAL, LDS, CONSTANT, PRIVATE, CONSTANT_32 = 0, 1, 3, 4, 5, 6
+APERTURES = {LDS: "$src_shared_base", PRIVATE: "$src_private_base"}
+_WIDE = (FLAT, GLOBAL, CONSTANT)
+
+
+def space_of(kind: IrType) -> int:
+    scalar = scalar_type(kind)
+    if not isinstance(scalar, PointerType):
+        raise Undecided(f"{type_text(kind)} is no pointer")
+    return scalar.space
+
+
+def _scaled(c: Computation, index: Limbs, scale: int, bits: int) -> Limbs:
+    fitted = resized(index, bits, signed=True)
+    for signed in _no_wraps(c):
+        if size(index) > bits:
+            c.poison_if(t.negate(limbs.equal(resized(fitted, size(index), signed), index)))
+        if scale.bit_count() == 1 < scale:
+            count = constant(scale.bit_length() - 1, bits)
+            c.poison_if(loses_bits("shl", "nsw" if signed else "nuw", fitted, count))
+        elif scale > 1:
+            c.poison_if(_beyond(fitted, scale, signed))
+    return limbs.mul(fitted, constant(scale, bits))
+
+
+def _beyond(x: Limbs, scale: int, signed: bool) -> Term:
+    """Does the product with a constant wrap?"""
+    bits = size(x)
+    most = ((1 << bits - signed) - 1) // scale
+    above = limbs.less(constant(most, bits), x, signed)
+    least = constant(-((1 << bits - 1) // scale), bits)
+    return t.either(above, limbs.less(x, least, True) if signed else FALSE)
+
+
+def _no_wraps(c: Computation) -> list[bool]:
+    """Signed, unsigned, both or neither."""
+    return [True] * bool(c.flags & {"nusw", "inbounds"}) + [False] * ("nuw" in c.flags)
+
+
+def _stepped(c: Computation, scales: tuple[int, ...], base: Limbs, *indexes: Limbs) -> Results:
+    for scale, index in zip(scales, indexes, strict=True):
+        offset = _scaled(c, index, scale, size(base))
+        if limbs.number(offset) != 0:
+            for signed in _no_wraps(c):
+                carries = wraps("add", False, base, offset)
+                c.poison_if(t.differ(carries, limbs.negative(offset)) if signed else carries)
+            base = limbs.add(base, offset)
+    return [base]
+
+
+def _element(scope: Scope, instruction: IrInstruction, operands: Sequence[Elements]) -> Elements:
+    if space_of(instruction.type) > CONSTANT_32:
+        raise Undecided("arithmetic on a buffer pointer is not modelled")
+    kind: IrType = ArrayType(0, instruction.element_type)
+    scales, indexes = [], list[Elements]()
+    for index in operands[1:]:
+        if isinstance(kind, StructType) and isinstance(index[0], Fixed):
+            number = limbs.number(index[0].limbs) or 0
+            scales.append(1)
+            indexes.append((Fixed(constant(field_offsets(kind)[number], 32)),))
+            kind = kind.fields[number]
+        elif isinstance(kind, ArrayType | VectorType):
+            kind = kind.element
+            scales.append(allocation_size(kind))
+            indexes.append(index)
+        else:
+            raise Undecided(f"{type_text(kind)} has no elements")
+    return scope.each(instruction, _stepped, (tuple(scales),), [operands[0], *indexes])
+
+
+def aperture(c: Computation, space: int) -> Term:
+    """The high word of the flat addresses that reach LDS or scratch."""
+    target = c.target
+    if target.generation < 9 or target.llvm < 16:
+        raise Undecided("apertures that the code must first fetch are not modelled")
+    if space == PRIVATE and target.has("globally-addressable-scratch"):
+        raise Undecided("globally addressable scratch is not modelled")
+    return t.var(APERTURES[space])
+
+
+def _cast(c: Computation, source: int, to: int, high: int, nonnull: bool, x: Limbs) -> Results:
+    """The null pointer of LDS and of scratch is -1."""
+    if source in _WIDE and to in _WIDE:
+        return [x]
+    if source in _WIDE and to == CONSTANT_32:
+        return [x[:1]]
+    if source == CONSTANT_32 and to in _WIDE:
+        return [(*x, t.const(high))]
+    if source == FLAT and to in APERTURES:
+        null, value, other = limbs.equal(x, constant(0, 64)), x[:1], constant(-1, 32)
+    elif source in APERTURES and to == FLAT:
+        null, value, other = t.eq(x[0], -1), (*x, aperture(c, source)), constant(0, 64)
+    else:
+        raise Undecided(f"a cast from address space {source} to {to} is not modelled")
+    if nonnull:
+        c.poison_if(null)
+    return [value if nonnull else limbs.chosen(null, other, value)]
+
+
+def _casting(nonnull: bool) -> Lowering:
+    def lower(scope: Scope, instruction: IrInstruction, operands: Sequence[Elements]) -> Elements:
+        spaces = space_of(instruction.operands[0].type), space_of(instruction.type)
+        high = int(scope.function.attributes.get("amdgpu-32bit-address-high-bits") or "0", 0)
+        return scope.each(instruction, _cast, (*spaces, high, nonnull), operands)
+
+    return lower
+
+
+def _reaches(c: Computation, space: int, x: Limbs) -> Results:
+    return [limbs.of_truth(t.eq(x[1], aperture(c, space)))]
+
+
+def _masked(c: Computation, x: Limbs, mask: Limbs) -> Results:
+    if size(mask) != size(x):
+        raise Undecided("a mask of another width than its pointer is not modelled")
+    return [bitwise("and", x, mask)]
+
+
+INSTRUCTIONS: dict[str, Lowering] = {"getelementptr": _element, "addrspacecast": _casting(False)}
+INTRINSICS: dict[str, Lowering] = {
+    "ptrmask": elementwise(_masked),
+    "amdgcn.addrspacecast.nonnull": _casting(True),
+    "amdgcn.is.shared": elementwise(_reaches, LDS),
+    "amdgcn.is.private": elementwise(_reaches, PRIVATE),
+}
