@@ -14,7 +14,7 @@ from verifier.lift.ir.emitter import Computation, Note
 from verifier.lift.ir.floats import format_of
 from verifier.lift.ir.limbs import Limbs
 from verifier.lift.ir.schedule import Visit, schedule
-from verifier.lift.ir.scope import Scope
+from verifier.lift.ir.scope import IrScope
 from verifier.lift.ir.values import Elements, Fixed, Held, leaves, width_of
 from verifier.program.program import Step
 
@@ -40,12 +40,12 @@ def shape_of(body: IrBody) -> Shape:
     return (*shape, (len(numbers), ()))
 
 
-def build(scope: Scope, ranks: tuple[float, ...] | None, first_line: int) -> Blocks:
+def build(scope: IrScope, ranks: tuple[float, ...] | None, first_line: int) -> Blocks:
     return _Builder(scope, first_line).run(ranks)
 
 
 class _Builder:
-    def __init__(self, scope: Scope, first_line: int) -> None:
+    def __init__(self, scope: IrScope, first_line: int) -> None:
         self.scope, self.first_line = scope, first_line
         self.body = scope.function.code
         if not self.body.blocks:

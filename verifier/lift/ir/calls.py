@@ -17,7 +17,7 @@ from verifier.lift.ir import convention, limbs, promises
 from verifier.lift.ir.convention import Passed
 from verifier.lift.ir.emitter import Computation
 from verifier.lift.ir.limbs import Limbs
-from verifier.lift.ir.scope import Scope
+from verifier.lift.ir.scope import IrScope
 from verifier.lift.ir.values import Elements, Fixed, leaves
 from verifier.program.effect import Event, Observed, Returned, Space
 from verifier.terms import FALSE, Term
@@ -99,7 +99,7 @@ def _by_position(kind: IrType, what: str) -> list[Passed]:
     ]
 
 
-def _arguments(scope: Scope, call: IrInstruction) -> Iterator[tuple[Passed, int]]:
+def _arguments(scope: IrScope, call: IrInstruction) -> Iterator[tuple[Passed, int]]:
     first, target = 0, scope.target
     assigner = None
     if scope.around.selecting:
@@ -118,7 +118,7 @@ def _arguments(scope: Scope, call: IrInstruction) -> Iterator[tuple[Passed, int]
         first += len(leaves(operand.type))
 
 
-def _attributes(scope: Scope, call: IrInstruction) -> list[Attributes]:
+def _attributes(scope: IrScope, call: IrInstruction) -> list[Attributes]:
     """Of each argument: the callee's, and over them the call's own."""
     callee = scope.declaration(call)
     declared = [x.attributes for x in callee.signature.parameters] if callee else []
@@ -129,12 +129,12 @@ def _attributes(scope: Scope, call: IrInstruction) -> list[Attributes]:
     ]
 
 
-def result_attributes(scope: Scope, call: IrInstruction) -> Attributes:
+def result_attributes(scope: IrScope, call: IrInstruction) -> Attributes:
     callee = scope.declaration(call)
     return {**(callee.signature.result_attributes if callee else {}), **call.result_attributes}
 
 
-def promised(scope: Scope, call: IrInstruction, operands: Sequence[Elements]) -> list[Elements]:
+def promised(scope: IrScope, call: IrInstruction, operands: Sequence[Elements]) -> list[Elements]:
     return [
         promises.kept(scope, value, promises.of_attributes(stated), operand.type)
         for value, stated, operand in zip(
@@ -143,7 +143,7 @@ def promised(scope: Scope, call: IrInstruction, operands: Sequence[Elements]) ->
     ]
 
 
-def _implicit(scope: Scope, call: IrInstruction) -> tuple[dict[str, Term], list[Term | None]]:
+def _implicit(scope: IrScope, call: IrInstruction) -> tuple[dict[str, Term], list[Term | None]]:
     """The inputs that the callee may use, and that this function has."""
     around, stated = scope.around, scope.function.module.attributes_of(call)
     if not around.selecting:
@@ -163,7 +163,7 @@ def _implicit(scope: Scope, call: IrInstruction) -> tuple[dict[str, Term], list[
     return words, [next(iter(given(f"workitem.id.{axis}")), None) for axis in "xyz"]
 
 
-def _passing(scope: Scope, call: IrInstruction) -> frozenset[str]:
+def _passing(scope: IrScope, call: IrInstruction) -> frozenset[str]:
     """What decides the registers, where the labels do not show them."""
     if scope.around.selecting:
         return frozenset()
@@ -174,7 +174,7 @@ def _passing(scope: Scope, call: IrInstruction) -> frozenset[str]:
 
 
 def call(
-    scope: Scope, instruction: IrInstruction, callee: Elements, operands: Sequence[Elements]
+    scope: IrScope, instruction: IrInstruction, callee: Elements, operands: Sequence[Elements]
 ) -> Elements:
     declared = scope.declaration(instruction)
     if instruction.bundles or (declared and declared.signature.variadic):
@@ -197,7 +197,7 @@ def call(
     return tuple(unseen) if jumps else value
 
 
-def is_tail_call(scope: Scope, call: IrInstruction) -> bool:
+def is_tail_call(scope: IrScope, call: IrInstruction) -> bool:
     """Only right before the one return, which all lanes reach together."""
     name = call.callee.name if isinstance(call.callee, GlobalRef) else ""
     if name not in scope.around.tail_calls or not call.flags & {"tail", "musttail"}:
@@ -222,7 +222,7 @@ def _return(c: Computation, kind: str, words: Words, *values: Limbs) -> Results:
     return []
 
 
-def leave(scope: Scope, value: Elements) -> None:
+def leave(scope: IrScope, value: Elements) -> None:
     function = scope.function
     signature, name = function.signature, function.calling_convention
     stated = signature.result_attributes

@@ -14,7 +14,7 @@ from verifier.ir.model import GlobalRef, IrBody, IrInstruction, LocalRef
 from verifier.lift.ir import limbs
 from verifier.lift.ir.emitter import Computation
 from verifier.lift.ir.limbs import Limbs, of_truth, truth
-from verifier.lift.ir.scope import Lowering, Scope
+from verifier.lift.ir.scope import IrScope, Lowering
 from verifier.lift.ir.values import Element, Elements, Fixed, Held, Unset, width_of
 from verifier.program.effect import Effect
 from verifier.terms import TRUE
@@ -30,7 +30,7 @@ def _set(c: Computation, mask: Held, to_active: bool) -> Results:
     return []
 
 
-def set_mask(scope: Scope, mask: Held, to_active: bool) -> None:
+def set_mask(scope: IrScope, mask: Held, to_active: bool) -> None:
     scope.compute(_set, (mask, to_active), [])
 
 
@@ -42,12 +42,12 @@ def _enter(c: Computation, mask: Held, target: int | None, if_any: bool) -> Resu
     return []
 
 
-def enter(scope: Scope, mask: Held, target: int | None = None, if_any: bool = False) -> None:
+def enter(scope: IrScope, mask: Held, target: int | None = None, if_any: bool = False) -> None:
     """Go on with these lanes, or jump if there are none. With `if_any`, jump if there are some."""
     scope.compute(_enter, (mask, target, if_any), [])
 
 
-def jump(scope: Scope, target: int) -> None:
+def jump(scope: IrScope, target: int) -> None:
     scope.add(Effect(jump=(TRUE, target)))
 
 
@@ -66,7 +66,7 @@ def _branch(c: Computation, ways: tuple[Way, ...], *values: Limbs) -> Results:
     return []
 
 
-def branch(scope: Scope, ways: Sequence[Way], operands: Sequence[Element]) -> None:
+def branch(scope: IrScope, ways: Sequence[Way], operands: Sequence[Element]) -> None:
     """A branch on `undef` is undefined, as one on poison is."""
     if any(isinstance(x, Unset) for x in operands):
         unreachable(scope)
@@ -79,7 +79,7 @@ def _trap(c: Computation) -> Results:
     return []
 
 
-def unreachable(scope: Scope) -> None:
+def unreachable(scope: IrScope) -> None:
     scope.compute(_trap, (), [])
 
 
@@ -117,11 +117,11 @@ def _either(c: Computation, leaves: Limbs, left: Limbs) -> Results:
     return [of_truth(t.either(truth(leaves), truth(left)))]
 
 
-def _if(scope: Scope, _: IrInstruction, operands: Sequence[Elements]) -> Elements:
+def _if(scope: IrScope, _: IrInstruction, operands: Sequence[Elements]) -> Elements:
     return scope.compute(_split, (), [as_bit(operands[0][0])], [1, 1])
 
 
-def _if_break(scope: Scope, _: IrInstruction, operands: Sequence[Elements]) -> Elements:
+def _if_break(scope: IrScope, _: IrInstruction, operands: Sequence[Elements]) -> Elements:
     return scope.compute(_either, (), [as_bit(x[0]) for x in operands], [1])
 
 

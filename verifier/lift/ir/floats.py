@@ -18,7 +18,7 @@ from verifier.lift.ir import limbs
 from verifier.lift.ir.emitter import Computation
 from verifier.lift.ir.fast_math import exclude, flagged, flags_of, left_open, widened
 from verifier.lift.ir.limbs import Limbs
-from verifier.lift.ir.scope import Lowering, Scope
+from verifier.lift.ir.scope import IrScope, Lowering
 from verifier.lift.ir.values import Elements, scalar_type
 from verifier.terms import Term, ops
 
@@ -56,7 +56,7 @@ def _apply(c: Computation, formula: Formula, kinds: tuple[str, ...], *args: Limb
 def arithmetic(formula: Formula, bitwise: bool = False) -> Lowering:
     """A `bitwise` one takes any format whose sign is on top."""
 
-    def lower(scope: Scope, instruction: IrInstruction, operands: Sequence[Elements]) -> Elements:
+    def lower(scope: IrScope, instruction: IrInstruction, operands: Sequence[Elements]) -> Elements:
         types = (instruction.type, *(x.type for x in instruction.operands))
         kinds = tuple(map(format_of, types))
         for real in kinds:
@@ -190,7 +190,7 @@ def _compare(c: Computation, predicate: str, real: str, a: Limbs, b: Limbs) -> R
     return [limbs.of_truth(holds)]
 
 
-def _fcmp(scope: Scope, instruction: IrInstruction, operands: Sequence[Elements]) -> Elements:
+def _fcmp(scope: IrScope, instruction: IrInstruction, operands: Sequence[Elements]) -> Elements:
     real = format_of(instruction.operands[0].type)
     if real not in (*_FORMATS, "bfloat"):
         raise Undecided(f"fcmp on {real} is not modelled")
@@ -242,7 +242,7 @@ def _converted(c: Computation, how: Formula, settings: tuple[Any, ...], x: Limbs
 
 
 def _conversion(how: Formula, *settings: bool) -> Lowering:
-    def lower(scope: Scope, instruction: IrInstruction, operands: Sequence[Elements]) -> Elements:
+    def lower(scope: IrScope, instruction: IrInstruction, operands: Sequence[Elements]) -> Elements:
         for real in map(format_of, (instruction.type, instruction.operands[0].type)):
             if real and real not in _FORMATS:
                 raise Undecided(f"{instruction.opcode} with {real} is not modelled")

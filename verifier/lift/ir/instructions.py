@@ -25,7 +25,7 @@ from verifier.lift.ir import (
     pointers,
     vectors,
 )
-from verifier.lift.ir.scope import Lowering, Scope
+from verifier.lift.ir.scope import IrScope, Lowering
 from verifier.lift.ir.values import Elements, Fixed, Unset, leaves
 
 LOWERINGS: Mapping[str, Lowering] = {
@@ -39,7 +39,7 @@ LOWERINGS: Mapping[str, Lowering] = {
 }
 
 
-def lower(scope: Scope, instruction: IrInstruction, operands: Sequence[Elements]) -> Elements:
+def lower(scope: IrScope, instruction: IrInstruction, operands: Sequence[Elements]) -> Elements:
     """`scope` must have been started for the instruction."""
     if instruction.unread:
         raise Undecided(f"`{instruction.unread}` is not understood")
@@ -49,14 +49,14 @@ def lower(scope: Scope, instruction: IrInstruction, operands: Sequence[Elements]
 
 
 def operands_of(
-    scope: Scope, instruction: IrInstruction, values: Mapping[str, Elements]
+    scope: IrScope, instruction: IrInstruction, values: Mapping[str, Elements]
 ) -> list[Elements]:
     called = instruction.callee is not None and intrinsics.intrinsic_name(instruction) is None
     operands = (*instruction.operands, *filter(None, [instruction.callee] * called))
     return [value_of(scope, operand, values) for operand in operands]
 
 
-def value_of(scope: Scope, operand: IrOperand, values: Mapping[str, Elements]) -> Elements:
+def value_of(scope: IrScope, operand: IrOperand, values: Mapping[str, Elements]) -> Elements:
     match operand:
         case LocalRef(_, name) if name in values:
             return values[name]

@@ -11,7 +11,7 @@ from verifier.isa import integers as isa
 from verifier.lift.ir import limbs
 from verifier.lift.ir.emitter import Computation
 from verifier.lift.ir.limbs import Limbs, constant, resized, size, truth
-from verifier.lift.ir.scope import Lowering, Scope, elementwise
+from verifier.lift.ir.scope import IrScope, Lowering, elementwise
 from verifier.lift.ir.values import Elements, scalar_type
 from verifier.terms import Term
 
@@ -81,7 +81,7 @@ def _compare(c: Computation, predicate: str, a: Limbs, b: Limbs) -> Results:
     return [limbs.of_truth(compared(predicate, a, b))]
 
 
-def _icmp(scope: Scope, instruction: IrInstruction, operands: Sequence[Elements]) -> Elements:
+def _icmp(scope: IrScope, instruction: IrInstruction, operands: Sequence[Elements]) -> Elements:
     return scope.each(instruction, _compare, (instruction.predicate,), operands)
 
 
@@ -97,7 +97,7 @@ def _resize(c: Computation, signed: bool, bits: int, x: Limbs) -> Results:
 def with_width(operator: Callable[..., Results], *settings: object) -> Lowering:
     """For an operation that is told the width of its result."""
 
-    def lower(scope: Scope, instruction: IrInstruction, operands: Sequence[Elements]) -> Elements:
+    def lower(scope: IrScope, instruction: IrInstruction, operands: Sequence[Elements]) -> Elements:
         bits = bits_of(scalar_type(instruction.type))
         return scope.each(instruction, operator, (*settings, bits), operands)
 

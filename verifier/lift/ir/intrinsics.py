@@ -12,7 +12,7 @@ from verifier.isa import calls as machine_calls
 from verifier.lift.ir import calls, control, floats, integers, limbs, pointers, promises
 from verifier.lift.ir.emitter import Computation
 from verifier.lift.ir.limbs import Limbs
-from verifier.lift.ir.scope import Lowering, Scope
+from verifier.lift.ir.scope import IrScope, Lowering
 from verifier.lift.ir.values import Elements, leaves
 from verifier.program.effect import Event, Observed, in_order
 from verifier.terms import FALSE
@@ -23,11 +23,11 @@ Results = Sequence[Limbs]
 _TYPE = re.compile(r"(v\d+|a\d+)*([if]\d+|bf16|p\d+\w*)|sl_\w+|s_\w+")
 
 
-def _nothing(scope: Scope, call: IrInstruction, operands: Sequence[Elements]) -> Elements:
+def _nothing(scope: IrScope, call: IrInstruction, operands: Sequence[Elements]) -> Elements:
     return ()
 
 
-def _first(scope: Scope, call: IrInstruction, operands: Sequence[Elements]) -> Elements:
+def _first(scope: IrScope, call: IrInstruction, operands: Sequence[Elements]) -> Elements:
     return operands[0]
 
 
@@ -61,7 +61,7 @@ def intrinsic_name(call: IrInstruction) -> str | None:
     return ".".join(words)
 
 
-def lower(scope: Scope, call: IrInstruction, operands: Sequence[Elements]) -> Elements:
+def lower(scope: IrScope, call: IrInstruction, operands: Sequence[Elements]) -> Elements:
     """The last operand is the callee, unless it is an intrinsic."""
     name = intrinsic_name(call)
     if isinstance(call.callee, Verbatim):
@@ -114,7 +114,7 @@ def _event(c: Computation, name: str, widths: tuple[int, ...], *values: Limbs) -
     return [limbs.field(tuple(x), 0, bits) for x, bits in zip(results, widths, strict=True)]
 
 
-def uninterpreted(scope: Scope, call: IrInstruction, operands: Sequence[Elements]) -> Elements:
+def uninterpreted(scope: IrScope, call: IrInstruction, operands: Sequence[Elements]) -> Elements:
     """A function of its operands if it says that it has no effects, and otherwise an event."""
     assert isinstance(call.callee, GlobalRef)
     if scope.around.selecting:

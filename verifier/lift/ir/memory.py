@@ -17,7 +17,7 @@ from verifier.lift.ir import limbs, pointers, promises
 from verifier.lift.ir.claims import claim_of
 from verifier.lift.ir.emitter import Computation
 from verifier.lift.ir.limbs import Limbs
-from verifier.lift.ir.scope import Lowering, Scope, Spans
+from verifier.lift.ir.scope import IrScope, Lowering, Spans
 from verifier.lift.ir.values import Element, Elements, leaves, scalar_type
 from verifier.mir.model import Instruction, MemOperand
 from verifier.program.effect import Space
@@ -134,20 +134,20 @@ def spans_of(kind: IrType) -> Spans:
     return tuple([(leaf.offset, leaf.bits) for leaf in leaves(kind)])
 
 
-def _inside(scope: Scope, pointer: IrOperand) -> int:
+def _inside(scope: IrScope, pointer: IrOperand) -> int:
     """The constant offsets that were last added to a flat pointer, within one object."""
     if pointers.space_of(pointer.type) != pointers.FLAT or not isinstance(pointer, LocalRef):
         return 0
     return pointers_of(scope.function).offset_in_bounds(pointer.name)
 
 
-def _claim(scope: Scope, access: IrInstruction, pointer: IrOperand, kind: IrType) -> MemOperand:
+def _claim(scope: IrScope, access: IrInstruction, pointer: IrOperand, kind: IrType) -> MemOperand:
     align = access.align or (store_size(kind) if access.orderings else alignment(kind))
     return claim_of(scope.function, access, pointer, store_size(kind), align)
 
 
 def load(
-    scope: Scope, claim: MemOperand, pointer: Element, spans: Spans, inside: int = 0
+    scope: IrScope, claim: MemOperand, pointer: Element, spans: Spans, inside: int = 0
 ) -> Elements:
     """An aligned load may be widened to its alignment, since that reaches no other page."""
     size, readable = claim.size or 0, 0
@@ -158,7 +158,7 @@ def load(
 
 
 def store(
-    scope: Scope,
+    scope: IrScope,
     claim: MemOperand,
     pointer: Element,
     spans: Spans,
@@ -168,7 +168,7 @@ def store(
     scope.compute(_store, (spans, inside), [pointer, *value], (), (claim,))
 
 
-def _lower_load(scope: Scope, access: IrInstruction, operands: Sequence[Elements]) -> Elements:
+def _lower_load(scope: IrScope, access: IrInstruction, operands: Sequence[Elements]) -> Elements:
     pointer, spans = access.operands[0], spans_of(access.type)
     if not spans:
         return ()
@@ -177,7 +177,7 @@ def _lower_load(scope: Scope, access: IrInstruction, operands: Sequence[Elements
     return promises.kept(scope, value, promises.of_metadata(scope, access), access.type)
 
 
-def _lower_store(scope: Scope, access: IrInstruction, operands: Sequence[Elements]) -> Elements:
+def _lower_store(scope: IrScope, access: IrInstruction, operands: Sequence[Elements]) -> Elements:
     (value, (place,)), (stored, pointer) = operands, access.operands
     if value:
         claim = _claim(scope, access, pointer, stored.type)
@@ -238,7 +238,7 @@ def _exchange(c: Computation, inside: int, pointer: Limbs, expected: Limbs, new:
     return [old, limbs.of_truth(limbs.equal(old, expected))]
 
 
-def _lower_atomic(scope: Scope, access: IrInstruction, operands: Sequence[Elements]) -> Elements:
+def _lower_atomic(scope: IrScope, access: IrInstruction, operands: Sequence[Elements]) -> Elements:
     pointer, kind = access.operands[0], access.operands[1].type
     claims, inside = (_claim(scope, access, pointer, kind),), _inside(scope, pointer)
     elements = [x for operand in operands for x in operand]
@@ -254,7 +254,7 @@ def _fence(c: Computation, ordering: int, scope: int | str, tagged: bool) -> Res
     return []
 
 
-def _lower_fence(scope: Scope, fence: IrInstruction, _: Sequence[Elements]) -> Elements:
+def _lower_fence(scope: IrScope, fence: IrInstruction, _: Sequence[Elements]) -> Elements:
     name = fence.scope or ""
     if scope.around.selecting and name not in scope.around.scopes:
         raise Undecided(f'the number of syncscope("{name}") is not known')

@@ -12,7 +12,7 @@ from verifier.lift.ir import limbs
 from verifier.lift.ir.emitter import Computation
 from verifier.lift.ir.integers import bitwise, loses_bits, wraps
 from verifier.lift.ir.limbs import Limbs, constant, resized, size
-from verifier.lift.ir.scope import Lowering, Scope, elementwise
+from verifier.lift.ir.scope import IrScope, Lowering, elementwise
 from verifier.lift.ir.values import Elements, Fixed, scalar_type
 from verifier.terms import FALSE, Term
 
@@ -68,7 +68,7 @@ def _stepped(c: Computation, scales: tuple[int, ...], base: Limbs, *indexes: Lim
     return [base]
 
 
-def _element(scope: Scope, instruction: IrInstruction, operands: Sequence[Elements]) -> Elements:
+def _element(scope: IrScope, instruction: IrInstruction, operands: Sequence[Elements]) -> Elements:
     if space_of(instruction.type) > CONSTANT_32:
         raise Undecided("arithmetic on a buffer pointer is not modelled")
     kind: IrType = ArrayType(0, instruction.element_type)
@@ -118,7 +118,7 @@ def _cast(c: Computation, source: int, to: int, high: int, nonnull: bool, x: Lim
 
 
 def _casting(nonnull: bool) -> Lowering:
-    def lower(scope: Scope, instruction: IrInstruction, operands: Sequence[Elements]) -> Elements:
+    def lower(scope: IrScope, instruction: IrInstruction, operands: Sequence[Elements]) -> Elements:
         spaces = space_of(instruction.operands[0].type), space_of(instruction.type)
         high = int(scope.function.attributes.get("amdgpu-32bit-address-high-bits") or "0", 0)
         return scope.each(instruction, _cast, (*spaces, high, nonnull), operands)

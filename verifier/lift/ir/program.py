@@ -8,7 +8,7 @@ from verifier import terms as t
 from verifier.flow.cfg import structure_of
 from verifier.isa.lifter import Context
 from verifier.lift.ir.build import build
-from verifier.lift.ir.scope import Scope, Surroundings
+from verifier.lift.ir.scope import IrScope, Surroundings
 from verifier.mir.model import Function
 from verifier.program.location import VIRTUAL, Location
 from verifier.program.program import Program, Stack
@@ -28,7 +28,7 @@ def program_of(
     """`given` is for EXEC and MODE. `ranks` orders the blocks that could run in either order."""
     ir = function.ir
     assert ir is not None
-    scope = Scope(context, ir, around, generous)
+    scope = IrScope(context, ir, around, generous)
     blocks = build(scope, ranks, function.line)
     masks = frozenset(scope.masks)
 

@@ -15,7 +15,7 @@ from verifier.lift.ir.emitter import Computation
 from verifier.lift.ir.fast_math import widened
 from verifier.lift.ir.floats import format_of
 from verifier.lift.ir.limbs import Limbs
-from verifier.lift.ir.scope import Scope
+from verifier.lift.ir.scope import IrScope
 from verifier.lift.ir.values import Elements, width_of
 from verifier.terms import Term
 
@@ -52,7 +52,7 @@ def of_attributes(attributes: Attributes) -> Promise:
     )
 
 
-def of_metadata(scope: Scope, instruction: IrInstruction) -> Promise:
+def of_metadata(scope: IrScope, instruction: IrInstruction) -> Promise:
     nodes, numbers = dict(instruction.metadata), scope.function.module.integers
     stated = {x: numbers(nodes[x]) for x in ("range", "align", "nofpclass") if x in nodes}
     if None in stated.values():
@@ -88,7 +88,7 @@ def _checked(c: Computation, promise: Promise, real: str, x: Limbs) -> Sequence[
     return [x]
 
 
-def kept(scope: Scope, value: Elements, promise: Promise, kind: IrType) -> Elements:
+def kept(scope: IrScope, value: Elements, promise: Promise, kind: IrType) -> Elements:
     if promise == Promise():
         return value
     settings = (promise, format_of(kind))

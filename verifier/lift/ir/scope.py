@@ -48,7 +48,7 @@ class Surroundings:
     unexplained: frozenset[str] = frozenset()  # registers that are read and hold no known input
 
 
-class Scope(Emitter):
+class IrScope(Emitter):
     """`generous` is for BEFORE: it also makes the accesses that it is known to be allowed."""
 
     def __init__(
@@ -84,7 +84,7 @@ class Scope(Emitter):
 
 
 # The elements of an instruction's result, given those of its operands.
-Lowering = Callable[[Scope, IrInstruction, Sequence[Elements]], Elements]
+Lowering = Callable[[IrScope, IrInstruction, Sequence[Elements]], Elements]
 
 
 def elementwise(operator: Operator, *settings: Hashable) -> Lowering:

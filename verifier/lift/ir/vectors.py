@@ -9,7 +9,7 @@ from verifier.ir.model import FloatType, IrInstruction
 from verifier.lift.ir import fast_math, limbs
 from verifier.lift.ir.emitter import Computation
 from verifier.lift.ir.limbs import Limbs
-from verifier.lift.ir.scope import Lowering, Scope
+from verifier.lift.ir.scope import IrScope, Lowering
 from verifier.lift.ir.values import Elements, Fixed, leaves, member, scalar_type, width_of
 from verifier.terms import FALSE, TRUE, Term
 
@@ -54,7 +54,7 @@ def _replaced(
     return [limbs.chosen(_is(index, at), new, old)]
 
 
-def _extract(scope: Scope, _: IrInstruction, operands: Sequence[Elements]) -> Elements:
+def _extract(scope: IrScope, _: IrInstruction, operands: Sequence[Elements]) -> Elements:
     vector, index = operands
     bits = width_of(vector[0])
     if (number := _index(index)) is None:
@@ -62,7 +62,7 @@ def _extract(scope: Scope, _: IrInstruction, operands: Sequence[Elements]) -> El
     return vector[number : number + 1] or (poison_of(bits),)
 
 
-def _insert(scope: Scope, _: IrInstruction, operands: Sequence[Elements]) -> Elements:
+def _insert(scope: IrScope, _: IrInstruction, operands: Sequence[Elements]) -> Elements:
     vector, (new,), index = operands
     bits, length = width_of(new), len(vector)
     if (number := _index(index)) is None:
@@ -75,17 +75,19 @@ def _insert(scope: Scope, _: IrInstruction, operands: Sequence[Elements]) -> Ele
     return (*vector[:number], new, *vector[number + 1 :])
 
 
-def _shuffle(scope: Scope, _: IrInstruction, operands: Sequence[Elements]) -> Elements:
+def _shuffle(scope: IrScope, _: IrInstruction, operands: Sequence[Elements]) -> Elements:
     sources, numbers = operands[0] + operands[1], (_index((x,)) for x in operands[2])
     missing = poison_of(width_of(sources[0]))
     return tuple([missing if n is None or n >= len(sources) else sources[n] for n in numbers])
 
 
-def _extract_value(_: Scope, instruction: IrInstruction, operands: Sequence[Elements]) -> Elements:
+def _extract_value(
+    _: IrScope, instruction: IrInstruction, operands: Sequence[Elements]
+) -> Elements:
     return operands[0][member(instruction.operands[0].type, instruction.indices)]
 
 
-def _insert_value(_: Scope, instruction: IrInstruction, operands: Sequence[Elements]) -> Elements:
+def _insert_value(_: IrScope, instruction: IrInstruction, operands: Sequence[Elements]) -> Elements:
     elements = list(operands[0])
     elements[member(instruction.type, instruction.indices)] = operands[1]
     return tuple(elements)
@@ -95,7 +97,7 @@ def _regrouped(c: Computation, low: int, bits: int, *parts: Limbs) -> Results:
     return [limbs.field(limbs.joined(parts), low, bits)]
 
 
-def regrouped(scope: Scope, value: Elements, widths: Sequence[int]) -> Elements:
+def regrouped(scope: IrScope, value: Elements, widths: Sequence[int]) -> Elements:
     """The same bits in elements of other widths. One is poison if any of its sources is."""
     each = width_of(value[0])
     if all(bits == each for bits in widths):
@@ -109,7 +111,7 @@ def regrouped(scope: Scope, value: Elements, widths: Sequence[int]) -> Elements:
     return results
 
 
-def _bitcast(scope: Scope, instruction: IrInstruction, operands: Sequence[Elements]) -> Elements:
+def _bitcast(scope: IrScope, instruction: IrInstruction, operands: Sequence[Elements]) -> Elements:
     return regrouped(scope, operands[0], [leaf.bits for leaf in leaves(instruction.type)])
 
 
@@ -120,7 +122,7 @@ def _chosen(c: Computation, real: str, condition: Limbs, a: Limbs, b: Limbs) -> 
     return [fast_math.passed_on(c, real, value) if real else value]
 
 
-def _select(scope: Scope, instruction: IrInstruction, operands: Sequence[Elements]) -> Elements:
+def _select(scope: IrScope, instruction: IrInstruction, operands: Sequence[Elements]) -> Elements:
     kind = scalar_type(instruction.type)
     real = kind.name if isinstance(kind, FloatType) and instruction.flags else ""
     conditions, ones, others = operands
@@ -138,7 +140,7 @@ def _frozen(c: Computation, settled: bool, x: Limbs) -> Results:
     return [x]
 
 
-def _freeze(scope: Scope, _: IrInstruction, operands: Sequence[Elements]) -> Elements:
+def _freeze(scope: IrScope, _: IrInstruction, operands: Sequence[Elements]) -> Elements:
     settled = scope.around.selecting and scope.generous
     return tuple(
         scope.compute(_frozen, (settled and x != poison_of(width_of(x)),), [x], [width_of(x)])[0]
