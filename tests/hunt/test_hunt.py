@@ -6,7 +6,7 @@ from random import Random
 import pytest
 
 from verifier.hunt.builder import file_of
-from verifier.hunt.programs import program
+from verifier.hunt.ir.programs import program
 from verifier.hunt.recipes import RECIPES
 from verifier.mir.reader import parse_text
 from verifier.target.select import target_for
@@ -37,7 +37,7 @@ def test_inputs_pass_the_verifier_and_observe_something(name, llc22):
 
 def test_generated_ir_compiles(llc22):
     target = target_for(None, "gfx1030", None, 22)
-    text = file_of([program(f"f{n}", Random(n), 32) for n in range(8)])
+    text = file_of([program(f"f{n}", Random(n), target) for n in range(8)])
     code, kernels = compiled(llc22, text, target), text.count("amdgpu_kernel")
     assert 0 < kernels < 8
     assert (code.count("s_endpgm"), code.count("s_setpc_b64")) == (kernels, 8 - kernels)

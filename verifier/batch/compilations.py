@@ -208,7 +208,7 @@ def _plan(
     plan.unchecked = _unchecked(chosen, given.start)
     if given.passes and chosen and not plan.items and not any(s.pass_name for s in plan.skipped):
         seen = dict.fromkeys(
-            s.pass_name for h in chosen for _, _, s in _steps(h, given.start) if s.pass_name
+            s.pass_name for h in chosen for _, _, s in steps_of(h, given.start) if s.pass_name
         )
         skip(f"no change by {', '.join(given.passes)}", None, f"changes by: {', '.join(seen)}")
     return plan
@@ -226,7 +226,7 @@ def _unchecked(histories: list[History], start: Level) -> list[str]:
 
 def _gaps(history: History, given: Settings) -> Iterator[str]:
     yield from (f"not checked: {level}" for level in _unchecked([history], given.start))
-    passes = [after.pass_name for _, _, after in _steps(history, given.start)]
+    passes = [after.pass_name for _, _, after in steps_of(history, given.start)]
     wanted = set(given.passes or passes) - set(given.skipped_passes)
     if None in passes:
         yield "the log shows a change by no pass"
@@ -257,7 +257,7 @@ def _is_wave64_unsaid(history: History, target: TargetName) -> bool:
 
 def _items(history: History, number: int, target: TargetName, given: Settings) -> Iterator[Item]:
     allocated, stage = False, 0
-    for level, before, after in _steps(history, given.start):
+    for level, before, after in steps_of(history, given.start):
         allocated = allocated or after.pass_name in _ALLOCATED or _is_physical(before.version)
         if after.pass_name is None:
             continue
@@ -271,7 +271,9 @@ def _items(history: History, number: int, target: TargetName, given: Settings) -
             yield Item(pair, None, number, stage, allocated, after.silent, level=level)
 
 
-def _steps(history: History, start: Level) -> Iterator[tuple[Level, PipelineStage, PipelineStage]]:
+def steps_of(
+    history: History, start: Level
+) -> Iterator[tuple[Level, PipelineStage, PipelineStage]]:
     for level, stages in zip(Level, (history.ir, history.selection, history.stages), strict=True):
         for before, after in itertools.pairwise(stages):
             # Among MIR that `-run-pass` goes through, only the name tells GlobalISel's passes.

@@ -12,15 +12,19 @@ from verifier.errors import InputError
 
 if TYPE_CHECKING:
     from verifier.hunt.campaign import Hunt
+    from verifier.reduce.judge import LlcPass
+    from verifier.results import Level
 
-_PASS = "The pass to aim at, or `all` for the whole pipeline."
+_PASS = "The pass to aim at, or `all` for each machine pass. Default: every pass of every level."
+_FROM = "Where checking starts. Default: the level of --pass."
+_MUTATE = "Mutate the functions of this IR file, or of those in this folder. Repeatable."
 _IR = "Generate IR and compile it. The default for a pass that has no generator of MIR."
 _MCPU = "The processor. Default: several in turn."
 
 
 def hunt(
     context: typer.Context,
-    pass_name: Annotated[str, typer.Option("--pass", metavar="NAME", help=_PASS)],
+    pass_name: Annotated[str | None, typer.Option("--pass", metavar="NAME", help=_PASS)] = None,
     out: Annotated[str, typer.Option(metavar="DIR", help="Where the cases go.")] = "findings",
     count: Annotated[int, typer.Option(metavar="N", min=1, help="Functions to generate.")] = 500,
     seed: Annotated[int, typer.Option(metavar="N", help="Equal seeds give equal inputs.")] = 0,
@@ -28,6 +32,13 @@ def hunt(
         float | None, typer.Option(metavar="N", min=0, help="Start no more rounds after this time.")
     ] = None,
     from_ir: Annotated[bool, typer.Option("--ir", help=_IR)] = False,
+    first: Annotated[
+        str | None, typer.Option("--from", metavar=o.LEVELS, callback=o.level, help=_FROM)
+    ] = None,
+    last: Annotated[
+        str, typer.Option("--to", metavar=o.LEVELS, callback=o.level, help="Where checking ends.")
+    ] = "machine",
+    mutate: Annotated[list[str] | None, typer.Option(metavar="PATH", help=_MUTATE)] = None,
     keep: Annotated[
         str | None, typer.Option(metavar="DIR", help="Save each undecided pair as a case folder.")
     ] = None,
@@ -50,7 +61,9 @@ def hunt(
     """
     from verifier.batch.plans import Origin, PairOutcome
     from verifier.cli import output
+    from verifier.hunt.batches import EVERY_PASS
     from verifier.hunt.campaign import Aim, Hunt
+    from verifier.hunt.ir.mutation import read_seeds
     from verifier.hunt.recipes import RECIPES
     from verifier.llvm.llc import find_llc
     from verifier.reduce.judge import LlcPass
@@ -58,7 +71,7 @@ def hunt(
     from verifier.report import terminal
 
     options = o.settings(
-        pass_name=pass_name,
+        pass_name=pass_name or EVERY_PASS,
         assume=assume,
         rules=rules,
         tables=tables,
@@ -67,10 +80,12 @@ def hunt(
     ).options
     name = options.pass_name or ""
     compiler = LlcPass(find_llc(llc), name, o.llc_arguments(context), llc_timeout)
-    from_ir = from_ir or name not in RECIPES
-    target = (mcpu, mattr, llvm, tables)
-    run = Hunt(Aim(compiler, options, count, seed, from_ir, seconds, *target, keep is not None))
-    _require_pass(run)
+    _require_pass(compiler)
+    levels = _levels(compiler, first or ("ir" if pass_name is None else None), last)
+    seeds = tuple(read_seeds(mutate)) if mutate else ()
+    from_ir = from_ir or name not in RECIPES or bool(seeds) or first not in (None, "machine")
+    inputs, target = (count, seed, from_ir, seconds), (mcpu, mattr, llvm, tables)
+    run = Hunt(Aim(compiler, options, *inputs, *target, keep is not None, levels, seeds))
     output.make_folder(out)
     store = output.Store.open(None, keep)
     try:
@@ -89,11 +104,21 @@ def hunt(
     raise typer.Exit(_status(run))
 
 
-def _require_pass(run: Hunt) -> None:
+def _levels(compiler: LlcPass, first: str | None, last: str) -> tuple[Level, Level]:
+    from verifier.hunt.batches import EVERY_PASS, level_of_pass
+    from verifier.results import Level
+
+    own = None if compiler.pass_name == EVERY_PASS else level_of_pass(compiler)
+    start, end = Level(o.STARTS[first]) if first else own or Level.MACHINE, Level(o.STARTS[last])
+    if not start.includes(end) or not (own is None or (start.includes(own) and own.includes(end))):
+        raise InputError("no pass to check lies between --from and --to")
+    return start, own or end
+
+
+def _require_pass(compiler: LlcPass) -> None:
     from verifier.hunt.batches import EVERY_PASS, has_pass
     from verifier.hunt.recipes import RECIPES
 
-    compiler = run.aim.compiler
     if compiler.pass_name != EVERY_PASS and not has_pass(compiler):
         raise InputError(
             f"{compiler.llc.path} has no pass '{compiler.pass_name}'; MIR is generated for"
@@ -110,7 +135,7 @@ def _save(run: Hunt, out: Path) -> tuple[list[Path], list[Path]]:
     cases, crashes = [], []
     for fault in run.faults:
         cases.append(folder := fresh_path(out, fault.options.pass_name, fault.target.mcpu))
-        write_reduction(folder, fault.reduction, fault.target, fault.options, fault.source)
+        write_reduction(folder, fault.reduction, fault.target, fault.options)
     for crash in run.crashes.values():
         crashes.append(folder := fresh_path(out / "crashes", run.aim.compiler.pass_name))
         output.write_file(str(folder / crash.file), crash.text.encode())

@@ -19,7 +19,8 @@ TIMEOUT = 10.0
 LLC_TIMEOUT = 60.0
 MEMORY_LIMIT = 4096
 
-_STARTS = {"ir": "ir", "isel": "selection", "machine": "machine"}
+LEVELS = "ir|isel|machine"
+STARTS = {"ir": "ir", "isel": "selection", "machine": "machine"}
 
 
 def _seconds(value: float) -> float:
@@ -28,8 +29,8 @@ def _seconds(value: float) -> float:
     return value
 
 
-def _level(value: str) -> str:
-    if value not in _STARTS:
+def level(value: str | None) -> str | None:
+    if value is not None and value not in STARTS:
         raise typer.BadParameter("give ir, isel or machine")
     return value
 
@@ -118,9 +119,7 @@ Jobs = Annotated[
 NoCache = Annotated[bool, _option("--no-cache", help="Neither read nor write cached results.")]
 From = Annotated[
     str,
-    typer.Option(
-        "--from", metavar="ir|isel|machine", callback=_level, help="Where checking starts."
-    ),
+    typer.Option("--from", metavar=LEVELS, callback=level, help="Where checking starts."),
 ]
 Merge = Annotated[
     bool,
@@ -231,5 +230,5 @@ def settings(
         llc_timeout,
         skipped,
         merge=merge,
-        start=Level(_STARTS[start]),
+        start=Level(STARTS[start]),
     )

@@ -13,8 +13,9 @@ from verifier.cli import options as o
 from verifier.errors import InputError
 
 if TYPE_CHECKING:
+    from verifier.batch.compilations import LlcRun
     from verifier.batch.jobs import TextPair
-    from verifier.batch.pairs import TwoFiles
+    from verifier.batch.plans import Settings, WorkSource
     from verifier.llvm.llc import Llc
     from verifier.reduce.search import Reduction
     from verifier.results import Result
@@ -52,43 +53,77 @@ def reduce(
 ) -> None:
     """Shrink a wrong pair while it stays wrong, into a case folder.
 
-    Of several functions it takes the first wrong one. Arguments after -- go to llc.
+    Of several functions it takes the first wrong one. One file of IR, or a source case, is
+    compiled, and the source is reduced. Arguments after -- go to llc.
     """
     from verifier.batch.pairs import named_pair
     from verifier.cli import output
+    from verifier.llvm.stages import read_text
+    from verifier.mir.reader import as_typed
     from verifier.reduce.judge import LlcPass, Wrong
-    from verifier.reduce.search import reduce_pair
+    from verifier.reduce.source import reduce_any
     from verifier.report.bug import write_reduction
 
     settings = o.settings(
         mcpu=mcpu, mattr=mattr, llvm=llvm, tables=tables, pass_name=pass_name, assume=assume,
         rules=rules, abi=abi, function=function, timeout=timeout, no_cache=no_cache,
     )  # fmt: skip
-    files = named_pair(before, after, settings)
-    pass_name, llvm = files.settings.options.pass_name, files.settings.llvm
-    if llc and not pass_name:
-        raise InputError("--llc needs --pass, which names the pass to rerun")
+    settings = replace(settings, llc_timeout=llc_timeout)
+    arguments, source, found, note = o.llc_arguments(context), None, None, ""
+    files: WorkSource
+    if after is None and (source := _compilation(before, settings, llc, arguments)):
+        files, found, arguments = source, source.llc, source.arguments
+    else:
+        files = named_pair(before, after, settings)
+        pass_name, llvm = files.settings.options.pass_name, files.settings.llvm
+        if llc and not pass_name:
+            raise InputError("--llc needs --pass, which names the pass to rerun")
+        found, note = _llc(llc, llvm) if pass_name and not no_llc else (None, "")
+        if found and not llvm:
+            files = replace(files, settings=replace(files.settings, llvm=found.version))
     _require_unused(Path(out))
-    found, note = _llc(llc, llvm) if pass_name and not no_llc else (None, "")
-    if found and not llvm:
-        files = replace(files, settings=replace(files.settings, llvm=found.version))
     pair, result = _wrong_pair(files, o.workers(jobs))
-    output.make_folder(out)
     target, options = pair.target.load(), pair.options
-    arguments = o.llc_arguments(context)
     compiler = LlcPass(found, options.pass_name or "", arguments, llc_timeout) if found else None
-    reduction = reduce_pair(Wrong(*pair.functions(), result), target, options, compiler, seconds)
+    wrong = Wrong(*pair.functions(), result)
+    module = as_typed(read_text(source.path)) if source else ""
+    output.make_folder(out)
+    reduction = reduce_any(wrong, module, target, options, compiler, seconds)
     write_reduction(Path(out), reduction, target, options)
     if note := note or reduction.note:
         output.complain(f"both versions were edited, and no lit test is written: {note}")
     _show(reduction, Path(out), as_json)
 
 
+def _compilation(
+    path: str, settings: Settings, llc: str | None, arguments: tuple[str, ...]
+) -> LlcRun | None:
+    """Of a source case, or of one file of IR."""
+    from verifier.batch import cases
+    from verifier.batch.compilations import LlcRun
+    from verifier.batch.plans import Origin
+    from verifier.batch.source_case import SourceCase
+    from verifier.llvm.llc import find_llc
+    from verifier.results import Level
+
+    named = settings.options.pass_name
+    settings = replace(settings, passes=(named,) if named else (), start=Level.IR)
+    if not cases.is_source_case(Path(path)):
+        is_ir = path.endswith(".ll") and Path(path).is_file()
+        return LlcRun(Origin(path), settings, find_llc(llc), path, arguments) if is_ir else None
+    case = cases.read_case(Path(path))
+    run = SourceCase(Origin(path), settings, llc, arguments).compilation(case)
+    if run is None:
+        raise InputError(f"this case needs llc-{case.llvm}, which is not installed", path)
+    return run
+
+
 def _require_unused(folder: Path) -> None:
     from verifier.batch import cases
     from verifier.report import bug
 
-    names = (cases.BEFORE, cases.AFTER, cases.SETTINGS, bug.TEST, bug.REPORT, bug.WAVE)
+    versions = (path.name for path in cases.version_files(folder))
+    names = (*versions, cases.SETTINGS, cases.SOURCE, bug.TEST, bug.REPORT, bug.WAVE)
     if taken := next((name for name in names if (folder / name).exists()), None):
         raise InputError(f"it already holds {taken}; give --out a new folder", str(folder))
 
@@ -108,7 +143,7 @@ def _llc(path: str | None, llvm: int | None) -> tuple[Llc | None, str]:
     return found, ""
 
 
-def _wrong_pair(files: TwoFiles, workers: int) -> tuple[TextPair, Result]:
+def _wrong_pair(files: WorkSource, workers: int) -> tuple[TextPair, Result]:
     from verifier.batch.runner import run_all, with_failure
 
     (source,) = run_all([files], workers)
@@ -137,7 +172,7 @@ def _show(reduction: Reduction, folder: Path, as_json: bool) -> None:
         "original": reduction.original,
         "before": size(reduction.wrong.before),
         "after": size(reduction.wrong.after),
-    }
+    } | ({"source": reduction.size} if reduction.is_of_source else {})
     output.print_json(
         data.document(
             [data.result_data(reduction.wrong.result) | {"case": str(folder)}],

@@ -9,19 +9,21 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from random import Random
 
+from verifier.batch.compilations import steps_of
 from verifier.batch.jobs import Job, TargetName, TextPair, check_job
 from verifier.hunt.builder import GeneratedFunction, file_of
-from verifier.hunt.programs import program
+from verifier.hunt.ir.mutation import Seed
+from verifier.hunt.ir.programs import program
 from verifier.hunt.recipes import RECIPES
 from verifier.llvm import names, pipeline
 from verifier.llvm.llc import run_llc
 from verifier.llvm.stages import History, read_text
 from verifier.reduce.judge import LlcPass
-from verifier.results import Options, Result, Verdict
+from verifier.results import Level, Options, Result, Verdict
 
 EVERY_PASS = "all"
 
-_CULPRIT = re.compile(r"(?:- function: +|(?:on|in) function '?@?)(f\d+)")
+_CULPRIT = re.compile(r"(?:- function: +|(?:on|in) function '?@?)(f\d+(?:\.mutant)?)")
 _MEMORY_LIMIT = 4096
 
 
@@ -36,23 +38,27 @@ class Batch:
     seed: int
     numbers: range
     undecided: bool = False  # hand back those pairs too
+    levels: tuple[Level, Level] = (Level.MACHINE, Level.MACHINE)  # the first and the last to check
+    mutated: Seed | None = None
 
     def samples(self) -> list[GeneratedFunction]:
-        target, pass_name, samples = self.target.load(), self.compiler.pass_name, []
-        for number in self.numbers:
-            name, random = f"f{number}", Random(f"{self.seed} {pass_name} {number}")
-            if self.recipe is None:
-                samples.append(program(name, random, target.wave_size))
-            else:
-                samples.append(RECIPES[pass_name][self.recipe].sample(name, target, random))
-        return samples
+        target, pass_name = self.target.load(), self.compiler.pass_name
+        randoms = {f"f{n}": Random(f"{self.seed} {pass_name} {n}") for n in self.numbers}
+        if self.mutated:
+            return self.mutated.mutants(randoms)
+        if self.recipe is None:
+            short = self.levels[0] is not Level.MACHINE
+            return [program(name, random, target, short) for name, random in randoms.items()]
+        recipe = RECIPES[pass_name][self.recipe]
+        return [recipe.sample(name, target, random) for name, random in randoms.items()]
 
 
 @dataclass(frozen=True, slots=True)
 class Checked:
     result: Result
     pair: TextPair | None = None  # if it is wrong
-    source: str = ""  # and the IR that it came from
+    source: str = ""  # and the IR that it came from,
+    arguments: tuple[str, ...] = ()  # with llc's arguments but for the target
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,12 +79,23 @@ def has_pass(compiler: LlcPass) -> bool:
     return failure is None or "is not registered" not in failure.message
 
 
+def level_of_pass(compiler: LlcPass) -> Level:
+    if names.selects(compiler.pass_name):
+        return Level.SELECTION
+    with tempfile.TemporaryDirectory(prefix="waveproof-") as scratch:
+        arguments = ["-mtriple=amdgcn-amd-amdhsa", "-O3", *compiler.arguments, "-o", "-"]
+        log = Path(scratch) / "log"
+        run_llc(compiler.llc, [*arguments, "-debug-pass=Arguments"], log, compiler.patience)
+        early, late = names.listed(log.read_bytes())
+    return Level.IR if compiler.pass_name in set(early) - set(late) else Level.MACHINE
+
+
 def run_batch(batch: Batch) -> Iterator[Checked | Failed]:
     """Runs in a worker."""
-    with tempfile.TemporaryDirectory(prefix="waveproof-") as scratch:
-        waiting = [batch.samples()]
-        while waiting:
-            samples = waiting.pop()
+    waiting = [batch.samples()]
+    while waiting:
+        samples = waiting.pop()
+        with tempfile.TemporaryDirectory(prefix="waveproof-") as scratch:
             histories, failed = _compile(batch, samples, Path(scratch))
             if failed and len(samples) > 1:
                 waiting += filter(None, _split(samples, Path(scratch)))
@@ -86,16 +103,17 @@ def run_batch(batch: Batch) -> Iterator[Checked | Failed]:
             # What llc printed before it failed may show the pass that is to blame.
             sources = {sample.name: sample for sample in samples}
             for history in histories:
-                yield from _check(batch, history, sources[history.name])
-            if failed:
-                yield failed
+                if history.name in sources:
+                    yield from _check(batch, history, sources[history.name])
+        if failed:
+            yield failed
 
 
 def _split(
     samples: list[GeneratedFunction], scratch: Path
 ) -> tuple[list[GeneratedFunction], list[GeneratedFunction]]:
     """llc stops at the first function that it fails on, and as a rule it says which."""
-    logs = "".join(read_text(str(path)) for path in sorted(scratch.glob("llc.[el]*")))
+    logs = "".join(read_text(str(path)) for path in sorted(scratch.glob("llc*.[el]*")))
     blamed = set(_CULPRIT.findall(logs)[-1:])
     if not any(sample.name in blamed for sample in samples):
         blamed = {sample.name for sample in samples[: len(samples) // 2]}
@@ -108,10 +126,13 @@ def _compile(
     compiler, text = batch.compiler, file_of(samples)
     path = scratch / ("input.ll" if batch.recipe is None else "input.mir")
     path.write_text(text)
-    request = pipeline.LlcInput(compiler.llc, str(path), scratch, compiler.patience, path.name)
+    first, last = batch.levels
+    request = pipeline.LlcInput(
+        compiler.llc, str(path), scratch, compiler.patience, path.name, first
+    )
     arguments = compiler.command(str(path), batch.target.load())
     if batch.recipe is None:
-        compiled = pipeline.compile_pipeline(request, arguments)
+        compiled = pipeline.compile_pipeline(request, pipeline.ending_at(last, arguments))
     else:
         compiled = pipeline.run_passes(request, arguments, [compiler.pass_name])
         arguments.append(f"-run-pass={compiler.pass_name}")
@@ -125,24 +146,23 @@ def _compile(
 
 
 def _check(batch: Batch, history: History, sample: GeneratedFunction) -> Iterator[Checked]:
-    wanted = batch.compiler.pass_name
+    wanted, (first, last) = batch.compiler.pass_name, batch.levels
     pairs = tuple(
         TextPair(
-            old.version, new.version, batch.target, replace(batch.options, pass_name=new.pass_name)
+            old.version,
+            new.version,
+            batch.target,
+            replace(batch.options, pass_name=new.pass_name, earlier_passes=new.earlier_passes),
         )
-        for old, new in zip(history.stages, history.stages[1:], strict=False)
-        if new.pass_name
-        and wanted in (new.pass_name, EVERY_PASS)
-        and not names.selects(new.pass_name)
+        for level, old, new in steps_of(history, first)
+        if new.pass_name and wanted in (new.pass_name, EVERY_PASS) and level.includes(last)
     )
     for pair, answer in zip(pairs, check_job(Job(pairs, _MEMORY_LIMIT)), strict=True):
+        result = answer.result
         if answer.error and batch.options.assume:
             raise answer.error
-        if answer.result.verdict.wrong or (
-            batch.undecided and answer.result.verdict != Verdict.PROVED
-        ):
-            yield Checked(
-                answer.result, pair.inline(), "" if sample.document else file_of([sample])
-            )
+        if result.verdict.wrong or (batch.undecided and result.verdict != Verdict.PROVED):
+            source = "" if sample.document else file_of([sample])
+            yield Checked(result, pair.inline(), source, batch.compiler.arguments)
         else:
-            yield Checked(answer.result)
+            yield Checked(result)

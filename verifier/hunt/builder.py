@@ -52,7 +52,9 @@ class GeneratedFunction:
 
 def file_of(samples: Sequence[GeneratedFunction]) -> str:
     module = "".join(sample.definition for sample in samples)
-    module += "".join(dict.fromkeys(line for sample in samples for line in sample.declarations))
+    lines = dict.fromkeys(line for sample in samples for line in sample.declarations)
+    heading = [line for line in lines if line.startswith(("target ", "%"))]
+    module = "".join([*heading, module, *(line for line in lines if line not in heading)])
     if not samples[0].document:
         return module
     indented = "".join(f"  {line}\n" for line in module.splitlines())

@@ -6,28 +6,34 @@ number of workers.
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import re
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from random import Random
 from typing import Any
 
 from verifier.batch.jobs import TargetName
 from verifier.batch.pool import Pool, Task
 from verifier.errors import InputError
 from verifier.hunt.batches import Batch, Checked, Failed, run_batch
+from verifier.hunt.ir.mutation import Seed
 from verifier.hunt.recipes import PROCESSORS, RECIPES, Processor
-from verifier.hunt.traits import Traits, traits_of
+from verifier.hunt.traits import Traits, source_traits, traits_of
+from verifier.llvm import names, pipeline
 from verifier.reduce.judge import LlcPass, Wrong
-from verifier.reduce.search import Reduction, reduce_pair, size
-from verifier.results import Options, Result
+from verifier.reduce.search import Reduction
+from verifier.reduce.source import reduce_any
+from verifier.results import Level, Options, Result
 from verifier.target.select import target_for
 from verifier.target.subtarget import Target
 
 _MIR_BATCH, _IR_BATCH, _ROUND = 25, 10, 4
 _REDUCING_SECONDS = 120.0
+_NEWER: tuple[Processor, ...] = (("gfx950", ""), ("gfx906", ""), ("gfx1201", "+real-true16"))
 _NUMBERS = re.compile(r"\bf?\d+")
 
 
@@ -44,6 +50,8 @@ class Aim:
     llvm: int | None = None
     tables: str | None = None
     undecided: bool = False  # keep the pairs that are neither proved nor wrong
+    levels: tuple[Level, Level] = (Level.MACHINE, Level.MACHINE)  # the first and the last to check
+    seeds: tuple[Seed, ...] = ()  # to mutate, in place of generating
 
 
 @dataclass(slots=True)
@@ -52,7 +60,6 @@ class FoundFault:
     target: Target
     options: Options
     traits: Traits
-    source: str  # the IR that reached it, if it came from IR
     alarms: int = 1
 
 
@@ -83,7 +90,7 @@ class Hunt:
                 alarms = [alarm for item in items if (alarm := self._record(item))]
                 if len(self.refused) == self.generated:
                     raise InputError(f"llc reads none of the inputs: {self.refused[0].message}")
-                yield from self._reduce(pool, alarms, patience + 2 * _REDUCING_SECONDS)
+                yield from self._reduce(pool, alarms, patience + 3 * _REDUCING_SECONDS)
                 if progress:
                     progress(self.generated)
                 if self.aim.seconds is not None and time.monotonic() - started > self.aim.seconds:
@@ -150,13 +157,15 @@ class Hunt:
             self.faults.append(fault)
             return True
         known.alarms += 1
-        if size(fault.reduction.wrong.before) < size(known.reduction.wrong.before):
+        if fault.reduction.size < known.reduction.size:
             self.faults[self.faults.index(known)] = replace(fault, alarms=known.alarms)
         return False
 
 
 def _traits(alarm: Checked) -> Traits:
     assert alarm.pair is not None
+    if alarm.result.level is not Level.MACHINE:
+        return source_traits(alarm.source, alarm.result)
     return traits_of(*alarm.pair.functions(), alarm.result, alarm.pair.target.load())
 
 
@@ -165,12 +174,15 @@ def reduce_alarm(job: tuple[Checked, LlcPass]) -> Iterator[FoundFault]:
     alarm, compiler = job
     assert alarm.pair is not None
     target, options = alarm.pair.target.load(), alarm.pair.options
-    compiler = replace(compiler, pass_name=options.pass_name or "")
+    compiler = replace(compiler, pass_name=options.pass_name or "", arguments=alarm.arguments)
     start = Wrong(*alarm.pair.functions(), alarm.result)
-    reduction = reduce_pair(start, target, options, compiler, _REDUCING_SECONDS)
+    reduction = reduce_any(start, alarm.source, target, options, compiler, _REDUCING_SECONDS)
     wrong = reduction.wrong
-    traits = traits_of(wrong.before, wrong.after, wrong.result, target)
-    yield FoundFault(reduction, target, options, traits, alarm.source)
+    if reduction.is_of_source:
+        traits = source_traits(reduction.source, wrong.result)
+    else:
+        traits = traits_of(wrong.before, wrong.after, wrong.result, target)
+    yield FoundFault(reduction, target, options, traits)
 
 
 def _targets(aim: Aim, processors: Sequence[Processor]) -> list[TargetName]:
@@ -194,9 +206,46 @@ def _batches(aim: Aim) -> Iterator[Batch]:
         for index, recipe in enumerate(recipes)
     ]
     step = _MIR_BATCH if kinds else _IR_BATCH
-    kinds = kinds or [(None, itertools.cycle(_targets(aim, PROCESSORS)))]
+    early = aim.levels[0] is not Level.MACHINE
+    kinds = kinds or [(None, itertools.cycle(_targets(aim, PROCESSORS + _NEWER * early)))]
     for first, (recipe, targets) in zip(range(0, aim.count, step), itertools.cycle(kinds)):
         numbers = range(first, min(first + step, aim.count))
+        random, compiler, target = Random(f"{aim.seed} {first}"), aim.compiler, next(targets)
+        if early:
+            compiler = replace(compiler, arguments=(*_flags(compiler, random), *compiler.arguments))
+        seed = random.choice(aim.seeds) if aim.seeds else None
+        if seed and not aim.mcpu:
+            target = random.choice(_own_targets(aim, seed) or [target])
         yield Batch(
-            aim.compiler, next(targets), aim.options, recipe, aim.seed, numbers, aim.undecided
+            compiler,
+            target,
+            aim.options,
+            recipe,
+            aim.seed,
+            numbers,
+            aim.undecided,
+            aim.levels,
+            seed,
         )
+
+
+def _flags(compiler: LlcPass, random: Random) -> list[str]:
+    """A selector and a level of optimization, unless the user or the pass settles one."""
+    level, is_global = random.choice("0122233"), random.random() < 0.4
+    if names.selects(compiler.pass_name):
+        is_global = compiler.pass_name in names.GLOBAL_ISEL
+    flags = []
+    if not any(re.fullmatch(r"--?O=?\d?", word) for word in compiler.arguments):
+        flags.append(f"-O{level}")
+    if is_global and pipeline.option(compiler.arguments, "global-isel") is None:
+        flags += ["-global-isel", "-global-isel-abort=2"]  # SelectionDAG takes what it cannot do
+    return flags
+
+
+def _own_targets(aim: Aim, seed: Seed) -> list[TargetName]:
+    """Those of its RUN lines that we support."""
+    found = []
+    for mcpu, mattr in seed.processors:
+        with contextlib.suppress(InputError):
+            found += _targets(replace(aim, mcpu=mcpu, mattr=mattr or aim.mattr), ())
+    return found

@@ -10,10 +10,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from verifier.hunt.ir.idioms import FAMILIES
+from verifier.ir.model import GlobalRef, IrInstruction
+from verifier.ir.module import parse_module
 from verifier.mir.model import Function, Instruction
 from verifier.reduce import simplify
-from verifier.reduce.judge import FaultKind
-from verifier.results import Result
+from verifier.reduce.judge import FaultKind, opcode_at
+from verifier.results import Level, Result
 from verifier.target.subtarget import Target
 
 Traits = frozenset[str]
@@ -36,6 +39,11 @@ _ALIKE = (
     (r"^(V_PK)_\w+(_[A-Z]\d+)$", r"\1\2"),
     (r"^(V_PERMLANE)X?", r"\1"),
 )
+_IR_FAMILIES = ("logic", "addsub", "shift", "ext", "minmax", "fminmax", "funnel", "tofloat")
+_CARRYING = {"ret", "br", "store", "bitcast", "insertvalue", "extractvalue", "getelementptr"}
+_UNIT_AND_TYPE = re.compile(r"^[SV]_|_(?:[BIUF]\d+|e32|e64).*")
+_RARE_TYPES = ("bfloat", "addrspace(7)")
+_OVERLOADS = re.compile(r"(?:\.(?:v\d+)?(?:[ifp]|bf)\d+)+$")
 
 
 def traits_of(before: Function, after: Function, result: Result, target: Target) -> Traits:
@@ -46,6 +54,26 @@ def traits_of(before: Function, after: Function, result: Result, target: Target)
     for instruction in before.instructions():
         found.update(_modifiers(instruction, target))
     return frozenset(found)
+
+
+def source_traits(source: str, result: Result) -> Traits:
+    """Of a fault in an IR pass or in selection: what the source computes, and where AFTER parts."""
+    instructions = list(parse_module(source).functions[result.function].code.instructions())
+    operations = {_operation(instruction) for instruction in instructions}
+    kind, example = FaultKind.of(result), result.counterexample
+    rule = kind.rule or ("definedness" if kind.outcome == "undefined" else "values")
+    found = {f"pass {result.pass_name}", f"breaks {rule}", *(operations - _CARRYING or operations)}
+    parted = opcode_at(example.parted[1]) if example and result.level is Level.SELECTION else ""
+    if parted and not _SCAFFOLDING.match(parted):
+        found.add(f"at {_UNIT_AND_TYPE.sub('', parted)}")
+    return frozenset(found | {word for word in _RARE_TYPES if word in source})
+
+
+def _operation(instruction: IrInstruction) -> str:
+    name = instruction.opcode
+    if isinstance(instruction.callee, GlobalRef):
+        name = _OVERLOADS.sub("", instruction.callee.name.removeprefix("@llvm."))
+    return next((family for family in _IR_FAMILIES if name in FAMILIES[family]), name)
 
 
 def _opcodes(function: Function) -> Iterator[str]:

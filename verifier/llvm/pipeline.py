@@ -155,6 +155,15 @@ def is_partial(arguments: Sequence[str]) -> bool:
     return any(option(arguments, limit) for limit in limits)
 
 
+def ending_at(level: Level, arguments: Sequence[str]) -> tuple[str, ...]:
+    """llc's arguments, for a run that need go no further than this level."""
+    stops = any(option(arguments, f"stop-{side}") for side in ("before", "after"))
+    return (
+        *arguments,
+        *["-stop-before=finalize-isel"] * (level is not Level.MACHINE and not stops),
+    )
+
+
 def is_mir(path: str, arguments: Sequence[str]) -> bool:
     return path.endswith(".mir") or option(arguments, "x") == "mir"
 

@@ -10,14 +10,15 @@ from pathlib import Path
 from typing import TypeVar
 
 from verifier.driver.checker import check_pair
+from verifier.ir.module import parse_module
 from verifier.llvm.llc import Failure
-from verifier.mir.model import Function, Instruction
+from verifier.mir.model import Function, Instruction, of_ir
 from verifier.mir.printer import format_function
 from verifier.mir.reader import Parser
 from verifier.reduce import align, blocks, edits, simplify
 from verifier.reduce.edits import Draft
 from verifier.reduce.judge import Judge, LlcPass, Wrong, opcode_at, reread
-from verifier.results import Options
+from verifier.results import Level, Options
 from verifier.target.subtarget import Target
 
 T = TypeVar("T")
@@ -31,9 +32,24 @@ class Reduction:
     finished: bool  # False if time ran out first
     command: tuple[str, ...] = ()  # llc's arguments that turn BEFORE into AFTER, if it was rerun
     note: str = ""  # why llc was not rerun, though it was asked for
+    source: str = ""  # the IR that llc compiles into the pair, if that is known
+    flags: tuple[str, ...] = ()  # llc's arguments for it, but for the target
+
+    @property
+    def is_of_source(self) -> bool:
+        """Is the source what is kept? Of a machine pass's fault, the pair is."""
+        return bool(self.source) and self.wrong.result.level is not Level.MACHINE
+
+    @property
+    def size(self) -> int:
+        if not self.is_of_source:
+            return size(self.wrong.before)
+        return size(of_ir(parse_module(self.source).functions[self.wrong.result.function]))
 
 
 def size(function: Function) -> int:
+    if function.form == "ir" and function.ir:
+        return sum(len(block.instructions) for block in function.ir.code.blocks)
     return sum(len(block.instructions) for block in function.blocks)
 
 

@@ -5,46 +5,45 @@ from __future__ import annotations
 import re
 import shlex
 from collections.abc import Iterator
+from dataclasses import replace
 from difflib import unified_diff
 from pathlib import Path
 
-from verifier.batch.cases import case_for, write_case
+from verifier.batch.cases import SETTINGS, SOURCE, case_for, case_text, write_case, write_files
 from verifier.batch.dumps import write_dump
 from verifier.batch.jobs import TextPair
-from verifier.errors import InputError
 from verifier.mir.model import Function
 from verifier.mir.printer import format_body, format_function, format_instruction
 from verifier.reduce.align import renamed_like, separate
 from verifier.reduce.judge import Wrong
 from verifier.reduce.search import Reduction
+from verifier.report.listing import comparable_lines
 from verifier.report.terminal import plain
-from verifier.report.text import circumstances, lanes
+from verifier.report.text import circumstances, input_lines, lanes
 from verifier.results import Options, Result
 from verifier.target.subtarget import Target
 
-TEST, REPORT, WAVE, SOURCE = "test.mir", "report.md", "wave.json", "source.ll"
+TEST, REPORT, WAVE = "test.mir", "report.md", "wave.json"
 
 _VIRTUAL = re.compile(r"%(?!bb\.|subreg\.|stack\.|fixed-stack\.|ir\.)\w+")
 
 
-def write_reduction(
-    folder: Path, reduction: Reduction, target: Target, options: Options, source: str = ""
-) -> None:
-    """`source` is the IR that the pair came from, if any."""
+def write_reduction(folder: Path, reduction: Reduction, target: Target, options: Options) -> None:
+    """A source case if the source was reduced. Its pair is then in the counterexample file."""
     wrong = reduction.wrong
-    write_case(folder, wrong.before, wrong.after, case_for(wrong.result, target, options))
+    case = replace(case_for(wrong.result, target, options), flags=reduction.flags)
+    if reduction.is_of_source:
+        case = replace(case, pass_name=None, earlier_passes=(), guilty=options.pass_name)
+        write_files(folder, {SETTINGS: case_text(case)})
+    else:
+        write_case(folder, wrong.before, wrong.after, case)
     if wrong.result.counterexample:
         write_dump(
             folder / WAVE, TextPair.of(wrong.before, wrong.after, target, options), wrong.result
         )
-    texts = {REPORT: bug_report(reduction), SOURCE: source}
+    texts = {REPORT: bug_report(reduction, target), SOURCE: reduction.source}
     texts[TEST] = lit_test(reduction) if reduction.command else ""
-    try:
-        for name, text in texts.items():
-            if text:
-                (folder / name).write_text(text, encoding="utf-8", errors="replace")
-    except OSError as error:
-        raise InputError(f"cannot write the case: {error.strerror}", str(folder)) from error
+    write_files(folder, {name: text for name, text in texts.items() if text})
 
 
 def lit_test(reduction: Reduction) -> str:
@@ -93,22 +92,27 @@ def headline(result: Result) -> str:
 
 def body_diff(before: Function, after: Function) -> list[str]:
     """The whole of both bodies, marked as in a unified diff."""
-    after = renamed_like(separate(before), separate(after))
-    old, new = ([x for x in format_body(f).splitlines() if x.strip()] for f in (before, after))
+    if before.form == "ir":
+        old, new = comparable_lines(before, after)
+    else:
+        after = renamed_like(separate(before), separate(after))
+        old, new = ([x for x in format_body(f).splitlines() if x.strip()] for f in (before, after))
     return list(unified_diff(old, new, n=len(old), lineterm=""))[3:] or [f" {x}" for x in old]
 
 
-def bug_report(reduction: Reduction) -> str:
+def bug_report(reduction: Reduction, target: Target) -> str:
     wrong, result = reduction.wrong, reduction.wrong.result
     lines = [f"# [AMDGPU] {headline(result)}", ""]
     if reduction.command:
         command = shlex.join(["llc", *reduction.command, "-o", "-", TEST])
         lines += [f"With LLVM {result.llvm}:", "", *_fenced([command]), ""]
+    if reduction.is_of_source:
+        lines += _how_compiled(reduction, target)
     lines += [*_fenced(body_diff(wrong.before, wrong.after), "diff"), ""]
     if example := result.counterexample:
         where = "" if example.lane is None else f" in lane {example.lane}"
         wave = [f"EXEC = {example.exec:#x} (lanes {lanes(example.exec)} of {example.wave_size})"]
-        wave += [f"{name} = {value}" for name, value in example.inputs.items()]
+        wave += input_lines(example)
         lines += ["Take this wave:", "", *_fenced([*wave, *example.notes]), ""]
         lines += [f"Then {example.what}{where} should be {example.before}, and is {example.after}."]
         lines += [f"`waveproof replay {WAVE}` shows both runs step by step.", ""]
@@ -122,6 +126,17 @@ def bug_report(reduction: Reduction) -> str:
         lines += [f"Not checked: {'; '.join(result.unchecked)}.", ""]
     lines.append("Found with waveproof's model of the ISA, and not run on a GPU.")
     return "".join(f"{plain(line)}\n" for line in lines)
+
+
+def _how_compiled(reduction: Reduction, target: Target) -> list[str]:
+    triple = ["-mtriple=amdgcn-amd-amdhsa"] * ("target triple" not in reduction.source)
+    features = [f"-mattr={target.mattr}"] * bool(target.mattr)
+    words = ["llc", *triple, f"-mcpu={target.mcpu}", *features, *reduction.flags, "-o", "-", SOURCE]
+    return [
+        *(*_fenced(reduction.source.splitlines(), "llvm"), ""),
+        *(f"With LLVM {target.llvm}:", "", *_fenced([shlex.join(words)]), ""),
+        *(f"This is what {reduction.wrong.result.pass_name} does:", ""),
+    ]
 
 
 def _fenced(lines: list[str], language: str = "") -> list[str]:

@@ -6,10 +6,11 @@ import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from verifier.batch.cases import AFTER, SOURCE
 from verifier.batch.tally import causes
 from verifier.hunt.batches import Failed
 from verifier.hunt.campaign import FoundFault, Hunt
-from verifier.reduce.search import Reduction, size
+from verifier.reduce.search import Reduction
 from verifier.report import bug, data, text
 from verifier.report.summary import caveats
 from verifier.report.terminal import counted, paint, paint_verdict, plain
@@ -23,13 +24,19 @@ def of_reduction(reduction: Reduction, folder: Path) -> Iterator[str]:
     wrong = reduction.wrong
     yield from text.full(wrong.result)
     yield ""
+    if reduction.is_of_source:
+        yield from map(plain, [*reduction.source.splitlines(), ""])
     for line in bug.body_diff(wrong.before, wrong.after):
         yield paint(line, _STYLES[line[0]]) if line[0] in _STYLES else plain(line)
-    how = "llc made each AFTER" if reduction.command else "both versions were edited"
+    how = (
+        "llc made each AFTER"
+        if reduction.command or reduction.source
+        else "both versions were edited"
+    )
     late = "" if reduction.finished else "; time ran out (--seconds)"
     yield ""
     yield (
-        f"{counted(reduction.original, 'instruction')} came down to {size(wrong.before)}"
+        f"{counted(reduction.original, 'instruction')} came down to {reduction.size}"
         f" in {counted(reduction.tried, 'step')} ({how}{late})"
     )
     yield plain(f"wrote {folder}: {', '.join(sorted(path.name for path in folder.iterdir()))}")
@@ -65,7 +72,7 @@ def summary(hunt: Hunt, cases: Sequence[Path], crashes: Sequence[Path]) -> Itera
     yield from caveats(changed, "rewrite")
     yield paint(counted(len(hunt.faults), "distinct fault"), "bold")
     for fault, folder in zip(hunt.faults, cases, strict=True):
-        length = counted(size(fault.reduction.wrong.before), "instruction")
+        length = counted(fault.reduction.size, "instruction")
         yield plain(f"  {folder}: {length}, {counted(fault.alarms, 'alarm')}")
         yield f"    {fault_line(fault)}"
     if hunt.crashes:
@@ -75,14 +82,22 @@ def summary(hunt: Hunt, cases: Sequence[Path], crashes: Sequence[Path]) -> Itera
         yield plain(f"    {crash.message}")
 
 
+def _shown(fault: FoundFault) -> str:
+    return SOURCE if fault.reduction.is_of_source else AFTER
+
+
 def document(hunt: Hunt, cases: Sequence[Path], crashes: Sequence[Path]) -> data.Data:
     """One result for each distinct fault."""
     changed = [result for result in hunt.results if result.changed or result.verdict.wrong]
     return data.document(
         [
             data.result_data(fault.reduction.wrong.result)
-            | {"file": str(folder / "after.mir"), "case": str(folder), "alarms": fault.alarms}
-            | {"mattr": fault.target.mattr, "traits": sorted(fault.traits)}
+            | {"file": str(folder / _shown(fault)), "case": str(folder), "alarms": fault.alarms}
+            | {
+                "mattr": fault.target.mattr,
+                "flags": list(fault.reduction.flags),
+                "traits": sorted(fault.traits),
+            }
             for fault, folder in zip(hunt.faults, cases, strict=True)
         ],
         crashes=[

@@ -1,0 +1,142 @@
+"""Memory: offsets that fold into addresses, narrow and merged accesses, atomics and the stack."""
+
+from __future__ import annotations
+
+from verifier.hunt.ir import kinds
+from verifier.hunt.ir.expressions import condition, idiom, operand, written
+from verifier.hunt.ir.kinds import I8, I32, I64, several
+from verifier.hunt.ir.writer import IrValue, IrWriter
+from verifier.ir.model import VOID, ArrayType, IntType, IrType, PointerType, StructType, VectorType
+from verifier.ir.types import alignment, allocation_size, type_text
+
+_PRIVATE, _BUFFER = PointerType(5), PointerType(7)
+_ACCESSED = several("i32 i32 i32 i16 i16 i8 i8 i64 f32 f16 v2i16 v4i8 v2i32 v3i32 v3i16 i24")
+_AGGREGATES: tuple[IrType, ...] = (
+    ArrayType(2, I32),
+    ArrayType(3, kinds.I16),
+    StructType((I8, I32)),
+)
+_AGGREGATES += (ArrayType(2, kinds.named("v3i16")), ArrayType(2, StructType((I32, I8))))
+_OFFSET_BITS = (7, 8, 10, 11, 12, 12, 13, 16, 20, 23, 24, 31)  # of the fields that hold one
+_INDEXES = "one(a, bounded(a), a & MASK, a + K, (a << SHIFT) | SMALL, K - a, narrow(a) * SMALL)"
+_ATOMICS = ("add", "add", "sub", "and", "or", "xor", "min", "max", "umin", "umax", "xchg", "nand")
+
+
+def _pointer(w: IrWriter, spaces: tuple[int, ...], uniform: bool | None = None) -> IrValue:
+    kind = PointerType(w.one(*spaces))
+    if kind == _BUFFER and w.target.llvm >= 19:
+        return w.cast("addrspacecast", w.argument(PointerType(8), True), kind)
+    kind = PointerType(1) if kind == _BUFFER else kind
+    pointer = w.argument(kind, uniform)
+    if kind.space in (1, 3) and w.chance(0.1):
+        return w.cast("addrspacecast", pointer, PointerType(0))
+    if w.chance(0.08):
+        return w.let(kind, f"select {condition(w)}, {pointer}, {w.argument(kind, uniform)}")
+    return pointer
+
+
+def _step(w: IrWriter, pointer: IrValue, kind: IrType, index: IrValue) -> IrValue:
+    flag = w.one("", "", "inbounds ")
+    return w.let(pointer.kind, f"getelementptr {flag}{type_text(kind)}, {pointer}, {index}")
+
+
+def _address(w: IrWriter, pointer: IrValue, kind: IrType) -> IrValue:
+    if w.chance(0.5):
+        index = written(w, w.one(_INDEXES, f"ext[i32]({_INDEXES})"), w.one(I32, I64, I64))
+        pointer = _step(w, pointer, kind, index)
+    if w.chance(0.75):
+        edge = w.one(0, 0, 1, 1, -1) << w.one(*_OFFSET_BITS)
+        offset = edge + w.one(-2, -1, 0, 1, 2) * alignment(kind)
+        pointer = _step(w, pointer, I8, w.number(I64, offset))
+    return pointer
+
+
+def _load(w: IrWriter, pointer: IrValue, kind: IrType, align: int) -> None:
+    value = w.let(kind, f"load {type_text(kind)}, {pointer}, align {align}")
+    if isinstance(kind, ArrayType | StructType):
+        inner = kind.element if isinstance(kind, ArrayType) else kind.fields[1]
+        value = w.let(inner, f"extractvalue {value}, 1")
+    if isinstance(value.kind, IntType) and value.kind.bits < 32 and w.chance(0.7):
+        value = w.cast(w.one("zext", "sext"), value, w.one(I32, I32, I64))
+    w.offer(value)
+    if w.chance(0.5) and (used := idiom(w, value.kind, 0)):
+        w.offer(used)
+
+
+def access(w: IrWriter) -> None:
+    """Up to three neighbours, which may be merged."""
+    pointer = _pointer(w, (0, 0, 1, 1, 1, 3, 3, 4, 7, *[5] * (not w.kernel)))
+    kind = w.one(*_ACCESSED, *_AGGREGATES * (1 + 2 * (pointer.kind == _BUFFER)))
+    pointer, align = _address(w, pointer, kind), w.one(*[alignment(kind)] * 4, 1, 2, 4)
+    align = min(align, alignment(kind))
+    writable = pointer.kind != PointerType(4) and kind in _ACCESSED
+    stores = writable and w.chance(0.3)
+    for index in range(w.one(1, 1, 2, 3)):
+        place = (
+            _step(w, pointer, kind, w.number(I32, index * w.one(1, 1, 64))) if index else pointer
+        )
+        if stores != (writable and w.chance(0.15)):
+            w.do(f"store {operand(w, kind)}, {place}, align {align}")
+        else:
+            _load(w, place, kind, align)
+
+
+def atomic(w: IrWriter) -> None:
+    """With a uniform address, one lane may do the work of the wave."""
+    kind = w.one(*several("i32 i32 i32 i32 i64 f32 f32 f64 i16 i8"))
+    pointer = _pointer(w, (1, 1, 3, 3, 0), w.chance(0.7))
+    value = w.constant(kind) if w.chance(0.2) else w.argument(kind, w.chance(0.5))
+    order = w.one('syncscope("agent") ', 'syncscope("workgroup") ', "") + "monotonic"
+    if kinds.is_float(kind):
+        old = w.let(kind, f"atomicrmw {w.one('fadd', 'fsub', 'fmax')} {pointer}, {value} {order}")
+    elif w.chance(0.15):
+        text = f"cmpxchg {pointer}, {w.value(kind)}, {value} {order} monotonic"
+        both, field = w.let(StructType((kind, kinds.I1)), text), w.one(0, 1)
+        old = w.let((kind, kinds.I1)[field], f"extractvalue {both}, {field}")
+    else:
+        old = w.let(kind, f"atomicrmw {w.one(*_ATOMICS)} {pointer}, {value} {order}")
+    if w.chance(0.7):
+        w.offer(old)
+
+
+def stack(w: IrWriter) -> None:
+    """An array that is filled first, and may become a vector or move to LDS."""
+    element, length = w.one(*several("i32 i32 i16 i8 i64 f32 v2i16 v2i32")), w.one(2, 4, 4, 8)
+    size = length * allocation_size(element)
+    whole = w.one(ArrayType(length, element), ArrayType(2, ArrayType(length // 2, element)))
+    base = IrValue(_PRIVATE, "%" + w.name("stack"))
+    w.entry.append(f"  {base.text} = alloca {type_text(whole)}, align 8, addrspace(5)")
+    if w.chance(0.4):
+        fill = w.number(I8, w.one(0, 0, 1, 255)), w.number(I32, size), w.number(kinds.I1, 0)
+        w.call(VOID, "memset.p5.i32", base, *fill)
+    else:
+        w.do(f"store {operand(w, VectorType(size // 2, kinds.I16))}, {base}, align 8")
+    for last in (*[False] * w.one(1, 2), True):
+        kind = w.one(element, element, element, I8, kinds.I16, VectorType(2, kinds.scalar(element)))
+        count = size // allocation_size(kind)
+        index = w.number(I32, w.random.randrange(count))
+        if w.chance(0.6):
+            index = w.let(I32, f"and {w.value()}, {count - 1}")
+        place, align = _step(w, base, kind, index), min(alignment(kind), 8)
+        if last or w.chance(0.3):
+            w.offer(w.let(kind, f"load {type_text(kind)}, {place}, align {align}"))
+        else:
+            w.do(f"store {operand(w, kind)}, {place}, align {align}")
+
+
+def frame(w: IrWriter) -> None:
+    """An array that stays on the stack, for the machine passes."""
+    base = IrValue(_PRIVATE, "%" + w.name("stack"))
+    w.entry.append(f"  {base.text} = alloca [{w.one(24, 24, 1100)} x i32], align 8, addrspace(5)")
+    place = _step(w, base, I32, w.one(w.number(I32, w.one(0, 5)), written(w, "a & 7", I32)))
+    w.do(f"store volatile {operand(w, I32)}, {place}")
+    w.offer(w.let(I32, f"load volatile i32, {place}"))
+    if w.chance(0.5):
+        w.offer(w.cast("ptrtoint", _step(w, base, I8, operand(w, I32)), I32))
+
+
+def copy(w: IrWriter) -> None:
+    source, target = (_pointer(w, (1, 1, 3, 0)) for _ in range(2))
+    name = f"{w.one('memcpy', 'memmove')}.{kinds.suffix(target.kind)}.{kinds.suffix(source.kind)}"
+    size = w.number(I32, w.one(1, 3, 4, 7, 12, 16, 19))
+    w.call(VOID, f"{name}.i32", target, source, size, w.number(kinds.I1, 0))
