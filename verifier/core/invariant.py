@@ -13,10 +13,11 @@ from enum import Enum, IntEnum, auto
 from typing import NamedTuple, Protocol
 
 from verifier.program.location import Location
-from verifier.terms import Term, both, differ
+from verifier.terms import Term, both, differ, ops
 from verifier.terms.arithmetic import low_half
 from verifier.terms.assuming import possible, simplify, under
-from verifier.terms.node import FALSE, FIRST_LOOP, HIGH_HALF
+from verifier.terms.node import FALSE, FIRST_LOOP, HIGH_HALF, VARYING
+from verifier.terms.poison import poison
 from verifier.terms.words import lane_bit
 
 
@@ -165,7 +166,12 @@ Rewrite = Callable[[Term], Term]
 
 
 def seen(x: Term, assumption: Term) -> Term:
-    return simplify(x, assumption) if x.width == 0 else under(x, assumption)
+    if x.width == 0:
+        return simplify(x, assumption)
+    x = under(x, assumption)
+    if x.op is ops.POISON and x.args[1].flags & VARYING:
+        return poison(under(x.args[0], assumption), simplify(x.args[1], assumption))
+    return x
 
 
 def viewed(x: Term, view: View, path: Term) -> Term:

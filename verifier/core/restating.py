@@ -10,11 +10,28 @@ from collections.abc import Iterable
 from typing import Protocol
 
 from verifier.core.kernel import BOUND, Kernel
-from verifier.terms import FALSE, TRUE, Term, ballot, both, concat, differ, either, logic, ops
+from verifier.core.memory import locate
+from verifier.program.effect import Access
+from verifier.terms import (
+    FALSE,
+    TRUE,
+    Term,
+    add,
+    add64,
+    ballot,
+    both,
+    concat,
+    const,
+    differ,
+    either,
+    halves,
+    logic,
+    ops,
+)
 from verifier.terms.assuming import implies, possible, uniform_part
 from verifier.terms.node import MEMORY, POISONED
 from verifier.terms.rebuild import as_condition, rebuild
-from verifier.terms.strict import joined, split
+from verifier.terms.strict import frozen, joined, normal, split
 from verifier.terms.words import lane_bit, mask_half
 
 _OPENED = (ops.LANE_WISE | ops.ACROSS | {ops.SET_LANE, ops.FETCH}) - {ops.LAST, ops.STORE}
@@ -25,6 +42,9 @@ class Matcher(Protocol):
 
     def knows(self, x: Term) -> bool:
         """Does BEFORE compute the very term?"""
+
+    def accesses(self, base: Term) -> bool:
+        """Does BEFORE access memory at some offset from it?"""
 
     def twins(self, x: Term, active: Term) -> Iterable[tuple[Term, Term]]:
         """Terms that a plain value may equal, each but for where it is poison."""
@@ -48,6 +68,14 @@ class Restater:
         restated = self._word(value, when)
         self.replaced |= restated is not value
         return restated
+
+    def address(self, base: Term, access: Access, when: Term, active: Term) -> tuple[Term, int]:
+        """A base and an offset. The source's pointer is to the first byte of the whole access."""
+        if self._matcher.accesses(locate(access.space, frozen(base), 0, 1).base):
+            return base, access.offset
+        start = const(access.offset - access.position, base.width)
+        words = halves(add64(base, start)) if base.width == 64 else (add(base, start),)
+        return concat(*[self.result(normal(x), when, active) for x in words]), access.position
 
     def _word(self, value: Term, when: Term) -> Term:
         half = mask_half(value, value) if value.width == 32 else None

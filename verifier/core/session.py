@@ -67,7 +67,7 @@ class Session:
         self.kernel.left_open = executor.stepper.left_open
         if matcher is not None:
             restater = Restater(self.kernel, matcher)
-            executor.stepper.restate = restater.result
+            executor.stepper.restate = restater
         executor.run()
         lent = self._lent or (matcher is not None and restater.replaced)
         lender = self.kernel if lent else None

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from verifier.core import memory
 from verifier.core.invariant import Rewrite
 from verifier.core.memory import REACHED, Bytes
+from verifier.core.restating import Restater
 from verifier.core.state import COUNTERS, State, lanes_on
 from verifier.core.template import TEMPLATES, Template, key_of
 from verifier.core.trace import Descriptor, MemoryAccess, Stall, TraceEvent, Trap
@@ -41,8 +42,6 @@ from verifier.terms.words import lane_bit, mask_half
 
 # A term that equals a fetched value where a condition holds: the other version's, or the value.
 Align = Callable[[Term, Bytes | Term, Term], Term]
-# The same for any result, where a condition holds and with so many lanes active.
-Restate = Callable[[Term, Term, Term], Term]
 Known = dict[Term, Term]  # what fills each placeholder
 
 _ACTIVE, _WHOLE = Mode.ACTIVE, Mode.WHOLE
@@ -69,7 +68,7 @@ class Stepper:
         self.reach = reach
         self.align = align
         self.relax = relax
-        self.restate: Restate | None = None
+        self.restate: Restater | None = None
         self.strict = state.program.strict_poison
         self.traps: list[Trap] = []
         self.left_open: set[Term] = set()  # operations whose implementation it may pick itself
@@ -169,7 +168,7 @@ class Stepper:
             if made.args and not effect.own_poison:
                 value = normal(value)
             if self.restate is not None:
-                value = self.restate(value, when, state.active)
+                value = self.restate.result(value, when, state.active)
             if value.flags & POISONED and (effect.steers or location in EXEC):
                 value = self._steering(value, when, step)
             results.append(value)
@@ -266,12 +265,13 @@ class Stepper:
             earlier = self.descriptors.get(used, (FALSE, step))
             self.descriptors[used] = (either(earlier[0], when), earlier[1])
         address = substitute(access.base, known, PLACEHOLDER)
+        offset = access.offset
         if self.strict:
             if self.restate is not None:
-                address = self.restate(normal(address), when, self.state.active)
+                address, offset = self.restate.address(address, access, when, self.state.active)
             address = self._steering(address, when, step)
         base = unflagged(address) if address.flags & POISONED else address
-        place = memory.locate(access.space, base, access.offset, access.value.width // 8)
+        place = memory.locate(access.space, base, offset, access.value.width // 8)
         return place, when, address
 
     def _slot(self, place: Bytes, access: Access) -> Location | None:

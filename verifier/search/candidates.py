@@ -58,6 +58,7 @@ class Strategy:
     halves: bool = False  # carry the two halves of each word round loops apart
     waterfalls: bool = False  # summarise them, and pair only the other loops
     keeps_values: bool = False
+    apart: bool = False  # guess that no two variables of BEFORE are equal, as in optimised SSA
     relaxes: bool = True  # run BEFORE without the value flags that AFTER drops
 
 

@@ -6,15 +6,18 @@ A location wrongly taken for dead holds an unknown value, which can only cost a 
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Mapping
 from itertools import chain, filterfalse
 from typing import NamedTuple
 
 from verifier.core.summary import READING, Code, Locations, code_of, summary_of
 from verifier.flow import liveness
-from verifier.program.effect import Mode
+from verifier.program.effect import Effect, Mode
 from verifier.program.location import PHYSICAL, VIRTUAL, Location
 from verifier.program.program import Program
-from verifier.terms.node import memoized
+from verifier.terms import ops
+from verifier.terms.logic import restrict
+from verifier.terms.node import memoized, occurs
 
 
 class LoopLocations(NamedTuple):
@@ -23,20 +26,24 @@ class LoopLocations(NamedTuple):
     live_out: Locations
     # Also written, but by one instruction alone, for use in the same iteration and the same lanes.
     temporaries: Locations
+    masks: Mapping[Location, int]  # written in the active lanes alone, with which half each is
 
 
 class _Uses(NamedTuple):
     exposed: set[Location]  # as if every write were to all lanes
     writes: list[Location]  # in order, and as often as they are written
     whole: set[Location]  # read whatever EXEC is
+    masks: dict[Location, int]
 
 
 @memoized
-def _uses(code: Code) -> _Uses:
-    found, defined = _Uses(set(), [], set()), set[Location]()
+def _uses(code: Code, by_lane: bool) -> _Uses:
+    found, defined = _Uses(set(), [], set(), {}), set[Location]()
     for effect in code:
+        kept = _kept_lanes(effect) if by_lane else {}
+        found.masks.update(kept)
         for _, mode, words in effect.reads:
-            if mode in READING:
+            if mode in READING and words[0] not in kept:
                 found.exposed.update(filterfalse(defined.__contains__, words))
                 if mode is Mode.WHOLE:
                     found.whole.add(words[0])
@@ -47,10 +54,24 @@ def _uses(code: Code) -> _Uses:
     return found
 
 
+def _kept_lanes(effect: Effect) -> dict[Location, int]:
+    """The lane masks that it reads only to keep the bits of the inactive lanes."""
+    masks = [x for x in effect.writes if x.value.op is ops.BALLOT]
+    active = next((x.placeholder for x in effect.reads if x.mode is Mode.EXEC), None)
+    if not masks or active is None:
+        return {}
+    old = {x.locations[0]: x.placeholder for x in effect.reads if x.mode is Mode.WHOLE}
+    return {
+        location: value.value
+        for location, value, _ in masks
+        if location in old and not occurs(old[location], [restrict(value.args[0], active)], -1)
+    }
+
+
 @memoized
 def loop_locations(program: Program) -> dict[int, LoopLocations]:
     cfg, code = program.cfg, code_of(program)
-    uses = {block: _uses(code[block]) for block in cfg.order}
+    uses = {block: _uses(code[block], program.strict_poison) for block in cfg.order}
     exposed = {block: x.exposed for block, x in uses.items()}
     live = liveness.live_in(cfg.successors, exposed, {n: summary_of(code[n]).written for n in uses})
     # Once skip branches are gone a masked write looks like a full one; the live-in lists know.
@@ -58,6 +79,7 @@ def loop_locations(program: Program) -> dict[int, LoopLocations]:
     counts = Counter(chain.from_iterable(x.writes for x in uses.values()))
     once = {x for x, count in counts.items() if count == 1 and x.storage is VIRTUAL}
     once -= {x for block in uses.values() for x in once & block.whole if program.vector(x)}
+    masks = {x: half for block in uses.values() for x, half in block.masks.items()}
     result = {}
     for header, loop in cfg.loops.items():
         blocks = sorted(loop.blocks)
@@ -67,7 +89,7 @@ def loop_locations(program: Program) -> dict[int, LoopLocations]:
         temporaries = frozenset(once.intersection(written)) - live[header] - live_out
         carried = tuple(filterfalse(temporaries.__contains__, written))
         live_in = live[header] | _mixed([code[block] for block in blocks])
-        result[header] = LoopLocations(carried, live_in, live_out, temporaries)
+        result[header] = LoopLocations(carried, live_in, live_out, temporaries, masks)
     return result
 
 

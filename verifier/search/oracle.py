@@ -86,7 +86,9 @@ class LoopOracle:
         partner = self.partners.loop(parent, path, numbers) if self.partners and not alone else None
         if partner is not None and self.partners is not None:
             number, theirs = partner.head.number, self.partners.candidates[partner.header]
-            if header not in self.candidates and not self.strategy.all_live:
+            if header not in self.candidates and self.program.strict_poison:
+                candidate = CandidateInvariant(theirs.motion)
+            elif header not in self.candidates and not self.strategy.all_live:
                 candidate = theirs.copy()
             candidate.motion = max(candidate.motion, theirs.motion)
             candidate.inhabited &= theirs.inhabited
@@ -130,6 +132,8 @@ class LoopOracle:
             view = View.BY_LANE if loop.head.alone and old.width == MEMORY else View.WHOLE
         elif holder.lane < 0 and self.program.vector(location):
             view = View.BY_LANE
+        elif location in entered.locations.masks and holder not in entered.candidate.views:
+            view = View(View.MASK_LOW + entered.locations.masks[location])
         elif live:
             view = entered.candidate.views.get(holder) or view_of(under(old, loop.entered))
         else:
@@ -141,7 +145,8 @@ class LoopOracle:
         entered, entry = self._entered[loop.header], variable.entry
         part = entered.candidate.parts.get(variable.part)
         if part is None:
-            part = CandidatePart(None if entered.partner else 0)
+            own = len(entered.candidate.parts) if self.strategy.apart else 0
+            part = CandidatePart(None if entered.partner else own)
             entered.candidate.parts[variable.part] = part
         if part.invariant:
             return None

@@ -62,6 +62,7 @@ class Prover:
             waterfalls=self.loops[0] != self.loops[1],
             keeps_values=self.silent,
             relaxes=not pair.before.strict_poison,
+            apart=pair.before.strict_poison,
         )
         self.open: list[Unproved] = []
         self.doubt: str | None = None
@@ -162,6 +163,8 @@ class Prover:
 
     def _strategies(self) -> Iterator[tuple[Strategy, bool]]:
         strategy = self.strategy
+        if strategy.apart and any(self.loops):
+            yield replace(strategy, apart=False), False
         if self._relaxed:
             yield replace(strategy, relaxes=False), False
         if self.undefined_matter:

@@ -43,6 +43,13 @@ class SweepingTactic(MatchingTactic):
     def knows(self, x: Term) -> bool:
         return self.index.knows(x)
 
+    def accesses(self, base: Term) -> bool:
+        return base in self._bases
+
+    @cached_property
+    def _bases(self) -> set[Term]:
+        return {access.place.base for access in self.session.before.accesses}
+
     def poison_of(self, x: Term) -> Iterable[Term]:
         return self.index.poison_of(x)
 

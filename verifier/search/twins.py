@@ -38,7 +38,7 @@ class TwinIndex:
                 x = pending.pop()
                 if x not in self._excuses and x.width != MEMORY:
                     self._excuses[x] = violated
-                    pending += x.args
+                    pending += () if x.op in ops.LOADS else x.args
 
     def knows(self, x: Term) -> bool:
         return x in self._excuses or x in self._results

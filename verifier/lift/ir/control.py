@@ -114,6 +114,9 @@ def _split(c: Computation, taken: Limbs) -> Results:
 
 
 def _either(c: Computation, leaves: Limbs, left: Limbs) -> Results:
+    """The loop is about to branch on it, so poison is undefined behaviour here already."""
+    c.trap_if(t.some(c.poisons))
+    c.each_poison = [t.FALSE]
     return [of_truth(t.either(truth(leaves), truth(left)))]
 
 
