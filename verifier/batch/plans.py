@@ -132,6 +132,8 @@ class PairOutcome:
     allocated: bool = False
     cached: bool = False
     error: InputError | None = None
+    route: str = ""  # of `compare`: what the two codes were held against
+    side: str = ""  # and the compiler that the result speaks of
 
     @property
     def broken(self) -> bool:

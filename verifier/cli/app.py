@@ -16,6 +16,7 @@ from typer.core import TyperCommand
 
 from verifier.cli.batch import batch
 from verifier.cli.check import check
+from verifier.cli.compare import compare
 from verifier.cli.hunt import hunt
 from verifier.cli.lint import lint
 from verifier.cli.options import LLC_ARGUMENTS
@@ -56,6 +57,7 @@ app.command(cls=RunsLlc)(passes)
 app.command(cls=RunsLlc)(propose)
 app.command()(lint)
 app.command(cls=RunsLlc)(batch)
+app.command(cls=RunsLlc)(compare)
 app.command()(replay)
 app.command(cls=RunsLlc)(reduce)
 app.command(cls=RunsLlc)(hunt)

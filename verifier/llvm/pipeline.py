@@ -254,13 +254,10 @@ def run_passes(
     """
     request = _in_utf8(request)
     histories: dict[str, History] = {}
-    # `-passes` implies this flag, and beside `-run-pass` it would run the whole pipeline.
-    arguments = [word for word in arguments if not word.lstrip("-").startswith("enable-new-pm")]
     for count in range(len(passes) + 1):
         pass_name = names.canonical(passes[count - 1]) if count else None
-        chosen = ",".join(passes[:count])
-        flag = f"-passes={chosen}" if new_manager and count else f"-run-pass={chosen or 'none'}"
-        printed = print_mir(request, [*arguments, flag])
+        chosen = with_passes(arguments, passes[:count] or ["none"], new_manager and count > 0)
+        printed = print_mir(request, chosen)
         if isinstance(printed, Failure):
             return Compilation(list(histories.values()), printed)
         for version in split_functions(printed, request.stage_file(pass_name)):
@@ -271,6 +268,15 @@ def run_passes(
             if not same or pass_name in names.OBLIGED:
                 stages.append(PipelineStage(pass_name, version, same))
     return Compilation(list(histories.values()))
+
+
+def with_passes(arguments: Sequence[str], passes: Sequence[str], new_manager: bool) -> list[str]:
+    """Without any, the arguments stay as they are."""
+    if not passes:
+        return list(arguments)
+    # `-passes` implies this flag, and beside `-run-pass` it would run the whole pipeline.
+    kept = [word for word in arguments if not word.lstrip("-").startswith("enable-new-pm")]
+    return [*kept, f"-{'passes' if new_manager else 'run-pass'}={','.join(passes)}"]
 
 
 def print_mir(request: LlcInput, arguments: Sequence[str]) -> str | Failure:

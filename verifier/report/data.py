@@ -87,6 +87,7 @@ def outcome_data(source: Finished, outcome: PairOutcome) -> Data:
     data = {**result_data(outcome.result), **_origin(source.origin)}
     data["mattr"] = outcome.pair.target.mattr if outcome.pair else ""
     data |= {"stage": outcome.stage} if outcome.stage else {}
+    data |= {key: x for key, x in (("route", outcome.route), ("side", outcome.side)) if x}
     data |= {"line": source.origin.line} if source.origin.line else {}
     data |= {"case": source.origin.file} if source.origin.is_case else {}
     data |= {"expect": source.plan.accepted[0].value} if source.plan.accepted else {}

@@ -88,6 +88,11 @@ def _unchecked(sources: Sequence[Finished]) -> Iterator[str]:
         yield f"Not checked: {', '.join(unchecked)}."
 
 
+def remarks(sources: Sequence[Finished]) -> Iterator[str]:
+    yield from _notes(sources)
+    yield from _unchecked(sources)
+
+
 def of_passes(sources: Sequence[Finished]) -> Iterator[str]:
     outcomes = outcomes_of(sources)
     results = [outcome.result for outcome in outcomes]
@@ -121,8 +126,7 @@ def of_batch(sources: Sequence[Finished]) -> Iterator[str]:
     yield from ranked("Skipped:", skipped.most_common(), len(skipped))
     yield from caveats(results, "result")
     yield ""
-    yield from _notes(sources)
-    yield from _unchecked(sources)
+    yield from remarks(sources)
     yield from totals(results, "result")
     if ends := [each.proved for source in sources for each in conclusions(source)]:
         yield f"{sum(ends):,} of {counted(len(ends), 'function')} proved from source to final code"

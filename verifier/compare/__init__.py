@@ -1,0 +1,1 @@
+"""Whether two compilers make equivalent code."""

@@ -1,0 +1,198 @@
+"""The first round: which functions differ, and their finished codes against each other."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from textwrap import indent
+from typing import NamedTuple
+
+from verifier.batch.compilations import LlcRun
+from verifier.batch.jobs import TargetName, TextPair
+from verifier.batch.plans import Item, Skip, WorkPlan
+from verifier.compare.inputs import SIDES, TwoRuns
+from verifier.contracts import finished
+from verifier.driver.checker import instructions_differ
+from verifier.errors import InputError, Undecided
+from verifier.legality import sync
+from verifier.llvm import emitted, pipeline
+from verifier.llvm.llc import Failure
+from verifier.llvm.loader import Loader, split_functions
+from verifier.llvm.stages import Version, read_text
+from verifier.mir.model import Function
+from verifier.mir.printer import format_body
+from verifier.results import Options
+from verifier.target.select import target_for
+from verifier.target.tables import NEWEST
+
+# The pass runs once, so llc never stops, and prints the MIR that it would have emitted.
+_TO_THE_END = f"-stop-after={finished.LAST_PASS},9"
+_NOT_CHECKED = "the encoding of instructions, counts of registers and stack, debug information"
+
+
+@dataclass(slots=True)
+class CodeDifference:
+    """What is known of a function from the two outputs alone."""
+
+    same: bool = False
+    mcpu: str = ""
+    doubt: str | None = None  # why no proof of its instructions would settle it
+    hopeless: bool = False  # nothing that could be proved differs
+    obstacle: str | None = None  # why the finished codes are not held against each other
+
+
+@dataclass(slots=True)
+class OutputPlan(WorkPlan):
+    """An item's `history` is the side that is its AFTER."""
+
+    functions: dict[str, CodeDifference] = field(default_factory=dict)
+    elsewhere: str | None = None  # how the outputs differ outside their functions
+
+
+@dataclass(frozen=True, slots=True)
+class Outputs(TwoRuns):
+    def plan(self, scratch: Path) -> WorkPlan:
+        runs, notes = self.prepared(scratch)
+        sides = [_Side(run, scratch / name) for run, name in zip(runs, SIDES, strict=True)]
+        outputs = [side.output() for side in sides]
+        ours, theirs = outputs
+        if isinstance(ours, Failure) or isinstance(theirs, Failure):
+            return self._failed(outputs)
+        plan = OutputPlan(notes=notes, unchecked=[_NOT_CHECKED])
+        for name in dict.fromkeys([*ours.functions, *theirs.functions]):
+            if self.settings.function in (None, name):
+                plan.functions[name] = _difference(*(x.functions.get(name) for x in (ours, theirs)))
+        if self.settings.function is None:
+            plan.elsewhere = _elsewhere(ours, theirs)
+        if not (plan.functions or plan.elsewhere):
+            wanted = self.settings.function
+            reason = f"no function is named '{wanted}'" if wanted else "no function is compiled"
+            plan.skipped.append(Skip(self.origin.file, reason, line=self.origin.line))
+        differing = {name: x for name, x in plan.functions.items() if not (x.same or x.hopeless)}
+        if differing and not any(side.prints_mir for side in sides):
+            plan.items = list(_items(differing, sides, self.settings.options))
+        return plan
+
+    def _failed(self, outputs: Sequence[emitted.Emitted | Failure]) -> WorkPlan:
+        failed = {side: x for side, x in zip(SIDES, outputs, strict=True) if isinstance(x, Failure)}
+        side, failure = list(failed.items())[-1]
+        if len(failed) == len(SIDES) and all(x.rejected for x in failed.values()):
+            raise InputError(failure.message, self.origin.file)
+        who = "with both compilers" if len(failed) == len(SIDES) else f"only with the {side}"
+        return WorkPlan(failure=f"{who}, {failure.message}")
+
+
+def _difference(
+    ours: emitted.EmittedFunction | None, theirs: emitted.EmittedFunction | None
+) -> CodeDifference:
+    if ours is None or theirs is None:
+        return CodeDifference(doubt=f"only the {SIDES[ours is None]} emits it", hopeless=True)
+    unlike = emitted.first_difference(ours.settings, theirs.settings)
+    doubt = unlike and f"its descriptor or linkage differs: {unlike}"
+    same_code = ours.code == theirs.code
+    return CodeDifference(same_code and not doubt, "", doubt, same_code)
+
+
+def _elsewhere(ours: emitted.Emitted, theirs: emitted.Emitted) -> str | None:
+    """Counts may differ only if some code does."""
+    if unlike := emitted.first_difference(ours.rest, theirs.rest):
+        return f"data or metadata differs: {unlike}"
+    same_code = [x.code for x in ours.functions.values()] == [
+        x.code for x in theirs.functions.values()
+    ]
+    for name, values in ours.counts.items() if same_code else ():
+        if unlike := emitted.first_difference(values, theirs.counts.get(name, values)):
+            return f"the code is the same, but `{name}` differs: {unlike}"
+    return None
+
+
+class _Finished(NamedTuple):
+    version: Version
+    function: Function
+    target: TargetName
+
+
+class _Side:
+    def __init__(self, run: LlcRun, scratch: Path) -> None:
+        given, self.run = run.settings, run
+        self.arguments = pipeline.target_arguments(run.path, given.mcpu, given.mattr, run.arguments)
+        self.input = pipeline.LlcInput(
+            run.llc, run.path, scratch, given.llc_timeout, run.origin.file
+        )
+        stops = any(pipeline.option(self.arguments, x) for x in ("stop-before", "stop-after"))
+        self.prints_mir = stops or bool(run.passes)
+        self._loader = Loader(newer=(run.llc.version or 0) > NEWEST)
+
+    def output(self) -> emitted.Emitted | Failure:
+        if self.prints_mir:
+            arguments = pipeline.with_passes(self.arguments, self.run.passes, self.run.new_manager)
+            printed = pipeline.print_mir(self.input, arguments)
+            return printed if isinstance(printed, Failure) else emitted.of_mir(printed)
+        (path := self.input.scratch / "llc.s").write_text("")
+        failure = self.input.run([*self.arguments, *emitted.FLAGS], path.name, "llc.err")
+        return failure or emitted.of_assembly(read_text(str(path)))
+
+    def finished_versions(self) -> dict[str, Version]:
+        printed = pipeline.print_mir(self.input, [*self.arguments, _TO_THE_END])
+        file = self.input.stage_file(self.input.scratch.name)
+        versions = [] if isinstance(printed, Failure) else split_functions(printed, file)
+        return {version.name: version for version in versions}
+
+    def load(self, version: Version) -> _Finished:
+        """llc writes the processor and its features into the IR."""
+        function = self._loader.parse(version)
+        target = target_for(function, None, None, self.run.llc.version, self.run.settings.tables)
+        return _Finished(version, function, TargetName.of(target))
+
+
+def _items(
+    differing: dict[str, CodeDifference], sides: list[_Side], options: Options
+) -> Iterator[Item]:
+    versions = [side.finished_versions() for side in sides]
+    options = replace(options, pass_name=finished.LAST_PASS, abi=True)
+    for name, difference in differing.items():
+        try:
+            if not all(name in each for each in versions):
+                raise Undecided("llc does not print its finished MIR")
+            first, second = (side.load(x[name]) for side, x in zip(sides, versions, strict=True))
+            difference.mcpu = second.target.mcpu
+            if not instructions_differ(first.function, second.function):
+                difference.doubt = "the same machine instructions are emitted differently"
+                difference.hopeless = True
+                continue
+            target = _common_target(first, second, options.rules)
+        except (InputError, Undecided) as cause:
+            difference.obstacle = cause.cause if isinstance(cause, InputError) else str(cause)
+            continue
+        for side, (before, after) in ((1, (first, second)), (0, (second, first))):
+            pair = TextPair(_bare(before, False), _bare(after, True), target, options)
+            yield Item(pair, history=side)
+
+
+def _common_target(first: _Finished, second: _Finished, rules: Sequence[str]) -> TargetName:
+    """Raises Undecided if a proof of one code against the other would not mean enough."""
+    old, new = sorted((first, second), key=lambda x: x.target.llvm)
+    if (old.target.mcpu, old.target.mattr) != (new.target.mcpu, new.target.mattr):
+        raise Undecided("they are for different processors or features")
+    own, target = old.target.load(), new.target.load()
+    if own is not target and (what := finished.misread(old.function, own, target)):
+        raise Undecided(f"LLVM {own.llvm} and {target.llvm} do not agree on {what}")
+    if finished.hides_a_fence(first.function, second.function, target):
+        raise Undecided("accesses or waits changed, and finished code does not show its fences")
+    ours, theirs = (
+        Counter(y.rule for y in sync.violations(x.function, target, finished.LAST_PASS, rules))
+        for x in (first, second)
+    )
+    if ours != theirs:
+        raise Undecided(
+            f"they differ in how they keep the rule {min(ours - theirs | theirs - ours)}"
+        )
+    return new.target
+
+
+def _bare(side: _Finished, is_after: bool) -> Version:
+    body = indent(format_body(finished.bare(side.function, is_after)), "  ")
+    heading = side.function.preamble.replace("\n...\n", "\n")
+    return replace(side.version, text=f"{heading}body: |\n{body}...\n", line=1)
