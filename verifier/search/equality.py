@@ -255,6 +255,9 @@ class EqualityTactic:
             return False
         assumption = goal.assumption
         ours = logic.support(a) | logic.support(assumption)
+        if goal.before.op is ops.ITE:  # one that an arm branches on is BEFORE's too
+            arms = (x for x in goal.before.args[1:] if x.op is ops.ITE)
+            ours = ours.union(*(logic.support(x.args[0]) for x in arms))
         news = [atom for atom in logic.atoms(b) if atom not in ours]
         olds = [atom for atom in logic.atoms(a) if atom not in logic.support(b)]
         olds += [x for x in logic.atoms(assumption) if x not in logic.support(b) and x not in olds]
