@@ -19,7 +19,6 @@ from verifier.compare.pipelines import SOURCE
 from verifier.results import Result, Verdict
 
 ELSEWHERE = "(outside the functions)"
-_BOTH = "both"
 
 Steps = list[PairOutcome]
 
@@ -105,21 +104,21 @@ class Evidence:
         return PairOutcome(result, self.origin, cached=all(x.cached for x in parts), route=route)
 
     def _refutation(self) -> PairOutcome | None:
-        wrong = {side: x for side, x in enumerate(self.ends) if x and _is(x, Verdict.REFUTED)}
-        if not wrong:
-            return None
-        side, outcome = list(wrong.items())[-1]
-        guilty = self._first(side, Verdict.REFUTED)
-        who = _BOTH if len(wrong) > 1 else SIDES[side]
-        says = "both disagree with the source; in the second," if who == _BOTH else ""
-        says = says or f"the {who} disagrees with the source:"
-        result = replace(
-            outcome.result,
-            reason=f"{says} {outcome.result.reason}",
-            pass_name=guilty.result.pass_name if guilty else None,
-            level=(guilty or outcome).result.level,
-        )
-        return replace(outcome, result=result, route="source", side=who)
+        """The ends lie further apart than any contract foresees, so a wave between them counts only
+        if the other side stands the same trial, and a second wave bears it out."""
+        for side, outcome in enumerate(self.ends):
+            other, guilty = self.ends[1 - side], self._first(side, Verdict.REFUTED)
+            if not (outcome and _is(outcome, Verdict.REFUTED)) or _is(other, Verdict.REFUTED):
+                continue
+            if guilty or (self.codes_differ and _is(other, Verdict.PROVED)):
+                result = replace(
+                    outcome.result,
+                    reason=f"the {SIDES[side]} disagrees with the source: {outcome.result.reason}",
+                    pass_name=guilty.result.pass_name if guilty else None,
+                    level=(guilty or outcome).result.level,
+                )
+                return replace(outcome, result=result, route="source", side=SIDES[side])
+        return None
 
     def _illegal(self) -> PairOutcome | None:
         """A rule that both break in the same pass is no difference."""
@@ -141,10 +140,11 @@ class Evidence:
         return None
 
     def _undecided(self) -> PairOutcome:
-        """The first step that is open, with what is known besides."""
+        """The first step that is wrong, or else open, with what is known besides."""
         open_steps = [
             (side, x) for side in (1, 0) for x in self.steps[side] if not _is(x, Verdict.PROVED)
         ]
+        open_steps.sort(key=lambda x: not x[1].result.verdict.wrong)
         every = (*(x for _, x in open_steps), *self.direct, *self.ends)
         if failed := next((x for x in every if x and x.result.internal_error), None):
             return failed
@@ -155,13 +155,13 @@ class Evidence:
         side, outcome = open_steps[0]
         step = outcome.result
         state = f"is {step.verdict}" if step.verdict.wrong else "is not proved"
-        if step.verdict is Verdict.ILLEGAL:
-            state += ", as it is in the first" * side
+        if step.verdict.wrong and self._first(1 - side, step.verdict):
+            state += f", as a pass of the {SIDES[1 - side]} is"
         elif step.verdict is Verdict.REFUTED:
-            state += ", but no wave shows that in the finished code with the source defined"
+            state += ", though no wave was found on which the output disagrees with the source"
         reason = f"in the {SIDES[side]}, {step.pass_name} {state}: {step.reason}{known}"
         result = replace(step, verdict=Verdict.UNKNOWN, reason=reason, changed=True, vacuous=False)
-        result = replace(result, counterexample=None, violations=(), hazards=())
+        result = replace(result, pass_name=None, counterexample=None, violations=(), hazards=())
         return PairOutcome(result, self.origin, side=SIDES[side])
 
     def _known(self) -> list[str]:

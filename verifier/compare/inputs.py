@@ -19,12 +19,12 @@ SIDES = ("first", "second")
 
 
 @dataclass(frozen=True, slots=True)
-class Compiler:
+class LlcCommand:
     llc: Llc
     arguments: tuple[str, ...]
 
 
-def compilers(commands: Sequence[str]) -> tuple[Compiler, Compiler]:
+def compilers(commands: Sequence[str]) -> tuple[LlcCommand, LlcCommand]:
     """Each command is an llc, with its arguments if it has any."""
     if len(commands) != len(SIDES):
         raise InputError("give --llc twice, as in --llc base/bin/llc --llc build/bin/llc")
@@ -34,12 +34,12 @@ def compilers(commands: Sequence[str]) -> tuple[Compiler, Compiler]:
     return first, second
 
 
-def _compiler(command: str) -> Compiler:
+def _compiler(command: str) -> LlcCommand:
     try:
         program, *arguments = [command] if Path(command).is_file() else shlex.split(command)
     except ValueError:
         raise InputError(f"cannot read --llc '{command}': give a path and its arguments") from None
-    return Compiler(find_llc(program), tuple(arguments))
+    return LlcCommand(find_llc(program), tuple(arguments))
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,7 +76,7 @@ class TwoRuns:
 
 
 def discover(
-    paths: Sequence[str], settings: Settings, both: Sequence[Compiler], extra: Sequence[str]
+    paths: Sequence[str], settings: Settings, both: Sequence[LlcCommand], extra: Sequence[str]
 ) -> list[TwoRuns | WorkSource]:
     """As `batch` finds them. What llc cannot be run on is settled already."""
     found: list[TwoRuns | WorkSource] = []
@@ -92,7 +92,7 @@ def discover(
     return found
 
 
-def _run_by(run: LlcRun, compiler: Compiler) -> LlcRun:
+def _run_by(run: LlcRun, compiler: LlcCommand) -> LlcRun:
     """A compiler's own arguments come last, and so win. --tables is for its own release."""
     from verifier.target.subtarget import load
 

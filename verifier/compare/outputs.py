@@ -6,29 +6,19 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from textwrap import indent
-from typing import NamedTuple
 
-from verifier.batch.compilations import LlcRun
 from verifier.batch.jobs import TargetName, TextPair
 from verifier.batch.plans import Item, Skip, WorkPlan
 from verifier.compare.inputs import SIDES, TwoRuns
+from verifier.compare.reader import FinishedCode, OutputReader
 from verifier.contracts import finished
 from verifier.driver.checker import instructions_differ
 from verifier.errors import InputError, Undecided
 from verifier.legality import sync
-from verifier.llvm import emitted, pipeline
+from verifier.llvm import emitted
 from verifier.llvm.llc import Failure
-from verifier.llvm.loader import Loader, split_functions
-from verifier.llvm.stages import Version, read_text
-from verifier.mir.model import Function
-from verifier.mir.printer import format_body
 from verifier.results import Options
-from verifier.target.select import target_for
-from verifier.target.tables import NEWEST
 
-# The pass runs once, so llc never stops, and prints the MIR that it would have emitted.
-_TO_THE_END = f"-stop-after={finished.LAST_PASS},9"
 _NOT_CHECKED = "the encoding of instructions, counts of registers and stack, debug information"
 
 
@@ -55,7 +45,7 @@ class OutputPlan(WorkPlan):
 class Outputs(TwoRuns):
     def plan(self, scratch: Path) -> WorkPlan:
         runs, notes = self.prepared(scratch)
-        sides = [_Side(run, scratch / name) for run, name in zip(runs, SIDES, strict=True)]
+        sides = [OutputReader(run, scratch / name) for run, name in zip(runs, SIDES, strict=True)]
         outputs = [side.output() for side in sides]
         ours, theirs = outputs
         if isinstance(ours, Failure) or isinstance(theirs, Failure):
@@ -108,47 +98,8 @@ def _elsewhere(ours: emitted.Emitted, theirs: emitted.Emitted) -> str | None:
     return None
 
 
-class _Finished(NamedTuple):
-    version: Version
-    function: Function
-    target: TargetName
-
-
-class _Side:
-    def __init__(self, run: LlcRun, scratch: Path) -> None:
-        given, self.run = run.settings, run
-        self.arguments = pipeline.target_arguments(run.path, given.mcpu, given.mattr, run.arguments)
-        self.input = pipeline.LlcInput(
-            run.llc, run.path, scratch, given.llc_timeout, run.origin.file
-        )
-        stops = any(pipeline.option(self.arguments, x) for x in ("stop-before", "stop-after"))
-        self.prints_mir = stops or bool(run.passes)
-        self._loader = Loader(newer=(run.llc.version or 0) > NEWEST)
-
-    def output(self) -> emitted.Emitted | Failure:
-        if self.prints_mir:
-            arguments = pipeline.with_passes(self.arguments, self.run.passes, self.run.new_manager)
-            printed = pipeline.print_mir(self.input, arguments)
-            return printed if isinstance(printed, Failure) else emitted.of_mir(printed)
-        (path := self.input.scratch / "llc.s").write_text("")
-        failure = self.input.run([*self.arguments, *emitted.FLAGS], path.name, "llc.err")
-        return failure or emitted.of_assembly(read_text(str(path)))
-
-    def finished_versions(self) -> dict[str, Version]:
-        printed = pipeline.print_mir(self.input, [*self.arguments, _TO_THE_END])
-        file = self.input.stage_file(self.input.scratch.name)
-        versions = [] if isinstance(printed, Failure) else split_functions(printed, file)
-        return {version.name: version for version in versions}
-
-    def load(self, version: Version) -> _Finished:
-        """llc writes the processor and its features into the IR."""
-        function = self._loader.parse(version)
-        target = target_for(function, None, None, self.run.llc.version, self.run.settings.tables)
-        return _Finished(version, function, TargetName.of(target))
-
-
 def _items(
-    differing: dict[str, CodeDifference], sides: list[_Side], options: Options
+    differing: dict[str, CodeDifference], sides: list[OutputReader], options: Options
 ) -> Iterator[Item]:
     versions = [side.finished_versions() for side in sides]
     options = replace(options, pass_name=finished.LAST_PASS, abi=True)
@@ -167,11 +118,12 @@ def _items(
             difference.obstacle = cause.cause if isinstance(cause, InputError) else str(cause)
             continue
         for side, (before, after) in ((1, (first, second)), (0, (second, first))):
-            pair = TextPair(_bare(before, False), _bare(after, True), target, options)
-            yield Item(pair, history=side)
+            old = before.rewritten(finished.bare(before.function, False))
+            new = after.rewritten(finished.bare(after.function, True))
+            yield Item(TextPair(old, new, target, options), history=side)
 
 
-def _common_target(first: _Finished, second: _Finished, rules: Sequence[str]) -> TargetName:
+def _common_target(first: FinishedCode, second: FinishedCode, rules: Sequence[str]) -> TargetName:
     """Raises Undecided if a proof of one code against the other would not mean enough."""
     old, new = sorted((first, second), key=lambda x: x.target.llvm)
     if (old.target.mcpu, old.target.mattr) != (new.target.mcpu, new.target.mattr):
@@ -190,9 +142,3 @@ def _common_target(first: _Finished, second: _Finished, rules: Sequence[str]) ->
             f"they differ in how they keep the rule {min(ours - theirs | theirs - ours)}"
         )
     return new.target
-
-
-def _bare(side: _Finished, is_after: bool) -> Version:
-    body = indent(format_body(finished.bare(side.function, is_after)), "  ")
-    heading = side.function.preamble.replace("\n...\n", "\n")
-    return replace(side.version, text=f"{heading}body: |\n{body}...\n", line=1)

@@ -5,15 +5,20 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 from verifier.batch.compilations import LlcRun
+from verifier.batch.jobs import TextPair
 from verifier.batch.plans import Item, WorkPlan
 from verifier.compare.inputs import SIDES, TwoRuns
-from verifier.errors import InputError
+from verifier.compare.reader import OutputReader
+from verifier.contracts.finished import as_selected
+from verifier.errors import InputError, Undecided
+from verifier.llvm.loader import Loader
 from verifier.llvm.pipeline import is_mir
 from verifier.llvm.stages import LogSpan, Version, text_of
+from verifier.mir.model import Imm, Operand, Reg
 from verifier.results import Level
 
 SOURCE = "the source"
@@ -40,16 +45,20 @@ class Pipelines(TwoRuns):
         by_name = [_by_function(each) for each in plans]
         whole = is_mir(runs[0].path, runs[0].arguments) or not any(x.unchecked for x in plans)
         plan = PipelinePlan(notes=[note for each in plans for note in each.notes])
+        ends = [_Ends(run, scratch / side) for run, side in zip(runs, SIDES, strict=True)]
         for number, name in enumerate(self.functions):
             both = [each.get(name, []) for each in by_name]
             shared = 0 if name in self.from_source or self.ends_only else _shared(*both)
-            if obstacle := _obstacle(plans, both, shared, whole):
+            obstacle = _obstacle(plans, both, shared, whole)
+            if not (obstacle or all(x.are_reached(y) for x, y in zip(ends, both, strict=True))):
+                obstacle = "the stages that llc prints do not end in its output"
+            if obstacle:
                 plan.obstacles[name] = obstacle
                 continue
             last = both[0][shared - 1].pair if shared else None
             plan.joins[name] = f"the stage after {last.options.pass_name}" if last else SOURCE
             for side, items in enumerate(both):
-                chosen = _ends(items) if self.ends_only else items[shared:]
+                chosen = ends[side].of(items) if self.ends_only else items[shared:]
                 plan.items += (replace(x, history=2 * number + side, silent=False) for x in chosen)
         return plan
 
@@ -104,6 +113,49 @@ def _shared(ours: list[Item], theirs: list[Item]) -> int:
     return min(len(ours), len(theirs))
 
 
-def _ends(items: list[Item]) -> Iterator[Item]:
-    if items and (first := items[0].pair) and (last := items[-1].pair):
-        yield replace(items[-1], pair=replace(last, before=first.before))
+class _Ends:
+    def __init__(self, run: LlcRun, scratch: Path) -> None:
+        self._reader = OutputReader(run, scratch)
+
+    @cached_property
+    def _finished(self) -> dict[str, Version]:
+        return self._reader.finished_versions()
+
+    def are_reached(self, items: list[Item]) -> bool:
+        """They come from another run of llc, which must have gone the same way."""
+        last = items[-1].pair if items else None
+        if last is None or last.after.form != "dump":
+            return True
+        version, loader = self._finished.get(last.after.name), last.target.loader()
+        try:
+            return version is not None and _outline(loader, version) == _outline(loader, last.after)
+        except (InputError, Undecided):
+            return False
+
+    def of(self, items: list[Item]) -> Iterator[Item]:
+        """IR is held against the YAML form, which says where the arguments are."""
+        first, last = (items[0].pair, items[-1].pair) if items else (None, None)
+        if first is None or last is None:
+            return
+        if first.before.form != "ir" or last.after.form == "ir":
+            yield replace(items[-1], pair=replace(last, before=first.before))
+        elif version := self._finished.get(last.after.name):
+            code = self._reader.load(version)
+            after = code.rewritten(as_selected(code.function))
+            options = replace(last.options, pass_name=None, earlier_passes=())
+            yield Item(TextPair(first.before, after, last.target, options))
+
+
+def _outline(loader: Loader, version: Version) -> list[tuple[str | int, ...]]:
+    """What the debug form and the YAML form spell alike."""
+
+    def word(x: Operand) -> str | int:
+        return (
+            x.value
+            if isinstance(x, Imm)
+            else x.name
+            if isinstance(x, Reg) and not x.virtual
+            else ""
+        )
+
+    return [(x.opcode, *map(word, x.operands)) for x in loader.parse(version).instructions()]

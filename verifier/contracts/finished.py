@@ -7,6 +7,7 @@ operands mislead anyone, and their pointers are another compilation's.
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from dataclasses import fields, replace
 
 from verifier.contracts.prepare import prepare
@@ -40,9 +41,21 @@ def bare(function: Function, is_after: bool) -> Function:
     def instruction(x: Instruction) -> Instruction:
         return replace(x, flags=x.flags & _NOT_OF_VALUES, memory=tuple(map(operand, x.memory)))
 
-    blocks = [
-        replace(x, instructions=list(map(instruction, x.instructions))) for x in function.blocks
-    ]
+    return _rewritten(function, instruction)
+
+
+def as_selected(function: Function) -> Function:
+    """For a run against its IR, which knows no return address."""
+
+    def instruction(x: Instruction) -> Instruction:
+        is_return = x.opcode == "S_SETPC_B64_return"
+        return replace(x, opcode="SI_RETURN", operands=x.operands[1:]) if is_return else x
+
+    return _rewritten(bare(function, True), instruction)
+
+
+def _rewritten(function: Function, rewrite: Callable[[Instruction], Instruction]) -> Function:
+    blocks = [replace(x, instructions=list(map(rewrite, x.instructions))) for x in function.blocks]
     return replace(function, blocks=blocks)
 
 
