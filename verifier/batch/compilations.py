@@ -22,7 +22,10 @@ from verifier.mir.model import Function
 from verifier.results import Level
 from verifier.target.select import target_for
 
+UNEXPLAINED_CHANGE = "the log shows a change by no pass"
+
 _LEVELS = {Level.IR: "IR passes", Level.SELECTION: "instruction selection"}
+_FUSES = "-fp-contract=fast lets llc fuse a product with a sum, which the code does not show"
 _WAVE64 = "+wavefrontsize64"
 _WIDE_MASK = re.compile(
     r"(?::sreg_64\w*|\$sgpr\d+_sgpr\d+) = (?:[a-z]+ )*(?:V_CMP|SI_IF|SI_ELSE)"
@@ -76,7 +79,7 @@ class LlcRun:
         printed = any(len(history.stages) > 1 for history in compilation.histories)
         if failure and failure.rejected and not printed:
             raise InputError(failure.message, self.origin.file)
-        given = replace(given, mcpu=asked or given.mcpu)
+        given = replace(given, mcpu=asked or given.mcpu, fuses=pipeline.fuses(self.arguments))
         try:
             plan = _plan(compilation.histories, self.origin, given, compiled=True)
         except InputError as error:
@@ -229,7 +232,7 @@ def _gaps(history: History, given: Settings) -> Iterator[str]:
     passes = [after.pass_name for _, _, after in steps_of(history, given.start)]
     wanted = set(given.passes or passes) - set(given.skipped_passes)
     if None in passes:
-        yield "the log shows a change by no pass"
+        yield UNEXPLAINED_CHANGE
     if left_out := dict.fromkeys(name for name in passes if name and name not in wanted):
         yield f"left out: {', '.join(left_out)}"
     if given.allocated is not None:
@@ -268,7 +271,13 @@ def _items(history: History, number: int, target: TargetName, given: Settings) -
                 given.options, pass_name=after.pass_name, earlier_passes=after.earlier_passes
             )
             pair = TextPair(before.version, after.version, target, options)
-            yield Item(pair, None, number, stage, allocated, after.silent, level=level)
+            item = Item(pair, None, number, stage, allocated, after.silent, level=level)
+            may_fuse = given.fuses and level is not Level.MACHINE and _multiplies(before.version)
+            yield replace(item, licence=_FUSES) if may_fuse else item
+
+
+def _multiplies(version: Version) -> bool:
+    return bool(re.search(r"= (?:fmul|(?:\w+ )*G_FMUL) ", text_of(version.text)))
 
 
 def steps_of(

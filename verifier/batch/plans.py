@@ -30,6 +30,7 @@ class Settings:
     allocated: bool | None = None  # check only the passes before, or from, the register allocator
     merge: bool = False  # prove consecutive passes as one step
     start: Level = Level.MACHINE  # where checking starts
+    fuses: bool = False  # llc may fuse float operations that have no `contract` flag
 
     @property
     def is_newer(self) -> bool:
@@ -77,6 +78,7 @@ class Item:
     key: str = ""  # in the cache
     parts: tuple[Item, ...] = ()  # of a merged step: an item for each pass
     level: Level = Level.MACHINE
+    licence: str = ""  # what the compiler was allowed and the model does not know: no wave counts
 
 
 @dataclass(slots=True)

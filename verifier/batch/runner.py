@@ -223,6 +223,9 @@ class _Runner:
 
 def _outcome(source: WorkSource, item: Item, answer: CheckReply) -> PairOutcome:
     origin, pair, result = source.origin, item.pair, answer.result
+    if item.licence and result.verdict is Verdict.REFUTED:
+        reason = f"{item.licence}; otherwise {result.reason}"
+        result = replace(result, verdict=Verdict.UNKNOWN, reason=reason, counterexample=None)
     if pair is not None:
         result = replace(result, file=origin.file, function=pair.after.name, level=item.level)
         pair = pair.inline() if result.verdict.wrong else pair

@@ -55,6 +55,7 @@ def check(
     from verifier.cli.passes import check_passes, close_passes
     from verifier.llvm.commands import run_with_dumps
     from verifier.llvm.console import Console
+    from verifier.llvm.pipeline import fuses
     from verifier.report.terminal import progress_bar
 
     settings = o.settings(
@@ -68,7 +69,7 @@ def check(
         with progress_bar("compiling functions", None) as progress:
             console = Console(output.relay, _STDERR if as_json else None, progress)
             log = run_with_dumps(command, Path(scratch), console, settings.start)
-        settings = replace(settings, llvm=settings.llvm or log.llvm)
+        settings = replace(settings, llvm=settings.llvm or log.llvm, fuses=fuses(command))
         source = SavedLog(Origin(log.name, log.name), settings, str(log.path), True, log.failure)
         finished = check_passes([source], o.workers(jobs), store, as_json, context.obj)
     store.write_page("check", finished)

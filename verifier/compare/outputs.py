@@ -56,6 +56,8 @@ class Outputs(TwoRuns):
                 plan.functions[name] = _difference(*(x.functions.get(name) for x in (ours, theirs)))
         if self.settings.function is None:
             plan.elsewhere = _elsewhere(ours, theirs)
+        else:
+            plan.unchecked.append("other functions, data and metadata")
         if not (plan.functions or plan.elsewhere):
             wanted = self.settings.function
             reason = f"no function is named '{wanted}'" if wanted else "no function is compiled"

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
 
-from verifier.batch.compilations import LlcRun
+from verifier.batch.compilations import UNEXPLAINED_CHANGE, LlcRun
 from verifier.batch.jobs import TextPair
 from verifier.batch.plans import Item, WorkPlan
 from verifier.compare.inputs import SIDES, TwoRuns
@@ -22,6 +22,8 @@ from verifier.mir.model import Imm, Operand, Reg
 from verifier.results import Level
 
 SOURCE = "the source"
+_READER = "the reading of the input"
+_OF_THE_TARGET = ("target-cpu", "target-features", "frame-pointer")
 _FILE_NAME = re.compile(r"^(?:; ModuleID|source_filename) = .*", re.MULTILINE)
 
 
@@ -49,15 +51,13 @@ class Pipelines(TwoRuns):
         for number, name in enumerate(self.functions):
             both = [each.get(name, []) for each in by_name]
             shared = 0 if name in self.from_source or self.ends_only else _shared(*both)
-            obstacle = _obstacle(plans, both, shared, whole)
-            if not (obstacle or all(x.are_reached(y) for x, y in zip(ends, both, strict=True))):
-                obstacle = "the stages that llc prints do not end in its output"
+            obstacle = _obstacle(plans, both, shared, whole) or _gap(plans, name, both, ends)
             if obstacle:
                 plan.obstacles[name] = obstacle
                 continue
             last = both[0][shared - 1].pair if shared else None
             plan.joins[name] = f"the stage after {last.options.pass_name}" if last else SOURCE
-            for side, items in enumerate(both):
+            for side, items in enumerate((both[0], [*_link(*both), *both[1]])):
                 chosen = ends[side].of(items) if self.ends_only else items[shared:]
                 plan.items += (replace(x, history=2 * number + side, silent=False) for x in chosen)
         return plan
@@ -93,6 +93,41 @@ def _obstacle(
     return None
 
 
+def _gap(plans: list[WorkPlan], name: str, both: list[list[Item]], ends: list[_Ends]) -> str | None:
+    """Why the steps do not lead all the way from one source to both outputs."""
+    chains = (x for plan in plans for x in plan.chains.values() if x.function == name)
+    if any(UNEXPLAINED_CHANGE in x.gaps for x in chains):
+        return UNEXPLAINED_CHANGE
+    pairs = [[x.pair for x in items if x.pair] for items in both]
+    for own, other, end in zip(pairs, reversed(pairs), ends, strict=True):
+        last, pair = (own[-1].after, own[-1]) if own else (other[0].before, other[0])
+        if not end.is_output(last, pair.target.loader()):
+            return "the stages that llc prints do not end in its output"
+    ours, theirs = (_attributes(x[0] if x else y[0]) for x, y in (pairs, pairs[::-1]))
+    if unlike := dict(ours.items() ^ theirs.items()):
+        return f"the two compilers read it with different attributes: {min(unlike)}"
+    return None
+
+
+def _attributes(pair: TextPair) -> dict[str, str]:
+    """llc turns some of its options into attributes, and so changes what the source means."""
+    ir = pair.target.loader().ir_of(pair.before)
+    return {key: x for key, x in (ir.attributes if ir else {}).items() if key not in _OF_THE_TARGET}
+
+
+def _link(ours: list[Item], theirs: list[Item]) -> Iterator[Item]:
+    """The step from the source as the first compiler reads it to the second's reading of it."""
+    one, other = (items[0].pair if items else None for items in (ours, theirs))
+    if one and other and _reading(one) != _reading(other):
+        options = replace(other.options, pass_name=_READER, earlier_passes=())
+        yield replace(theirs[0], pair=TextPair(one.before, other.before, other.target, options))
+
+
+def _reading(pair: TextPair) -> str:
+    ir = pair.target.loader().ir_of(pair.before) if pair.before.form == "ir" else None
+    return ir.body if ir else text_of(pair.before.text)
+
+
 def _shared(ours: list[Item], theirs: list[Item]) -> int:
     """How many steps the two have in common, from the first on."""
 
@@ -121,14 +156,14 @@ class _Ends:
     def _finished(self) -> dict[str, Version]:
         return self._reader.finished_versions()
 
-    def are_reached(self, items: list[Item]) -> bool:
-        """They come from another run of llc, which must have gone the same way."""
-        last = items[-1].pair if items else None
-        if last is None or last.after.form != "dump":
-            return True
-        version, loader = self._finished.get(last.after.name), last.target.loader()
+    def is_output(self, last: Version, loader: Loader) -> bool:
+        """It comes from another run of llc, which must have gone the same way."""
+        if last.form == "ir":
+            return self._reader.prints_mir
+        if (version := self._finished.get(last.name)) is None or last.form != "dump":
+            return version is not None and version.text == last.text
         try:
-            return version is not None and _outline(loader, version) == _outline(loader, last.after)
+            return _outline(loader, version) == _outline(loader, last)
         except (InputError, Undecided):
             return False
 
@@ -137,25 +172,22 @@ class _Ends:
         first, last = (items[0].pair, items[-1].pair) if items else (None, None)
         if first is None or last is None:
             return
+        licence = next((x.licence for x in items if x.licence), "")
         if first.before.form != "ir" or last.after.form == "ir":
-            yield replace(items[-1], pair=replace(last, before=first.before))
+            yield replace(items[-1], pair=replace(last, before=first.before), licence=licence)
         elif version := self._finished.get(last.after.name):
             code = self._reader.load(version)
             after = code.rewritten(as_selected(code.function))
             options = replace(last.options, pass_name=None, earlier_passes=())
-            yield Item(TextPair(first.before, after, last.target, options))
+            yield Item(TextPair(first.before, after, last.target, options), licence=licence)
 
 
 def _outline(loader: Loader, version: Version) -> list[tuple[str | int, ...]]:
     """What the debug form and the YAML form spell alike."""
 
     def word(x: Operand) -> str | int:
-        return (
-            x.value
-            if isinstance(x, Imm)
-            else x.name
-            if isinstance(x, Reg) and not x.virtual
-            else ""
-        )
+        if isinstance(x, Imm):
+            return x.value
+        return x.name if isinstance(x, Reg) and not x.virtual else ""
 
     return [(x.opcode, *map(word, x.operands)) for x in loader.parse(version).instructions()]

@@ -86,6 +86,10 @@ def enabled(arguments: Sequence[str], flag: str) -> bool:
     return option(arguments, flag) not in (None, "0", "false", "False", "FALSE")
 
 
+def fuses(arguments: Sequence[str]) -> bool:
+    return option(arguments, "fp-contract") == "fast"
+
+
 def target_arguments(
     path: str, mcpu: str | None, mattr: str | None, arguments: Sequence[str] = ()
 ) -> list[str]:

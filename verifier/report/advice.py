@@ -9,6 +9,7 @@ from verifier.results import Result, Verdict
 _ADVICE = (
     (r"^internal error", "report it, with the pair that --keep DIR saves"),
     (r"^no partner", "give both functions one name, or pick one with --function"),
+    (r"^in the \w+, .* is (?:refuted|illegal)", "`waveproof passes` with that llc shows the fault"),
     (r"^unreadable", "check that --llvm names the release that printed it"),
     (r"--memory-limit|out of memory", "a higher --memory-limit"),
     (r"time limit|too entangled", "a higher --timeout, which is CPU seconds for each pair"),
