@@ -27,7 +27,10 @@ violation("vopd-banks", I) :- ports(I, (0; 1; 2), X, Y), one_bank(I, X, Y), not 
 violation("vopd-banks", I) :- ports(I, 2, X, Y), one_parity(I, X, Y), not excused(I, X, Y),
     not wide_dual(I).
 
-% gfx11 and gfx1250 read all sources first.
+% gfx11 and gfx1250 read all sources first. After LLVM 22, AMD holds that RDNA4 does too, unless one
+% register in the same place of both halves costs the pair a second cycle (llvm-project #191264).
+in_turn(I) :- is(I, "VOPD"), llvm(V), V <= 22.
+in_turn(I) :- ports(I, (0; 1; 2), X, Y), one_bank(I, X, Y), first(I, X, M), first(I, Y, M).
 reason("vopd-overwrite", "on RDNA4 the first half of a dual instruction may not write a source of the second").
 violation("vopd-overwrite", I) :- generation(12), not feature("gfx1250-insts"), lined_up(I, Op),
-    dual_port(Op, N, y, (0; 1; 2)), overlaps_x_result(I, N).
+    dual_port(Op, N, y, (0; 1; 2)), overlaps_x_result(I, N), in_turn(I).

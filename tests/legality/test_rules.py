@@ -300,6 +300,14 @@ def test_every_rule_has_a_reason_a_case_and_a_line_in_the_manual():
     assert {name for name in derived if "S |" in rows[name]} == lint.STRICTER
 
 
+@pytest.mark.parametrize(("second", "broken"), [("$vgpr0", True), ("$vgpr3", False)])
+def test_after_llvm_22_only_a_pair_of_two_cycles_may_not_overwrite_a_source(second, broken):
+    code = "$vgpr0, $vgpr5 = V_DUAL_MUL_F32_e32_X_MUL_F32_e32_gfx12 "
+    code += f"{second}, $vgpr1, $vgpr0, $vgpr2, {F}"
+    found = [lint.lint(parsed(code), target_for(None, "gfx1200", None, x)) for x in (22, 24)]
+    assert [names(x) == {"vopd-overwrite"} for x in found] == [True, broken]
+
+
 def test_dual_issue_needs_wave32():
     function = parse_text(text_of(f"$vgpr4, $vgpr5 = {MOVES}11 $vgpr0, $vgpr1, {E}", 1))[0]
     targets = (target_for(None, "gfx1100", f"+wavefrontsize{size}", 22) for size in (64, 32))
