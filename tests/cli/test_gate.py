@@ -96,6 +96,24 @@ def test_strict_fails_on_a_lost_proof(samples, against, change, key):
     assert ElementTree.parse("j.xml").getroot().get("errors") == "1"
 
 
+def test_strict_fails_on_an_undecided_pass_that_used_to_change_nothing(samples, against):
+    samples.write("k.log", samples.log())
+    again = against("passes", "k.log")
+    samples.write("k.log", samples.log() + samples.dump("machine-sink", UNKNOWN))
+    ran = again("passes", "k.log", "--strict")
+    lost = [x["pass"] for x in ran.data["baseline"]["no_longer_proved"]]
+    assert (ran.status, lost) == (3, ["machine-sink"])
+
+
+def test_a_root_that_has_no_result_now_lends_its_faults_to_no_other(samples, against):
+    samples.case("a/t", samples.WRONG)
+    samples.write("b/k.ll", "")
+    again = against("batch", "a", "b")
+    (samples.folder / "a/t").rename("b/t")
+    samples.write("a/k.ll", "")
+    assert again("batch", "a", "b").status == 1
+
+
 def test_strict_needs_a_baseline(samples, waveproof):
     ran = waveproof("batch", samples.case("a", samples.RIGHT), "--strict")
     assert ran.status == 2 and "--baseline" in ran.err

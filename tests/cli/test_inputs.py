@@ -58,14 +58,11 @@ def test_propose_compiles_ir(samples, waveproof, llc22):
 
 
 def test_batch_takes_logs(samples, waveproof):
-    samples.write("a.log", samples.log(samples.WRONG))
+    samples.write("a.log", f"{'Building ' * 999}\n" * 500 + samples.log(samples.WRONG))
     samples.write("notes.log", "no dumps here")
     ran = waveproof("batch", samples.folder, "--mcpu=gfx900", "-j0", "--json")
-    assert (ran.status, ran.column("verdict"), ran.data["skipped"]) == (
-        1,
-        ["proved", "refuted"],
-        [],
-    )
+    assert (ran.status, ran.column("verdict")) == (1, ["proved", "refuted"])
+    assert [x["reason"] for x in ran.data["skipped"]] == ["a log with no dump"]
     assert (
         waveproof("batch", samples.write("b.txt", samples.log()), "--mcpu=gfx900", "-j0").status
         == 0

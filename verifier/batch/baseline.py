@@ -138,7 +138,8 @@ def _match_roots(now: Collection[Root], then: Collection[Root]) -> dict[Root, Ro
 def _keyed(baseline: Baseline, sources: Sequence[Finished]) -> Iterable[tuple[InputKey, Finished]]:
     names = [source.origin.name or source.origin.file for source in sources]
     roots = [_root(source.origin.file, name) for source, name in zip(sources, names, strict=True)]
-    judged = (root for root, s in zip(roots, sources, strict=True) if s.outcomes or s.broken)
+    pairs = zip(roots, sources, strict=True)
+    judged = (root for root, x in pairs if x.outcomes or x.broken or root in baseline.roots)
     matched = _match_roots(dict.fromkeys(judged), baseline.roots)
     for source, root, name in zip(sources, roots, names, strict=True):
         yield InputKey(matched.get(root), name, source.origin.run), source
@@ -149,6 +150,7 @@ def compare(baseline: Baseline, sources: Sequence[Finished], strict: bool = Fals
     faults = {key: list(known) for key, known in baseline.faults.items()}
     proved, unproved = Counter[ResultKey](), Counter[ResultKey]()
     checked = set()
+    with_proofs = {key._replace(pass_name=None) for key in baseline.proved}
     for test, source in _keyed(baseline, sources):
         if not source.broken:
             checked.add(test)
@@ -162,7 +164,8 @@ def compare(baseline: Baseline, sources: Sequence[Finished], strict: bool = Fals
             (proved if result.verdict == Verdict.PROVED else unproved)[key] += 1
             proved.update(key._replace(pass_name=name) for name in result.earlier_passes)
             worse = result.verdict != Verdict.PROVED and unproved[key] > baseline.unproved[key]
-            if worse and baseline.proved[key]:
+            # A pass that had no result left the function as it was, which needed no proof.
+            if worse and key._replace(pass_name=None) in with_proofs:
                 diff.no_longer_proved.append(outcome)
     diff.gone = list((baseline.proved - proved - (unproved - baseline.unproved)).elements())
     diff.fixed = sum(

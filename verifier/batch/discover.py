@@ -108,7 +108,9 @@ def _is_log(path: Path) -> bool:
     with contextlib.suppress(OSError):  # reading it as a test will say why
         if path.suffix not in _SUFFIXES and path.is_file():
             with path.open("rb") as file:
-                return _has_dumps(decoded(file.read(_HEAD_BYTES)).encode(), path.suffix)
+                if _has_dumps(decoded(file.read(_HEAD_BYTES)).encode(), path.suffix):
+                    return True
+                return any(b"*** IR Dump " in line for line in file)  # far down a build's log
     return False
 
 
@@ -138,6 +140,9 @@ def corpus(
                 sources.append(SavedLog(origin, settings, str(path)))
             elif path == root or path.suffix != ".log":
                 sources += _test_runs(origin, settings, locate, tuple(extra))
+            else:
+                skip = Skip(origin.file, "a log with no dump")
+                sources.append(Settled(origin, settings, WorkPlan(skipped=[skip])))
     return sources
 
 
