@@ -45,7 +45,9 @@ def compare(samples, waveproof, monkeypatch):
 
     def command(first, second, *flags, text=IR, name="k.ll"):
         both = ("--llc", first, "--llc", second)
-        return waveproof("compare", samples.write(name, text), *both, "--mcpu=gfx900", "-j0", *flags)
+        return waveproof(
+            "compare", samples.write(name, text), *both, "--mcpu=gfx900", "-j0", *flags
+        )
 
     return command
 
@@ -107,14 +109,19 @@ def test_a_compiler_that_prints_no_stage_refines_nothing(compare, llc22, faulty)
 
 @pytest.mark.parametrize(
     ("flag", "words"),
-    [("-denormal-fp-math-f32=preserve-sign", "different attributes"), ("-fp-contract=fast", "fuse")],
+    [
+        ("-denormal-fp-math-f32=preserve-sign", "different attributes"),
+        ("-fp-contract=fast", "fuse"),
+    ],
 )
 def test_an_option_that_changes_what_the_source_means(compare, llc22, flag, words):
     ran = compare(llc22, f"{llc22} {flag}", "--json", text=FUSES)
     assert (ran.status, words in left(ran)[0]["reason"]) == (3, True)
 
 
-@pytest.mark.parametrize(("case", "status"), [("sdwa-bfe-width-32", 1), ("sdwa-bfe-width-32-ok", 0)])
+@pytest.mark.parametrize(
+    ("case", "status"), [("sdwa-bfe-width-32", 1), ("sdwa-bfe-width-32-ok", 0)]
+)
 def test_a_lit_test_of_one_pass(compare, llc22, case, status):
     text = RUN + (FOUND / case / "before.mir").read_text()
     ran = compare(f"{llc22} {IDLE}", llc22, "--json", text=text, name="k.mir")

@@ -60,6 +60,9 @@ class Evidence:
             return PairOutcome(replace(same, changed=False), self.origin)
         if difference.hopeless:
             return PairOutcome(self._result(Verdict.UNKNOWN, difference.doubt or ""), self.origin)
+        every = (*self.steps[1], *self.steps[0], *self.direct, *self.ends)
+        if failed := next((x for x in every if x and x.result.internal_error), None):
+            return self._refutation() or failed
         proof = self._proof()
         if proof and difference.doubt:
             reason = f"{difference.doubt}; as for its instructions, {proof.result.reason}"
@@ -145,9 +148,6 @@ class Evidence:
             (side, x) for side in (1, 0) for x in self.steps[side] if not _is(x, Verdict.PROVED)
         ]
         open_steps.sort(key=lambda x: not x[1].result.verdict.wrong)
-        every = (*(x for _, x in open_steps), *self.direct, *self.ends)
-        if failed := next((x for x in every if x and x.result.internal_error), None):
-            return failed
         known = "".join(f"; {fact}" for fact in self._known())
         if not open_steps:
             cause = self.obstacle or "its passes were not checked"

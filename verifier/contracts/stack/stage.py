@@ -35,7 +35,7 @@ def stage_of(before: Function, after: Function, target: Target, options: Options
     old, new = survey(before, target), survey(after, target)
     if "prologepilog" in options.passes:
         return FrameStage.LAYING
-    if _unplaced(new):
+    if _unplaced(new) or after.form == "ir":
         return FrameStage.EARLY
     if _unplaced(old):
         # Only that pass takes away frame indices other than spills, once registers are allocated.
