@@ -107,3 +107,28 @@ def test_a_triple_that_names_the_processor_is_of_a_newer_llvm(samples, waveproof
     )
     ran = waveproof("passes", samples.write("x.log", module + log), "-j0", "--json")
     assert (ran.status, ran.column("llvm"), set(ran.column("mcpu"))) == (0, [23, 23], {"gfx90a"})
+
+
+INTO_LDS = (
+    "$m0 = S_MOV_B32 0\n  GLOBAL_LOAD_LDS_DWORD %p, 0, 0, {}, implicit $m0, implicit $exec :: "
+    "(load (s32), addrspace 1), (store (s32), addrspace 3)\n  " + X + "COPY %a"
+)
+
+
+@pytest.mark.parametrize(("before", "after"), [(0, 0), (1, 1), (0, 1), (1, 0)])
+def test_a_load_into_lds_keeps_its_meaning_and_who_waits_for_it(verify, before, after):
+    old, new = INTO_LDS.format(before), INTO_LDS.format(after)
+    (verdict,) = verify((old, SUM), (new, COMMUTED), "--llvm=24").column("verdict")
+    assert verdict == ("proved" if before == after else "unknown")
+    assert verify((old, SUM), (old, DIFFERENCE), "--llvm=24").column("verdict") == ["refuted"]
+
+
+@pytest.mark.parametrize(("marked", "rules"), [(0, ["lds-access-before-wait"]), (1, [])])
+def test_llc_owes_no_wait_for_an_asynchronous_load(samples, waveproof, marked, rules):
+    code = INTO_LDS.format(marked).replace("%p", "$vgpr2_vgpr3").rpartition("\n")[0]
+    read = "$vgpr1 = DS_READ_B32_gfx9 $vgpr0, 0, 0, implicit $exec :: (load (s32), addrspace 3)"
+    text = f"bb.0:\n  liveins: $vgpr0, $vgpr2_vgpr3\n  {code}\n  {read}\n  S_ENDPGM 0\n"
+    path, flags = samples.write("a.mir", text), ("--llvm=24", "--pass=si-insert-waitcnts")
+    ran = waveproof("verify", path, path, "--mcpu=gfx900", "-j0", "--json", *flags)
+    assert ran.column("rules") == [rules]
+    assert ("waits for asynchronous loads into LDS" in ran.column("unchecked")[0]) == marked

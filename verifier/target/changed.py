@@ -8,11 +8,24 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 
 from verifier.target.tables import Opcode, OperandInfo
 
 _COMPUTATION = re.compile(r"CHANGED_([0-9]{1,3})_(\w+)")
 _KEPT_FLAGS = frozenset({"Convergent", "SALU", "VALU"})
+_INTO_LDS = re.compile(r"(?:BUFFER|GLOBAL)_LOAD_(?!ASYNC)(?:\w+_)?LDS\w*")
+
+# Of a load into LDS: the program waits for it with marks, and llc does not (llvm-project #180467).
+ASYNC = "IsAsync"
+
+
+def as_after_22(opcode: Opcode) -> Opcode:
+    """With the operand that it is known to have gained."""
+    if not _INTO_LDS.fullmatch(opcode.name):
+        return opcode
+    operands = (*opcode.operands, OperandInfo(ASYNC, None, "IMMEDIATE"))
+    return replace(opcode, operands=operands, index={**opcode.index, ASYNC: len(opcode.operands)})
 
 
 def computation_name(opcode: str, operands: int) -> str:

@@ -70,6 +70,8 @@ class Target:
     def opcode(self, name: str) -> Opcode | None:
         if name not in self._opcodes:
             known = self.tables.opcode(name, self._mode)
+            if known and self.tables.llvm <= 22 < self.llvm:
+                known = changed.as_after_22(known)
             self._opcodes[name] = known or changed.computation(name, self.opcode)
         return self._opcodes[name]
 

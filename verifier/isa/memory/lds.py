@@ -13,6 +13,7 @@ from verifier.isa.memory.ordering import orders
 from verifier.isa.memory.transfer import Address, Shape
 from verifier.program.effect import Space
 from verifier.program.location import M0
+from verifier.target.changed import ASYNC
 from verifier.terms import Term
 
 _FORMS = frozenset({"gfx9", "agpr", "t16", "RTN"})
@@ -129,16 +130,20 @@ def fill(lifter: Lifter, source: Address, shape: Shape, buffered: bool) -> None:
     """Lane i's data goes to M0 + offset + 4i, or + 16i if it is wider than a dword."""
     start = _filled(lifter, 4 if shape.size <= 4 else 16, buffered)
     memory = lifter.instruction.memory
+    marked = lifter.immediate(ASYNC, 0)
     if any(map(orders, memory)):
         kind = f"{source.space.value} load to LDS of {shape.size} bytes, signed {shape.signed}"
+        kind += ", asynchronous" * bool(marked)
         values = {x.label: [x.value] for x in source.observed()} | {"LDS address": [start]}
         events.of_values(lifter, kind, values, Space.FLAT)
         return
     target = Address(Space.LDS, t.apply(_FILLED, 32, start), 0)
     reads = tuple(claim for claim in memory if claim.load and claim.address_space != 3)
     writes = tuple(replace(x, size=None) for x in memory if x.store and x.address_space == 3)
+    # Either is a guarantee, so neither may turn into the other.
+    awaited = ["the wait by its mark" if marked else "llc's own wait"] * lifter.has(ASYNC)
     for position in range(0, shape.size, 4):
         value = lifter.placeholder(8 * min(4, shape.size))
         lifter.loads.append(source.piece(position, value, reads, transfer.policy(lifter, True)))
         value = (t.sext if shape.signed else t.zext)(value, 32)
-        lifter.stores.append(target.piece(position, value, writes, frozenset()))
+        lifter.stores.append(target.piece(position, value, writes, frozenset(awaited)))

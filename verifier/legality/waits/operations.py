@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from verifier.mir.model import Function, Imm, Instruction, MemOperand, Reg
 from verifier.target import registers
+from verifier.target.changed import ASYNC
 from verifier.target.counters import Counters, counters_of
 from verifier.target.subtarget import Target
 from verifier.target.tables import Opcode
@@ -88,6 +89,11 @@ class CountedOperation(NamedTuple):
     atomic: bool = False
     volatile: bool = False
     memory: tuple[MemOperand, ...] = ()  # only where aliasing is asked about
+
+
+def is_marked(instruction: Instruction, opcode: Opcode) -> bool:
+    """A load into LDS that the program, and not llc, must wait for."""
+    return ASYNC in opcode.index and immediate(instruction, opcode, ASYNC) != 0
 
 
 def operations_of(
@@ -206,6 +212,8 @@ def _vector(
         counted = name in ("GLOBAL_INV", "BUFFER_INV")
         return (CountedOperation(Queue(counters.load, "vector"), MemoryKind.INVALIDATE),) * counted
     queue = Queue(_vector_counter(opcode, counters), "vector")
+    if is_marked(instruction, opcode):
+        return (CountedOperation(queue),)
     if _INTO_LDS.match(name):
         # A memory operand gives the size for one lane, and the lanes' data lie side by side.
         written = tuple(

@@ -15,6 +15,7 @@ from verifier.legality.waits.operations import (
     Hardware,
     MemoryKind,
     Queue,
+    is_marked,
 )
 from verifier.legality.waits.outstanding import (
     ENTRY,
@@ -98,6 +99,10 @@ def unchecked(function: Function, target: Target) -> Iterator[str]:
 def _left_out(step: WaitStep, hardware: Hardware) -> str | None:
     if step.role is WaitRole.ASSEMBLY:
         return "accesses and waits inside inline assembly"
+    if (opcode := hardware.target.opcode(step.instruction.opcode)) and is_marked(
+        step.instruction, opcode
+    ):
+        return "waits for asynchronous loads into LDS"
     if step.role is WaitRole.WAIT and counters.adds_register(step.instruction):
         return "the register that a wait adds to its count"
     ambiguous = hardware.assembly and hardware.target.generation < 9
