@@ -45,6 +45,8 @@ _NOT_NUMBERS = re.compile(r"src\d_modifiers|op_sel\w*|neg_\w+|cpol|swz|fi|vm|com
 _OFFSET_BITS = (11, 12, 13, 15, 16, 20, 21, 23, 24)
 _DPP_CONTROLS = (0, 0xFF, 0x100, 0x101, 0x12F, 0x130, 0x140, 0x142, 0x144, 0x15F, 0x16F, 0x170)
 _LITERALS = ("4660", "22136")
+# 1.0 as a half, and twice in a word. Whether these are inline depends on the operand's type.
+_HALVES = ("15360", "1006648320")
 _SOURCES = re.compile(r"src[012][XY]?|soffset")
 
 
@@ -160,7 +162,8 @@ def _values(name: str, random: Random) -> list[int]:
 
 def _source(info: OperandInfo, n: int, target: Target, random: Random) -> str | None:
     scalar = _register(info, target, random.choice((4, 4 * n + 8)), "sgpr")
-    literal = random.choice(_LITERALS)
+    halves = _HALVES[: 1 + ("V2" in info.type)] if info.type.endswith("16") else ()
+    literal = random.choice(_LITERALS + halves)
     return random.choice(
         (None, None, scalar, scalar, "64", f"{int(literal) << 32 * ('FP64' in info.type)}")
     )

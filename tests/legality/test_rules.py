@@ -377,6 +377,8 @@ def test_only_a_rewrite_is_blamed_for_an_opcode_that_the_target_lacks():
         (f"$vgpr0 = V_MADAK_F32 $vgpr0, $vgpr1, 99, {F}", "gfx1030", "gfx1010", "opcode"),
         (IMAGE.format(3, 0, 0), "gfx1100", "gfx1030", "opcode"),
         ("S_CMPK_EQ_U32 $sgpr4, 99, implicit-def $scc", "gfx1200", "gfx1100", "opcode"),
+        ("$sgpr4 = S_LOAD_DWORD_SGPR_IMM $sgpr6_sgpr7, $sgpr5, 4, 0", "gfx803", "gfx900", "opcode"),
+        (f"$vgpr0 = V_MUL_LEGACY_F32_e32 $vgpr0, $vgpr1, {F}", "gfx90a", "gfx908", "opcode"),
         ("S_INST_PREFETCH 1", "gfx1010", "gfx1030", "opcode"),
         (f"$vgpr0 = V_CVT_F32_FP8_e32 $vgpr1, {F}", "gfx942", "gfx950", "opcode"),
         ("$sgpr4_sgpr5 = S_MOV_B64 $src_private_base", "gfx1250", "gfx1200", "register"),

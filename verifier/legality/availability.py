@@ -2,7 +2,7 @@
 
 LLVM's map of encodings is shared by a whole family of processors. What tells them apart is a
 predicate of each opcode, which the tables do not hold, so the features are listed here.
-bench/encodability.py holds the list to the assembler.
+bench/encodability.py reports an opcode that is listed here and assembles.
 """
 
 from __future__ import annotations
@@ -18,6 +18,13 @@ _NEEDS = {
     r"V_PK_\w+|V_PACK_B32_F16|V_SWAP_B32|V_MAD_[IU]32_[IU]16|V_M(IN|AX|ED)3_\w16": "gfx9-insts",
     r"V_(ADD|SUB|SUBREV|ADD3|LSHL_ADD|ADD_LSHL|XAD)_U32|V_(LSHL_OR|AND_OR|OR3)_B32": "gfx9-insts",
     r"S_PACK_\w+|S_LSHL\d_ADD_U32|S_MUL_HI_[IU]32": "gfx9-insts",
+    r"S_(ANDN1|ORN1)_SAVEEXEC_B64|S_\w+_WREXEC_B64|S_BITREPLICATE\w+|S_\w+_SGPR_IMM": "gfx9-insts",
+    r"V_(ADD|SUB)_I(16|32)|V_SAT_PK_U8_I16|DS_\w+_ADDTID_B32": "gfx9-insts",
+    r"V_CVT_F32_BF16|V_PK_M(IN|AX)IMUM3_F16|V_PERMLANE\d\d_SWAP_B32": "gfx950-insts gfx1250-insts",
+    r"(BUFFER_LOAD_DWORDX[34]_LDS|GLOBAL_LOAD_LDS_DWORDX[34])\w*": "gfx950-insts",
+    r"GLOBAL_\w+_ADDTID\w*": "gfx10-3-insts",
+    r"FLAT_\w+_SADDR\w*": "gfx1250-insts",
+    r"BUFFER_STORE_\w+_TFE_\w+": "",
     r"V_(LSHL|LSHR|ASHR)_[BI](32|64)": "",  # from gfx8 on there are only the reversed shifts
     r"V_FMAC_F32|V_XNOR_B32": "dl-insts",
     r"V_FMA_MIX(_F32|LO_F16|HI_F16)": "fma-mix-insts",
@@ -78,6 +85,8 @@ def lacks_opcode(target: Target, name: str, family: str) -> bool:
     if name.startswith("IMAGE_"):
         named = _IMAGE_GENERATION.search(name)
         return int(named[1]) != target.generation if named else target.generation >= 10
+    if family == "V_MUL_LEGACY_F32" and target.generation == 9 and target.has("gfx90a-insts"):
+        return not name.endswith("_e64")  # V_FMAC_F64 has taken its short opcode
     if name in _ERRATA:
         return target.has(_ERRATA[name])
     return target.llvm <= _REVIEWED and any(

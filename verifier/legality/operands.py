@@ -27,7 +27,7 @@ _FEATURES = (
     "sdwa", "dpp", "dpp-src1-sgpr", "64-bit-literals", "gfx90a-insts", "gfx1250-insts",
     "flat-segment-offset-bug", "negative-scratch-offset-bug",
     "negative-unaligned-scratch-offset-bug", "restricted-soffset", "mfma-inline-literal-bug",
-    "gfx940-insts", "unpacked-d16-vmem",
+    "gfx940-insts", "unpacked-d16-vmem", "dpp-64bit",
 )  # fmt: skip
 _REMEMBERED = 1 << 16  # instructions; a long log must not keep every line alive
 
