@@ -104,7 +104,13 @@ def _choose_zero(x: Term) -> Term | None:
     return x
 
 
-_CHOOSE_ZERO = Operation("choose_zero", define=lambda x: x, simplify=_choose_zero)
+def _either_zero(x: Term) -> Term:
+    """A concrete run sees one instruction, so it cannot tell where a proof chooses +0."""
+    either = t.apply(Operation("the sign of a zero under nsz"), x.width, x)
+    return t.select(t.eq(x, sign_bit(x.width)), either, x)
+
+
+_CHOOSE_ZERO = Operation("choose_zero", define=_either_zero, simplify=_choose_zero)
 
 
 def as_omod(x: Term) -> Term:
