@@ -19,10 +19,13 @@ _MODE_ID = 1
 _APERTURES_ID = 15
 SCHEDULING_MODE_ID = 26  # from gfx12 on
 _FLAT_SCRATCH_IDS = {20: physical("$flat_scr_lo"), 21: physical("$flat_scr_hi")}
+_STATUS_ID, _PRIVATE_STATE_ID = 2, 4
 _MODE_FIELDS = {"S_ROUND_MODE": 0, "S_DENORM_MODE": 4}
 SETTERS = frozenset(
     {*_MODE_FIELDS, *(f"S_SETREG{x}_B32{y}" for x in ("", "_IMM32") for y in ("", "_mode"))}
 )
+ACCESSORS = SETTERS | {"S_GETREG_B32"}
+_NO_EXCEPTION = "an instruction that LLVM takes to raise no float exception sets no flag of one"
 _ONE_SUCCESSOR = "the offset of a long branch, which MIR does not show, leads to its successor"
 _SAME_PLACE = "S_GETPC_B64 gives the same address wherever it stands"
 
@@ -31,6 +34,10 @@ class Field(NamedTuple):
     register: int
     offset: int
     width: int
+
+    def overlaps(self, other: Field) -> bool:
+        ends = (x.offset + x.width for x in (self, other))
+        return self.register == other.register and max(self.offset, other.offset) < min(ends)
 
 
 # ME_ID of HW_ID2: which kind of queue launched the wave.
@@ -54,6 +61,11 @@ def field_of(instruction: Instruction) -> Field:
 
 def sets_mode(instruction: Instruction) -> bool:
     return instruction.opcode in SETTERS and field_of(instruction).register == _MODE_ID
+
+
+def reaches_exception_flags(instruction: Instruction, target: Target) -> bool:
+    """Those of floats, which are in TRAPSTS, and from gfx12 on in EXCP_FLAG_USER."""
+    return field_of(instruction).overlaps(Field(3 if target.generation < 12 else 18, 0, 7))
 
 
 def _location(lifter: Lifter, field: Field) -> Location | None:
@@ -82,9 +94,27 @@ def _get_register(lifter: Lifter) -> None:
     elif apertures or engine or lifter.instruction.opcode.endswith("_const"):
         word = t.var(f"hardware register {field.register}")
     else:
-        signals.signal(lifter, "S_GETREG {} bits {}+{}".format(*field), values=[], skippable=True)
+        kind = "S_GETREG {} bits {}+{}".format(*field)
+        signals.signal(lifter, kind, values=_mirrored(lifter, field), skippable=True)
+        if reaches_exception_flags(lifter.instruction, lifter.target):
+            lifter.assumptions.append(_NO_EXCEPTION)
         return
     lifter.write(0, t.zext(t.extract(word, field.offset, field.width), 32))
+
+
+def _mirrored(lifter: Lifter, field: Field) -> list[Term]:
+    """SCC, EXECZ and VCCZ, if they lie in the field. LLVM does not keep them for such a read."""
+    scc = (_STATUS_ID, 0) if lifter.target.generation < 12 else (_PRIVATE_STATE_ID, 9)
+    bits = {"scc": scc, "execz": (_STATUS_ID, 9), "vccz": (_STATUS_ID, 10)}
+    return [
+        t.apply(
+            t.Operation(f"the copy of {name.upper()} in a status register"),
+            32,
+            lifter.read(Reg(f"$src_{name}"), whole=True),
+        )
+        for name, bit in bits.items()
+        if field.overlaps(Field(*bit, 1))
+    ]
 
 
 def _get_pc(lifter: Lifter) -> None:

@@ -41,16 +41,18 @@ def numbered_subregister(number: int) -> tuple[int, int] | None:
     return (32 * first, 32 if kind == 1 else 64) if 1 <= first <= 17 and kind in (1, 4) else None
 
 
-def _index(lifter: Lifter, value: Term, vector: bool) -> Term:
-    """The GPR index mode takes eight bits, and before gfx10 any vector index may go through it."""
-    if vector and lifter.target.generation <= 9:
-        return t.zext(t.extract(value, 0, 8), 32)
-    return value
+def _is_byte(lifter: Lifter, vector: bool) -> bool:
+    """The GPR index mode takes eight bits of an index, and gfx9 has no other way to index VGPRs."""
+    in_mode = re.search("GPR_IDX|_indirect_", lifter.instruction.opcode) is not None
+    return in_mode or (vector and lifter.target.generation == 9)
 
 
 def _chooses(lifter: Lifter, index: Term, start: int, word: int, vector: bool) -> Term:
     """Whether `start + index` is `word`."""
-    return t.eq(_index(lifter, index, vector), _index(lifter, t.const(word - start), vector))
+    ends = index, t.const(word - start)
+    if _is_byte(lifter, vector):
+        return t.eq(*(t.zext(t.extract(x, 0, 8), 32) for x in ends))
+    return t.eq(*ends)
 
 
 def _read(lifter: Lifter, tuple_: Reg, index: Term, start: int, count: int = 1) -> list[Term]:
@@ -71,6 +73,10 @@ def _write(lifter: Lifter, to: Reg, old: Reg, index: Term, start: int, new: list
     for at, word in enumerate(words):
         part = at % len(new)
         words[at] = t.select(_chooses(lifter, index, start, at - part, vector), new[part], word)
+    if vector and lifter.target.generation == 8 and not _is_byte(lifter, vector):
+        # It may yet be lowered to the index mode, where so large an index wraps into the tuple.
+        near, lost = t.ult(t.add(index, start), 256), wave("beyond a tuple:0")
+        words = [t.select(near, word, lifter.undefined(lost, vector)) for word in words]
     lifter.write(to, words)
     lifter.assumptions.append(_IN_RANGE)
 

@@ -178,9 +178,14 @@ def _constant(lifter: Lifter, opcode: Opcode, index: int, value: int) -> list[Te
         return list(element) * (len(lifter.span(lifter.register(0)).locations) // len(element))
     info = opcode.operands[index]
     held = lifter.target.register_class(info.register_class or "")
-    if held is not None and held.bits <= 32:
+    # A mix takes a constant as a single or as a half, and MIR holds the half either way.
+    if held is not None and held.bits <= 32 and not (value and "_MIX" in opcode.name):
         return [t.const(value, held.bits)]
-    return [t.apply(Operation(f"the constant {value} in a wide operand"), 32, t.const(value))]
+    return [
+        t.apply(
+            Operation(f"the constant {value} in an operand of another width"), 32, t.const(value)
+        )
+    ]
 
 
 def _event(lifter: Lifter) -> None:

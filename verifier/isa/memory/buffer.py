@@ -36,8 +36,15 @@ def _record(low: Any, high: Any, _size: Any, _flags: Any, scalar: Any, index: An
     return (low | (high & 0xFFFF) << 32) + scalar + (high >> 16 & 0x3FFF) * index
 
 
+def _wide_record(low: Any, high: Any, _size: Any, flags: Any, scalar: Any, index: Any = 0) -> Any:
+    """gfx1250 has a base of 57 bits and a size of 45, which moves the stride to the last dword."""
+    return (low | (high & 0x1FF_FFFF) << 32) + scalar + (flags >> 12 & 0x3FFF) * index
+
+
 _RAW = Operation("the start of a raw buffer", evaluate=_record)
 _STRUCTURED = Operation("the start of a buffer record", evaluate=_record)
+_WIDE_RAW = Operation("the start of a raw buffer on gfx1250", evaluate=_wide_record)
+_WIDE_STRUCTURED = Operation("the start of a buffer record on gfx1250", evaluate=_wide_record)
 
 
 def meaning(name: str) -> Meaning | None:
@@ -65,10 +72,11 @@ def descriptor(lifter: Lifter, name: str, whole: bool = False) -> tuple[Term, ..
     return tuple(words)
 
 
-def start(words: Sequence[Term], index: Term | None, scalar: Term) -> Term:
+def start(lifter: Lifter, words: Sequence[Term], index: Term | None, scalar: Term) -> Term:
+    wide = lifter.target.has("45-bit-num-records-buffer-resource")
     if index is None:
-        return t.apply(_RAW, 64, *words, scalar)
-    return t.apply(_STRUCTURED, 64, *words, scalar, index)
+        return t.apply(_WIDE_RAW if wide else _RAW, 64, *words, scalar)
+    return t.apply(_WIDE_STRUCTURED if wide else _STRUCTURED, 64, *words, scalar, index)
 
 
 def names_the_stack(instruction: Instruction) -> bool:
@@ -135,7 +143,8 @@ def _place(lifter: Lifter, size: int = 4) -> Address:
         )
 
     def at(byte: int) -> tuple[Term, int]:
-        return addressing.in_buffer(lifter, start(words, index, scalar), vector, offset + byte)
+        record = start(lifter, words, index, scalar)
+        return addressing.in_buffer(lifter, record, vector, offset + byte)
 
     return Address(Space.BUFFER, *at(0), later=at)
 
@@ -155,7 +164,8 @@ def _has_status(lifter: Lifter) -> bool:
 
 def _load(shape: Shape, lifter: Lifter) -> None:
     if _has_status(lifter):
-        _opaque(lifter, f"buffer load of {shape.size} bytes, signed {shape.signed}")
+        half = "" if shape.half is None else f", to half {shape.half}"
+        _opaque(lifter, f"buffer load of {shape.size} bytes, signed {shape.signed}{half}")
     else:
         transfer.load_register(lifter, _place(lifter, shape.size), shape, "vdata")
 

@@ -34,7 +34,8 @@ def _place(lifter: Lifter, buffered: bool, size: int) -> Address:
     extra = lifter.read("soffset", whole=True) if lifter.has("soffset") else t.const(0)
     extra = transfer.scaled(lifter, t.zext(extra, 64), size)
     if buffered:
-        base = buffer.start(buffer.descriptor(lifter, "sbase", whole=True), None, t.const(0))
+        words = buffer.descriptor(lifter, "sbase", whole=True)
+        base = buffer.start(lifter, words, None, t.const(0))
         if lifter.target.generation < 12:
             extra = t.add64(extra, t.const(offset % granule, 64))
     else:

@@ -18,6 +18,8 @@ _PAD, _SEXT, _PRESERVE = range(3)
 # On gfx9 these clear the high half by AMD's pseudocode, and keep it by LLVM's experiments
 # (zeroesHigh16BitsOfDest).
 _DISPUTED_ON_GFX9 = re.compile(r"(F?MAC|MAD[AM]K|FMA[AM]K)_F16")
+# Before RDNA3 the manuals have it clear the high half. LLVM takes all on gfx10 to keep that.
+_DISPUTED_ON_GFX10 = "V_SAT_PK_U8_I16"
 
 
 def write_value(
@@ -63,9 +65,12 @@ def _keeps_other_half(lifter: Lifter, opcode: Opcode, name: str) -> bool:
 
 def _kept(lifter: Lifter, opcode: Opcode, reg: Reg) -> Term:
     previous = _previous(lifter, reg)
-    if reg.virtual or lifter.target.generation > 9 or "op_sel" in opcode.index:
+    generation = lifter.target.generation
+    disputed = generation == 9 and "op_sel" not in opcode.index
+    disputed |= generation == 10 and opcode.name.startswith(_DISPUTED_ON_GFX10)
+    if reg.virtual or not disputed:
         return previous
-    operation = t.Operation("the high half of a 16-bit multiply-add on gfx9")
+    operation = t.Operation(f"the high half beside a 16-bit result on gfx{generation}")
     return t.insert(previous, 16, t.apply(operation, 16, t.extract(previous, 16, 16)))
 
 

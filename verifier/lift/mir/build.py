@@ -58,6 +58,7 @@ class _BlockLifter:
         mode, scratch = abi.float_mode(function, target), descriptor(function, target)
         context = Context(target, mode, scratch=scratch)
         self.effects = effects_for(context)
+        modes.require_no_exceptions(self.facts, target)
         changing = phase.requests_rounding or modes.writes_mode(self.facts, target)
         self.contexts = modes.contexts(function, context) if changing else None
         self.phis = Phis(function, self.effects)

@@ -33,6 +33,22 @@ def writes_mode(facts: Survey, target: Target) -> bool:
     return sets or any(map(observe.defines_mode, facts.each(foreign)))
 
 
+def require_no_exceptions(facts: Survey, target: Target) -> None:
+    """Which exceptions an instruction raises is not modelled, so none may be looked for."""
+    if not any(hardware.reaches_exception_flags(x, target) for x in facts.each(hardware.ACCESSORS)):
+        return
+    for instruction in facts.function.instructions():
+        opcode = target.opcode(instruction.opcode)
+        if (
+            opcode
+            and "MayRaiseFPException" in opcode.flags
+            and "nofpexcept" not in instruction.flags
+        ):
+            raise Undecided(
+                f"the function uses the exception flags, which {instruction.opcode} may set"
+            )
+
+
 def _is_foreign(opcode: str, target: Target) -> bool:
     """Does it run code of which only the operands tell?"""
     return opcode in calls.CALLS or opcode in inline_asm.OPCODES or target.opcode(opcode) is None
