@@ -2,27 +2,26 @@
 
     python bench/oracles.py pseudocode     AMD's pseudocode, from the package tinygrad
     python bench/oracles.py lli            random IR, compiled by llc-22 and run by lli-22
+    python bench/oracles.py lli --forms    the same, with every access in every addressing form
 
-Exits with 1 on any disagreement. `lli --record` also lists the opcodes that ran, for the table in
-docs/opcodes.md.
+Exits with 1 on any disagreement. `lli --record` adds the opcodes that ran to the list behind the
+table in docs/opcodes.md.
 """
 
 from __future__ import annotations
 
 import argparse
-import re
 import shutil
 import sys
 import tempfile
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 
 from bench.evidence import lli, opcodes
 from bench.evidence.pcode import compare, names
 from verifier.errors import InputError
-from verifier.llvm.llc import find_llc
-
-_ACCESS = re.compile("(GLOBAL|FLAT|SCRATCH|BUFFER|DS|S_LOAD)_")
+from verifier.llvm.llc import Llc, find_llc
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -42,6 +41,8 @@ def parse_arguments() -> argparse.Namespace:
     command.add_argument("--targets", type=int, default=1, help="for each function")
     command.add_argument("--stages", type=int, default=4, help="of each compilation, at least 2")
     command.add_argument("--memory", action="store_true", help="mostly accesses and atomics")
+    command.add_argument("--forms", nargs="*", metavar="FORM", choices=list(lli.FORM_TARGETS))
+    command.add_argument("--mcpu", help="of the forms' targets, only this")
     command.add_argument("--keep", type=Path, metavar="DIR", help="save each function's IR")
     command.add_argument("--record", action="store_true")
     command.add_argument("--llc", default="llc-22")
@@ -68,6 +69,17 @@ def against_pseudocode(asked: argparse.Namespace) -> int:
     return wrong
 
 
+def _compilations(asked: argparse.Namespace, llc: Llc, folder: Path) -> Iterator[lli.Outcome]:
+    if asked.forms is None:
+        for seed in range(asked.seed, asked.seed + asked.count):
+            sizes = (asked.targets, max(asked.stages, 2))
+            yield from lli.check_seed(llc, asked.lli, seed, *sizes, folder, asked.memory)
+        return
+    for form in asked.forms or lli.FORM_TARGETS:
+        targets = [x for x in lli.FORM_TARGETS[form] if asked.mcpu in (None, x[0])]
+        yield from lli.check_form(llc, asked.lli, form, targets, folder)
+
+
 def against_lli(asked: argparse.Namespace) -> int:
     llc = find_llc(asked.llc)
     if shutil.which(asked.lli) is None:
@@ -76,12 +88,10 @@ def against_lli(asked: argparse.Namespace) -> int:
     with tempfile.TemporaryDirectory() as scratch:
         folder = asked.keep or Path(scratch)
         folder.mkdir(parents=True, exist_ok=True)
-        for seed in range(asked.seed, asked.seed + asked.count):
-            sizes = (asked.targets, max(asked.stages, 2))
-            for outcome in lli.check_seed(llc, asked.lli, seed, *sizes, folder, asked.memory):
-                outcomes.append(outcome)
-                for mismatch in outcome.mismatches:
-                    print(mismatch, flush=True)
+        for outcome in _compilations(asked, llc, folder):
+            outcomes.append(outcome)
+            for mismatch in outcome.mismatches:
+                print(mismatch, flush=True)
     for cause, count in Counter(x for outcome in outcomes for x in outcome.skipped).most_common():
         print(f"{count} not compared; {cause}")
     ran = {opcode for outcome in outcomes for opcode in outcome.opcodes}
@@ -90,9 +100,10 @@ def against_lli(asked: argparse.Namespace) -> int:
         f"{len(outcomes)} compilations: {sum(x.stages for x in outcomes)} stages agree and "
         f"{wrong} do not; {len(ran)} opcodes ran"
     )
-    if asked.memory:
-        accesses = sorted(set(filter(_ACCESS.match, ran)))
-        print(f"{len(accesses)} of them access memory:", *accesses)
+    emitted = {opcode for outcome in outcomes for opcode in outcome.emitted}
+    print(f"llc emitted {len(emitted)} exact memory opcodes, of which {len(emitted & ran)} ran")
+    if missed := sorted(emitted - ran):
+        print("These did not:", *missed)
     if asked.record:
         opcodes.record_run(ran)
     return wrong

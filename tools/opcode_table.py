@@ -17,8 +17,8 @@ _NOTES = Path(__file__).with_name("opcode_notes.md")
 PROCESSORS = ("gfx803", "gfx950", "gfx1030", "gfx1151", "gfx1200")
 
 _FORMS = re.compile(
-    r"_(OFFEN|OFFSET|IDXEN|BOTHEN|ADDR64|VBUFFER|exact|SADDR|SVS|ST|RTN|IMM|SGPR|ec|TFE|agpr|mac"
-    r"|vgprcd|twoaddr|threeaddr|w32|w64|nsa|nortn|V\d+|dpp8|f\d_f\d)(?=_|$)"
+    r"_(OFFEN|OFFSET|IDXEN|BOTHEN|ADDR64|VBUFFER|exact|SADDR|SVS|ST|RTN|IMM|SGPR|ec|agpr|mac"
+    r"|vgprcd|twoaddr|threeaddr|w32|w64|n?sa|nortn|NORTN|V\d+|dpp8|f\d_f\d|gfx\w+|vi|si)(?=_|$)"
 )
 
 _INTRODUCTION = """\
@@ -49,13 +49,16 @@ many ran in functions whose results agreed with lli.
 
 
 def operation(opcode: str) -> str:
-    return _FORMS.sub("", names.plain_name(opcode))
+    return opcode if "_SPILL_" in opcode else _FORMS.sub("", names.plain_name(opcode))
 
 
 def selected() -> Iterator[tuple[str, tuple[str, str]]]:
     """The opcodes that machine passes see: no real encodings, GlobalISel or gfx7 compares."""
     targets = [target_for(None, mcpu, None, 22) for mcpu in PROCESSORS]
     for opcode in targets[0].tables.names("opcode"):
+        if opcode.startswith("IMAGE_"):  # these are selected with their encoding
+            yield opcode, opcodes.family_of(opcode, targets[-1])
+            continue
         real = re.search(r"_(gfx1\d+|gfx6_gfx7|vi|si|ci)$", opcode)
         if real or opcode.startswith(("G_", "V_DUAL_", "V_CMPS")):
             continue
@@ -90,6 +93,11 @@ def page() -> str:
     lines += ["", "A `V_DUAL` instruction is modelled as its two halves.", ""]
     lines += ["## Exact ALU operations that neither source checks", ""]
     lines.append(textwrap.fill(_listed(sorted(exact - described - ran)) + ".", 100))
+    memory = (key for key in families if key[0] in opcodes.MEMORY_FAMILIES)
+    exact = {name for key in memory if key[1] == opcodes.EXACT for name in families[key]}
+    lines += ["", "## Exact memory operations that have not run against lli", ""]
+    lines += ["[Evidence](evidence.md#every-form-of-access) says why.", ""]
+    lines.append(textwrap.fill(_listed(sorted(exact - ran)) + ".", 100))
     lines += ["", _NOTES.read_text(encoding="utf-8").rstrip()]
     lines += [f"| {erratum.title} | {erratum.why} |" for erratum in errata.ERRATA]
     return "\n".join(lines) + "\n"

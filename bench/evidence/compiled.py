@@ -10,6 +10,7 @@ from verifier.errors import InputError
 from verifier.llvm import pipeline
 from verifier.llvm.llc import Llc
 from verifier.llvm.loader import Loader
+from verifier.llvm.stages import History
 from verifier.mir.model import Function
 
 # Each version of one function, with the pass that made it.
@@ -26,8 +27,9 @@ def compile_stages(
         compilation = pipeline.compile_pipeline(request, arguments)
         if compilation.failure is not None:
             raise InputError(compilation.failure.message, str(path))
-        functions = []
-        for history in compilation.histories:
-            loader = Loader()
-            functions.append([(x.pass_name, loader.parse(x.version)) for x in history.stages])
-        return functions
+        return list(map(parsed, compilation.histories))
+
+
+def parsed(history: History) -> Stages:
+    loader = Loader()
+    return [(x.pass_name, loader.parse(x.version)) for x in history.stages]

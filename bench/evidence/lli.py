@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import struct
 import subprocess
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from random import Random
+from typing import NamedTuple
 
+from bench.evidence.access_ir import FORMS, AccessBody
 from bench.evidence.atomics import LoneMachine
-from bench.evidence.compiled import compile_stages
+from bench.evidence.compiled import Stages, compile_stages
 from bench.evidence.memory_ir import ON_THE_HOST, MemoryBody
+from bench.evidence.opcodes import is_exact_access
 from bench.evidence.pcode.operands import draw
-from bench.evidence.random_ir import LOCAL_BYTES, OUT_BYTES, TABLE_BYTES, Body
+from bench.evidence.random_ir import GPU, HOST, OUT_BYTES, TABLE_BYTES, Body
 from verifier.contracts.prepare import prepare
 from verifier.errors import InputError, Undecided
 from verifier.interp.frame import ConcreteFrame
@@ -33,15 +37,36 @@ TARGETS = (
     ("gfx1030", None), ("gfx1030", "+wavefrontsize64"), ("gfx1100", None),
     ("gfx1151", "+wavefrontsize64"), ("gfx1200", None),
 )  # fmt: skip
+# A target of each kind that has memory opcodes of its own.
+_ALL = (
+    ("gfx803", None), ("gfx900", None), ("gfx950", None), ("gfx1030", None),
+    ("gfx1100", "+real-true16"), ("gfx1200", "-real-true16"), ("gfx1250", None),
+)  # fmt: skip
+_WIDE_STACK = ("gfx900", "+max-private-element-size-16")
+_CHOSEN = {
+    "into-lds": _ALL[1:4],
+    "into-lds-wide": _ALL[2:3],
+    "flat-scalar-base": (_ALL[-1], ("gfx1250", "+real-true16")),
+    "private": (*_ALL, _WIDE_STACK),
+    "private-constant": (*_ALL, _WIDE_STACK),
+    "scalar": (*_ALL, ("gfx801", "+xnack")),
+    "scalar-buffer": (*_ALL, ("gfx801", "+xnack")),
+    "scalar-narrow": _ALL[-2:],
+    "scalar-buffer-narrow": _ALL[-2:],
+}
+FORM_TARGETS = {form: _CHOSEN.get(form, _ALL) for form in FORMS}
+_MOST_TRIES = 4  # stages at which to try to run an opcode
+_UNMERGED = ("-disable-promote-alloca-to-vector", "-amdgpu-load-store-vectorizer=0")
 _SETTINGS = ((), (), ("-disable-promote-alloca-to-vector",), ("-O0",))
 # An alloca in LDS is indexed by the size of the workgroup, which the wave does not give.
 _NO_DISPATCH_PACKET = "-disable-promote-alloca-to-lds"
 _TABLE, _OUT = 0x1_0000_4000, 0x2_FFFF_F000  # lanes of the output cross a multiple of 2**32
 _APERTURE_ARGUMENTS = 192
-_LDS = f"@lds = internal addrspace(3) global [{64 * LOCAL_BYTES} x i8] poison, align 8\n"
+_LDS_BYTES = 20_000
+_LDS = f"@lds = internal addrspace(3) global [{_LDS_BYTES} x i8] poison, align 16\n"
 _PARAMETERS = "ptr addrspace(1) noalias %table, ptr addrspace(1) noalias %out, i32 %u0, i32 %u1"
 _MAIN = """
-@out = global [{size} x i8] zeroinitializer, align 16
+@out = global [{room} x i8] zeroinitializer, align 16
 declare i64 @write(i32, ptr, i64)
 define i32 @main() {{
 entry:
@@ -60,6 +85,12 @@ done:
 """
 
 
+class _Setup(NamedTuple):
+    mcpu: str
+    mattr: str | None
+    extra: tuple[str, ...]  # arguments of llc
+
+
 @dataclass
 class Outcome:
     """What the stages of one compilation showed."""
@@ -67,16 +98,16 @@ class Outcome:
     label: str
     stages: int = 0  # that gave every word as lli did
     opcodes: set[str] = field(default_factory=set)  # that ran in those, with some lane active
+    emitted: set[str] = field(default_factory=set)  # the exact accesses, in any stage
     skipped: list[str] = field(default_factory=list)
     mismatches: list[str] = field(default_factory=list)
 
 
 class Subject:
-    """One random function with its inputs, as a kernel or as a function that is called."""
+    """One function with its inputs, as a kernel or as a function that is called."""
 
-    def __init__(self, seed: int, memory: bool = False) -> None:
-        self.seed = seed
-        self.body = MemoryBody(seed) if memory else Body(seed)
+    def __init__(self, seed: int, body: Body | AccessBody) -> None:
+        self.seed, self.body = seed, body
         random = Random(f"inputs {seed}")
         self.kernel = "local" in self.body.spaces or random.random() < 0.6
         self.table = [draw(random, 32) for _ in range(TABLE_BYTES // 4)]
@@ -84,20 +115,21 @@ class Subject:
         self.exec = random.getrandbits(64) | random.choice((1, 1 << 31, -1))
 
     def gpu_text(self) -> str:
-        body = self.body.text.replace("PRIVATE", "addrspace(5)")
+        body = self.body.text.replace("PRIVATE", "addrspace(5)").replace(GPU, "")
         if not self.kernel:
             return f"define void @f({_PARAMETERS}, i32 %id) {{\n{body}\n}}\n"
         body = body.replace("entry:", "entry:\n%id = call i32 @llvm.amdgcn.workitem.id.x()")
         return f"{_LDS}define amdgpu_kernel void @f({_PARAMETERS}) {{\n{body}\n}}\n"
 
     def host_text(self) -> str:
-        body = self.body.text.replace("PRIVATE", "addrspace(0)")
+        body = self.body.text.replace("PRIVATE", "addrspace(0)").replace(HOST, "")
         for cast, plain in ON_THE_HOST.items():
             body = body.replace(cast, plain)
         words = ", ".join(f"i32 {word}" for word in self.table)
         table = f"@table = addrspace(1) constant [{len(self.table)} x i32] [{words}], align 16\n"
         function = f"define void @f({_PARAMETERS}, i32 %id) {{\n{body}\n}}\n"
-        return _LDS + table + function + _MAIN.format(*self.uniform, size=64 * OUT_BYTES)
+        sizes = {"size": 64 * OUT_BYTES, "room": 65 * OUT_BYTES}
+        return _LDS + table + function + _MAIN.format(*self.uniform, **sizes)
 
     def by_lli(self, lli: str) -> tuple[int, ...]:
         text = self.host_text().encode()
@@ -125,22 +157,61 @@ def check_seed(
     llc: Llc, lli: str, seed: int, targets: int, stages: int, scratch: Path, memory: bool = False
 ) -> Iterator[Outcome]:
     """One function on some targets, which take turns, at the first, the last and other stages."""
-    subject, random = Subject(seed, memory), Random(seed)
+    subject, random = Subject(seed, MemoryBody(seed) if memory else Body(seed)), Random(seed)
     expected = subject.by_lli(lli)
     (path := scratch / f"{seed}.ll").write_text(subject.gpu_text())
-    for turn in range(seed * targets, (seed + 1) * targets):
-        (mcpu, mattr), extra = TARGETS[turn % len(TARGETS)], random.choice(_SETTINGS)
-        outcome = Outcome(" ".join(filter(None, (f"seed {seed}", mcpu, mattr, *extra))))
-        try:
-            (history,) = compile_stages(llc, path, mcpu, mattr, (*extra, _NO_DISPATCH_PACKET))
-        except InputError as error:
-            outcome.skipped.append(f"llc failed: {error.cause}")
-            yield outcome
-            continue
-        target = target_for(history[0][1], mcpu, mattr, llc.version)
-        TermContext(target.wave_size).activate()
+
+    def some(history: Stages, _: Outcome) -> list[int]:
         last = len(history) - 1
-        for index in sorted({0, last, *random.sample(range(1, last), min(stages, last) - 2)}):
+        return sorted({0, last, *random.sample(range(1, last), min(stages, last) - 2)})
+
+    for turn in range(seed * targets, (seed + 1) * targets):
+        setup = _Setup(*TARGETS[turn % len(TARGETS)], random.choice(_SETTINGS))
+        yield _check(llc, path, setup, subject, expected, some)
+
+
+def check_form(
+    llc: Llc, lli: str, form: str, targets: Iterable[tuple[str, str | None]], scratch: Path
+) -> Iterator[Outcome]:
+    """One addressing form, at the last stage and at each that has an access which has not run."""
+    subject = Subject(0, AccessBody(form))
+    expected = subject.by_lli(lli)
+    (path := scratch / f"{form}.ll").write_text(subject.gpu_text())
+    extra = ("-O0",) if form.startswith("spills") else _UNMERGED
+    for mcpu, mattr in targets:
+        yield _check(llc, path, _Setup(mcpu, mattr, extra), subject, expected, _with_new_accesses)
+
+
+def _with_new_accesses(history: Stages, outcome: Outcome) -> Iterator[int]:
+    tries: Counter[str] = Counter()
+    for index, (_, function) in enumerate(history):
+        new = {x.opcode for x in function.instructions()} & outcome.emitted
+        new = {opcode for opcode in new - outcome.opcodes if tries[opcode] < _MOST_TRIES}
+        if new or index == len(history) - 1:
+            tries.update(new)
+            yield index
+
+
+def _check(
+    llc: Llc,
+    path: Path,
+    setup: _Setup,
+    subject: Subject,
+    expected: tuple[int, ...],
+    chosen: Callable[[Stages, Outcome], Iterable[int]],
+) -> Outcome:
+    mcpu, mattr, extra = setup
+    outcome = Outcome(" ".join(filter(None, (path.name, mcpu, mattr, *extra))))
+    try:
+        (history,) = compile_stages(llc, path, mcpu, mattr, (*extra, _NO_DISPATCH_PACKET))
+    except InputError as error:
+        outcome.skipped.append(f"llc failed: {error.cause}")
+        return outcome
+    target = target_for(history[0][1], mcpu, mattr, llc.version)
+    names = {x.opcode for _, function in history for x in function.instructions()}
+    outcome.emitted = {name for name in names if is_exact_access(name, target)}
+    with TermContext(target.wave_size).active():
+        for index in chosen(history, outcome):
             (_, before), (name, after) = history[max(index, 1) - 1 :][:2]
             try:
                 pair = prepare(before, after, target, Options(pass_name=name))
@@ -148,13 +219,22 @@ def check_seed(
                 _compare(_run(pair, program, subject), expected, history[index][0], outcome)
             except Undecided as cause:
                 outcome.skipped.append(f"{history[index][0]}: {cause}")
-        yield outcome
+    return outcome
 
 
 def _run(pair: Pair, program: Program, subject: Subject) -> Run:
-    inputs = Inputs(subject.wave(program.wave_size), None, pair.before.stack.placement)
-    machine = LoneMachine(program, inputs, ConcreteFrame(pair, inputs), True, {})
-    return machine.execute(Limits(400_000), trace=True)
+    """As a BEFORE, or else as an AFTER, which takes whatever bits stand in for undefined ones.
+
+    The interpreter may hold too many bits undefined. So it does with the sign of a NaN within llc's
+    division of halves, which the last instruction discards.
+    """
+    for strict in (True, False):
+        inputs = Inputs(subject.wave(program.wave_size), None, pair.before.stack.placement)
+        machine = LoneMachine(program, inputs, ConcreteFrame(pair, inputs), strict, {})
+        run = machine.execute(Limits(400_000), trace=True)
+        if not run.why.endswith("is undefined"):
+            break
+    return run
 
 
 def _compare(run: Run, expected: tuple[int, ...], stage: str | None, outcome: Outcome) -> None:

@@ -23,6 +23,9 @@ _STRUCTURAL = re.compile(
 )
 _MEMORY = {"S": "scalar memory", "DS": "LDS", "SI": "spills", "IMAGE": "images"}
 _MEMORY |= dict.fromkeys(("BUFFER", "TBUFFER"), "buffers")
+_FLAT = "flat, global and scratch"
+MEMORY_FAMILIES = frozenset({*_MEMORY.values(), _FLAT})
+_IRREGULAR = re.compile("ADDTID|ASYNC|CLUSTER|GWS|MONITOR|STORE_LDS")
 
 
 def family_of(opcode: str, target: Target) -> tuple[str, str]:
@@ -41,9 +44,7 @@ def family_of(opcode: str, target: Target) -> tuple[str, str]:
     if memory.fences.meaning(opcode):
         return "calls, barriers, exports and messages", EVENT
     if memory.meaning(opcode, target):
-        return _MEMORY.get(opcode.partition("_")[0], "flat, global and scratch"), _access(
-            opcode, flags
-        )
+        return _MEMORY.get(opcode.partition("_")[0], _FLAT), _access(opcode, flags)
     if scalar.meaning(opcode, target):
         return "scalar ALU", EVENT if re.search("[GS]ETREG", opcode) else EXACT
     if described := vector.describe(opcode, target):
@@ -67,12 +68,16 @@ def _is_signal(opcode: str, target: Target) -> bool:
 
 
 def _access(opcode: str, flags: frozenset[str]) -> str:
-    formatted = opcode.startswith("IMAGE") or "FORMAT" in opcode
+    formatted = "FORMAT" in opcode
+    if _IRREGULAR.search(opcode):
+        return EVENT
+    if opcode.startswith("IMAGE"):
+        return EVENT if re.match("IMAGE_(STORE|ATOMIC)", opcode) else UNINTERPRETED
     if flags & {"IsAtomicRet", "IsAtomicNoRet"} or (formatted and "MayStore" in flags):
         return EVENT
     if {"MayLoad", "MayStore"} <= flags and "_LDS_" not in opcode and "SPILL" not in opcode:
         return EVENT
-    return UNINTERPRETED if formatted or re.search("_TR\\d*_", opcode) else EXACT
+    return UNINTERPRETED if formatted or re.search("_TR\\d*_|_TFE", opcode) else EXACT
 
 
 def is_exact(opcode: str, target: Target) -> bool:
@@ -81,8 +86,14 @@ def is_exact(opcode: str, target: Target) -> bool:
     return kind == EXACT and family.startswith(("scalar ALU", "vector"))
 
 
+def is_exact_access(opcode: str, target: Target) -> bool:
+    family, kind = family_of(opcode, target)
+    return kind == EXACT and family in MEMORY_FAMILIES
+
+
 def record_run(opcodes: Iterable[str]) -> None:
-    _RAN.write_text(_HEADING + "".join(f"{opcode}\n" for opcode in sorted(opcodes)))
+    listed = sorted(ran_against_lli().union(opcodes))
+    _RAN.write_text(_HEADING + "".join(f"{opcode}\n" for opcode in listed))
 
 
 def ran_against_lli() -> frozenset[str]:

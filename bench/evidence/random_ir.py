@@ -13,6 +13,7 @@ from random import Random
 TABLE_BYTES = 1024
 OUT_BYTES = 128  # for each lane: 32 that the body may use, then the variables
 LOCAL_BYTES = 32  # for each lane, of LDS and of private memory
+GPU, HOST = "; on the GPU: ", "; on the host: "  # before a line that is for one of them alone
 
 _INTEGERS = {"i8": 8, "i16": 16, "i32": 32, "i64": 64, "<2 x i16>": 16, "<4 x i8>": 8}
 # For each float type, the integers of its size.

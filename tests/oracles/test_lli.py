@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from bench.evidence import lli
+from verifier.isa.memory import buffer, lds
 from verifier.isa.memory.transfer import Address
 from verifier.llvm.llc import find_llc
 
@@ -41,3 +42,29 @@ def test_a_wrong_offset_in_the_model_is_noticed(tools, tmp_path, monkeypatch):
     monkeypatch.setattr(Address, "piece", lambda self, start, *rest: right(self, start & 4, *rest))
     (outcome,) = lli.check_seed(*tools, 1, 1, 2, tmp_path, memory=True)
     assert outcome.mismatches
+
+
+def form_on(tools, form, mcpu, folder):
+    (outcome,) = lli.check_form(*tools, form, [(mcpu, None)], folder)
+    return outcome
+
+
+@pytest.mark.parametrize(("form", "mcpu"), [("buffer-index", "gfx1250"), ("lds-pairs", "gfx900")])
+def test_each_access_of_a_form_runs_as_in_lli(tools, form, mcpu, tmp_path):
+    outcome = form_on(tools, form, mcpu, tmp_path)
+    assert outcome.mismatches == []
+    assert len(outcome.emitted) > 10
+    assert outcome.emitted <= outcome.opcodes
+
+
+def test_a_stride_from_the_wrong_dword_is_noticed(tools, tmp_path, monkeypatch):
+    monkeypatch.setattr(buffer, "_WIDE_STRUCTURED", buffer._STRUCTURED)
+    assert form_on(tools, "buffer-index", "gfx1250", tmp_path).mismatches
+
+
+def test_paired_offsets_in_the_wrong_unit_are_noticed(tools, tmp_path, monkeypatch):
+    right = lds._places
+    monkeypatch.setattr(
+        lds, "_places", lambda x, kind, size: right(x, kind.replace("64", ""), size)
+    )
+    assert form_on(tools, "lds-pairs", "gfx900", tmp_path).mismatches
