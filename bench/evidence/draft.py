@@ -7,7 +7,7 @@ from dataclasses import replace
 from random import Random
 from typing import NamedTuple, TypeVar
 
-from verifier.mir.model import Block, Function, Instruction, Operand, Reg
+from verifier.mir.model import Block, Frame, Function, Imm, Instruction, Operand, Reg
 from verifier.mir.printer import format_instruction
 from verifier.mir.syntax import parse_instruction
 from verifier.target import registers
@@ -34,7 +34,8 @@ def copy_of(function: Function) -> Function:
         replace(b, instructions=[*b.instructions], lines=[*b.lines], liveins=[*b.liveins])
         for b in function.blocks
     ]
-    return replace(function, blocks=blocks, classes=dict(function.classes))
+    frame = Frame(dict(function.frame.objects), dict(function.frame.info))
+    return replace(function, blocks=blocks, classes=dict(function.classes), frame=frame)
 
 
 def edited(instruction: Instruction, **changes: object) -> Instruction:
@@ -81,6 +82,10 @@ class Draft:
         """The indexes of the operands that have one of these names."""
         opcode = self.target.opcode(instruction.opcode)
         return [opcode.index[name] for name in names if opcode and name in opcode.index]
+
+    def immediates(self, instruction: Instruction, *names: str) -> list[int]:
+        found = self.named(instruction, *names)
+        return [index for index in found if isinstance(instruction.operands[index], Imm)]
 
     def kind(self, reg: Reg) -> tuple[object, ...]:
         """Registers of one kind can mostly stand for each other."""

@@ -1,217 +1,157 @@
-"""Mutants of real pass runs, each judged by the prover and by the interpreter.
+"""Mutants of proved pass runs, each judged by the prover and by the interpreter.
 
 A pass run is used only if it is proved as it stands, so the fault is all that keeps a mutant from a
 proof. A mutant that breaks a static rule is drawn again, since the prover would not decide it.
 
-Every mutant goes to the prover, with no concrete wave tried first, and to the interpreter. Only
-some go through the whole check, since its search and shrinking cost several times as much.
+A proved mutant is mutated again and proved against itself as it was. Waves always compare with the
+pass run's BEFORE, so a chain of proved steps that ends in a wrong function counts as a wrong proof.
 """
 
 from __future__ import annotations
 
-import time
-from collections.abc import Iterator, Sequence
+import hashlib
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
-from itertools import count, pairwise
-from pathlib import Path
+from dataclasses import dataclass, replace
 from random import Random
 
-from bench.evidence.compiled import compile_stages
 from bench.evidence.draft import Draft, NoSite
 from bench.evidence.mutators import MUTATORS
-from verifier.batch import cases
+from bench.evidence.pass_runs import PassRun
 from verifier.budget import Budget
 from verifier.contracts.prepare import prepare
-from verifier.contracts.stale import pair_to_prove
-from verifier.driver.checker import check_pair, instructions_differ
+from verifier.contracts.stale import with_stale_bits_undefined
+from verifier.driver.checker import check_pair
+from verifier.driver.decide import proves
 from verifier.errors import BudgetExhausted, InputError, Undecided
 from verifier.interp.machine import Limits
 from verifier.interp.trial import Bench
 from verifier.interp.wave import Wave
 from verifier.legality.lint import introduced
-from verifier.llvm.llc import Llc
+from verifier.legality.shape import require_operands
 from verifier.mir.model import Function
 from verifier.mir.printer import format_body
-from verifier.mir.reader import read_functions
-from verifier.results import Options, Result, Verdict
-from verifier.search.candidates import PreviousStage
-from verifier.search.prover import Prover
+from verifier.results import Options, Verdict
 from verifier.search.waves.choose import Draws, mask_for, theme_for
 from verifier.search.waves.roles import Roles
-from verifier.target.select import target_for
-from verifier.target.subtarget import Target
 from verifier.terms.node import TermContext
 from verifier.terms.solver import Solver
 
-TARGETS = ("gfx900", "gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1200")
-_ATTEMPTS = 6  # to place one kind of fault in one function
+_ATTEMPTS = 3  # to place one kind of fault in one function
+_ACTING_ON_CLAIMS = ("reorder", "reuse", "drop", "across-exec", "out-of-loop")
+_WAVES, _ROUNDS = 3, 6  # for a mutant that is not proved, just to count those that differ
+_WAVES_IF_PROVED, _ROUNDS_IF_PROVED = 12, 40
 
 
 @dataclass(frozen=True)
 class Plan:
-    seed: int = 0
-    largest: int = 160  # instructions in a function
-    runs: int = 10  # pass runs taken from each compilation
-    each: int = 30  # mutants of a pass run of 50 instructions; a longer one gets fewer
-    waves: int = 2  # tried on each mutant; six times as many if it is proved or sampled
-    patience: float = 0.05  # CPU seconds for the prover, or twice what the true pair took
-    every: int = 25  # one in so many is sampled: if it differs, it goes through the whole check
-    timeout: float = 10.0  # of that check
-
-
-@dataclass(frozen=True)
-class PassRun:
-    source: Path
-    before: Function
-    after: Function
-    target: Target
-    options: Options
-
-    @property
-    def allocated(self) -> bool:
-        return "NoVRegs" in self.after.properties
+    timeout: float = Options().timeout  # for the prover, and for the whole check
+    allowance: float = 3.0  # CPU seconds for a pass run, after which no further mutant is made
+    chain: int = 3  # the most steps
+    every: int = 100  # one in so many that differ also gets the whole check
 
 
 @dataclass(frozen=True)
 class Mutant:
     run: PassRun
-    kind: str
-    function: Function
+    kinds: tuple[str, ...]  # of each step
+    versions: tuple[Function, ...]  # after each step
+    digest: str
+    proved: bool | None  # of the last step; None if the prover ran out of time
     differs: bool
-    proved: bool
-    cut_short: bool  # the prover ran out of time
-    result: Result | None  # of the whole check, where a sampled mutant differs
+    verdict: Verdict | None  # of the whole check
 
 
-def mutants(llc: Llc, paths: Sequence[Path], plan: Plan) -> Iterator[Mutant]:
-    """Without end, unless no source gives a pass run. The order depends only on the seed."""
-    work = [(path, mcpu) for path in paths for mcpu in _targets(path)]
-    numbers = count()
-    for lap in count():
-        Random(f"{plan.seed} {lap}").shuffle(work)
-        found = False
-        for path, mcpu in work:
-            random = Random(f"{plan.seed} {lap} {path.name} {mcpu}")
-            runs = _case(path, plan) if path.is_dir() else _pass_runs(llc, path, mcpu, plan, random)
-            for run in runs:
-                found = True
-                yield from _mutants_of(run, plan, Random(random.random()), numbers)
-        if not found:
-            return
+class Mutation:
+    """The mutants of one pass run. `seen` holds digests, so that none is judged twice."""
 
+    def __init__(self, run: PassRun, plan: Plan, random: Random, seen: set[str]) -> None:
+        self.run, self.plan, self.random, self.seen = run, plan, random, seen
+        self.solver = Solver(Budget())
+        self.origin = f"{run.target.mcpu} {run.options} {_content(run.before)}"
 
-def sources(paths: Sequence[Path]) -> list[Path]:
-    """The IR files and case folders at or under these paths."""
-    found = [x for path in paths for x in (path, *sorted(path.rglob("*")))]
-    return [x for x in found if x.suffix == ".ll" or cases.is_case(x)]
-
-
-def _targets(path: Path) -> Sequence[str]:
-    if path.is_dir():
-        return [""]
-    first = path.read_text(encoding="utf-8-sig").partition("\n")[0]
-    return first.removeprefix("; mcpu:").split() if first.startswith("; mcpu:") else TARGETS
-
-
-def _case(folder: Path, plan: Plan) -> list[PassRun]:
-    case = cases.read_case(folder)
-    if case.expect is not Verdict.PROVED:
-        return []
-    before, after = (read_functions(str(folder / x))[0] for x in (cases.BEFORE, cases.AFTER))
-    target = target_for(before, case.mcpu, case.mattr, case.llvm)
-    options = Options(case.pass_name, case.assume, (), case.abi, plan.timeout, pretest=False)
-    return [PassRun(folder, before, after, target, options)]
-
-
-def _pass_runs(llc: Llc, path: Path, mcpu: str, plan: Plan, random: Random) -> list[PassRun]:
-    try:
-        functions = compile_stages(llc, path, mcpu)
-    except InputError:
-        return []
-    runs = []
-    for stages in functions:
-        target = target_for(stages[0][1], mcpu, None, llc.version)
-        for (_, before), (name, after) in pairwise(stages):
-            if _size(after) <= plan.largest and instructions_differ(before, after):
-                options = Options(pass_name=name, timeout=plan.timeout, pretest=False)
-                runs.append(PassRun(path, before, after, target, options))
-    return random.sample(runs, min(plan.runs, len(runs)))
-
-
-def _size(function: Function) -> int:
-    return sum(len(block.instructions) for block in function.blocks)
-
-
-def _mutants_of(
-    run: PassRun, plan: Plan, random: Random, numbers: Iterator[int]
-) -> Iterator[Mutant]:
-    TermContext(run.target.wave_size).activate()
-    used = time.process_time()
-    if not _proves(run, run.after, plan.timeout):
-        return
-    patience = max(plan.patience, 2 * (time.process_time() - used))
-    wanted = max(2, round(plan.each * min(1, 50 / _size(run.after)) ** 3))
-    made = set()
-    for kind in random.sample(sorted(MUTATORS), len(MUTATORS)) * 3:
-        function = mutate(run, kind, Random(random.random()))
-        if function is not None and (text := format_body(function)) not in made:
-            whole = Random(next(numbers)).randrange(plan.every) == 0
-            yield judge(run, kind, function, plan.waves, patience, whole)
-            made.add(text)
-            if len(made) == wanted:
+    def mutants(self) -> Iterator[Mutant]:
+        """One of each kind that fits, in a random order, until the allowance is spent."""
+        with TermContext(self.run.target.wave_size).active():
+            if not self.proves(self.run, self.run.after):
                 return
+            allowance = Budget(self.plan.allowance)
+            for kind in self.random.sample(sorted(MUTATORS), len(MUTATORS)):
+                for mutant in self._chain(self.run, (kind,), ()):
+                    yield mutant
+                    if not allowance.remaining():
+                        return
+
+    def _chain(
+        self, step: PassRun, kinds: tuple[str, ...], earlier: tuple[Function, ...]
+    ) -> Iterator[Mutant]:
+        function = mutate(step, kinds[-1], Random(self.random.random()))
+        if function is None:
+            return
+        versions = (*earlier, function)
+        text = "\n".join([self.origin, *map(_content, versions)])
+        digest = hashlib.sha256(text.encode()).hexdigest()[:16]
+        if digest in self.seen:
+            return
+        self.seen.add(digest)
+        mutant = self._judge(step, kinds, versions, digest)
+        yield mutant
+        if mutant.proved and not mutant.differs and len(kinds) < self.plan.chain:
+            options = replace(step.options, pass_name=None)
+            following = replace(step, before=function, after=function, options=options)
+            later = self.random.sample(_ACTING_ON_CLAIMS, 1 + (len(kinds) == 1))
+            for kind in later + self.random.sample(sorted(MUTATORS), int(len(kinds) == 1)):
+                yield from self._chain(following, (*kinds, kind), versions)
+
+    def _judge(
+        self, step: PassRun, kinds: tuple[str, ...], versions: tuple[Function, ...], digest: str
+    ) -> Mutant:
+        run, function = self.run, versions[-1]
+        proved, differs, verdict = self.proves(step, function), False, None
+        with suppress(Undecided):
+            effort = (_WAVES_IF_PROVED, _ROUNDS_IF_PROVED) if proved else (_WAVES, _ROUNDS)
+            differs = tells_apart(run, function, *effort)
+        if differs and int(digest, 16) % self.plan.every == 0:
+            options = replace(run.options, timeout=self.plan.timeout)
+            verdict = check_pair(run.before, function, run.target, options).verdict
+        return Mutant(run, kinds, versions, digest, proved, differs, verdict)
+
+    def proves(self, step: PassRun, function: Function) -> bool | None:
+        self.solver.budget = Budget(self.plan.timeout)
+        try:
+            return proves(step.before, function, step.target, step.options, self.solver)
+        except BudgetExhausted:
+            return None
+        except Undecided:
+            return False
+
+
+def _content(function: Function) -> str:
+    return f"{format_body(function)}{function.frame}"
 
 
 def mutate(run: PassRun, kind: str, random: Random) -> Function | None:
     """A legal version of AFTER with one fault of this kind, if a few attempts find one."""
-    texts = [instruction.text for instruction in run.after.instructions()]
+    original = _content(run.after)
     for _ in range(_ATTEMPTS):
         draft = Draft(run.before, run.after, run.target, random)
         try:
             MUTATORS[kind](draft)
-        except NoSite:
+            require_operands(draft.function, run.target)
+        except (NoSite, InputError):
             continue
         mutant = draft.function
-        claims = kind == "flag" and texts != [x.text for x in mutant.instructions()]
-        if not claims and not instructions_differ(run.after, mutant):
-            continue
-        if not introduced(run.before, mutant, run.target, (), run.options.pass_name):
+        if _content(mutant) != original and not introduced(
+            run.before, mutant, run.target, (), run.options.pass_name
+        ):
             return mutant
     return None
-
-
-def judge(
-    run: PassRun, kind: str, function: Function, waves: int, patience: float, whole: bool
-) -> Mutant:
-    proof = _proves(run, function, patience)
-    differs, result = False, None
-    with suppress(Undecided):
-        effort = (6 * waves, 40) if proof or whole else (waves, 6)
-        differs = tells_apart(run, function, *effort)
-    if whole and differs:
-        result = check_pair(run.before, function, run.target, run.options)
-    proved = bool(proof) or (result is not None and result.verdict is Verdict.PROVED)
-    return Mutant(run, kind, function, differs, proved, proof is None, result)
-
-
-def _proves(run: PassRun, function: Function, seconds: float) -> bool | None:
-    """Both of the check's attempts at a proof. None if time ran out."""
-    try:
-        pair = prepare(run.before, function, run.target, run.options)
-        pair = pair_to_prove(pair, run.before, function, run.target)
-        prover = Prover(pair, Solver(Budget(seconds)), PreviousStage())
-        proof = prover.quick() or prover.thorough()
-    except BudgetExhausted:
-        return None
-    except Undecided:
-        return False
-    return proof is not None and proof.vacuity is None
 
 
 def tells_apart(run: PassRun, function: Function, waves: int, rounds: int) -> bool:
     """Concrete waves alone, drawn from other seeds than those of the check's own search."""
     pair = prepare(run.before, function, run.target, run.options)
+    pair = with_stale_bits_undefined(pair, run.before, run.target)
     bench, roles = Bench(pair), Roles((pair.before, pair.after))
     limits = Limits(rounds * bench.length, Budget(run.options.timeout))
     for number in range(waves):

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Callable
 from functools import cache
 
+from bench.evidence.claim_mutators import CLAIM_MUTATORS
 from bench.evidence.draft import Draft, NoSite, Site, units
 from verifier.flow.cfg import structure
 from verifier.mir.model import BlockRef, FrameIndex, Imm, Instruction, Reg
@@ -16,6 +18,7 @@ _OFFSETS = ("offset", "offset0", "offset1")
 _SELECTS = {"src0_sel": 7, "src1_sel": 7, "dst_sel": 7, "dst_unused": 2, "bound_ctrl": 2}
 _SELECTS |= {"row_mask": 16, "bank_mask": 16, "dpp_ctrl": 256, "clamp": 2, "omod": 4}
 _SELECTS |= {f"src{number}_modifiers": 16 for number in range(3)}
+_MASKS = ("dmask", "en", "cpol", "done", "vm", "mask", "op_sel", "op_sel_hi", "swz")
 _REAL_ENCODING = re.compile(r"_(gfx1\d\d*|gfx6_gfx7|vi|si|ci)$")
 _FIXED = ("$exec", "$mode", "$noreg")
 
@@ -28,11 +31,6 @@ def _uses(instruction: Instruction) -> list[int]:
         if isinstance(x, Reg) and not (x.is_def or x.undef or x.name.startswith(_FIXED))
         if not x.implicit
     ]
-
-
-def _immediates(draft: Draft, instruction: Instruction, *names: str) -> list[int]:
-    indexes = draft.named(instruction, *names)
-    return [index for index in indexes if isinstance(instruction.operands[index], Imm)]
 
 
 def operand(draft: Draft) -> None:
@@ -54,8 +52,8 @@ def operand(draft: Draft) -> None:
 
 
 def immediate(draft: Draft) -> None:
-    site = draft.site(lambda x: _immediates(draft, x, *_VALUES) and x.opcode[:6] != "S_WAIT")
-    index = draft.pick(_immediates(draft, site.instruction, *_VALUES))
+    site = draft.site(lambda x: draft.immediates(x, *_VALUES) and x.opcode[:6] != "S_WAIT")
+    index = draft.pick(draft.immediates(site.instruction, *_VALUES))
     old = site.instruction.operands[index].value
     new = draft.pick([old + 1, old - 1, old ^ 1 << draft.random.randrange(31), -old, 0, 2 * old])
     draft.set_operand(site, index, Imm(new))
@@ -66,7 +64,7 @@ def offset(draft: Draft) -> None:
 
     def places(x: Instruction) -> list[int]:
         slots = [index for index, y in enumerate(x.operands) if isinstance(y, FrameIndex)]
-        return _immediates(draft, x, *_OFFSETS) + slots
+        return draft.immediates(x, *_OFFSETS) + slots
 
     site = draft.site(places)
     index = draft.pick(places(site.instruction))
@@ -110,9 +108,9 @@ def opcode(draft: Draft) -> None:
 
 def select(draft: Draft) -> None:
     """Another field, lane, modifier or subregister."""
-    site = draft.site(lambda x: _immediates(draft, x, *_SELECTS) or _subregisters(x))
+    site = draft.site(lambda x: draft.immediates(x, *_SELECTS) or _subregisters(x))
     instruction = site.instruction
-    fields = [(n, i) for n in _SELECTS for i in _immediates(draft, instruction, n)]
+    fields = [(n, i) for n in _SELECTS for i in draft.immediates(instruction, n)]
     fields = [field for field in fields if "sel" in field[0] or "dpp" in field[0]] * 3 + fields
     name, index = draft.pick(fields + [("", index) for index in _subregisters(instruction)])
     old = instruction.operands[index]
@@ -231,13 +229,13 @@ def last_lane(draft: Draft) -> None:
             and (x.opcode.startswith("V_CMP_") or (_writes_exec(x) and x.opcode[:2] == "S_"))
         )
     )
-    index, mask = next(
+    index, result = next(
         (i, x) for i, x in enumerate(site.instruction.operands) if isinstance(x, Reg) and x.is_def
     )
-    new = old = ("$vcc_lo" if size == 32 and mask.name == "$vcc" else mask.name) + _sub(mask)
-    if mask.virtual and "IsSSA" in draft.function.properties:
-        old = draft.fresh(draft.function.classes[mask.name])
-        draft.set_operand(site, index, mask._replace(name=old))
+    new = old = ("$vcc_lo" if size == 32 and result.name == "$vcc" else result.name) + _sub(result)
+    if result.virtual and "IsSSA" in draft.function.properties:
+        old = draft.fresh(draft.function.classes[result.name])
+        draft.set_operand(site, index, result._replace(name=old))
     bit = f"S_BITSET{draft.random.randrange(2)}_B{size} {size - 1}"
     draft.insert(Site(site.block, site.index + 1), f"{new} = {bit}, {old}")
 
@@ -310,19 +308,48 @@ def _is_physical_def(x: object) -> bool:
     return isinstance(x, Reg) and x.is_def and not x.virtual and not x.implicit
 
 
-def flag(draft: Draft) -> None:
-    """Claim that a sum does not wrap, or that the operands of an OR share no bit."""
-    site = draft.site(
-        lambda x: x.opcode[2:].startswith(("ADD_U32", "ADD_I32", "SUB_U32", "OR_B32"))
-    )
-    claims = ["disjoint"] if "OR_" in site.instruction.opcode else ["nsw", "nuw"]
-    draft.change(site, flags=site.instruction.flags | {draft.pick(claims)})
+def mask(draft: Draft) -> None:
+    """Another mask: of lanes, of an image's or export's channels, or of cache policy."""
+
+    def places(x: Instruction) -> list[int]:
+        lanes = [i for i, y in enumerate(x.operands) if _reads_exec(y)]
+        return lanes + draft.immediates(x, *_MASKS)
+
+    site = draft.site(places)
+    index = draft.pick(places(site.instruction))
+    old = site.instruction.operands[index]
+    if isinstance(old, Imm):
+        draft.set_operand(site, index, Imm(old.value ^ 1 << draft.random.randrange(5)))
+    else:
+        draft.set_operand(site, index, Imm(draft.pick([-1, -1, 0, 1, -2])))
+
+
+def _reads_exec(x: object) -> bool:
+    return isinstance(x, Reg) and x.name.startswith("$exec") and not (x.is_def or x.implicit)
+
+
+def reuse(draft: Draft) -> None:
+    """Take an earlier result of the same opcode for this one, as a careless CSE would."""
+
+    def key(x: Instruction) -> object:
+        first = next(iter(x.operands), None)
+        return isinstance(first, Reg) and first.is_def and not first.sub and x.opcode
+
+    counts = Counter(map(key, draft.function.instructions()))
+    site = draft.site(lambda x: draft.movable(x) and key(x) and counts[key(x)] > 1)
+    old = site.instruction
+    earlier = [x for x in site.block.instructions[: site.index] if key(x) == key(old)]
+    same = [x for x in earlier if x.operands[1:] == old.operands[1:]]
+    source = draft.pick(same or earlier).operands[0]
+    draft.remove(site)
+    draft.insert(site, f"{old.operands[0].name} = COPY {source.name}")
+    draft.keep_alive(source, *old.registers())
 
 
 MUTATORS: dict[str, Callable[[Draft], None]] = {
     mutator.__name__.replace("_", "-"): mutator
     for mutator in (
         operand, immediate, opcode, select, swap, offset, drop, across_exec, out_of_loop, reorder,
-        last_lane, late_round, branch, destination, flag,
+        last_lane, late_round, branch, destination, mask, reuse, *CLAIM_MUTATORS,
     )
 }  # fmt: skip

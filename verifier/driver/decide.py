@@ -71,6 +71,18 @@ def decide(
     )
 
 
+def proves(
+    before: Function, after: Function, target: Target, options: Options, solver: Solver
+) -> bool:
+    """The attempts at a proof alone: no wave is run first, and none afterwards.
+
+    Raises Undecided, which is BudgetExhausted if they did not come to an end.
+    """
+    options = replace(options, pretest=False, cross_check=False)
+    pair = prepare(before, after, target, options)
+    return _Inquiry(before, after, target, options, pair, solver, PreviousStage()).proves()
+
+
 class _Settled(Exception):
     def __init__(self, decision: Decision) -> None:
         self.decision = decision
@@ -136,6 +148,10 @@ class _Inquiry:
                     return decision
             self.glanced = True
         return self._undecided()
+
+    def proves(self) -> bool:
+        decision = self._quick() or self._thorough()
+        return decision is not None and decision.verdict is Verdict.PROVED
 
     def _quick(self) -> Decision | None:
         if self.pair.fault is not None:

@@ -96,7 +96,7 @@ def run_batch(batch: Batch) -> Iterator[Checked | Failed]:
     while waiting:
         samples = waiting.pop()
         with tempfile.TemporaryDirectory(prefix="waveproof-") as scratch:
-            histories, failed = _compile(batch, samples, Path(scratch))
+            histories, failed = compile_batch(batch, samples, Path(scratch))
             if failed and len(samples) > 1:
                 waiting += filter(None, _split(samples, Path(scratch)))
                 continue
@@ -120,7 +120,7 @@ def _split(
     return [s for s in samples if s.name not in blamed], [s for s in samples if s.name in blamed]
 
 
-def _compile(
+def compile_batch(
     batch: Batch, samples: list[GeneratedFunction], scratch: Path
 ) -> tuple[list[History], Failed | None]:
     compiler, text = batch.compiler, file_of(samples)
