@@ -90,6 +90,17 @@ def test_an_unknown_names_an_instruction_and_what_to_try(
     assert f"{place['file']}:9" in shown and place["text"] in shown and advice in shown
 
 
+@pytest.mark.parametrize("after", ["ir", "mir"])
+def test_an_unknown_of_ir_names_the_instruction_of_ir(samples, waveproof, after):
+    ir = "define i32 @f(i32 %x) {{\n%a = add i32 {}\n%b = va_arg ptr null, i32\nret i32 %b\n}}\n"
+    texts = {"ir": ir.format("1, %x"), "mir": samples.yaml(f=samples.ORIGINAL)}
+    files = samples.write("a.ll", ir.format("%x, 1")), samples.write("b", texts[after])
+    (result,) = waveproof("verify", *files, "--mcpu=gfx900", "-j0", "--json").data["results"]
+    place = result["places"]["before"]
+    assert (result["verdict"], place["line"], "va_arg" in place["text"]) == ("unknown", 3, True)
+    assert "--from machine" in result["advice"]
+
+
 def test_only_a_counterexample_assumes_exact_approximations(samples, waveproof):
     def assumed(instruction):
         before = samples.write("a.mir", samples.yaml(f="V_SQRT_F32_e32 %0, implicit $mode"))

@@ -73,6 +73,14 @@ class Evidence:
         mcpu = next((x.result.mcpu for x in self.steps[1]), self.difference.mcpu)
         return Result(self.origin.file, self.name, verdict, reason, self.llvm, mcpu)
 
+    def _unlike(self) -> str:
+        """What a wave showed of the two codes, held against each other."""
+        side, found = next(
+            (n, x) for n, x in enumerate(self.direct) if x and _is(x, Verdict.REFUTED)
+        )
+        reason = found.result.reason.replace("AFTER", f"the {SIDES[side]}")
+        return reason.replace("BEFORE", f"the {SIDES[1 - side]}")
+
     def _first(self, side: int, verdict: Verdict) -> PairOutcome | None:
         return next((x for x in self.steps[side] if _is(x, verdict)), None)
 
@@ -86,7 +94,7 @@ class Evidence:
         route = "source" if self.join == SOURCE else "stage"
         reason = f"both refine {self.join}" + ", which they share" * (route == "stage")
         if self.codes_differ:
-            reason += ", and differ only where it leaves them a choice"
+            reason += f", and differ only where it leaves them a choice: {self._unlike()}"
         if self._refines_join(0) and self._refines_join(1):
             return self._proved(route, reason, [*self.steps[0], *self.steps[1]])
         for side, last in enumerate(direct):
@@ -170,7 +178,9 @@ class Evidence:
             if _is(self.direct[side], Verdict.PROVED):
                 facts.append(f"the {SIDES[side]}'s code refines the {SIDES[1 - side]}'s")
         if self.codes_differ:
-            facts.append("the codes differ on a wave for which the source may be undefined")
+            facts.append(
+                f"the codes differ, perhaps where the source leaves a choice: {self._unlike()}"
+            )
         elif self.difference.obstacle:
             facts.append(f"the codes cannot be compared directly: {self.difference.obstacle}")
         return facts

@@ -18,12 +18,20 @@ _ADVICE = (
         "--llvm N for the release that printed it, or `waveproof tables` and --tables for your own "
         "build",
     ),
+    (
+        r"^line \d+: ",
+        "--from machine, to check what follows; review this instruction's code by eye",
+    ),
     (r"generic \(GlobalISel\)", "`waveproof passes --from isel` on the IR"),
     (r"GET_GROUPSTATICSIZE|preloaded arguments", "MIR in the YAML form, which states this"),
     (r"alias|aliasing", "input with its IR: YAML, or a log with -print-module-scope"),
     (
         r"value flag",
         "drop the flag (nuw, nsw, disjoint and the like) that the rewrite adds or moves",
+    ),
+    (
+        r"scalar register that differs between lanes",
+        "review this step by eye: until si-fix-sgpr-copies, such a value may be in a scalar class",
     ),
     (
         r"depends on .*not modelled",
