@@ -85,7 +85,7 @@ def test_llc_output_that_stops_early_is_refused(rest):
         ("name: f\na: &x [1]\nb: *x\n" + BODY, 3, "aliases"),
         ("name: f\na: " + "[" * 100 + "\n" + BODY, 2, "limit of 64"),
         ('# waveproof: {"version": 2}\nname: f\n' + BODY, 1, "version 1"),
-        ("bb.0:\nS_NOP " + "0, " * limits.MAX_LINE_LENGTH, 2, "limit of 1,000,000 characters"),
+        ("bb.0:\nS_NOP " + "0" * limits.MAX_LINE_LENGTH, 2, "limit of 4,000,000 characters"),
         ("bb.0:\n" + "S_NOP 0\n" * limits.MAX_BODY_LINES, 1, "limit of 1,000,000 lines"),
     ],
     ids=lambda value: str(value)[:24],

@@ -122,7 +122,16 @@ def _items(
         for side, (before, after) in ((1, (first, second)), (0, (second, first))):
             old = before.rewritten(finished.bare(before.function, False))
             new = after.rewritten(finished.bare(after.function, True))
-            yield Item(TextPair(old, new, target, options), history=side)
+            yield Item(TextPair(old, new, _judged_by(before, after, target), options), history=side)
+
+
+def _judged_by(before: FinishedCode, after: FinishedCode, common: TargetName) -> TargetName:
+    """Code is held to the rules of its own release, if the other code means the same there."""
+    if after.target == common or finished.misread(
+        before.function, common.load(), after.target.load()
+    ):
+        return common
+    return after.target
 
 
 def _common_target(first: FinishedCode, second: FinishedCode, rules: Sequence[str]) -> TargetName:
