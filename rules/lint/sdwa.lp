@@ -24,6 +24,8 @@ violation("sdwa-select", I) :- set(I, ("dst_sel"; "src0_sel"; "src1_sel"), Value
     Value > 6.
 violation("sdwa-select", I) :- set(I, "dst_unused", Value), Value > 2.
 violation("sdwa-select", I) :- set(I, ("dst_sel"; "src0_sel"; "src1_sel"; "dst_unused"), -1).
+% These add to the whole of their destination.
+violation("immediate-range", I) :- named(I, ("V_MAC_F16"; "V_MAC_F32")), set(I, "dst_sel", Value), Value != 6.
 
 reason("sdwa-preserve-untied", "UNUSED_PRESERVE needs the old value as an implicit use tied to the result").
 keeps_old_value(I) :- tied(I, N, 0), implicit(I, N).

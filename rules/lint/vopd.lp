@@ -12,8 +12,7 @@ first(I, N, N) :- is(I, "VOPD"), operand(I, N, _), not repeats(I, N, _).
 
 % From gfx12 both halves may read one register, and the second of two moves uses another port.
 excused(I, X, Y) :- ports(I, _, X, Y), generation(G), G >= 12, first(I, X, M), first(I, Y, M).
-excused(I, X, Y) :- ports(I, 0, X, Y), generation(G), G >= 12, not wide_dual(I),
-    named(I, "V_DUAL_MOV_B32_X_MOV_B32").
+excused(I, X, Y) :- ports(I, 0, X, Y), generation(G), G >= 12, named(I, "V_DUAL_MOV_B32_X_MOV_B32").
 
 reason("vopd-wave64", "dual issue exists only in wave32").
 violation("vopd-wave64", I) :- is(I, "VOPD"), wave_size(64).

@@ -186,6 +186,11 @@ CASES = [
         f"1, 15, 15, 1, {E}",
     ),
     ("vopd-destinations", "gfx1200", f"$vgpr4, {{$vgpr6|$vgpr7}} = {MOVES}12 $vgpr0, $vgpr1, {E}"),
+    (
+        "immediate-range",
+        "gfx803",
+        f"$vgpr0 = V_MAC_F32_sdwa 0, $vgpr1, 0, $vgpr2, $vgpr0, 0, 0, {{5|6}}, 0, 6, 6, {F}",
+    ),
     ("vopd-banks", "gfx1100", f"$vgpr4, $vgpr7 = {MOVES}11 $vgpr0, {{$vgpr0|$vgpr1}}, {E}"),
     (
         "vopd-overwrite",
@@ -306,6 +311,14 @@ def test_after_llvm_22_only_a_pair_of_two_cycles_may_not_overwrite_a_source(seco
     code += f"{second}, $vgpr1, $vgpr0, $vgpr2, {F}"
     found = [lint.lint(parsed(code), target_for(None, "gfx1200", None, x)) for x in (22, 24)]
     assert [names(x) == {"vopd-overwrite"} for x in found] == [True, broken]
+
+
+@pytest.mark.parametrize(("second", "broken"), [("MOV_B32", False), ("LSHLREV_B32", True)])
+def test_two_moves_may_read_one_bank_in_the_wide_encoding_too(second, broken):
+    code = f"$vgpr3, $vgpr5 = V_DUAL_MOV_B32_e32_X_{second}_e32_e96_gfx1250 $vgpr0, $vgpr4, "
+    code += "$vgpr1, " * broken + E
+    found = lint.lint(parsed(code), target_for(None, "gfx1250", None, 22))
+    assert ("vopd-banks" in names(found)) == broken
 
 
 def test_dual_issue_needs_wave32():

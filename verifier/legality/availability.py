@@ -32,6 +32,7 @@ _NEEDS = {
     r"V_(MAC|MAD|MADAK|MADMK|MA[CD]_LEGACY)_F32": "mad-mac-f32-insts",
     r"V_FMA[AM]K_F32": "gfx940-insts gfx10-insts",
     r"V_FMAC?_LEGACY_F32": "gfx10-3-insts",
+    r"V_INTERP_\w+_inreg": "gfx11-insts",
     r"V_XOR3_B32": "gfx10-insts",
     r"V_PK_FMAC_F16": "pk-fmac-f16-inst",
     r"V_PK_(ADD|MUL|FMA)_F32": "packed-fp32-ops",
