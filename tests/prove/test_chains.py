@@ -48,6 +48,20 @@ def test_two_changes_of_ordering_do_not_cancel():
     assert result(code, f"{VOLATILE} =>", stronger).verdict == "proved"
 
 
+@pytest.mark.parametrize("lowered", ["S_WAITCNT 0;", ""])
+def test_a_store_that_dies_once_its_fence_is_lowered_refutes_only_if_it_was_published(lowered):
+    store = "DS_WRITE_B32_gfx9 %a, {}, 0, 0!x :: (store (s32), addrspace 3);".format
+    flag = "DS_WRITE_B32_gfx9 %b, %b, 0, 0!x :: (store monotonic (s32), addrspace 3);"
+    fence, rest = "ATOMIC_FENCE 5, 0;", f"{store('%b')} S_ENDPGM 0"
+    late, lowering = f"{store('%a')} {lowered} {rest}", {"pass_name": "si-memory-legalizer"}
+    assert check(f"{store('%a')} {fence} {rest}", late, **lowering).verdict == "proved"
+    assert check(late, f"{lowered} {rest}").verdict == "proved"
+    whole = check(f"{store('%a')} {fence} {rest}", f"{lowered} {rest}", timeout=1, **lowering)
+    assert (whole.verdict, "a fence that AFTER has lowered" in whole.reason) == ("unknown", True)
+    published = f"{store('%a')} {fence} {flag} {rest}"
+    assert check(published, f"{lowered} {flag} {rest}", **lowering).verdict == "refuted"
+
+
 def test_a_fence_keeps_its_tag():
     plain, tagged = "ATOMIC_FENCE 5, 1;", "ATOMIC_FENCE 5, 1, mmra !0;"
     assert "every address space" in result(f"{plain} S_ENDPGM 0", f"{plain} => {tagged}").reason

@@ -27,6 +27,9 @@ _ADDING_CONTROLS = (None, _LEGALIZER, "si-insert-waitcnts", "post-RA-hazard-rec"
 _ONE_THREAD, _SYSTEM = 0, 1  # the scopes whose numbers are fixed
 
 _UNPLACED = "the only difference found depends on where a fence or a cache control belongs in AFTER"
+# Lowered code does not show its fences, so a later step is proved if it drops a store across one.
+# Only a racing wave could see that store, and verdicts must compose.
+_LOWERED = "the only difference found is at a fence that AFTER has lowered"
 _REPLACED = "a fence or a cache control is gone, and those that remain may do its work"
 
 Line = tuple[Instruction, int]
@@ -56,8 +59,11 @@ def align(before: Function, after: Function, target: Target, pass_name: str | No
         adds=gains and (pass_name in _ADDING_CONTROLS or all(name == FENCE for name, _ in old)),
     )
     edited = editor.function(before, after)
-    doubt = editor.doubt or _doubt_of_loss(old - _census(edited), new)
-    guess = guess or (Guess(doubt, True) if doubt else None)
+    lost, restored = old - _census(edited), _census(edited) - new
+    if doubt := editor.doubt or _doubt_of_loss(lost, new):
+        guess = guess or Guess(doubt, True)
+    elif not lost and any(name == FENCE for name, _ in restored):
+        guess = guess or Guess(_LOWERED, True, placed=True)
     return Aligned(before, edited, guess)
 
 

@@ -62,6 +62,8 @@ class Bench:
             unfenced = self._compare(wave, limits, chooser, trace, False)
             if unfenced.refutes:
                 return unfenced
+            if guess and guess.placed and unfenced.difference:
+                return trial
         if guess is None or found.doubt:
             return trial
         return replace(trial, difference=replace(found, doubt=guess.doubt))

@@ -24,6 +24,7 @@ class Guess:
 
     doubt: str
     only_fences: bool  # then a difference stands if it remains without them
+    placed: bool = False  # the fences are rightly placed, so even a doubtful remainder will do
 
 
 @dataclass(frozen=True, slots=True, eq=False)
