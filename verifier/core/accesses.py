@@ -135,7 +135,9 @@ class AccessChecker:
         if access.valid is not TRUE:
             near = self._by_base.get(place.base, ())
             self.validity.of_access(access, [x for x in near if self._sure(x, access)])
-        if self._is_constant(original) and self._aligned(access):
+        constant = self._is_constant(original)
+        plain = not any(x.ranged or x.unrepeatable for x in made.claims)
+        if constant and plain and self._aligned(access):
             return
         if private and not self._granted(access, lambda x: True):
             if access.store and not self.after.program.stack.holds(*original.place[1:]):
@@ -153,7 +155,7 @@ class AccessChecker:
             )
         if made.invariant and not self._granted(access, lambda x: x.access.invariant, True):
             refuse("{} claims that its memory is invariant, and BEFORE does not")
-        if _speculable(access) and not self._granted(access, _speculable):
+        if _speculable(access) and not (constant or self._granted(access, _speculable)):
             refuse("{} claims dereferenceable bytes, and BEFORE does not")
         if _unclobbered(access) and not self._granted(
             access, lambda x: _unclobbered(x) and self._rereads(x, access), True
@@ -178,10 +180,9 @@ class AccessChecker:
             )
 
     def _is_constant(self, access: MemoryAccess) -> bool:
-        """Is it a plain read of what may always be read? No claim about aliases matters there."""
+        """Is it a read of what may always be read? No claim about aliases matters there."""
         space, base, offset, size = access.place
-        ranged = not all(x.timeless and not x.unrepeatable for x in access.access.claims)
-        if access.store or ranged or space is not Space.GLOBAL:
+        if access.store or space is not Space.GLOBAL:
             return False
         starts = ((locate(space, x.address, 0, 1), x.size) for x in self.before.program.constants)
         return any(x.base is base and 0 <= offset - x.offset <= end - size for x, end in starts)

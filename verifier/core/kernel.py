@@ -116,6 +116,7 @@ class Kernel:
         self._bindings: dict[Term, list[Binding]] = {}
         self._chosen: dict[Term, None] = {}
         self._implemented: dict[Term, Term] = {}
+        self._harmless: dict[Term, Term] = {}
         self._lemmas: dict[str, None] = {}
         self.strict = False  # poison is LLVM IR's, in both versions
         self.left_open: Container[Term] = ()  # by AFTER too, so far
@@ -437,11 +438,19 @@ class Kernel:
         allows = operation.operation.allows if operation.op is ops.APPLY else None
         if allows is None or operation in self.left_open:
             return None
-        value, lemma = allows(*operation.args)[index]
+        value, lemma, violated, only_if = allows(*operation.args)[index]
         if self._implemented.setdefault(operation, value) is not value:
             return None
-        self._lemmas.update({lemma: None} if lemma else {})
+        self._lemmas.update({str(lemma): None} if lemma else {})
+        self._harmless.update({violated: only_if} if violated is not FALSE else {})
         return value
+
+    def beyond_lemmas(self, poison: Term) -> Term:
+        """A condition that holds wherever this one does, without the steps of picked sequences."""
+        for violated, only_if in self._harmless.items():
+            if not logic.support(violated).isdisjoint(logic.support(poison)):
+                poison = either(logic.restrict(poison, negate(violated)), only_if)
+        return poison
 
     def implemented(self, goal: Goal) -> bool:
         """An operation is what was picked for it, also where AFTER was restated to hold it."""

@@ -91,7 +91,8 @@ class Restater:
         if own is FALSE:
             return value if restated is plain else restated
         plain, more = split(restated)
-        return joined(plain, self._as_before(plain, either(own, more), when))
+        violated = self._kernel.beyond_lemmas(either(own, more))
+        return joined(plain, self._as_before(plain, violated, when))
 
     def _as_before(self, plain: Term, violated: Term, when: Term) -> Term:
         """The flags of an instruction follow from those of its source, which are still at hand."""

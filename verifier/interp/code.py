@@ -27,8 +27,8 @@ class Transfer(NamedTuple):
 class Code:
     """Every number here is a slot. The `base` of an opaque load is the slot of its result."""
 
-    def __init__(self, effect: Effect, wave_size: int) -> None:
-        self._compiler = compiler = Compiler(wave_size)
+    def __init__(self, effect: Effect, wave_size: int, picks: bool = False) -> None:
+        self._compiler = compiler = Compiler(wave_size, picks)
         slot = compiler.slot
         event = effect.event
         # An operand counts in the lanes that are active in BEFORE, which may be others here.
@@ -73,12 +73,12 @@ class Code:
         return Transfer(access, self._compiler.cut(), *slots, descriptor)
 
 
-_CODES = Table[Effect, Code]()
+_CODES = (Table[Effect, Code](), Table[Effect, Code]())
 _SHAPES = Table[object, Code]()
 
 
-def code_of(effect: Effect, wave_size: int) -> Code:
-    codes = _CODES()
+def code_of(effect: Effect, wave_size: int, picks: bool = False) -> Code:
+    codes = _CODES[picks]()
     code = codes.get(effect)
     if code is None:
         # Effects that differ only in their locations share code. `codes` keeps each `id` alive.
@@ -86,10 +86,10 @@ def code_of(effect: Effect, wave_size: int) -> Code:
             tuple([read[:2] for read in effect.reads]),
             tuple([write.value for write in effect.writes]),
             (id(effect.loads), id(effect.stores), id(effect.event)),
-            (effect.jump and effect.jump[0], effect.claims, effect.traps),
+            (effect.jump and effect.jump[0], effect.claims, effect.traps, picks),
         )
         shapes = _SHAPES()
         if shape not in shapes:
-            shapes[shape] = Code(effect, wave_size)
+            shapes[shape] = Code(effect, wave_size, picks)
         code = codes[effect] = shapes[shape]
     return code

@@ -119,6 +119,7 @@ class Machine:
         self.memory = Memory(inputs, frame)
         self.run = Run(program, self.registers, self.memory)
         self.exec = 0
+        self.picks = program.strict_poison and not strict
         self.exacting = False  # such an access is not made
         self.fences = True  # without, a fence or a cache control is no event
         # The events whose address BEFORE leaves open, so that neither version's bytes count.
@@ -158,7 +159,7 @@ class Machine:
             visited.add(block)
             for step in blocks.get(block, ()):
                 run.last = step
-                target = self._step(step, code_of(step.effect, size), block)
+                target = self._step(step, code_of(step.effect, size, self.picks), block)
                 run.steps += 1
                 if not run.steps & 255 and limits.budget:
                     limits.budget.check()

@@ -14,6 +14,7 @@ from verifier.isa.float_formats import (
     FRACTION_BITS,
     Type,
     infinity,
+    power_of_two,
     quiet_nan,
     sign_bit,
     without_nan_rule,
@@ -29,6 +30,8 @@ def of(kind: str, inputs: tuple[Type, ...], output: Type) -> Callable[..., Term]
         return partial(_compared, plain, inputs[0])
     if plain in ("min", "max", "minimum", "maximum"):
         return partial(_extreme, kind, inputs[0], output)
+    if kind.startswith("clamp"):
+        return partial(_clamped, kind == "clamp_dx10")
     name = f"the size of {kind} {','.join(map(str, inputs))} to {output}"
     if kind == "frexp_exp":
         return lambda x: t.apply(Operation(name), output.width, _size(x))
@@ -129,3 +132,11 @@ def _extreme(kind: str, read: Type, made: Type, a: Term, b: Term) -> Term:
     first = _below(a, b) if kind.startswith("min") else _below(b, a)
     first = t.either(_is_nan(b), t.without(first, _is_nan(a)))
     return t.select(lost, nan, _flushed(t.select(first, a, b), made))
+
+
+def _clamped(nan_is_zero: bool, x: Term) -> Term:
+    zero, one = t.const(0, x.width), t.const(power_of_two(0, x.width), x.width)
+    number = t.select(_negative(x), zero, t.select(t.ult(x, one), x, one))
+    return t.select(
+        _is_nan(x), zero if nan_is_zero else t.const(quiet_nan(x.width), x.width), number
+    )

@@ -143,6 +143,10 @@ def _toward_zero(x: Array) -> Array:
     return np.where(np.abs(near) > np.abs(x), np.nextafter(near, np.float16(0)), near)
 
 
+def _away_from_zero(x: Array) -> Array:
+    return np.where(np.abs(x - np.trunc(x)) == 0.5, np.trunc(x) + np.sign(x), np.rint(x))
+
+
 def _fract(width: int, x: Array) -> Array:
     return np.minimum(x - np.floor(x), 1 - 2.0 ** -(FRACTION_BITS[width] + 1))
 
@@ -225,6 +229,17 @@ _PLAIN: dict[str, Callable[..., Array]] = {
     "sqrt": np.sqrt,
     "exp": np.exp2,
     "log": np.log2,
+    "quotient": np.divide,
+    "square root": np.sqrt,
+    "nearest integer": _away_from_zero,
+    "power of 2": np.exp2,
+    "power of e": np.exp,
+    "power of 10": lambda x: 10.0**x,
+    "logarithm to 2": np.log2,
+    "logarithm to e": np.log,
+    "logarithm to 10": np.log10,
+    "sine": np.sin,
+    "cosine": np.cos,
     "sin": _sine,
     "cos": lambda x: _sine(0.25 - np.abs(x - np.rint(x))),
 }

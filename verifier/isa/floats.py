@@ -20,6 +20,7 @@ from verifier.isa.float_formats import (
     CONDITION,
     FRACTION_BITS,
     Type,
+    bias,
     infinity,
     power_of_two,
     quiet_nan,
@@ -29,6 +30,7 @@ from verifier.isa.float_mode import FLOAT_BITS, SINGLE_BITS, encode
 from verifier.isa.lifter import Lifter
 from verifier.program.location import MODE
 from verifier.terms import FALSE, TRUE, Operation, Term, ops
+from verifier.terms.arithmetic import signed as as_signed
 from verifier.terms.node import PLACEHOLDER
 
 STAND_IN = (
@@ -125,6 +127,26 @@ def _doubled(inputs: tuple[Type, ...], output: Type, a: Term, b: Term) -> Term |
     return t.apply(_operation("mul", inputs, output), a.width, a, two)
 
 
+def _as_product(inputs: tuple[Type, ...], output: Type, x: Term, exponent: Term) -> Term | None:
+    """Scaling by one of a few known powers of two is a product, which LLVM makes such of."""
+    factor = _power(exponent, x.width)
+    return factor and t.apply(_operation("mul", inputs[:1] * 2, output), x.width, x, factor)
+
+
+def _power(exponent: Term, width: int) -> Term | None:
+    if exponent.op is ops.CONST:
+        count = as_signed(exponent)
+        return (
+            t.const(power_of_two(count, width), width)
+            if -bias(width) < count <= bias(width)
+            else None
+        )
+    if exponent.op is not ops.SELECT:
+        return None
+    a, b = (_power(arm, width) for arm in exponent.args[1:])
+    return a and b and t.select(exponent.args[0], a, b)
+
+
 def _without_quieting(kind: str, type_: Type, x: Term) -> Term | None:
     """A clamp need not be given `max(y, y)` in place of `y`, unless that flushes a denormal."""
     if (
@@ -164,6 +186,8 @@ def _operation(kind: str, inputs: tuple[Type, ...], output: Type) -> Operation:
     simplify: Callable[..., Term | None] | None = None
     if kind == "add":
         simplify = partial(_doubled, inputs, output)
+    elif kind == "ldexp" and not output.rounding:
+        simplify = partial(_as_product, inputs, output)
     elif kind.startswith("clamp"):
         simplify = partial(_without_quieting, kind, output)
     has_text = float_text.has_text(kind) and not output.rounding

@@ -128,6 +128,10 @@ class MemOperand:
         return not self.metadata
 
     @property
+    def ranged(self) -> bool:
+        return any(kind == "range" for kind, _ in self.metadata)
+
+    @property
     def dereferenceable(self) -> bool:
         return "dereferenceable" in self.flags
 

@@ -41,6 +41,10 @@ class MemoryClaim(Protocol):
         """It speaks of the pointer alone, and so holds of any other access through it."""
 
     @property
+    def ranged(self) -> bool:
+        """It says which values are loaded."""
+
+    @property
     def dereferenceable(self) -> bool:
         """The bytes may be read on any path."""
 

@@ -111,7 +111,7 @@ def _loaded(x: Term, of: Callable[[Term], Samples]) -> Samples:
 
 def _applied(x: Term, of: Callable[[Term], Samples]) -> Samples:
     operation = x.operation
-    if operation.allows is not None:
+    if operation.allows is not None and operation.evaluate is None:
         return of(operation.allows(*x.args)[0].value)
     args = [of(arg) for arg in x.args]
     if operation.define is not None and operation.evaluate is not None:

@@ -15,8 +15,9 @@ from verifier.search.cone import Cone, between
 from verifier.search.matching import MatchingTactic
 from verifier.search.signatures import signature
 from verifier.search.twins import TwinIndex
-from verifier.terms import FALSE, TRUE, Term, both, logic, ops
+from verifier.terms import FALSE, TRUE, Term, both, logic, ops, xor
 from verifier.terms.assuming import implies
+from verifier.terms.nans import QUIET
 from verifier.terms.node import MEMORY, POISONED
 from verifier.terms.smtlib import Abstraction
 from verifier.terms.solver import QUICK, THOROUGH
@@ -58,6 +59,10 @@ class SweepingTactic(MatchingTactic):
             return
         self.budget.check()
         yield from self._implemented(x)
+        if x.width in QUIET and x.op is ops.APPLY:
+            for operation, _ in self._implemented(_negated(x)):
+                self._direct = True
+                yield _negated(operation), FALSE
         within = logic.restrict(x, active) if x.width == 0 and logic.subset(x, active) else x
         if self.knows(within):
             return
@@ -80,6 +85,7 @@ class SweepingTactic(MatchingTactic):
     def _implemented(self, x: Term) -> Iterator[tuple[Term, Term]]:
         for operation, index in self.index.implemented_by(x):
             if self.kernel.pick(operation, index) is not None:
+                yield from self._implemented(operation)
                 yield operation, FALSE
 
     def attempt(self, goal: Goal) -> bool:
@@ -181,6 +187,10 @@ class SweepingTactic(MatchingTactic):
         if cone is None or not 0 < len(floats) <= _FEW_FLOATS:
             return False
         return self.kernel.solve(goal, Abstraction(cone, cone.same, ieee=True), False, THOROUGH)
+
+
+def _negated(x: Term) -> Term:
+    return xor(x, 1 << x.width - 1)
 
 
 def _same_operation(a: Term, b: Term) -> bool:

@@ -26,6 +26,23 @@ class TwinIndex:
         for result in sorted(results, key=lambda x: x.id):
             half = mask_half(result, result) if result.width == 32 else None
             self._add(result if half is None else lane_bit(result, half))
+        self._ways: dict[Term, list[tuple[Term, int]]] = {}
+        self._steps: dict[Term, Term] = {}  # of the ways, each with the operation's poison
+        for x, violated in self._excuses.items():
+            if x.op is ops.APPLY and x.operation.allows is not None:
+                self._add_ways(x, violated)
+
+    def _add_ways(self, operation: Term, violated: Term) -> None:
+        pending = [operation]
+        while pending:
+            x = pending.pop()
+            if x is operation or not (x in self._excuses or x in self._steps):
+                self._steps[x] = violated
+                pending += x.args
+                allows = x.operation.allows if x.op is ops.APPLY else None
+                for index, way in enumerate(allows(*x.args) if allows else ()):
+                    self._ways.setdefault(way.value, []).append((x, index))
+                    pending.append(way.value)
 
     def _add(self, result: Term) -> None:
         if result.width == MEMORY:
@@ -41,38 +58,36 @@ class TwinIndex:
                     pending += () if x.op in ops.LOADS else x.args
 
     def knows(self, x: Term) -> bool:
-        return x in self._excuses or x in self._results
+        """Not what stands only for an open operation, since that is what BEFORE goes on with."""
+        if x in self._results or x in self._poison:
+            return True
+        return x not in self._ways and (x in self._excuses or x in self._steps)
 
     def poison_of(self, x: Term) -> Iterable[Term]:
         return () if x.op is ops.CONST else [v for v in self._poison.get(x, ()) if v is not FALSE]
 
     @cached_property
-    def _indexes(self) -> tuple[_Index, _Index, dict[Term, list[tuple[Term, int]]]]:
+    def _indexes(self) -> tuple[_Index, _Index]:
         exact: _Index = {}
         tame: _Index = {}
-        allowed: dict[Term, list[tuple[Term, int]]] = {}
-        for x in self._excuses:
-            if x.flags & UNDEFINED or (x.width == 0 and x.op is not ops.BDD):
+        for x, violated in (self._steps | self._excuses).items():
+            if x.width == 0 and x.op is not ops.BDD:
                 continue
-            ways = x.operation.allows(*x.args) if x.op is ops.APPLY and x.operation.allows else ()
-            for index, way in enumerate(ways):
-                allowed.setdefault(way.value, []).append((x, index))
-            for term in [way.value for way in ways] or [x]:
-                samples = signature(term)
-                if makes_any_nan(term):
-                    samples = without_payloads(samples, x.width)
-                exact.setdefault((x.width, samples.tobytes()), []).append(term)
-                if any(v is not FALSE for v in self._poison.get(x, (self._excuses[x],))):
-                    tame.setdefault((x.width, samples[:TAME].tobytes()), []).append(term)
-        return exact, tame, allowed
+            samples = signature(x)
+            if makes_any_nan(x):
+                samples = without_payloads(samples, x.width)
+            exact.setdefault((x.width, samples.tobytes()), []).append(x)
+            if any(v is not FALSE for v in self._poison.get(x, (violated,))):
+                tame.setdefault((x.width, samples[:TAME].tobytes()), []).append(x)
+        return exact, tame
 
     def implemented_by(self, x: Term) -> list[tuple[Term, int]]:
         """The operations that may be computed so, each with the number of that way."""
-        return self._indexes[2].get(x, [])
+        return [] if x in self._poison else self._ways.get(x, [])
 
     def alike(self, x: Term) -> Iterator[tuple[Term, Term]]:
         """Terms with its signature, and then those that have it but for where they are poison."""
-        exact, tame, _ = self._indexes
+        exact, tame = self._indexes
         samples = signature(x)
         found = exact.get((x.width, samples.tobytes()), [])
         if x.width in QUIET and not found:
@@ -96,7 +111,7 @@ class TwinIndex:
         fitting = [
             y
             for y in dict.fromkeys(terms)
-            if y is not x and not y.flags & ~(x.flags | TOP | POISONED)
+            if y is not x and not y.flags & ~(x.flags | TOP | POISONED | UNDEFINED)
         ]
         return sorted(fitting, key=lambda y: (_age(y) < anchor, abs(_age(y) - anchor)))
 
@@ -104,9 +119,9 @@ class TwinIndex:
         youngest, level = 0, [x]
         for _ in range(6):
             below = [arg for y in level for arg in y.args]
-            known = (y.id for y in below if y in self._excuses and y.op is not ops.CONST)
+            known = (y.id for y in below if self.knows(y) and y.op is not ops.CONST)
             youngest = max(youngest, max(known, default=0))
-            level = [y for y in below if y not in self._excuses][:16]
+            level = [y for y in below if not self.knows(y)][:16]
         return youngest
 
 

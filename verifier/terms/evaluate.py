@@ -53,7 +53,9 @@ class Node(NamedTuple):
 class Compiler:
     """Gives each term a slot. The caller fills the slots of `variables`, and runs the nodes."""
 
-    def __init__(self, wave_size: int) -> None:
+    def __init__(self, wave_size: int, picks: bool = False) -> None:
+        """With `picks`, for AFTER, an open operation is computed in one way that it may be."""
+        self.picks = picks
         self.lanes = lanes_of(wave_size)
         self.start: list[Value] = []  # the slots, with the constants in place
         self.variables: dict[Term, int] = {}
@@ -106,7 +108,13 @@ class Compiler:
 
     def _apply(self, term: Term) -> int:
         operation: Operation = term.operation
-        if operation.evaluate is None and operation.allows is not None:
+        if operation.allows is not None and self.picks and operation.evaluate is not None:
+            plain = _on_arrays(operation.evaluate, term, self.lanes)
+            careful = _careful(plain, _anywhere(term, self.lanes))
+            slot = self._add(tuple(map(self.slot, term.args)), plain, careful)
+        elif operation.allows is not None and self.picks:
+            slot = self.slot(operation.allows(*term.args)[0].value)
+        elif operation.evaluate is None and operation.allows is not None:
             slot = self._open(term, [self.slot(x.value) for x in operation.allows(*term.args)])
         elif operation.evaluate is None and operation.define is not None:
             slot = self.slot(operation.define(*term.args))

@@ -7,12 +7,27 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from verifier.terms import logic, ops
-from verifier.terms.node import Term, make
+from verifier.terms.node import FALSE, Term, make
+
+
+class Lemma(NamedTuple):
+    """How near a sequence comes to an operation. `bench/lemmas.py` checks each that has a bound."""
+
+    name: str
+    ulps: float | None
+
+    def __str__(self) -> str:
+        if self.ulps is None:
+            return f"lemma: {self.name}"
+        bound = {0: "exact", 0.5: "correctly rounded"}.get(self.ulps, f"within {self.ulps} ulp")
+        return f"lemma: {self.name} is {bound}"
 
 
 class Implementation(NamedTuple):
     value: Term
-    lemma: str | None = None  # what shows that it is allowed, if the language does not say so
+    lemma: Lemma | None = None  # what shows that it is allowed, if the language does not say so
+    violated: Term = FALSE  # where one of its steps is poison
+    only_if: Term = FALSE  # the lemma shows that this holds there
 
 
 @dataclass(frozen=True, slots=True)

@@ -51,6 +51,12 @@ def _group_size(ir: IrFunction) -> tuple[int, ...] | None:
     return size if size and len(size) == 3 and all(size) else None
 
 
+def most_items(ir: IrFunction) -> int:
+    """In a workgroup."""
+    most = ir.attributes.get("amdgpu-flat-work-group-size", "").partition(",")[2].strip()
+    return min(int(most), _MOST_ITEMS) if most.isdecimal() else _MOST_ITEMS
+
+
 def _below(name: str, bound: int, flags: int) -> Term:
     if bound <= 1:
         return t.const(0)
@@ -63,8 +69,7 @@ def _below(name: str, bound: int, flags: int) -> Term:
 def _work_items(ir: IrFunction, target: Target) -> Iterator[Term]:
     """A wave holds consecutive work-items, with x counting fastest."""
     size, lanes = _group_size(ir), target.wave_size
-    most = ir.attributes.get("amdgpu-flat-work-group-size", "").partition(",")[2].strip()
-    bounds = size or (min(int(most), _MOST_ITEMS) if most.isdecimal() else _MOST_ITEMS,) * 3
+    bounds = size or (most_items(ir),) * 3
     in_rows = size is not None and (size[0] % lanes == 0 or size[1:] == (1, 1))
     for axis, bound in zip("xyz", bounds, strict=True):
         name = f"work-item id {axis}"

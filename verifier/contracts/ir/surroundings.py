@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import NamedTuple
@@ -51,7 +52,7 @@ def of_ir(before: Function, after: Function, target: Target, options: Options) -
     pair = FramePair(before, after, target, options)
     layout = Layout(owns_all=pair.entry)
     places = [_place(pair, layout, x, _alloca_names(x)) for x in (old, new)]
-    sides = []
+    sides, one_wave = [], inputs.most_items(old) <= target.wave_size
     for ir, allocas in zip((old, new), places, strict=True):
         own = given
         if ir is new:  # what it opts out of is its own claim
@@ -62,7 +63,11 @@ def of_ir(before: Function, after: Function, target: Target, options: Options) -
             arguments = parameters.of_kernel(ir, given[inputs.KERNARG].limbs)
         else:
             arguments = parameters.of_function(old, target)
-        sides.append(Surroundings(own, arguments, _addresses(ir, allocas, False), constants))
+        sides.append(
+            Surroundings(
+                own, arguments, _addresses(ir, allocas, False), constants, one_wave=one_wave
+            )
+        )
     stack = frames.stack_of(pair, layout, {})
     initial = _initial(before, before, target, options, {})
     return Setting((sides[0], sides[1]), stack, initial, (IN_BOUNDS,) * bool(layout.objects))
@@ -88,10 +93,19 @@ def of_selection(before: Function, after: Function, target: Target, options: Opt
     initial = _initial(before, after, target, options, registers)
     read = {unit for name in survey(after, target).read for unit in units(name)}
     unexplained = frozenset(live_in(after) & read - registers.keys())
+    has_barrier = any(re.search(r"S_BARRIER|s\.barrier", x.text) for x in after.instructions())
     around = Surroundings(
-        given, arguments, _addresses(ir, allocas, True), constants, descriptors.get(4, ()), True,
-        _scopes(ir, after), _tail_calls(after), unexplained,
-    )  # fmt: skip
+        given,
+        arguments,
+        _addresses(ir, allocas, True),
+        constants,
+        descriptors.get(4, ()),
+        inputs.most_items(ir) <= target.wave_size and not has_barrier,
+        True,
+        _scopes(ir, after),
+        _tail_calls(after),
+        unexplained,
+    )
     stack = frames.stack_of(pair, layout, descriptors)
     return Setting((around, around), stack, initial, tuple(dict.fromkeys(pair.assumptions)))
 

@@ -6,7 +6,7 @@ from verifier.ir.model import GlobalRef, IrInstruction, IrOperand, LocalRef
 from verifier.ir.module import IrFunction
 from verifier.ir.pointers import Object, pointers_of
 from verifier.ir.types import allocation_size
-from verifier.lift.ir.pointers import CONSTANT, CONSTANT_32, space_of
+from verifier.lift.ir.pointers import BUFFER, CONSTANT, CONSTANT_32, space_of
 from verifier.mir.model import MemOperand
 
 _ALIAS_METADATA = ("tbaa", "alias.scope", "noalias", "noalias.addrspace", "range")
@@ -43,6 +43,19 @@ def claim_of(
         scope=access.scope,
         metadata=tuple([pair for pair in access.metadata if pair[0] in _ALIAS_METADATA]),
         failure_ordering=failure,
+    )
+
+
+def buffer_claim(call: IrInstruction, action: str, size: int, volatile: bool) -> MemOperand:
+    """The range check makes any such access dereferenceable."""
+    flags = {_FLAGS[kind] for kind, _ in call.metadata if kind in _FLAGS} | {"dereferenceable"}
+    return MemOperand(
+        action != "STORE",
+        action != "LOAD",
+        size,
+        BUFFER,
+        flags=frozenset(flags | ({"volatile"} if volatile else set())),
+        metadata=tuple([pair for pair in call.metadata if pair[0] in _ALIAS_METADATA]),
     )
 
 

@@ -38,6 +38,7 @@ class Computation(Lifter):
     def __init__(self, context: Context, flags: frozenset[str], memory: tuple[MemOperand, ...]):
         super().__init__(Instruction("an IR instruction", (), flags, memory), {}, context)
         self.own_poison = True
+        self.context = context
         self.flags = flags
         self.poisons: list[Term] = []  # of each operand
         self.violated = FALSE

@@ -12,6 +12,8 @@ from typing import Any
 
 from verifier import terms as t
 from verifier.isa import floats
+from verifier.isa.float_mode import encode
+from verifier.isa.lifter import Context
 from verifier.lift.ir import limbs
 from verifier.lift.ir.emitter import Computation
 from verifier.lift.ir.limbs import Limbs
@@ -20,7 +22,13 @@ from verifier.terms.functions import Implementation
 
 # With one of these the result need not be near the exact one.
 LICENCES = frozenset({"reassoc", "contract", "arcp", "afn"})
+FAST = LICENCES | {"nnan", "ninf", "nsz"}
 _UNDER = "a result under"
+
+
+def setting(context: Context) -> str:
+    """For the name of an operation that depends on the mode and the processor."""
+    return f"{context.target.mcpu} in mode {encode(context.mode):#x}"
 
 
 def widened(real: str, x: Term) -> Term:
@@ -61,7 +69,7 @@ def flagged(
     flags = c.flags & (LICENCES | {"nsz"})
     if not flags:
         return x
-    name = f"{_UNDER} {' '.join(sorted(flags))}; {c.mode}, {c.target.mcpu}"
+    name = f"{_UNDER} {' '.join(sorted(flags))}; {setting(c.context)}"
     loose = _anything if flags & LICENCES else _sign_of_zero(x.width)
 
     def ways(value: Term) -> list[Term]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import product
 from typing import Any
@@ -10,23 +10,24 @@ from typing import Any
 from verifier import terms as t
 from verifier.errors import Undecided
 from verifier.ir.model import FloatType, IrInstruction, IrType
-from verifier.ir.types import bits_of
 from verifier.isa import floats, integers
-from verifier.isa.float_formats import FRACTION_BITS, power_of_two, sign_bit
+from verifier.isa.float_formats import infinity, power_of_two, sign_bit
 from verifier.isa.floats import Floats, neg
 from verifier.lift.ir import limbs
 from verifier.lift.ir.emitter import Computation
-from verifier.lift.ir.fast_math import exclude, flagged, flags_of, left_open, widened
+from verifier.lift.ir.fast_math import exclude, flagged, flags_of, left_open, setting, widened
+from verifier.lift.ir.lemmas import expanded, lemma
 from verifier.lift.ir.limbs import Limbs
 from verifier.lift.ir.scope import IrScope, Lowering
 from verifier.lift.ir.values import Elements, scalar_type
 from verifier.terms import Term, ops
+from verifier.terms.functions import Implementation
 
 Results = Sequence[Limbs]
 Formula = Callable[..., Term]  # of a `Computation`, and a word for each operand
 
 _FORMATS = ("half", "float", "double")
-_PREDICATES = {
+PREDICATES = {
     "false": "F", "oeq": "EQ", "ogt": "GT", "oge": "GE", "olt": "LT", "ole": "LE", "one": "LG",
     "ord": "O", "uno": "U", "ueq": "NLG", "ugt": "NLE", "uge": "NLT", "ult": "NGE", "ule": "NGT",
     "une": "NEQ", "true": "T",
@@ -40,7 +41,31 @@ def format_of(kind: IrType) -> str:
 
 def named(c: Computation, what: str) -> str:
     """For an operation that depends on the mode and the processor."""
-    return f"{what}; {c.mode}, {c.target.mcpu}"
+    return f"{what}; {setting(c.context)}"
+
+
+def require_format(opcode: str, name: str) -> None:
+    if name not in _FORMATS:
+        raise Undecided(f"{opcode} on {name} is not modelled")
+
+
+def to_bfloat(c: Computation, x: Term) -> Term:
+    """Of a float."""
+
+    def ways(y: Term) -> Iterator[Implementation]:
+        nearest = t.add(y, t.zext(t.extract(y, 16, 1), 32), 0x7FFF)
+        yield Implementation(
+            t.extract(t.select(floats.is_nan(y), t.or_(y, 1 << 22), nearest), 16, 16)
+        )
+        if c.target.has("bf16-cvt-insts"):
+            converted = c.floats.uninterpreted("V_CVT_PK_BF16_F32", 16, y)
+            yield lemma("V_CVT_PK_BF16_F32 rounds to the nearest bfloat", None)(converted)
+
+    return expanded(named(c, "the nearest bfloat"), ways, 16, x, disputed=_payload_of_bfloat)
+
+
+def _payload_of_bfloat(x: Any) -> Any:
+    return (x & sign_bit(32) - 1 > infinity(32)).astype(x.dtype) * 0x807F
 
 
 def _apply(c: Computation, formula: Formula, kinds: tuple[str, ...], *args: Limbs) -> Results:
@@ -53,15 +78,24 @@ def _apply(c: Computation, formula: Formula, kinds: tuple[str, ...], *args: Limb
     return [limbs.of(value) if value.width else limbs.of_truth(value)]
 
 
+def _as_floats(c: Computation, formula: Formula, kinds: tuple[str, ...], *args: Limbs) -> Results:
+    """A float has over twice the digits of a bfloat, so rounding twice does no harm."""
+    wide = (limbs.of(widened(real, x[0])) for real, x in zip(kinds[1:], args, strict=True))
+    (value,) = _apply(c, formula, tuple([x and "float" for x in kinds]), *wide)
+    return [(to_bfloat(c, value[0]),) if kinds[0] else value]
+
+
 def arithmetic(formula: Formula, bitwise: bool = False) -> Lowering:
     """A `bitwise` one takes any format whose sign is on top."""
 
     def lower(scope: IrScope, instruction: IrInstruction, operands: Sequence[Elements]) -> Elements:
         types = (instruction.type, *(x.type for x in instruction.operands))
         kinds = tuple(map(format_of, types))
-        for real in kinds:
-            if real and real not in _FORMATS and not (bitwise and real == "bfloat"):
-                raise Undecided(f"{instruction.opcode} on {real} is not modelled")
+        if "bfloat" in kinds and len(operands) < 3 and "amdgcn" not in instruction.text:
+            operator = _apply if bitwise else _as_floats
+            return scope.each(instruction, operator, (formula, kinds), operands)
+        for real in filter(None, kinds):
+            require_format(instruction.opcode, real)
         return scope.each(instruction, _apply, (formula, kinds), operands)
 
     return lower
@@ -183,10 +217,10 @@ def _scaled(c: Computation, x: Term, exponent: Term) -> Term:
     return flagged(c, c.floats.ldexp(x, t.sext(exponent, room)))
 
 
-def _compare(c: Computation, predicate: str, real: str, a: Limbs, b: Limbs) -> Results:
+def compare(c: Computation, predicate: str, real: str, a: Limbs, b: Limbs) -> Results:
     x, y = limbs.word(a), limbs.word(b)
     exclude(c, real, x, y)
-    holds = c.floats.compare(_PREDICATES[predicate], widened(real, x), widened(real, y))
+    holds = c.floats.compare(PREDICATES[predicate], widened(real, x), widened(real, y))
     return [limbs.of_truth(holds)]
 
 
@@ -194,62 +228,7 @@ def _fcmp(scope: IrScope, instruction: IrInstruction, operands: Sequence[Element
     real = format_of(instruction.operands[0].type)
     if real not in (*_FORMATS, "bfloat"):
         raise Undecided(f"fcmp on {real} is not modelled")
-    return scope.each(instruction, _compare, (instruction.predicate, real), operands)
-
-
-def _to_float(c: Computation, bits: int, x: Term) -> Term:
-    f = c.floats
-    if x.width == 16 and bits == 64:
-        x = f.convert(x, 32)
-    return flagged(c, f.convert(x, bits))
-
-
-def _out_of_range(f: Floats, x: Term, bits: int, signed: bool) -> Term:
-    """By the bits of its magnitude, since floats of one sign are ordered as those are."""
-    fraction, size = FRACTION_BITS[x.width], floats.magnitude(x)
-    infinity = sign_bit(x.width) - (1 << fraction)
-    above = min(power_of_two(bits - signed, x.width), infinity)
-    below = power_of_two(0, x.width)
-    if signed:
-        below = min(above + (1 << max(fraction - bits + 1, 0)), infinity)
-    return t.negate(t.select(integers.negative(x), t.ult(size, below), t.ult(size, above)))
-
-
-def _to_integer(c: Computation, signed: bool, bits: int, x: Term) -> Term:
-    f = c.floats
-    c.poison_if(_out_of_range(f, x, bits, signed))
-    if bits > 32:
-        raise Undecided(f"a conversion to i{bits} is not modelled")
-    if x.width == 16 and bits <= 16:
-        return t.extract(f.to_int(x, 16, signed), 0, bits)
-    return t.extract(f.to_int(f.convert(x, 32) if x.width == 16 else x, 32, signed), 0, bits)
-
-
-def _from_integer(c: Computation, signed: bool, bits: int, x: Term) -> Term:
-    f = c.floats
-    if "nneg" in c.flags:
-        c.poison_if(integers.negative(x))
-    if x.width > 32:
-        raise Undecided(f"a conversion from i{x.width} is not modelled")
-    if bits == 16 and x.width <= 16:
-        return f.from_int(integers.extend(x, 16, signed), 16, signed)
-    wide = f.from_int(integers.extend(x, 32, signed), max(bits, 32), signed)
-    return f.convert(wide, 16) if bits == 16 else wide
-
-
-def _converted(c: Computation, how: Formula, settings: tuple[Any, ...], x: Limbs) -> Results:
-    return [limbs.of(how(c, *settings, limbs.word(x)))]
-
-
-def _conversion(how: Formula, *settings: bool) -> Lowering:
-    def lower(scope: IrScope, instruction: IrInstruction, operands: Sequence[Elements]) -> Elements:
-        for real in map(format_of, (instruction.type, instruction.operands[0].type)):
-            if real and real not in _FORMATS:
-                raise Undecided(f"{instruction.opcode} with {real} is not modelled")
-        bits = bits_of(scalar_type(instruction.type))
-        return scope.each(instruction, _converted, (how, (*settings, bits)), operands)
-
-    return lower
+    return scope.each(instruction, compare, (instruction.predicate, real), operands)
 
 
 INSTRUCTIONS: dict[str, Lowering] = {
@@ -258,12 +237,6 @@ INSTRUCTIONS: dict[str, Lowering] = {
     "fsub": arithmetic(lambda c, a, b: _sum(c, a, neg(b))),
     "fmul": arithmetic(_product),
     "fcmp": _fcmp,
-    "fpext": _conversion(_to_float),
-    "fptrunc": _conversion(_to_float),
-    "fptosi": _conversion(_to_integer, True),
-    "fptoui": _conversion(_to_integer, False),
-    "sitofp": _conversion(_from_integer, True),
-    "uitofp": _conversion(_from_integer, False),
 }
 INTRINSICS: dict[str, Lowering] = {
     "fabs": arithmetic(lambda c, x: flagged(c, floats.abs_(x)), bitwise=True),

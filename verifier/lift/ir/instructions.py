@@ -16,8 +16,10 @@ from verifier.ir.model import (
     Number,
 )
 from verifier.lift.ir import (
+    conversions,
     division,
     floats,
+    functions,
     integers,
     intrinsics,
     limbs,
@@ -32,6 +34,8 @@ LOWERINGS: Mapping[str, Lowering] = {
     **integers.INSTRUCTIONS,
     **division.INSTRUCTIONS,
     **floats.INSTRUCTIONS,
+    **functions.INSTRUCTIONS,
+    **conversions.INSTRUCTIONS,
     **vectors.INSTRUCTIONS,
     **pointers.INSTRUCTIONS,
     **memory.INSTRUCTIONS,

@@ -75,14 +75,14 @@ def compared(predicate: str, a: Limbs, b: Limbs) -> Term:
     return below if predicate[2] == "t" else t.negate(below)
 
 
-def _compare(c: Computation, predicate: str, a: Limbs, b: Limbs) -> Results:
+def compare(c: Computation, predicate: str, a: Limbs, b: Limbs) -> Results:
     if "samesign" in c.flags:
         c.poison_if(t.differ(limbs.negative(a), limbs.negative(b)))
     return [limbs.of_truth(compared(predicate, a, b))]
 
 
 def _icmp(scope: IrScope, instruction: IrInstruction, operands: Sequence[Elements]) -> Elements:
-    return scope.each(instruction, _compare, (instruction.predicate,), operands)
+    return scope.each(instruction, compare, (instruction.predicate,), operands)
 
 
 def _resize(c: Computation, signed: bool, bits: int, x: Limbs) -> Results:

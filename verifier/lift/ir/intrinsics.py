@@ -9,7 +9,24 @@ from verifier import terms as t
 from verifier.errors import Undecided
 from verifier.ir.model import GlobalRef, IrInstruction, Verbatim
 from verifier.isa import calls as machine_calls
-from verifier.lift.ir import calls, control, floats, integers, limbs, pointers, promises
+from verifier.lift.ir import (
+    amdgcn,
+    assembly,
+    buffers,
+    calls,
+    control,
+    conversions,
+    floats,
+    functions,
+    integers,
+    lanes,
+    limbs,
+    matrices,
+    pointers,
+    promises,
+    reductions,
+    transfers,
+)
 from verifier.lift.ir.emitter import Computation
 from verifier.lift.ir.limbs import Limbs
 from verifier.lift.ir.scope import IrScope, Lowering
@@ -38,6 +55,7 @@ def _assumed(c: Computation, condition: Limbs) -> Results:
 
 _HINTS = "lifetime.start lifetime.end experimental.noalias.scope.decl donothing sideeffect"
 _HINTS += " dbg.value dbg.declare dbg.label dbg.assign pseudoprobe amdgcn.unreachable"
+_HINTS += " amdgcn.sched.barrier amdgcn.sched.group.barrier amdgcn.iglp.opt amdgcn.s.waitcnt"
 _IDENTITIES = "expect expect.with.probability ssa.copy arithmetic.fence launder.invariant.group"
 
 LOWERINGS: Mapping[str, Lowering] = {
@@ -46,6 +64,13 @@ LOWERINGS: Mapping[str, Lowering] = {
     "assume": lambda scope, call, operands: scope.compute(_assumed, (), operands[0]),
     **control.INTRINSICS,
     **floats.INTRINSICS,
+    **functions.INTRINSICS,
+    **conversions.INTRINSICS,
+    **amdgcn.INTRINSICS,
+    **buffers.INTRINSICS,
+    **lanes.INTRINSICS,
+    **reductions.INTRINSICS,
+    **transfers.INTRINSICS,
     **integers.INTRINSICS,
     **pointers.INTRINSICS,
 }
@@ -64,15 +89,16 @@ def intrinsic_name(call: IrInstruction) -> str | None:
 def lower(scope: IrScope, call: IrInstruction, operands: Sequence[Elements]) -> Elements:
     """The last operand is the callee, unless it is an intrinsic."""
     name = intrinsic_name(call)
-    if isinstance(call.callee, Verbatim):
-        raise Undecided("inline assembly is not modelled in IR")
     arguments = calls.promised(scope, call, operands[: len(call.operands)])
-    if name is None:
+    if isinstance(call.callee, Verbatim):
+        value = assembly.lower(scope, call, call.callee.text, arguments)
+    elif name is None:
         value = calls.call(scope, call, operands[-1], arguments)
     elif (given := scope.around.inputs.get(name.removeprefix("amdgcn."))) is not None:
         value = (given,)
     else:
-        value = LOWERINGS.get(name, uninterpreted)(scope, call, arguments)
+        lowering = LOWERINGS.get(name) or matrices.lowering(name, scope) or uninterpreted
+        value = lowering(scope, call, arguments)
     stated = promises.of_attributes(calls.result_attributes(scope, call))
     value = promises.kept(scope, value, stated, call.type)
     return promises.kept(scope, value, promises.of_metadata(scope, call), call.type)

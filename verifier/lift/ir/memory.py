@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from verifier import terms as t
 from verifier.errors import Undecided
 from verifier.ir.model import IrInstruction, IrOperand, IrType, LocalRef, VectorType
 from verifier.ir.pointers import pointers_of
 from verifier.ir.types import alignment, store_size, type_text
-from verifier.isa.memory import addressing, fences, transfer
+from verifier.isa.memory import addressing, buffer, fences, transfer
 from verifier.isa.memory.ordering import orders
 from verifier.isa.memory.transfer import Address
 from verifier.lift.ir import limbs, pointers, promises
-from verifier.lift.ir.claims import claim_of
+from verifier.lift.ir.claims import buffer_claim, claim_of
 from verifier.lift.ir.emitter import Computation
 from verifier.lift.ir.limbs import Limbs
 from verifier.lift.ir.scope import IrScope, Lowering, Spans
@@ -45,6 +46,8 @@ _ATOMICS = {
 def address(c: Computation, pointer: Limbs, inside: int = 0) -> Address:
     """`inside` is how far before it an address is known to lie in the same object."""
     space = c.instruction.memory[0].address_space
+    if space == pointers.BUFFER:
+        return _in_buffer(c, pointer)
     if space not in _SPACES:
         raise Undecided(f"an access to address space {space} is not modelled")
     c.trap_if(c.poisons[0])
@@ -52,6 +55,12 @@ def address(c: Computation, pointer: Limbs, inside: int = 0) -> Address:
     if space == pointers.FLAT:
         valid = addressing.in_one_aperture(t.add64(base, t.const(-inside, 64)), inside)
     return Address(_SPACES[space], base, 0, valid=valid)
+
+
+def _in_buffer(c: Computation, pointer: Limbs) -> Address:
+    c.trap_if(c.poisons[0])
+    at = partial(addressing.in_buffer, c, buffer.start(pointer[1:], None, t.const(0)), pointer[0])
+    return Address(Space.BUFFER, *at(0), later=at)
 
 
 def _runs(spans: Spans) -> list[tuple[int, int]]:
@@ -142,6 +151,10 @@ def _inside(scope: IrScope, pointer: IrOperand) -> int:
 
 
 def _claim(scope: IrScope, access: IrInstruction, pointer: IrOperand, kind: IrType) -> MemOperand:
+    if pointers.space_of(pointer.type) == pointers.FAT and not access.orderings:
+        return buffer_claim(
+            access, access.opcode.upper(), store_size(kind), "volatile" in access.flags
+        )
     align = access.align or (store_size(kind) if access.orderings else alignment(kind))
     return claim_of(scope.function, access, pointer, store_size(kind), align)
 

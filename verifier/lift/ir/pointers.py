@@ -19,6 +19,7 @@ from verifier.terms import FALSE, Term
 Results = Sequence[Limbs]
 
 FLAT, GLOBAL, LDS, CONSTANT, PRIVATE, CONSTANT_32 = 0, 1, 3, 4, 5, 6
+FAT, BUFFER = 7, 8  # a descriptor above an offset, and one by itself
 APERTURES = {LDS: "$src_shared_base", PRIVATE: "$src_private_base"}
 _WIDE = (FLAT, GLOBAL, CONSTANT)
 
@@ -58,6 +59,7 @@ def _no_wraps(c: Computation) -> list[bool]:
 
 
 def _stepped(c: Computation, scales: tuple[int, ...], base: Limbs, *indexes: Limbs) -> Results:
+    base, descriptor = (base[:1], base[1:]) if len(base) > 2 else (base, ())
     for scale, index in zip(scales, indexes, strict=True):
         offset = _scaled(c, index, scale, size(base))
         if limbs.number(offset) != 0:
@@ -65,11 +67,11 @@ def _stepped(c: Computation, scales: tuple[int, ...], base: Limbs, *indexes: Lim
                 carries = wraps("add", False, base, offset)
                 c.poison_if(t.differ(carries, limbs.negative(offset)) if signed else carries)
             base = limbs.add(base, offset)
-    return [base]
+    return [(*base, *descriptor)]
 
 
 def _element(scope: IrScope, instruction: IrInstruction, operands: Sequence[Elements]) -> Elements:
-    if space_of(instruction.type) > CONSTANT_32:
+    if space_of(instruction.type) > FAT:
         raise Undecided("arithmetic on a buffer pointer is not modelled")
     kind: IrType = ArrayType(0, instruction.element_type)
     scales, indexes = [], list[Elements]()
@@ -102,6 +104,8 @@ def _cast(c: Computation, source: int, to: int, high: int, nonnull: bool, x: Lim
     """The null pointer of LDS and of scratch is -1."""
     if source in _WIDE and to in _WIDE:
         return [x]
+    if (source, to) == (BUFFER, FAT):
+        return [(t.const(0), *x)]
     if source in _WIDE and to == CONSTANT_32:
         return [x[:1]]
     if source == CONSTANT_32 and to in _WIDE:

@@ -41,6 +41,7 @@ class Surroundings:
     address_of: Callable[[str], Term]  # of a global or, by its name with `%`, of an alloca
     constants: tuple[Extent, ...]
     descriptor: tuple[Term, ...] = ()  # of scratch, which a callee is given
+    one_wave: bool = False  # a workgroup has no more, and its barriers only order code
     # The rest is set where the other version is machine code, which follows the ABI.
     selecting: bool = False
     scopes: Mapping[str, int] = field(default_factory=dict)  # the number of each syncscope
@@ -58,6 +59,7 @@ class IrScope(Emitter):
         self.function = function
         self.around = around
         self.generous = generous
+        self.claims: tuple[MemOperand, ...] = ()  # of the generic instruction at hand
 
     def declaration(self, call: IrInstruction) -> IrFunction | None:
         name = unquote(call.callee.name[1:]) if isinstance(call.callee, GlobalRef) else ""

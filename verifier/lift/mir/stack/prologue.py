@@ -32,7 +32,7 @@ class Prologue(NamedTuple):
 def read(function: Function, stack_pointer: str, frame_pointer: str, fresh: bool) -> Prologue:
     """The constants that the prologue chose. `fresh` says that the stack starts empty."""
     found = Prologue()
-    for instruction in function.blocks[0].instructions:
+    for instruction in function.blocks[0].instructions if function.blocks else ():
         written, amount = _sets(instruction)
         marked = fresh or "frame-setup" in instruction.flags
         if written == frame_pointer and marked:

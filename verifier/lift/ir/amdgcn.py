@@ -1,0 +1,179 @@
+"""Intrinsics that are one opcode, with its operands in some order.
+
+Each table gives an opcode and the names of the operands that the arguments are, in their order.
+`{}` in an opcode stands for the bits of the first argument's elements.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from verifier.ir.model import IrInstruction
+from verifier.lift.ir import fast_math, floats, limbs, opcodes
+from verifier.lift.ir.emitter import Computation
+from verifier.lift.ir.limbs import Limbs
+from verifier.lift.ir.scope import IrScope, Lowering
+from verifier.lift.ir.values import Elements, leaves, width_of
+from verifier.terms import Term
+
+Results = Sequence[Limbs]
+
+_ONE, _TWO, _THREE = "src0", "src0 src1", "src0 src1 src2"
+_OF_FLOATS = {
+    **{x: (f"V_{x.upper()}_F{{}}_e64", _ONE) for x in ("rcp", "rsq", "sqrt", "sin", "cos", "log")},
+    **{x: (f"V_{x.upper()}_F{{}}_e64", _ONE) for x in ("fract", "tanh")},
+    **{f"cube{x}": (f"V_CUBE{x.upper()}_F32_e64", _THREE) for x in ("id", "ma", "sc", "tc")},
+    "exp2": ("V_EXP_F{}_e64", _ONE),
+    "frexp.mant": ("V_FREXP_MANT_F{}_e64", _ONE),
+    "ldexp": ("V_LDEXP_F{}_e64", _TWO),
+    "fmul.legacy": ("V_MUL_LEGACY_F32_e64", _TWO),
+    "fma.legacy": ("V_FMA_LEGACY_F32_e64", _THREE),
+    "fmad.ftz": ("V_MAD_F{}_e64", _THREE),
+    "fmed3": ("V_MED3_F{}_e64", _THREE),
+    "div.fixup": ("V_DIV_FIXUP_F{}_e64", _THREE),
+    "div.fmas": ("V_DIV_FMAS_F{}_e64", f"{_THREE} $vcc_lo"),
+    "trig.preop": ("V_TRIG_PREOP_F64_e64", _TWO),
+    "cvt.off.f32.i4": ("V_CVT_OFF_F32_I4_e64", _ONE),
+}
+_DOT = "src0 src1 src2 clamp"
+_LANE_WISE = {
+    **{f"{x}bfe": (f"V_BFE_{y}32_e64", _THREE) for x, y in ("uU", "sI")},
+    **{f"mulhi.{x}24": (f"V_MUL_HI_{y}32_{y}24_e64", _TWO) for x, y in ("uU", "iI")},
+    **{f"mbcnt.{x}": (f"V_MBCNT_{x.upper()}_U32_B32_e64", _TWO) for x in ("lo", "hi")},
+    **{
+        x: (f"V_{x.upper().replace('.', '_')}_e64", _THREE)
+        for x in ("sad.u8", "sad.hi.u8", "sad.u16", "msad.u8")
+    },
+    **{f"cvt.pknorm.{x}16": (f"V_CVT_PKNORM_{x.upper()}16_F32_e64", _TWO) for x in "iu"},
+    **{f"cvt.pk.{x}16": (f"V_CVT_PK_{y}16_{y}32_e64", _TWO) for x, y in ("uU", "iI")},
+    **{
+        f"{x}dot{n}": (f"V_DOT{n}_{y}32_{y}{32 // n}", _DOT)
+        for x, y in ("uU", "sI")
+        for n in (2, 4, 8)
+    },
+    "fdot2": ("V_DOT2_F32_F16", _DOT),
+    "lerp": ("V_LERP_U8_e64", _THREE),
+    "perm": ("V_PERM_B32_e64", _THREE),
+    "alignbyte": ("V_ALIGNBYTE_B32_e64", _THREE),
+    "bitop3": ("V_BITOP3_B{}_e64", f"{_THREE} bitop3"),
+    "sffbh": ("V_FFBH_I32_e64", _ONE),
+    "cvt.pkrtz": ("V_CVT_PKRTZ_F16_F32_e64", _TWO),
+    "cvt.pk.u8.f32": ("V_CVT_PK_U8_F32_e64", _THREE),
+    "prng.b32": ("V_PRNG_B32_e64", _ONE),
+    "s.wqm": ("S_WQM_B{}", _ONE),
+    "s.quadmask": ("S_QUADMASK_B{}", _ONE),
+    "s.bitreplicate": ("S_BITREPLICATE_B64_B32", _ONE),
+}
+# These have effects, or read other lanes.
+_OF_THE_WAVE = {
+    "ds.bpermute": ("DS_BPERMUTE_B32", "addr data0"),
+    "ds.permute": ("DS_PERMUTE_B32", "addr data0"),
+    "ds.swizzle": ("DS_SWIZZLE_B32", "addr offset"),
+    "wave.barrier": ("WAVE_BARRIER", ""),
+    "s.barrier": ("S_BARRIER", ""),
+    "s.barrier.signal": ("S_BARRIER_SIGNAL_IMM", "0"),
+    "s.barrier.wait": ("S_BARRIER_WAIT", "0"),
+    "s.sendmsg": ("S_SENDMSG", "0 $m0"),
+    "s.sendmsghalt": ("S_SENDMSGHALT", "0 $m0"),
+    "ds.gws.barrier": ("DS_GWS_BARRIER", "data0 $m0"),
+    "s.getreg": ("S_GETREG_B32", "1"),
+    "s.memtime": ("S_MEMTIME", ""),
+    "s.memrealtime": ("S_MEMREALTIME", ""),
+    **{
+        f"s.{x}": (f"S_{x.upper()}", "0")
+        for x in ("sleep", "setprio", "sethalt", "incperflevel", "decperflevel")
+    },
+}
+_SECOND_HALF = 8  # op_sel_hi, in the modifiers of a packed opcode's source
+
+
+class _Use(NamedTuple):
+    opcode: str
+    operands: tuple[tuple[str | int, int], ...]  # each with the number of its elements
+    results: tuple[int, ...]  # the bits of each element
+    across: bool
+    fixed: tuple[tuple[str, int], ...] = ()
+
+
+def _applied(c: Computation, use: _Use, *elements: Limbs) -> Results:
+    values = (c.whole(*x) for x in enumerate(elements)) if use.across else iter(elements)
+    given: dict[str | int, Limbs | int] = dict(use.fixed)
+    given |= {name: limbs.joined(islice(values, count)) for name, count in use.operands}
+    made = opcodes.run(c, use.opcode, given, [sum(use.results)] if use.results else [])
+    starts = (sum(use.results[:n]) for n in range(len(use.results)))
+    results = [limbs.field(made[0], *span) for span in zip(starts, use.results, strict=True)]
+    return opcodes.with_own_poison(c, results) if use.across else results
+
+
+def as_opcode(opcode: str, names: str, across: bool = True, **fixed: int) -> Lowering:
+    def lower(scope: IrScope, call: IrInstruction, operands: Sequence[Elements]) -> Elements:
+        name = opcode.format(width_of(operands[0][0])) if "{}" in opcode else opcode
+        keys = (int(x) if x.isdecimal() else x for x in names.split())
+        widths = tuple([leaf.bits for leaf in leaves(call.type)])
+        settings = dict(fixed)
+        if "DOT" in name:
+            settings |= {f"src{n}_modifiers": _SECOND_HALF for n in range(3)}
+        counts = tuple(zip(keys, map(len, operands), strict=False))
+        use = _Use(name, counts, widths, across, tuple(settings.items()))
+        return scope.compute(_applied, (use,), [x for y in operands for x in y], widths)
+
+    return lower
+
+
+def _of_floats(opcode: str, names: str) -> Lowering:
+    def formula(c: Computation, *words: Term) -> Term:
+        width = words[0].width
+        given: opcodes.Given = dict(zip(names.split(), map(limbs.of, words), strict=True))
+        return fast_math.flagged(
+            c, limbs.word(opcodes.run(c, opcode.format(width), given, [width])[0])
+        )
+
+    return floats.arithmetic(formula)
+
+
+def _product24(signed: bool) -> Lowering:
+    def product(c: Computation, bits: int, *factors: Limbs) -> Results:
+        a, b = (limbs.resized(limbs.field(x, 0, 24), bits, signed) for x in factors)
+        return [limbs.mul(a, b)]
+
+    return lambda scope, call, operands: scope.each(
+        call, product, (leaves(call.type)[0].bits,), operands
+    )
+
+
+def _scaled(c: Computation, above: Limbs, below: Limbs, of_above: Limbs) -> Results:
+    chosen = limbs.word(above if opcodes.immediate(of_above) else below)
+    value, scaled = c.floats.div_scale(chosen, limbs.word(below), limbs.word(above))
+    return [limbs.of(value), limbs.of_truth(scaled)]
+
+
+def _barrier(scope: IrScope, call: IrInstruction, operands: Sequence[Elements]) -> Elements:
+    """A workgroup of one wave has nothing to wait for. From gfx12 on a barrier has two halves."""
+    if scope.around.one_wave:
+        return as_opcode(*_OF_THE_WAVE["wave.barrier"])(scope, call, ())
+    if scope.target.generation < 12:
+        return as_opcode(*_OF_THE_WAVE["s.barrier"])(scope, call, ())
+    for opcode in ("S_BARRIER_SIGNAL_IMM", "S_BARRIER_WAIT"):
+        scope.compute(_whole_group, (opcode,), [])
+    return ()
+
+
+def _whole_group(c: Computation, opcode: str) -> Results:
+    return opcodes.run(c, opcode, {0: -1})
+
+
+INTRINSICS: dict[str, Lowering] = {
+    f"amdgcn.{name}": lowering
+    for name, lowering in {
+        **{name: _of_floats(*row) for name, row in _OF_FLOATS.items()},
+        **{name: as_opcode(*row, across=False) for name, row in _LANE_WISE.items()},
+        **{name: as_opcode(*row) for name, row in _OF_THE_WAVE.items()},
+        **{f"mul.{sign}24": _product24(sign == "i") for sign in "ui"},
+        "frexp.exp": floats.arithmetic(lambda c, x: c.floats.exponent(x, min(x.width, 32))),
+        "class": floats.INTRINSICS["is.fpclass"],
+        "div.scale": lambda scope, call, operands: scope.each(call, _scaled, (), operands),
+        "s.barrier": _barrier,
+    }.items()
+}
