@@ -23,6 +23,8 @@ def discharge(session: Session, after: Trace, left: Iterable[Term] = ()) -> tupl
     check_descriptors(session, after)
     session.stores.aliasing.check_stores(after)
     bound, owed = session.kernel.bound, [x.location for x in session.pair.preserved]
+    if session.kernel.strict:  # what only BEFORE made came into AFTER as the value bound to it
+        bound -= session.before.renewed.keys() - after.renewed.keys()
     if bound and not bound.isdisjoint(reachable([*left, *_shown(after, owed)], UNDEFINED)):
         raise Unproved("AFTER uses an undefined value both as BEFORE does and in another way")
     if not after.left_open.isdisjoint(session.kernel.implementations):

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from functools import cached_property
 from verifier.core import memory
 from verifier.core.invariant import Rewrite
 from verifier.core.memory import REACHED, Bytes
@@ -154,6 +155,11 @@ class Stepper:
 
         return rewind
 
+    @cached_property
+    def _read(self) -> set[Location]:
+        steps = (step for block in self.state.program.blocks.values() for step in block)
+        return {*EXEC, *(x for step in steps for read in step.effect.reads for x in read.locations)}
+
     def _strictly(self, step: Step, template: Template, outputs: list[Term]) -> list[Term]:
         """The outputs with their poison in normal form, and without it where it traps."""
         state, effect, count = self.state, step.effect, len(template.writes)
@@ -167,7 +173,7 @@ class Stepper:
             when = state.guard if masked else state.path
             if made.args and not effect.own_poison:
                 value = normal(value)
-            if self.restate is not None:
+            if self.restate is not None and location in self._read:
                 value = self.restate.result(value, when, state.active)
             if value.flags & POISONED and (effect.steers or location in EXEC):
                 value = self._steering(value, when, step)

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 
+from verifier.isa.float_formats import bias
 from verifier import terms as t
 from verifier.isa.float_formats import (
     FRACTION_BITS,
@@ -24,8 +25,14 @@ from verifier.terms import Operation, Term
 
 def of(kind: str, inputs: tuple[Type, ...], output: Type) -> Callable[..., Term] | None:
     plain = without_nan_rule(kind)
-    if output.rounding or inputs[0].kind != "f":
+    if output.rounding:
         return None
+    if kind == "convert" and inputs[0].kind != "f":
+        return partial(_of_integer, inputs[0], output)
+    if kind == "convert" and output.kind != "f":
+        return partial(_to_integer, inputs[0], output)
+    if kind == "convert" and output.width == 2 * inputs[0].width:
+        return partial(_widened, inputs[0])
     if plain in _COMPARISONS:
         return partial(_compared, plain, inputs[0])
     if plain in ("min", "max", "minimum", "maximum"):
@@ -140,3 +147,44 @@ def _clamped(nan_is_zero: bool, x: Term) -> Term:
     return t.select(
         _is_nan(x), zero if nan_is_zero else t.const(quiet_nan(x.width), x.width), number
     )
+
+
+def _widened(read: Type, x: Term) -> Term:
+    """Exactly. A denormal becomes a normal number."""
+    x, width, fraction = _flushed(x, read), 2 * x.width, FRACTION_BITS[x.width]
+    wide, gain = FRACTION_BITS[width], bias(width) - bias(x.width)
+    size = t.shl(t.zext(_size(x), width), wide - fraction)
+    value = t.const(0, width)
+    for top in range(fraction):
+        normal = t.add(t.shl(size, fraction - top), gain - fraction + top << wide)
+        value = t.select(t.eq(t.extract(x, top, 1), 1), normal, value)
+    value = t.select(t.ult(_size(x), 1 << fraction), value, t.add(size, gain << wide))
+    value = t.select(t.eq(_size(x), infinity(x.width)), t.const(infinity(width), width), value)
+    value = t.select(_is_nan(x), t.or_(size, quiet_nan(width)), value)
+    return t.concat(_size(value), _sign(x))
+
+
+def _to_integer(read: Type, made: Type, x: Term) -> Term:
+    """Whatever the type, it is the whole part of the magnitude, where that fits."""
+    signed = made.kind == "i"
+    wide = _widened(read, x) if x.width == 16 else x
+    whole = t.apply(Operation(f"the whole part of an f{wide.width}"), 32, _size(wide))
+    small = t.ult(_size(wide), power_of_two(0, wide.width))
+    whole = t.extract(t.select(small, t.const(0), whole), 0, made.width)
+    fits = t.ult(_size(wide), power_of_two(made.width - signed, wide.width))
+    most = t.const((1 << made.width - signed) - 1, made.width)
+    below = t.select(fits, t.neg(whole), t.not_(most)) if signed else t.const(0, made.width)
+    value = t.select(_negative(x), below, t.select(fits, whole, most))
+    return t.select(_is_nan(x), t.const(0, made.width), value)
+
+
+def _of_integer(read: Type, made: Type, x: Term) -> Term:
+    """A finite number with its sign, of 1 or more unless it is 0. A half is a float, rounded."""
+    width, minus = max(made.width, 32), _negative(x) if read.kind == "i" else t.FALSE
+    size = t.zext(t.select(minus, t.neg(x), x), 32)
+    digits = t.apply(Operation(f"the f{width} of a whole number"), FRACTION_BITS[width] + 6, size)
+    value = t.add(t.zext(digits, width), power_of_two(0, width))
+    value = t.select(t.eq(size, 0), t.const(0, width), value)
+    value = t.concat(_size(value), t.from_condition(minus, 1))
+    narrow = of("convert", (Type("f", 32),), made) if made.width == 16 else None
+    return narrow(value) if narrow else value

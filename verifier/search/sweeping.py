@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
+from verifier.terms.smtlib import is_product
 from verifier.core.kernel import BOUND, EXACT, Goal
 from verifier.core.restating import Matcher
 from verifier.search.cone import Cone, between
@@ -174,9 +175,12 @@ class SweepingTactic(MatchingTactic):
             assuming = _open_assumption(cone, goal.assumption, depth)
             if size != (size := len(cone.shown)):
                 self.asking()
-                view = Abstraction(cone, cone.same, unfolded=True)
+                view = Abstraction(cone, cone.same, unfolded=True, any_products=True)
                 if self.kernel.solve(goal, view, assuming and depth > 1, QUICK):
                     return True
+                exact = view._replace(any_products=False)
+                if depth == depths[-1] and any(map(is_product, cone.shown)):
+                    return self.kernel.solve(goal, exact, assuming, QUICK)
                 size = None if assuming and depth == 1 else size
         return False
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Set
 from functools import cached_property
 
+from verifier.search.signatures import SIZE
 from verifier.search.signatures import TAME, signature, without_payloads
 from verifier.terms import FALSE, TRUE, Term, negate, ops
 from verifier.terms.nans import QUIET, makes_any_nan
@@ -94,7 +95,11 @@ class TwinIndex:
             found = exact.get((x.width, without_payloads(samples, x.width).tobytes()), [])
         elif x.width == 0:
             found = [*found, *map(negate, exact.get((0, (~samples).tobytes()), ()))]
-        nearest = self._nearest(found, x)[:_MOST_TWINS]
+        nearest = self._nearest(found, x)
+        if (samples == samples[0]).sum() >= SIZE - 1:  # so many terms have such a signature
+            sources = _sources(x)
+            nearest = [y for y in nearest[:_MOST_NEAR_MISSES] if not sources.isdisjoint(_sources(y))]
+        nearest = nearest[:_MOST_TWINS]
         yield from ((twin, FALSE) for twin in nearest)
         if not nearest and x.width and samples[:TAME].any():
             nearest = self._nearest(tame.get((x.width, samples[:TAME].tobytes()), []), x)
@@ -127,3 +132,12 @@ class TwinIndex:
 
 def _age(x: Term) -> int:
     return x.args[0].id if x.op is ops.BDD else x.id
+
+
+def _sources(x: Term) -> set[Term]:
+    """What lies a few operations below it."""
+    found, level = set[Term](), [x]
+    for _ in range(4):
+        level = [y for z in level for y in z.args if y.op is not ops.CONST and y not in found]
+        found.update(level)
+    return found

@@ -35,7 +35,14 @@ class Abstraction(NamedTuple):
     ieee: bool = False  # give floats their real meaning
     every_lane: bool = False  # spell ballots out lane by lane
     unfolded: bool = False  # unfold float operations, and read memory byte by byte
+    any_products: bool = False  # a product, or its high half, is some function of them
     implemented: Mapping[Term, Term] = MappingProxyType({})  # how open operations are computed
+
+
+def is_product(x: Term) -> bool:
+    if x.op is ops.APPLY:
+        return x.operation.name == "mul_hi_u"
+    return x.op is ops.MUL
 
 
 def _sort(width: int) -> str:
@@ -59,6 +66,8 @@ class QueryBuilder:
         self.lanes: list[str] = []
         self.has_floats = False
         self._functions: dict[object, str] = {}
+        self._inner: set[Term] = set()  # of the definitions that were spelled out
+        self._spelling: list[Term] = []  # the operations whose meaning is being named
         self._sets: list[tuple[Term, str]] = []
         self._new_lane(LANE)
 
@@ -126,7 +135,8 @@ class QueryBuilder:
         return f"(= ((_ extract 0 0) (bvlshr {word} (bvand {lane} {_number(31)}))) #b1)"
 
     def name(self, term: Term, lane: str) -> str:
-        term = self.abstraction.same.get(term, term)
+        twin = self.abstraction.same.get(term, term)
+        term = term if twin in self._spelling else twin
         if term.op is ops.CONST:
             return _number(term.value, term.width) if term.width else str(bool(term.value)).lower()
         if term.op is ops.LANE:
@@ -135,7 +145,8 @@ class QueryBuilder:
             lane = LANE
         name = self.names.get((term, lane))
         if name is None:
-            text = None if term in self.abstraction.opaque else self._define(term, lane)
+            hidden = term in self.abstraction.opaque and term not in self._inner
+            text = None if hidden else self._define(term, lane)
             if text is None:
                 name = self.free.setdefault(term, {})[lane] = self._declare(term.width)
             elif text.startswith("("):
@@ -176,6 +187,10 @@ class QueryBuilder:
             return f"(concat {' '.join(reversed(args))})"
         if op is ops.REPEAT:
             return f"((_ repeat {width}) {args[0]})"
+        if self.abstraction.any_products and is_product(term):
+            one, other = (self._call(op, width, [(x, width) for x in y]) for y in (args, args[::-1]))
+            self._assert(f"(= {one} {other})")
+            return one
         if op is ops.SUM:
             summands = [
                 arg if factor == 1 else f"(bvmul {_number(factor, width)} {arg})"
@@ -214,14 +229,28 @@ class QueryBuilder:
             self.lines.append(f"(declare-fun {function} ({sorts}) {_sort(width)})")
         return f"({function} {' '.join(arg for arg, _ in args)})" if args else function
 
+    def _meaning(self, term: Term, meaning: Term, lane: str) -> str:
+        """Once unfolding, all of it is shown, down to the operands or what they are made of."""
+        below = {z for x in term.args for y in (x, *x.args) for z in (y, *y.args)}
+        pending = [meaning] * self.abstraction.unfolded
+        while pending:
+            x = pending.pop()
+            if x not in below and x not in self._inner and x.op in ops.LANE_WISE:
+                self._inner.add(x)
+                pending += x.args
+        self._spelling.append(term)
+        name = self.name(meaning, lane)
+        self._spelling.pop()
+        return name
+
     def _apply(self, term: Term, lane: str) -> str:
         operation = term.operation
         if term in self.abstraction.implemented:
-            return self.name(self.abstraction.implemented[term], lane)
-        if operation.define is not None:
-            return self.name(operation.define(*term.args), lane)
+            return self._meaning(term, self.abstraction.implemented[term], lane)
+        if operation.define is not None and not (self.abstraction.any_products and is_product(term)):
+            return self._meaning(term, operation.define(*term.args), lane)
         if operation.unfold is not None and self.abstraction.unfolded:
-            return self.name(operation.unfold(*term.args), lane)
+            return self._meaning(term, operation.unfold(*term.args), lane)
         args = [(self.name(arg, lane), arg.width) for arg in term.args]
         if operation.ieee is not None:
             self.has_floats = True

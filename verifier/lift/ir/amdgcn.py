@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import NamedTuple
 
+from verifier.mir.model import MemOperand
 from verifier.ir.model import IrInstruction
 from verifier.lift.ir import fast_math, floats, limbs, opcodes
 from verifier.lift.ir.emitter import Computation
@@ -86,6 +87,7 @@ _OF_THE_WAVE = {
         for x in ("sleep", "setprio", "sethalt", "incperflevel", "decperflevel")
     },
 }
+_GWS = MemOperand(True, False, 4, base='custom "GWSResource"', align=4)
 _SECOND_HALF = 8  # op_sel_hi, in the modifiers of a packed opcode's source
 
 
@@ -117,7 +119,8 @@ def as_opcode(opcode: str, names: str, across: bool = True, **fixed: int) -> Low
             settings |= {f"src{n}_modifiers": _SECOND_HALF for n in range(3)}
         counts = tuple(zip(keys, map(len, operands), strict=False))
         use = _Use(name, counts, widths, across, tuple(settings.items()))
-        return scope.compute(_applied, (use,), [x for y in operands for x in y], widths)
+        claims = (_GWS,) if 'GWS' in name else ()
+        return scope.compute(_applied, (use,), [x for y in operands for x in y], widths, claims)
 
     return lower
 

@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from verifier.lift.ir.values import Fixed
 from verifier import terms as t
 from verifier.errors import Undecided
 from verifier.ir.model import Attributes, IrInstruction, IrType
@@ -89,7 +90,8 @@ def _checked(c: Computation, promise: Promise, real: str, x: Limbs) -> Sequence[
 
 
 def kept(scope: IrScope, value: Elements, promise: Promise, kind: IrType) -> Elements:
-    if promise == Promise():
+    constant = all(isinstance(x, Fixed) and x.poison is t.FALSE for x in value)
+    if promise == Promise() or (constant and promise == Promise(defined=True)):
         return value
     settings = (promise, format_of(kind))
     return tuple(scope.compute(_checked, settings, [x], [width_of(x)])[0] for x in value)
