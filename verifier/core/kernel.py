@@ -37,7 +37,7 @@ from verifier.terms import (
     ops,
     without,
 )
-from verifier.terms.arithmetic import low_half
+from verifier.terms.arithmetic import in_upper_half, low_half
 from verifier.terms.assuming import implies, possible, simplify, uniform_part
 from verifier.terms.lanes import any_lane, settle
 from verifier.terms.nans import makes_any_nan
@@ -219,6 +219,12 @@ class Kernel:
             return False
         pairs = zip(a.args, order, strict=True)
         return close(goal, self._pairs(pairs, goal.assumption, goal.consumed))
+
+    def carries(self, goal: Goal) -> bool:
+        """Two high words of one sum."""
+        a, b = goal.before, goal.after
+        plain = a.width == 32 and not (a.flags | b.flags) & POISONED
+        return plain and in_upper_half(a) is in_upper_half(b) and close(goal)
 
     def pieces(self, goal: Goal) -> bool:
         """Two words, cut wherever either is joined."""

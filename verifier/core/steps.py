@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
-from functools import cached_property
 from verifier.core import memory
 from verifier.core.invariant import Rewrite
 from verifier.core.memory import REACHED, Bytes

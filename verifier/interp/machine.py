@@ -458,7 +458,8 @@ class Machine:
     def _uniform(self, value: Value) -> Value:
         """A scalar's word. Early in the pipeline lanes may disagree, and then it is unsure."""
         known = vague(value)
-        if not any(type(part) is np.ndarray for part in known[:3]):
+        by_lane = self.program.strict_poison and self.program.divergent_scalars
+        if by_lane or not any(type(part) is np.ndarray for part in known[:3]):
             return value
         lanes = self.exec or self.lanes.full
         flags = self.lanes.flags(lanes)

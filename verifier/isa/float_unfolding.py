@@ -9,11 +9,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 
-from verifier.isa.float_formats import bias
 from verifier import terms as t
 from verifier.isa.float_formats import (
     FRACTION_BITS,
     Type,
+    bias,
     infinity,
     power_of_two,
     quiet_nan,

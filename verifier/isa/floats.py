@@ -40,6 +40,7 @@ STAND_IN = (
 APPROXIMATIONS = ("rcp", "rsq", "sqrt", "exp", "log", "sin", "cos")
 _DIVISION = ("div_scale", "div_scaled", "div_fmas", "div_fixup")
 _COMMUTING = ("add", "mul", "fma", "min", "max", "minimum", "maximum", "eq")
+_ROUNDINGS = ("ceil", "floor", "trunc", "rndne")
 _DIRECTED = ("add", "mul", "fma", "convert")  # exact in every rounding mode
 _NEVER_ROUNDED = re.compile(r"(min|max|clamp|ceil|floor|trunc|rndne|frexp)\w*|convert_rtz")
 _DOUBLE_ROUNDING = "V_CVT_F32_F64 rounds by the mode for doubles, as LLVM takes it to"
@@ -147,6 +148,10 @@ def _power(exponent: Term, width: int) -> Term | None:
     return a and b and t.select(exponent.args[0], a, b)
 
 
+def _already_whole(x: Term) -> Term | None:
+    return x if _kind(x) in _ROUNDINGS else None
+
+
 def _without_quieting(kind: str, type_: Type, x: Term) -> Term | None:
     """A clamp need not be given `max(y, y)` in place of `y`, unless that flushes a denormal."""
     if (
@@ -186,6 +191,8 @@ def _operation(kind: str, inputs: tuple[Type, ...], output: Type) -> Operation:
     simplify: Callable[..., Term | None] | None = None
     if kind == "add":
         simplify = partial(_doubled, inputs, output)
+    elif kind in _ROUNDINGS:
+        simplify = _already_whole
     elif kind == "ldexp" and not output.rounding:
         simplify = partial(_as_product, inputs, output)
     elif kind.startswith("clamp"):

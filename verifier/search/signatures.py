@@ -7,7 +7,7 @@ one lane, such as a load or a float product, is some fixed function of its argum
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Set
 from functools import cache
 from typing import Any
 
@@ -15,7 +15,7 @@ import numpy as np
 
 from verifier.terms import Term, ops, var
 from verifier.terms.concrete import ALL, digest, mix
-from verifier.terms.nans import INFINITY, QUIET
+from verifier.terms.nans import INFINITY, QUIET, makes_any_nan
 from verifier.terms.node import ENTRY_EXEC, MEMORY, UNDEFINED, Table, memoized
 from verifier.terms.words import ones
 
@@ -33,6 +33,40 @@ def signature(x: Term) -> Samples:
     if found is None:
         found = known[x] = _compute(x, signature)
     return found
+
+
+def differ(
+    a: Term,
+    b: Term,
+    where: Term,
+    shown: Set[Term],
+    same: Mapping[Term, Term],
+    implemented: Mapping[Term, Term],
+) -> bool:
+    """Would a solver that sees only so much tell them apart? False if that cannot be said."""
+    if any(x.op in ops.ACROSS or x.op in ops.LOADS or x.op is ops.SET_LANE for x in shown):
+        return False
+    values: dict[Term, Samples] = {}
+
+    def of(x: Term) -> Samples:
+        if x not in values:
+            if x in same and same[x] not in implemented:
+                values[x] = of(same[x])
+            elif x in shown and (x in implemented or (x.op is ops.APPLY and x.operation.allows)):
+                raise LookupError
+            elif x in shown or not x.args:
+                values[x] = _compute(x, of)
+            else:
+                values[x] = _drawn(x.id, x.width)
+        return values[x]
+
+    try:
+        ours, theirs, holds = of(a), of(b), of(where)
+    except LookupError:
+        return False
+    if makes_any_nan(a):
+        ours, theirs = (without_payloads(x, a.width) for x in (ours, theirs))
+    return bool(((ours != theirs) & holds).any())
 
 
 def without_payloads(samples: Samples, width: int) -> Samples:

@@ -9,18 +9,19 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from verifier.terms.smtlib import is_product
+from verifier.terms import concat, extract, not_
 from verifier.core.kernel import BOUND, EXACT, Goal
 from verifier.core.restating import Matcher
+from verifier.core.undefined import plainly_undefined
 from verifier.search.cone import Cone, between
 from verifier.search.matching import MatchingTactic
-from verifier.search.signatures import signature
+from verifier.search.signatures import differ, signature
 from verifier.search.twins import TwinIndex
 from verifier.terms import FALSE, TRUE, Term, both, logic, ops, xor
 from verifier.terms.assuming import implies
 from verifier.terms.nans import QUIET
 from verifier.terms.node import MEMORY, POISONED
-from verifier.terms.smtlib import Abstraction
+from verifier.terms.smtlib import Abstraction, is_product
 from verifier.terms.solver import QUICK, THOROUGH
 from verifier.terms.strict import split
 from verifier.terms.words import mask_half
@@ -65,7 +66,7 @@ class SweepingTactic(MatchingTactic):
                 self._direct = True
                 yield _negated(operation), FALSE
         within = logic.restrict(x, active) if x.width == 0 and logic.subset(x, active) else x
-        if self.knows(within):
+        if self.knows(within) or (x.op is ops.BDD and all(map(self._known_atom, logic.atoms(x)))):
             return
         for twin, excuse in self.index.alike(within):
             if self.index.implemented_by(twin):
@@ -75,6 +76,9 @@ class SweepingTactic(MatchingTactic):
                 self._direct = True
                 yield twin if within is x else both(active, twin), excuse
                 self._direct = False
+
+    def _known_atom(self, atom: Term) -> bool:
+        return self.knows(atom) or not atom.args or plainly_undefined(atom)
 
     def _asks(self, a: Term, b: Term) -> bool:
         self._direct = True
@@ -167,13 +171,19 @@ class SweepingTactic(MatchingTactic):
 
     def _swept(self, goal: Goal, depths: tuple[int, ...]) -> bool:
         """With ever more of what the two terms share in view, and of the assumption about it."""
+        if ops.SUM in (goal.before.op, goal.after.op) and self.kernel.carries(goal):
+            return True
         size = None
         for depth in depths:
             cone = self._cone(goal, depth)
             if cone is None:
                 return False
             assuming = _open_assumption(cone, goal.assumption, depth)
-            if size != (size := len(cone.shown)):
+            seen = cone.shown, cone.same, self.kernel.implementations
+            where = goal.assumption if assuming else TRUE
+            if size != (size := len(cone.shown)) and not differ(
+                goal.before, goal.after, where, *seen
+            ):
                 self.asking()
                 view = Abstraction(cone, cone.same, unfolded=True, any_products=True)
                 if self.kernel.solve(goal, view, assuming and depth > 1, QUICK):
@@ -194,7 +204,7 @@ class SweepingTactic(MatchingTactic):
 
 
 def _negated(x: Term) -> Term:
-    return xor(x, 1 << x.width - 1)
+    return concat(extract(x, 0, x.width - 1), not_(extract(x, x.width - 1, 1)))
 
 
 def _same_operation(a: Term, b: Term) -> bool:

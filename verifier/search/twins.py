@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Set
 from functools import cached_property
 
-from verifier.search.signatures import SIZE
-from verifier.search.signatures import TAME, signature, without_payloads
+from verifier.search.signatures import SIZE, TAME, signature, without_payloads
 from verifier.terms import FALSE, TRUE, Term, negate, ops
 from verifier.terms.nans import QUIET, makes_any_nan
 from verifier.terms.node import MEMORY, POISONED, TOP, UNDEFINED
@@ -98,7 +97,9 @@ class TwinIndex:
         nearest = self._nearest(found, x)
         if (samples == samples[0]).sum() >= SIZE - 1:  # so many terms have such a signature
             sources = _sources(x)
-            nearest = [y for y in nearest[:_MOST_NEAR_MISSES] if not sources.isdisjoint(_sources(y))]
+            nearest = [
+                y for y in nearest[:_MOST_NEAR_MISSES] if not sources.isdisjoint(_sources(y))
+            ]
         nearest = nearest[:_MOST_TWINS]
         yield from ((twin, FALSE) for twin in nearest)
         if not nearest and x.width and samples[:TAME].any():

@@ -188,7 +188,9 @@ class QueryBuilder:
         if op is ops.REPEAT:
             return f"((_ repeat {width}) {args[0]})"
         if self.abstraction.any_products and is_product(term):
-            one, other = (self._call(op, width, [(x, width) for x in y]) for y in (args, args[::-1]))
+            one, other = (
+                self._call(op, width, [(x, width) for x in y]) for y in (args, args[::-1])
+            )
             self._assert(f"(= {one} {other})")
             return one
         if op is ops.SUM:
@@ -247,7 +249,9 @@ class QueryBuilder:
         operation = term.operation
         if term in self.abstraction.implemented:
             return self._meaning(term, self.abstraction.implemented[term], lane)
-        if operation.define is not None and not (self.abstraction.any_products and is_product(term)):
+        if operation.define is not None and not (
+            self.abstraction.any_products and is_product(term)
+        ):
             return self._meaning(term, operation.define(*term.args), lane)
         if operation.unfold is not None and self.abstraction.unfolded:
             return self._meaning(term, operation.unfold(*term.args), lane)

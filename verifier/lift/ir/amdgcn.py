@@ -10,13 +10,13 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from verifier.mir.model import MemOperand
 from verifier.ir.model import IrInstruction
 from verifier.lift.ir import fast_math, floats, limbs, opcodes
 from verifier.lift.ir.emitter import Computation
 from verifier.lift.ir.limbs import Limbs
 from verifier.lift.ir.scope import IrScope, Lowering
 from verifier.lift.ir.values import Elements, leaves, width_of
+from verifier.mir.model import MemOperand
 from verifier.terms import Term
 
 Results = Sequence[Limbs]
@@ -119,7 +119,7 @@ def as_opcode(opcode: str, names: str, across: bool = True, **fixed: int) -> Low
             settings |= {f"src{n}_modifiers": _SECOND_HALF for n in range(3)}
         counts = tuple(zip(keys, map(len, operands), strict=False))
         use = _Use(name, counts, widths, across, tuple(settings.items()))
-        claims = (_GWS,) if 'GWS' in name else ()
+        claims = (_GWS,) if "GWS" in name else ()
         return scope.compute(_applied, (use,), [x for y in operands for x in y], widths, claims)
 
     return lower

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from verifier.terms.poison import poison
 from verifier import terms as t
 from verifier.errors import Undecided
 from verifier.ir.model import VOID, Attributes, GlobalRef, IrInstruction, IrType
@@ -52,8 +53,7 @@ def _observed(c: Computation, words: Words, values: Sequence[Limbs], skip: int) 
     given = [c.whole(index, value) for index, value in enumerate(values, skip)]
     seen = []
     for part, first in words:
-        used = sum(given[first + element][limb].width for element, limb in part.fields)
-        word = part.word(given[first:], c.any_bits(32)[0] if used < 32 else t.const(0))
+        word = part.word(given[first:], poison(t.const(0), t.TRUE))
         if part.register.startswith("$sgpr"):
             word = t.at(word, t.first_lane(c.active()))
         seen.append(Observed(part.register, word, True))

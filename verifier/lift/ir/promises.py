@@ -6,7 +6,6 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from verifier.lift.ir.values import Fixed
 from verifier import terms as t
 from verifier.errors import Undecided
 from verifier.ir.model import Attributes, IrInstruction, IrType
@@ -17,7 +16,7 @@ from verifier.lift.ir.fast_math import widened
 from verifier.lift.ir.floats import format_of
 from verifier.lift.ir.limbs import Limbs
 from verifier.lift.ir.scope import IrScope
-from verifier.lift.ir.values import Elements, width_of
+from verifier.lift.ir.values import Elements, Fixed, width_of
 from verifier.terms import Term
 
 _RANGE = re.compile(r"i\d+ (-?\d+), *(-?\d+)")
