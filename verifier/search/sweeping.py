@@ -9,7 +9,6 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from verifier.terms import concat, extract, not_
 from verifier.core.kernel import BOUND, EXACT, Goal
 from verifier.core.restating import Matcher
 from verifier.core.undefined import plainly_undefined
@@ -17,7 +16,7 @@ from verifier.search.cone import Cone, between
 from verifier.search.matching import MatchingTactic
 from verifier.search.signatures import differ, signature
 from verifier.search.twins import TwinIndex
-from verifier.terms import FALSE, TRUE, Term, both, logic, ops, xor
+from verifier.terms import FALSE, TRUE, Term, both, concat, extract, logic, not_, ops
 from verifier.terms.assuming import implies
 from verifier.terms.nans import QUIET
 from verifier.terms.node import MEMORY, POISONED

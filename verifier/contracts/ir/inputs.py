@@ -31,9 +31,11 @@ _KEYS = {
 
 
 def pointer(name: str, align: int) -> Limbs:
+    """To an object that lies below the last 4 GiB, and so does not wrap."""
     low = align.bit_length() - 1
     label = f"{name}, low word" + (f" / {align}" if low else "")
-    return t.shl(t.zext(t.var(label, 32 - low), 32), low), t.var(f"{name}, high word")
+    high = integers.umin(t.var(f"{name}, high word"), t.const(-2))
+    return t.shl(t.zext(t.var(label, 32 - low), 32), low), high
 
 
 def is_kernel(ir: IrFunction) -> bool:

@@ -12,6 +12,7 @@ from verifier.errors import Undecided
 from verifier.isa import calls
 from verifier.isa.inline_asm import Assembly
 from verifier.isa.lifter import Context
+from verifier.lift.generic import program as generic
 from verifier.lift.ir import convention
 from verifier.lift.ir import program as ir_program
 from verifier.lift.mir import program as mir_program
@@ -77,13 +78,15 @@ def _selected(function: Function, context: Context, setting: Setting, first: boo
     (around, _), stack, initial, _ = setting
     if function.form == "ir":
         return ir_program.program_of(function, context, around, stack, initial, first)
-    if function.generic:
-        raise Undecided("generic (GlobalISel) opcodes are not modelled")
     found = survey(function)
     if around.unexplained:
         raise Undecided(f"what {min(around.unexplained)} holds at entry is not known")
     linkage = calls.Linkage(units=found.physical_units, results=_RESULTS)
     phase = Phase(SccCopy.MASK, found.has(CARRY_PSEUDOS), linkage, Assembly())
-    program = mir_program.program_of(function, context.target, phase, stack, initial)
-    program = addresses.with_symbols(program, source_of(function))
+    ir, target = source_of(function), context.target
+    if function.generic:
+        program = generic.program_of(function, ir, target, phase, around, stack, initial, first)
+    else:
+        program = mir_program.program_of(function, target, phase, stack, initial)
+    program = addresses.with_symbols(program, ir)
     return replace(program, strict_poison=True, divergent_scalars=True, undefined_inputs=False)

@@ -22,7 +22,7 @@ from verifier.terms import Term
 Results = Sequence[Limbs]
 
 _ONE, _TWO, _THREE = "src0", "src0 src1", "src0 src1 src2"
-_OF_FLOATS = {
+OF_FLOATS = {
     **{x: (f"V_{x.upper()}_F{{}}_e64", _ONE) for x in ("rcp", "rsq", "sqrt", "sin", "cos", "log")},
     **{x: (f"V_{x.upper()}_F{{}}_e64", _ONE) for x in ("fract", "tanh")},
     **{f"cube{x}": (f"V_CUBE{x.upper()}_F32_e64", _THREE) for x in ("id", "ma", "sc", "tc")},
@@ -170,7 +170,7 @@ def _whole_group(c: Computation, opcode: str) -> Results:
 INTRINSICS: dict[str, Lowering] = {
     f"amdgcn.{name}": lowering
     for name, lowering in {
-        **{name: _of_floats(*row) for name, row in _OF_FLOATS.items()},
+        **{name: _of_floats(*row) for name, row in OF_FLOATS.items()},
         **{name: as_opcode(*row, across=False) for name, row in _LANE_WISE.items()},
         **{name: as_opcode(*row) for name, row in _OF_THE_WAVE.items()},
         **{f"mul.{sign}24": _product24(sign == "i") for sign in "ui"},

@@ -22,7 +22,7 @@ Results = Sequence[Limbs]
 
 _SIZES = {8: "BYTE", 16: "SHORT", 32: "DWORD", **{32 * n: f"DWORDX{n}" for n in (2, 3, 4)}}
 _VOLATILE, _POLICY, _SWIZZLED, _SWIZZLED_FROM_GFX12 = 1 << 31, 0x37, 8, 64
-_ATOMICS = {
+ATOMICS = {
     **{
         x: x.upper()
         for x in [
@@ -125,7 +125,7 @@ INTRINSICS: dict[str, Lowering] = {
         for name, action in {
             "load": "LOAD",
             "store": "STORE",
-            **{f"atomic.{name}": action for name, action in _ATOMICS.items()},
+            **{f"atomic.{name}": action for name, action in ATOMICS.items()},
         }.items()
     },
 }

@@ -9,7 +9,6 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from verifier.terms.poison import poison
 from verifier import terms as t
 from verifier.errors import Undecided
 from verifier.ir.model import VOID, Attributes, GlobalRef, IrInstruction, IrType
@@ -22,6 +21,7 @@ from verifier.lift.ir.scope import IrScope
 from verifier.lift.ir.values import Elements, Fixed, leaves
 from verifier.program.effect import Event, Observed, Returned, Space
 from verifier.terms import FALSE, Term
+from verifier.terms.poison import poison
 
 Results = Sequence[Limbs]
 Words = tuple[tuple[Passed, int], ...]  # each with the number of its value's first element

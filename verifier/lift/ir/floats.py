@@ -181,7 +181,7 @@ def _extreme(kind: str, exact: bool) -> Formula:
         f, width = c.floats, a.width
 
         def ways(x: Term, y: Term) -> list[Term]:
-            forms = [quieted(f, x), quieted(f, y)]
+            forms = [[*quieted(f, z), _canonical(c, z)] for z in (x, y)]
             if exact and c.mode.ieee and c.target.generation < 12:
                 forms = [*map(_without_signalling, forms, (x, y))]
             return [getattr(f, kind)(*pair) for pair in product(*forms)]

@@ -86,6 +86,10 @@ def intrinsic_name(call: IrInstruction) -> str | None:
     return ".".join(words)
 
 
+def lowering_of(name: str, scope: IrScope) -> Lowering | None:
+    return LOWERINGS.get(name) or matrices.lowering(name, scope)
+
+
 def lower(scope: IrScope, call: IrInstruction, operands: Sequence[Elements]) -> Elements:
     """The last operand is the callee, unless it is an intrinsic."""
     name = intrinsic_name(call)
@@ -97,8 +101,7 @@ def lower(scope: IrScope, call: IrInstruction, operands: Sequence[Elements]) -> 
     elif (given := scope.around.inputs.get(name.removeprefix("amdgcn."))) is not None:
         value = (given,)
     else:
-        lowering = LOWERINGS.get(name) or matrices.lowering(name, scope) or uninterpreted
-        value = lowering(scope, call, arguments)
+        value = (lowering_of(name, scope) or uninterpreted)(scope, call, arguments)
     stated = promises.of_attributes(calls.result_attributes(scope, call))
     value = promises.kept(scope, value, stated, call.type)
     return promises.kept(scope, value, promises.of_metadata(scope, call), call.type)

@@ -145,12 +145,16 @@ def spans_of(kind: IrType) -> Spans:
 
 def _inside(scope: IrScope, pointer: IrOperand) -> int:
     """The constant offsets that were last added to a flat pointer, within one object."""
+    if scope.claims:
+        return scope.inside
     if pointers.space_of(pointer.type) != pointers.FLAT or not isinstance(pointer, LocalRef):
         return 0
     return pointers_of(scope.function).offset_in_bounds(pointer.name)
 
 
 def _claim(scope: IrScope, access: IrInstruction, pointer: IrOperand, kind: IrType) -> MemOperand:
+    if scope.claims:
+        return scope.claims[0]
     if pointers.space_of(pointer.type) == pointers.FAT and not access.orderings:
         return buffer_claim(
             access, access.opcode.upper(), store_size(kind), "volatile" in access.flags

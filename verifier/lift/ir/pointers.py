@@ -58,7 +58,7 @@ def _no_wraps(c: Computation) -> list[bool]:
     return [True] * bool(c.flags & {"nusw", "inbounds"}) + [False] * ("nuw" in c.flags)
 
 
-def _stepped(c: Computation, scales: tuple[int, ...], base: Limbs, *indexes: Limbs) -> Results:
+def stepped(c: Computation, scales: tuple[int, ...], base: Limbs, *indexes: Limbs) -> Results:
     base, descriptor = (base[:1], base[1:]) if len(base) > 2 else (base, ())
     for scale, index in zip(scales, indexes, strict=True):
         offset = _scaled(c, index, scale, size(base))
@@ -87,7 +87,7 @@ def _element(scope: IrScope, instruction: IrInstruction, operands: Sequence[Elem
             indexes.append(index)
         else:
             raise Undecided(f"{type_text(kind)} has no elements")
-    return scope.each(instruction, _stepped, (tuple(scales),), [operands[0], *indexes])
+    return scope.each(instruction, stepped, (tuple(scales),), [operands[0], *indexes])
 
 
 def aperture(c: Computation, space: int) -> Term:

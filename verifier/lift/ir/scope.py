@@ -59,7 +59,9 @@ class IrScope(Emitter):
         self.function = function
         self.around = around
         self.generous = generous
-        self.claims: tuple[MemOperand, ...] = ()  # of the generic instruction at hand
+        # Of the generic access at hand: its memory operands, and see `memory.address`.
+        self.claims: tuple[MemOperand, ...] = ()
+        self.inside = 0
 
     def declaration(self, call: IrInstruction) -> IrFunction | None:
         name = unquote(call.callee.name[1:]) if isinstance(call.callee, GlobalRef) else ""

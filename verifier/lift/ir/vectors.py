@@ -93,7 +93,7 @@ def _insert_value(_: IrScope, instruction: IrInstruction, operands: Sequence[Ele
     return tuple(elements)
 
 
-def _regrouped(c: Computation, low: int, bits: int, *parts: Limbs) -> Results:
+def field(c: Computation, low: int, bits: int, *parts: Limbs) -> Results:
     return [limbs.field(limbs.joined(parts), low, bits)]
 
 
@@ -106,7 +106,7 @@ def regrouped(scope: IrScope, value: Elements, widths: Sequence[int]) -> Element
     start = 0
     for bits in widths:
         sources = value[start // each : -(-(start + bits) // each)]
-        results += scope.compute(_regrouped, (start % each, bits), sources, [bits])
+        results += scope.compute(field, (start % each, bits), sources, [bits])
         start += bits
     return results
 

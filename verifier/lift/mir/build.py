@@ -143,6 +143,9 @@ class _BlockLifter:
                     self._add(special[index], instruction, line)
                 elif instruction.opcode in handlers:
                     handlers[instruction.opcode](instruction, line)
+                elif self.phase.generic and instruction.opcode.startswith("G_"):
+                    effects = self.phase.generic(instruction, table.context)
+                    self.steps += [StepOf(effect, instruction, line) for effect in effects]
                 elif (effect := table.of(instruction, classes)) is not NOTHING:
                     self.steps.append(StepOf(effect, instruction, line))
             except Undecided as error:

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 
 from verifier.isa import wholewave
 from verifier.isa.calls import Linkage
 from verifier.isa.inline_asm import Assembly
+from verifier.isa.lifter import Context
 from verifier.mir.model import Block, Instruction, Reg
+from verifier.program.effect import Effect
 
 CARRY_PSEUDOS = frozenset({"S_ADD_CO_PSEUDO", "S_SUB_CO_PSEUDO"})
 UNLOWERED = wholewave.MARKERS | wholewave.KILLS | wholewave.QUERIES
@@ -37,6 +40,7 @@ class Phase:
     requests_rounding: bool = False  # si-mode-register is about to set the modes that opcodes need
     vgpr_msb: bool = False  # MODE gives the high bits of VGPR numbers
     polls: bool = False  # how often it reads a register that the hardware advances is sure to count
+    generic: Callable[[Instruction, Context], Sequence[Effect]] | None = None  # of a `G_` opcode
 
 
 def null_export(block: Block) -> Instruction | None:

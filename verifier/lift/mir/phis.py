@@ -63,7 +63,7 @@ class Phis:
 
     def _is_terminator(self, step: MirStep) -> bool:
         opcode = self.target.opcode(step.instruction.opcode)
-        return opcode is not None and "Terminator" in opcode.flags
+        return bool(step.effect.jump) or (opcode is not None and "Terminator" in opcode.flags)
 
     def _sets_exec(self, step: MirStep) -> bool:
         """SIInstrInfo::isBasicBlockPrologue, less the changes of mode, which restore nothing."""

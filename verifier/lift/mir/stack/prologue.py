@@ -65,7 +65,7 @@ def set_up(
     function: Function, target: Target, units: Sequence[str], initial: Callable[[str], Term]
 ) -> tuple[Term, ...] | None:
     """What the entry block leaves in reserved units. None if that depends on more than scalars."""
-    instructions = function.blocks[0].instructions
+    instructions = function.blocks[0].instructions if function.blocks else []
     sets = [i for i, x in enumerate(instructions) if _may_set(x, units)]
     context = Context(
         target, abi.float_mode(function, target), scratch=descriptor(function, target)
