@@ -20,7 +20,8 @@ def _extreme(name: str, less: Callable[[Term, Term], Term], low: bool) -> Operat
     def simplify(a: Term, b: Term) -> Term | None:
         return a if a is b else None
 
-    return Operation(name, commutes=True, define=define, simplify=simplify)
+    bound = min if name == "umin" else max
+    return Operation(name, commutes=True, define=define, simplify=simplify, bound=bound)
 
 
 _UMIN, _UMAX = _extreme("umin", t.ult, True), _extreme("umax", t.ult, False)

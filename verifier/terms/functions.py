@@ -56,6 +56,8 @@ class Operation:
     ignores_payload: tuple[int, ...] = field(default=(), compare=False)
     # An equal term, but for the payload of a NaN, over operations that the solver need not know.
     unfold: Callable[..., Term] | None = field(default=None, compare=False)
+    # The most that it can be, unsigned, given the most of each argument.
+    bound: Callable[..., int] | None = field(default=None, compare=False)
     # The language leaves open how it is computed. These are allowed, the likeliest first.
     allows: Callable[..., Sequence[Implementation]] | None = field(default=None, compare=False)
 

@@ -384,6 +384,8 @@ def largest(x: Term) -> int:
         return min(ones(x.width), largest(x.args[0]) + x.value)
     if x.op is ops.LANE:
         return 63
+    if x.op is ops.APPLY and x.operation.bound is not None:
+        return x.operation.bound(*map(largest, x.args))
     return ones(x.width)
 
 

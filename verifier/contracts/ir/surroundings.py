@@ -19,7 +19,7 @@ from verifier.isa import calls, float_mode
 from verifier.isa.memory import fences
 from verifier.lift.ir.scope import Surroundings
 from verifier.lift.mir.stack.layout import Layout, Placed
-from verifier.lift.mir.stack.survey import live_in, survey
+from verifier.lift.mir.stack.survey import live_in
 from verifier.mir.model import Function, Symbol
 from verifier.program.location import MODE, Location
 from verifier.program.program import Stack
@@ -89,10 +89,9 @@ def of_selection(before: Function, after: Function, target: Target, options: Opt
     else:
         arguments, passed = parameters.as_passed(ir, after, pair.incoming, target)
         registers |= passed
-    registers |= pair.registers[1]
+    registers |= pair.registers[0] | pair.registers[1]
     initial = _initial(before, after, target, options, registers)
-    read = {unit for name in survey(after, target).read for unit in units(name)}
-    unexplained = frozenset(live_in(after) & read - registers.keys())
+    unexplained = frozenset(live_in(after) & _read_at_entry(after) - registers.keys())
     has_barrier = any(re.search(r"S_BARRIER|s\.barrier", x.text) for x in after.instructions())
     around = Surroundings(
         given,
@@ -108,6 +107,16 @@ def of_selection(before: Function, after: Function, target: Target, options: Opt
     )
     stack = frames.stack_of(pair, layout, descriptors)
     return Setting((around, around), stack, initial, tuple(dict.fromkeys(pair.assumptions)))
+
+
+def _read_at_entry(function: Function) -> set[str]:
+    """Selection copies each input there, before it writes any physical register."""
+    read, written = set[str](), set[str]()
+    for instruction in function.blocks[0].instructions if function.blocks else ():
+        for reg in sorted(instruction.registers(), key=lambda x: x.is_def):
+            own = () if reg.virtual else units(reg.name)
+            (written if reg.is_def else read).update(x for x in own if x not in written)
+    return read
 
 
 def _initial(

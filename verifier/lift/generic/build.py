@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from verifier.lift.ir.integers import wraps
 from verifier import terms as t
 from verifier.errors import Undecided
 from verifier.flow.cfg import structure
@@ -33,6 +32,7 @@ from verifier.lift.generic.opcodes import Meaning
 from verifier.lift.generic.registers import BANKS, as_float, intrinsic_of, type_of
 from verifier.lift.ir import fast_math, instructions, intrinsics, limbs, vectors
 from verifier.lift.ir.emitter import Computation
+from verifier.lift.ir.integers import wraps
 from verifier.lift.ir.limbs import Limbs
 from verifier.lift.ir.scope import IrScope, Surroundings
 from verifier.lift.ir.values import Elements, Fixed, Held, Unset, leaves, width_of

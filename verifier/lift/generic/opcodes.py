@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 from typing import NamedTuple
 
-from itertools import pairwise
-from verifier.lift.ir.values import Element
 from verifier import terms as t
 from verifier.errors import Undecided
 from verifier.ir.model import IrInstruction
@@ -29,7 +28,7 @@ from verifier.lift.ir.emitter import Computation
 from verifier.lift.ir.integers import with_width
 from verifier.lift.ir.limbs import Limbs, constant, resized, size
 from verifier.lift.ir.scope import IrScope, Lowering, elementwise
-from verifier.lift.ir.values import Elements, Fixed, leaves, width_of
+from verifier.lift.ir.values import Element, Elements, Fixed, leaves, width_of
 from verifier.terms import Term
 
 Results = Sequence[Limbs]

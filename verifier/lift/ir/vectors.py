@@ -133,7 +133,7 @@ def _select(scope: IrScope, instruction: IrInstruction, operands: Sequence[Eleme
 
 
 def _frozen(c: Computation, settled: bool, x: Limbs) -> Results:
-    """Where BEFORE may pick any value for poison, the plain one is as good as any."""
+    """From selection on, the value that is picked for poison is the one that was computed."""
     c.each_poison = [FALSE]
     if not settled:
         return [limbs.chosen(c.poisons[0], c.any_bits(limbs.size(x)), x)]
@@ -141,7 +141,7 @@ def _frozen(c: Computation, settled: bool, x: Limbs) -> Results:
 
 
 def _freeze(scope: IrScope, _: IrInstruction, operands: Sequence[Elements]) -> Elements:
-    settled = scope.around.selecting and scope.generous
+    settled = scope.around.selecting
     return tuple(
         scope.compute(_frozen, (settled and x != poison_of(width_of(x)),), [x], [width_of(x)])[0]
         for x in operands[0]
