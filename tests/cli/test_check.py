@@ -54,6 +54,16 @@ def test_hip_for_two_processors(samples, waveproof, clang22):
     assert (ran.status, set(ran.column("mcpu"))) == (0, {"gfx90a", "gfx1100"})
 
 
+def test_code_that_the_linker_generates_is_checked(samples, waveproof, clang22):
+    if not shutil.which("ld.lld-22"):
+        pytest.skip("needs lld-22")
+    compiler = [clang22, *AMDGCN[:4]]
+    subprocess.run([*compiler, "-flto", "-c", samples.write("late.cl", OPENCL)], check=True)
+    early = samples.write("early.cl", OPENCL.replace("flip", "flop"))
+    ran = waveproof("check", *ONE_PASS, "--", *compiler, early, "late.o")
+    assert (ran.status, set(ran.column("function")) >= {"flip", "flop"}) == (0, True)
+
+
 def test_a_source_on_standard_input_and_code_on_standard_output(waveproof, clang22, monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(OPENCL.encode())))
     ran = waveproof("check", *ONE_PASS, "--", clang22, *AMDGCN, "-x", "cl", "-", "-o", "-")

@@ -67,6 +67,13 @@ def test_a_log_cut_at_any_line_blames_no_other_pass_and_says_so(log, passes):
                 assert between_dumps and any("The log" in note for note in ran.data["notes"])
 
 
+def test_a_function_that_is_cut_after_its_first_dump_is_named(samples, waveproof):
+    last = samples.dump("amdgpu-isel", samples.ORIGINAL, "g")
+    whole = samples.log().replace("IsSSA", "NoVRegs")
+    ran = waveproof("passes", samples.write("k.log", whole + last), "--mcpu=gfx900", "-j0")
+    assert "The log leaves g with virtual registers" in ran.out
+
+
 def test_a_log_cut_in_a_heading(samples, passes):
     ran = passes(samples.log() + "*** IR Dump After Some P")
     assert ran.status == 3 and "breaks off in a heading" in ran.err

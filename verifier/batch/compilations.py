@@ -157,7 +157,8 @@ def _missing_ends(histories: list[History]) -> Iterator[str]:
         if first and not names.selects(first):
             yield f"The log takes up {history.name} after {first}: no pass up to it is checked."
             break
-    if name := next((history.name for history in ours if not history.allocated), None):
+    unfinished = (x.name for x in histories if x.stages and not (x.foreign or x.allocated))
+    if name := next(unfinished, None):
         yield f"The log leaves {name} with virtual registers: later passes are not checked."
     shown = ({stage.pass_name for stage in history.stages} for history in ours if history.allocated)
     if any(not seen.issuperset(names.SYNCHRONIZING[:3]) for seen in shown):

@@ -26,6 +26,8 @@ _SOURCE = re.compile(r"[^-].*\.(?:hip|cu|cl|c|cc|cpp|cxx|ll|bc|mir|py)")
 _OFFLOADS = re.compile(
     r".*\.(?:hip|cu)|(?:-x)?hip|--offload-arch=.*|--hip-link|-fopenmp-targets=.*"
 )
+_FOR_GPU = re.compile(r"(?:--target=|.*/)?amdg(?:cn|pu[\d.]*)-.*")
+_NO_LINK = frozenset({"-c", "-S", "-E", "-M", "-MM", "-emit-llvm", "-fsyntax-only"})
 _JOINED_MLLVM = 17  # from this release on, `-mllvm=FLAG` is one word, which `-Xarch_device` takes
 _FIND_TRITON = (
     "import importlib.util as u; print(u.find_spec('triton').submodule_search_locations[0])"
@@ -109,9 +111,13 @@ def _clang(command: _Command) -> CommandLog:
         map(_OFFLOADS.fullmatch, command.words)
     )
     device_only = offloads and (version or _JOINED_MLLVM) >= _JOINED_MLLVM
+    # lld generates the code of any bitcode that it links, and only an offloading driver tells it.
+    for_gpu = any(map(_FOR_GPU.fullmatch, command.words))
+    links = for_gpu and not offloads and _NO_LINK.isdisjoint(command.words)
 
     def to_llvm(*flags: str) -> list[str]:
-        pairs = (("-Xarch_device", f"-mllvm={x}") if device_only else ("-mllvm", x) for x in flags)
+        pairs = [("-Xarch_device", f"-mllvm={x}") if device_only else ("-mllvm", x) for x in flags]
+        pairs += [("-Xlinker", f"-mllvm={x}") for x in flags if links]
         return [word for pair in pairs for word in pair]
 
     stdin = _saved_input(command)
