@@ -128,6 +128,29 @@ def test_a_lit_test_of_one_pass(compare, llc22, case, status):
     assert (ran.status, ran.column("changed"), ran.column("route")) == (status, [True], ["source"])
 
 
+FENCED = """\
+# RUN: llc -mtriple=amdgcn-amd-amdhsa -mcpu=gfx900 -start-before=si-memory-legalizer -o - %s
+---
+name: f
+tracksRegLiveness: true
+body: |
+  bb.0:
+    liveins: $vgpr0_vgpr1, $vgpr2
+    GLOBAL_STORE_DWORD $vgpr0_vgpr1, $vgpr2, 0, 0, implicit $exec :: (store (s32), addrspace 1)
+    ATOMIC_FENCE 5, 1
+    GLOBAL_STORE_DWORD $vgpr0_vgpr1, $vgpr2, 8, 0, implicit $exec :: (store (s32), addrspace 1)
+    S_ENDPGM 0
+...
+"""
+
+
+def test_finished_code_does_not_speak_for_a_fence(compare, llc22, faulty):
+    in_mir = "s/vgpr2, 0, 0/vgpr2, 8, 0/; t; s/vgpr2, 8, 0/vgpr2, 0, 0/"
+    swaps = faulty(f"sed -i '{in_mir}; s/0x08,0x80/0x00,0x80/' $out")
+    ran = compare(llc22, swaps, "--json", text=FENCED, name="k.mir")
+    assert ran.status == 3 and "does not show its fences" in left(ran)[0]["reason"]
+
+
 def test_a_crash_of_one_compiler_is_not_green(compare, llc22, samples):
     ran = compare(llc22, samples.llc("kill -SEGV $$"))
     assert ran.status == 3 and "only with the second, llc crashed" in ran.out

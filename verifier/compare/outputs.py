@@ -115,7 +115,7 @@ def _items(
                 difference.doubt = "the same machine instructions are emitted differently"
                 difference.hopeless = True
                 continue
-            target = _common_target(first, second, options.rules)
+            target = _common_target(first, second, options.rules, sides[0].has_machine_fence)
         except (InputError, Undecided) as cause:
             difference.obstacle = cause.cause if isinstance(cause, InputError) else str(cause)
             continue
@@ -134,7 +134,9 @@ def _judged_by(before: FinishedCode, after: FinishedCode, common: TargetName) ->
     return after.target
 
 
-def _common_target(first: FinishedCode, second: FinishedCode, rules: Sequence[str]) -> TargetName:
+def _common_target(
+    first: FinishedCode, second: FinishedCode, rules: Sequence[str], fenced: bool
+) -> TargetName:
     """Raises Undecided if a proof of one code against the other would not mean enough."""
     old, new = sorted((first, second), key=lambda x: x.target.llvm)
     if (old.target.mcpu, old.target.mattr) != (new.target.mcpu, new.target.mattr):
@@ -142,8 +144,10 @@ def _common_target(first: FinishedCode, second: FinishedCode, rules: Sequence[st
     own, target = old.target.load(), new.target.load()
     if own is not target and (what := finished.misread(old.function, own, target)):
         raise Undecided(f"LLVM {own.llvm} and {target.llvm} do not agree on {what}")
-    if finished.hides_a_fence(first.function, second.function, target):
-        raise Undecided("accesses or waits changed, and finished code does not show its fences")
+    if finished.hides_a_fence(first.function, second.function, target, fenced):
+        raise Undecided(
+            "accesses or waits may have changed places, and finished code does not show its fences"
+        )
     ours, theirs = (
         Counter(y.rule for y in sync.violations(x.function, target, finished.LAST_PASS, rules))
         for x in (first, second)

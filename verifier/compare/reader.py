@@ -43,6 +43,9 @@ class OutputReader:
         arguments = pipeline.target_arguments(run.path, given.mcpu, given.mattr, run.arguments)
         stops = any(pipeline.option(arguments, x) for x in ("stop-before", "stop-after"))
         self.prints_mir = stops or bool(run.passes)
+        self.has_machine_fence = pipeline.is_mir(run.path, arguments) and "_FENCE" in read_text(
+            run.path
+        )
         self._arguments = pipeline.with_passes(arguments, run.passes, run.new_manager)
         self._llc = pipeline.LlcInput(
             run.llc, run.path, scratch, given.llc_timeout, run.origin.file

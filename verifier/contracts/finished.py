@@ -7,11 +7,13 @@ operands mislead anyone, and their pointers are another compilation's.
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import fields, replace
 
 from verifier.contracts.prepare import prepare
 from verifier.errors import Undecided
+from verifier.isa.memory.ordering import orders
 from verifier.mir.model import Function, Imm, Instruction, MemOperand
 from verifier.results import Options
 from verifier.target import abi
@@ -25,7 +27,7 @@ _NOT_OF_VALUES = frozenset(
     {"frame-setup", "frame-destroy", "nofpexcept", "nomerge", "unpredictable", "noconvergent"}
 )
 _IN_IR = ("%ir.", "`")
-_FENCE = re.compile(r"^\s*fence ", re.MULTILINE)
+_FENCE = re.compile(r"^\s*fence |@llvm\.amdgcn\.s\.wait", re.MULTILINE)  # or one made by hand
 _TOUCHES_MEMORY = frozenset({"MayLoad", "MayStore", "UnmodeledSideEffects"})
 _PADDING = ("S_NOP", "S_DELAY_ALU", "S_CLAUSE", "S_WAITCNT_DEPCTR", "BUNDLE")
 
@@ -84,10 +86,27 @@ def misread(function: Function, own: Target, other: Target) -> str | None:
     return None
 
 
-def hides_a_fence(first: Function, second: Function, target: Target) -> bool:
-    """A fence leaves waits at most, so only the order of waits and accesses shows what it held."""
-    fenced = any(x.ir and _FENCE.search(x.ir.body) for x in (first, second))
-    return fenced and _accesses_and_waits(first, target) != _accesses_and_waits(second, target)
+def hides_a_fence(first: Function, second: Function, target: Target, given: bool) -> bool:
+    """A fence leaves waits at most, so only the order of waits and accesses shows what it held.
+    `given` says that the input has one which its IR need not show."""
+    fenced = given or any(x.ir and _FENCE.search(x.ir.body) for x in (first, second))
+    if not fenced:
+        return False
+    changed = _accesses_and_waits(first, target) != _accesses_and_waits(second, target)
+    return changed or _has_nameless_twins(first, target)
+
+
+def _has_nameless_twins(function: Function, target: Target) -> bool:
+    """Two plain accesses that no pointer tells apart could change places unseen."""
+    nameless = Counter(
+        x.opcode
+        for x in function.instructions()
+        if (opcode := target.opcode(x.opcode))
+        and opcode.flags & {"MayLoad", "MayStore"}
+        and opcode.operands
+        and not (x.memory and all(y.base or y.invariant or orders(y) for y in x.memory))
+    )
+    return any(count > 1 for count in nameless.values())
 
 
 def _accesses_and_waits(function: Function, target: Target) -> list[object]:
