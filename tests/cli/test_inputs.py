@@ -1,5 +1,7 @@
 """Each command takes the inputs that a user has at hand."""
 
+import os
+
 import pytest
 
 IR = """\
@@ -76,3 +78,19 @@ def test_batch_takes_ir_that_names_its_processor(samples, waveproof, llc22, attr
     samples.write("k.ll", IR.format(attribute))
     ran = waveproof("batch", samples.folder, "--pass=si-fold-operands", "-j0", "--json")
     assert (ran.status, sorted(set(ran.column("mcpu")))) == (0 if found else 2, found)
+
+
+def test_batch_passes_over_no_folder_in_silence(samples, waveproof, monkeypatch):
+    root = samples.case("s/t", samples.RIGHT).parent
+    (root / "more").symlink_to(samples.case("other/t", samples.WRONG).parent)
+    ran = waveproof("batch", root, "-j0", "--json")
+    assert [x["reason"] for x in ran.data["skipped"]] == ["a link to a folder"]
+
+    def scan(path, scan=os.scandir):
+        if path == str(root / "t"):
+            raise PermissionError(13, "Permission denied", path)
+        return scan(path)
+
+    monkeypatch.setattr(os, "scandir", scan)
+    ran = waveproof("batch", root, "-j0")
+    assert ran.status == 2 and "Permission denied" in ran.err

@@ -74,6 +74,12 @@ def test_a_function_that_is_cut_after_its_first_dump_is_named(samples, waveproof
     assert "The log leaves g with virtual registers" in ran.out
 
 
+def test_a_part_that_is_indented_alone_is_not_passed_over(samples, waveproof):
+    part = samples.dump("machine-sink", samples.WRONG).replace("\n", "\n ")
+    ran = waveproof("passes", samples.write("k.log", samples.log() + part), "--mcpu=gfx900", "-j0")
+    assert ran.status == 3 and "indented, or diffs" in ran.err
+
+
 def test_a_log_cut_in_a_heading(samples, passes):
     ran = passes(samples.log() + "*** IR Dump After Some P")
     assert ran.status == 3 and "breaks off in a heading" in ran.err

@@ -134,6 +134,8 @@ def corpus(
             if is_source_case(path):
                 case = replace(origin, is_case=True)
                 sources.append(SourceCase(case, settings, llc, tuple(extra)))
+            elif path.is_dir() and not is_case(path):
+                sources.append(_skipped(origin, settings, "a link to a folder"))
             elif path.is_dir():
                 sources.append(CaseFolder(replace(origin, is_case=True), settings))
             elif _is_log(path):
@@ -141,19 +143,29 @@ def corpus(
             elif path == root or path.suffix != ".log":
                 sources += _test_runs(origin, settings, locate, tuple(extra))
             else:
-                skip = Skip(origin.file, "a log with no dump")
-                sources.append(Settled(origin, settings, WorkPlan(skipped=[skip])))
+                sources.append(_skipped(origin, settings, "a log with no dump"))
     return sources
+
+
+def _skipped(origin: Origin, settings: Settings, reason: str) -> Settled:
+    return Settled(
+        origin, settings, WorkPlan(skipped=[Skip(origin.file, reason, line=origin.line)])
+    )
+
+
+def _refuse(error: OSError) -> None:
+    raise InputError(f"cannot read it: {error.strerror}", error.filename)
 
 
 def _walk(root: Path) -> Iterator[Path]:
     if not root.is_dir():
         yield root
-    for folder, folders, files in os.walk(root):
+        return
+    for folder, folders, files in os.walk(root, onerror=_refuse):
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         folders[:] = [name for name in folders if name != "Inputs"]  # lit's name for non-tests
         links = (Path(folder, name) for name in folders)
-        yield from (path for path in links if path.is_symlink() and is_case(path))
+        yield from (path for path in links if path.is_symlink())
         if is_case(Path(folder)):
             yield Path(folder)
         else:
@@ -176,13 +188,13 @@ def _test_runs(
     if not runs and has_target and path.endswith((".ll", ".bc")):
         yield LlcRun(replace(origin, run=shlex.join(extra)), settings, locate(), path, extra)
     elif not runs:
-        yield Settled(origin, settings, WorkPlan(skipped=[Skip(path, "no RUN line")]))
+        yield _skipped(origin, settings, "no RUN line")
     for run in runs:
         flag = f"-{'passes' if run.new_manager else 'run-pass'}={','.join(run.passes)}"
         words = [*run.arguments, *[flag] * bool(run.passes)]
         here = replace(origin, run=shlex.join(words), line=run.line)
         if run.skip:
-            yield Settled(here, settings, WorkPlan(skipped=[Skip(path, run.skip, line=run.line)]))
+            yield _skipped(here, settings, run.skip)
         else:
             arguments = (*run.arguments, *extra)
             yield LlcRun(

@@ -117,6 +117,7 @@ class _Indexer:
         self.defined: tuple[LogSpan | None, frozenset[str]] = (None, frozenset())
         self.ir: list[list[IrDump]] = [[]]  # for each compilation
         self.selected_at: dict[str, int] = {}  # each function's last dump, in the latest of those
+        self.first_diff = 0  # the line of a dump in a diff form, which we do not read
         self.counted = 0
         self.line = 1
         self.released = 0
@@ -127,6 +128,8 @@ class _Indexer:
             self._advance(end)
         if _CUT_HEADING.search(self.data[-4096:]):
             self._damaged("the log breaks off in a heading", len(self.data))
+        if self.first_diff and self.log.histories:
+            self.log.damage.append(f"some dumps are indented, or diffs (line {self.first_diff})")
         for dumps in self.ir if with_ir else ():
             first = next((dump.module for dump in dumps if dump.module), None)
             if first and self._is_foreign(first) is not True:
@@ -162,7 +165,9 @@ class _Indexer:
             start = data.find(b"\n", at, end) + 1 or end
             before, rest = data[max(0, at - 9) : at], data[at + len(_MARK) : start].rstrip(b"\r\n")
             if re.search(rb"\n[ +-]# (?:M|End m)$", before):
-                return [], True  # a diff form, which we do not read
+                self.first_diff = self.first_diff or self._advance(at)
+                self.open.clear()
+                return [], True
             if before.endswith(_OPENING) and opened is None:
                 opened = rest.rpartition(b": ")[0], at - len(_OPENING)
             elif before.endswith(b"\n" + _CLOSING) and opened and rest.startswith(opened[0] + b"."):
