@@ -97,6 +97,27 @@ def test_a_fault_of_llc_is_pinned_on_its_pass(samples, waveproof, llc22):
     assert waveproof("check", "-j0", "--baseline=base.json", "--strict", "--", *command).status == 0
 
 
+KERNEL = """\
+define amdgpu_kernel void @k(ptr addrspace(1) %p) {
+  %y = call i32 @llvm.amdgcn.workgroup.id.y()
+  store i32 %y, ptr addrspace(1) %p
+  ret void
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("edit", "verdict"),
+    [("", "proved"), ("s/sgpr15/sgpr16/g", "refuted"), ("s/sgpr15/sgpr40/g", "unknown")],
+)
+def test_the_selection_of_a_kernel_needs_no_yaml(samples, waveproof, llc22, edit, verdict):
+    wrapper = samples.llc(f"{llc22} \"$@\" 2> whole; sed '{edit}' whole >&2")
+    command = [wrapper, "-mtriple=amdgcn-amd-amdhsa", "-mcpu=gfx900", samples.write("k.ll", KERNEL)]
+    ran = waveproof("check", "-j0", "--json", "--from=isel", "--pass=amdgpu-isel", "--", *command)
+    assert ran.column("verdict") == [verdict]
+    assert ("its IR implies" in str(ran.column("assumptions"))) == (verdict != "unknown")
+
+
 SCRIPT = """\
 import os, sys
 print("to stdout"); print("first", file=sys.stderr)

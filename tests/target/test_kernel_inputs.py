@@ -1,12 +1,13 @@
 """What is worked out from a kernel's IR is what llc states in YAML."""
 
+import random
 import subprocess
 
 import pytest
 
 from verifier import parse_text, target_for
 from verifier.ir.module import parse_module
-from verifier.target.kernel_inputs import kernel_inputs, static_lds_size
+from verifier.target.kernel_inputs import argument_info, kernel_inputs, static_lds_size
 
 HEAD = """\
 target triple = "amdgcn-amd-amdhsa"
@@ -53,6 +54,25 @@ def test_against_llc(mcpu, llc22):
         if "amdgpu-no-lds-kernel-id" in function.ir.attributes:
             assert found.ids[info["argumentInfo"]["workGroupIDX"]["reg"]] == "workgroup id x"
         assert static_lds_size(function.ir) == int(info["ldsSize"]) == 16
+
+
+@pytest.mark.parametrize("mcpu", ["gfx900", "gfx942", "gfx1100", "gfx1200"])
+def test_every_input_s_register_against_llc(mcpu, llc22):
+    names = [f"{x}-id-{y}" for x in ("workgroup", "workitem", "cluster") for y in "xyz"]
+    names += ["dispatch-ptr", "queue-ptr", "dispatch-id", "lds-kernel-id", "flat-scratch-init"]
+    sizes = ["", '"amdgpu-flat-work-group-size"="1,1"', "!reqd_work_group_size !0"]
+    rng, text = random.Random(0), HEAD + "!0 = !{i32 8, i32 8, i32 1}\n"
+    for n in range(18):
+        opt_outs = " ".join(f'"amdgpu-no-{x}"' for x in names if rng.random() < 0.6)
+        head = f"@k{n}(ptr addrspace(1) {'inreg' * (n % 2)} %p) {opt_outs} {sizes[n % 3]}"
+        text += f"define amdgpu_kernel void {head} {BODY}"
+    command = [llc22, f"-mcpu={mcpu}", "-stop-after=amdgpu-isel"]
+    done = subprocess.run(command, input=text, capture_output=True, text=True)
+    functions = parse_text(done.stdout, "llc")
+    assert len(functions) == 18
+    for function in functions:
+        stated = {k: x for k, x in function.info["argumentInfo"].items() if "Preload" not in k}
+        assert argument_info(function.ir, target_for(function, mcpu, None, 22)) == stated
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 from verifier.batch.worker import describe, memory_limit
 from verifier.errors import InputError, Undecided
 from verifier.llvm.stages import Version
-from verifier.results import Options, Result, Verdict
+from verifier.mir.model import level_of
+from verifier.results import Level, Options, Result, Verdict
 from verifier.target.tables import NEWEST
 
 if TYPE_CHECKING:
@@ -72,11 +73,15 @@ class TextPair:
         return self.load(self.target.loader())[:2]
 
     def load(self, loader: Loader) -> tuple[Function, Function, tuple[str, ...]]:
-        """BEFORE, AFTER, and what is assumed of opcodes that have changed since the tables."""
+        """BEFORE, AFTER, and what is assumed of changed opcodes and of what a dump lacks."""
         from verifier.llvm.newer import with_changed_opcodes
+        from verifier.llvm.selection import with_implied_inputs
 
         target, functions = self.target.load(), loader.pair(self.before, self.after)
         (before, first), (after, second) = (with_changed_opcodes(x, target) for x in functions)
+        if level_of(before, after) is Level.SELECTION:
+            after, implied = with_implied_inputs(after, target)
+            second += implied
         return before, after, tuple(dict.fromkeys([*first, *second]))
 
     def inline(self) -> TextPair:

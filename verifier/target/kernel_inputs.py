@@ -18,6 +18,12 @@ from verifier.target.subtarget import Target
 
 _LDS_GLOBAL = re.compile(r"[^\[{<%]*\baddrspace\(3\) ")
 _DYNAMIC = re.compile(r"\bexternal\b.*\bglobal \[0 x .*, align (\d+)")
+_SETTLED = 21  # from this release on, attributes alone decide which inputs a kernel has
+_KEYS = {
+    "scratch descriptor": "privateSegmentBuffer", "dispatch pointer": "dispatchPtr",
+    "queue pointer": "queuePtr", "kernarg pointer": "kernargSegmentPtr",
+    "dispatch id": "dispatchID", "flat scratch base": "flatScratchInit",
+}  # fmt: skip
 _HIDDEN_ALIGNMENT = 8  # of the implicit arguments, which follow the kernel's own
 
 
@@ -108,8 +114,53 @@ def _ids(ir: IrFunction, target: Target, first: int) -> dict[str, str]:
         return ids | {"$ttmp9": "workgroup id x", "$ttmp7": "workgroup ids y and z"}
     if "amdgpu-no-lds-kernel-id" not in ir.attributes or target.has("user-sgpr-init16-bug"):
         return ids  # more user SGPRs may come first
-    axes = [x for x in "xyz" if x == "x" or f"amdgpu-no-workgroup-id-{x}" not in ir.attributes]
+    axes = _group_axes(ir, target)
     return ids | {f"$sgpr{first + n}": f"workgroup id {axis}" for n, axis in enumerate(axes)}
+
+
+def _group_axes(ir: IrFunction, target: Target) -> str:
+    """From LLVM 22 on, the same registers give the cluster's ids."""
+    kinds = ("workgroup", "cluster") if target.llvm >= 22 else ("workgroup",)
+    unused = (x for x in "yz" if all(f"amdgpu-no-{y}-id-{x}" in ir.attributes for y in kinds))
+    return "".join(sorted({*"xyz"} - {*unused}))
+
+
+def _item_axes(ir: IrFunction) -> str:
+    """Up to the last that is used, and along which the group may have more than one item."""
+    node = ir.signature.metadata.get("reqd_work_group_size")
+    largest = ir.attributes.get("amdgpu-flat-work-group-size", "").partition(",")[2]
+    sizes = (ir.module.integers(node) if node else None) or (1 if largest == "1" else 0,) * 3
+    axes = zip("yz", sizes[1:], strict=False)
+    used = [
+        x for x, size in axes if size != 1 and f"amdgpu-no-workitem-id-{x}" not in ir.attributes
+    ]
+    return "xyz" if "z" in used else "xy" if used else "x"
+
+
+def argument_info(ir: IrFunction | None, target: Target) -> dict[str, dict[str, object]] | None:
+    """Where its inputs are, as `argumentInfo` of the YAML form would say."""
+    inputs = kernel_inputs(ir, target)
+    if ir is None or inputs is None or target.llvm < _SETTLED:
+        return None
+    sizes = dict(_user_sgprs(ir, target))
+    found = {_KEYS[name]: _sgprs(first, sizes[name]) for name, first in inputs.pointers.items()}
+    first = sum(sizes.values()) + len(inputs.preloaded)
+    groups = "" if target.has("architected-sgprs") else _group_axes(ir, target)
+    if target.has("user-sgpr-init16-bug") and target.wave_size == 32:
+        first = max(first, 16 - len(groups))
+    found |= {f"workGroupID{x.upper()}": _sgprs(first + n, 1) for n, x in enumerate(groups)}
+    if not target.has("architected-flat-scratch"):
+        found["privateSegmentWaveByteOffset"] = _sgprs(first + len(groups), 1)
+    items = _item_axes(ir)
+    for n, axis in enumerate(items):
+        packed = {"reg": "$vgpr0", "mask": 1023 << 10 * n}
+        is_packed = target.has("packed-tid") and len(items) > 1
+        found[f"workItemID{axis.upper()}"] = packed if is_packed else {"reg": f"$vgpr{n}"}
+    return found
+
+
+def _sgprs(first: int, count: int) -> dict[str, object]:
+    return {"reg": "$" + "_".join(f"sgpr{first + n}" for n in range(count))}
 
 
 def static_lds_size(ir: IrFunction | None) -> int | None:
