@@ -157,8 +157,9 @@ class AccessChecker:
             refuse("{} claims that its memory is invariant, and BEFORE does not")
         if _speculable(access) and not (constant or self._granted(access, _speculable)):
             refuse("{} claims dereferenceable bytes, and BEFORE does not")
+        strict = self.kernel.strict  # then such a load reads memory as it was at entry
         if _unclobbered(access) and not self._granted(
-            access, lambda x: _unclobbered(x) and self._rereads(x, access), True
+            access, lambda x: (strict or _unclobbered(x)) and self._rereads(x, access), True
         ):
             refuse("{} claims that nothing has written its memory, and BEFORE does not")
         if self._may_be_stale(access) and not self._granted(

@@ -56,6 +56,8 @@ class Bench:
         """With a chooser the wave gains the inputs that it lacks, and must be run again without."""
         trial, guess = self._compare(wave, limits, chooser, trace, True), self.pair.guess
         found = trial.difference
+        if guess is not None and guess.one_lane and wave.exec.bit_count() == 1:
+            guess = None
         if found is None or not (guess or found.doubt == reordering.ADDED_FENCE):
             return trial
         if guess is None or guess.only_fences:

@@ -95,6 +95,33 @@ class Metadata:
             for domain in domains
         )
 
+    def scopes(self, listed: str) -> frozenset[tuple[str, str]] | None:
+        """The text of each one's domain, and its own."""
+        try:
+            nodes = self._operands[self._node(listed)]
+            return frozenset((self._spelled(self._at(x, 1)), self._spelled(x)) for x in nodes)
+        except _Unreadable:
+            return None
+
+    def accessed_types(self, tag: str) -> list[str]:
+        """The text of a TBAA tag's type, and of each that is more general."""
+        try:
+            return [self._spelled(node) for node, _ in self._path(self._tag(tag)[1], 0)]
+        except _Unreadable:
+            return []
+
+    def plain_type(self, tag: str) -> str | None:
+        """The text of the type of a tag that says nothing else."""
+        try:
+            outer, accessed, _ = self._tag(tag)
+        except _Unreadable:
+            return None
+        plain = outer == accessed and len(self._operands[self._node(tag)]) == 3
+        return self._spelled(accessed) if plain else None
+
+    def _spelled(self, node: str) -> str:
+        return spelled_out(self._module, node)
+
     def excludes_space(self, ranges: str, space: int) -> bool | None:
         try:
             bounds = [_integer(item) for item in self._operands[self._node(ranges)]]

@@ -24,6 +24,7 @@ class Guess:
 
     doubt: str
     only_fences: bool  # then a difference stands if it remains without them
+    one_lane: bool = False  # a difference stands in a wave of one lane
     placed: bool = False  # the fences are rightly placed, so even a doubtful remainder will do
 
 

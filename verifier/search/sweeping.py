@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
+from verifier.terms.words import low_zeros
 from verifier.core.kernel import BOUND, EXACT, Goal
 from verifier.core.restating import Matcher
 from verifier.core.undefined import plainly_undefined
@@ -68,6 +69,8 @@ class SweepingTactic(MatchingTactic):
         if self.knows(within) or (x.op is ops.BDD and all(map(self._known_atom, logic.atoms(x)))):
             return
         for twin, excuse in self.index.alike(within):
+            if _other_offset(twin, x):
+                continue
             if self.index.implemented_by(twin):
                 if self._asks(twin, x):
                     yield from self._implemented(twin)
@@ -200,6 +203,19 @@ class SweepingTactic(MatchingTactic):
         if cone is None or not 0 < len(floats) <= _FEW_FLOATS:
             return False
         return self.kernel.solve(goal, Abstraction(cone, cone.same, ieee=True), False, THOROUGH)
+
+
+def _other_offset(a: Term, b: Term) -> bool:
+    """Two offsets may carry alike from an aligned base. In an address each must keep its own."""
+    ours, theirs = _offsets(a, 4), _offsets(b, 4)
+    return any(ours.get(base, offset) is not offset for base, offset in theirs.items())
+
+
+def _offsets(x: Term, depth: int) -> dict[Term, Term]:
+    if x.op is ops.CARRY:
+        return {a: b for a, b in (x.args, x.args[::-1]) if b.op is ops.CONST and low_zeros(a)}
+    inner = x.args if depth and x.op in (ops.SUM, ops.SELECT, ops.BDD) else ()
+    return {a: b for arg in inner for a, b in _offsets(arg, depth - 1).items()}
 
 
 def _negated(x: Term) -> Term:

@@ -44,6 +44,12 @@ def lds_variables(ir: IrFunction) -> list[GlobalVariable]:
     return [variables[x] for x in names if x in variables and variables[x].space == pointers.LDS]
 
 
+def absolute_address(ir: IrFunction, variable: GlobalVariable) -> int | None:
+    node = variable.metadata.get("absolute_symbol")
+    bounds = ir.module.integers(node) if node else None
+    return bounds[0] if bounds else None
+
+
 def global_address(ir: IrFunction, name: str, selecting: bool) -> Term:
     variable = ir.module.variables.get(name)
     if variable is None:
@@ -55,9 +61,8 @@ def global_address(ir: IrFunction, name: str, selecting: bool) -> Term:
         return limbs.word(pointer(name, min(align, 1 << 16)))
     if variable.space != pointers.LDS:
         raise Undecided(f"a variable in address space {variable.space} is not modelled")
-    node = variable.metadata.get("absolute_symbol")
-    if bounds := node and ir.module.integers(node):
-        return t.const(bounds[0])
+    if (address := absolute_address(ir, variable)) is not None:
+        return t.const(address)
     if selecting:
         return t.const(_allocated(ir, variable))
     low = min(align.bit_length() - 1, _LDS_BITS - 1)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 
-from verifier.contracts.ir import addresses, inputs
+from verifier.contracts.ir import inputs
 from verifier.errors import Undecided
 from verifier.ir.module import IrFunction
 from verifier.ir.pointers import pointers_of
@@ -14,6 +14,7 @@ from verifier.program.program import Program
 _REPLACED = (
     "the only difference found is in atomic or volatile accesses that were replaced by others"
 )
+_GATHERED = "the only difference found may be that one lane makes the atomic access of all"
 _PURE = "the only difference found may be in calls that have no effects"
 _FOLDED = "the only difference found may depend on the initial value of a constant"
 _PASSING = ("signext", "zeroext", "inreg", "byval", "byref", "sret")
@@ -30,16 +31,12 @@ def require_same_interface(before: IrFunction, after: IrFunction) -> None:
 
     if interface(before) != interface(after):
         raise Undecided("the function's signature changed, which is not modelled")
-    ours, theirs = (
-        {x.name: x.metadata.get("absolute_symbol") is None for x in addresses.lds_variables(ir)}
-        for ir in (before, after)
-    )
-    if not theirs.items() <= ours.items():
-        raise Undecided("variables in LDS were added or given addresses, which is not modelled")
 
 
 def guess(ir: IrFunction, before: Program, after: Program) -> Guess | None:
     ours, theirs = _events(before), _events(after)
+    if any(" atomic " in kind for kind in ours) and _counts_lanes(after) > _counts_lanes(before):
+        return Guess(_GATHERED, False, one_lane=True)
     if any(kind.startswith(_ACCESSES) for kind in theirs - ours) and ours != theirs:
         return Guess(_REPLACED, False)
     if ours["call"] > theirs["call"] and _has_pure_call(ir):
@@ -48,6 +45,10 @@ def guess(ir: IrFunction, before: Program, after: Program) -> Guess | None:
 
 
 _ACCESSES = ("global ", "flat ", "lds ", "scratch ", "buffer ")
+
+
+def _counts_lanes(program: Program) -> int:
+    return sum("amdgcn.mbcnt" in x.instruction.text for y in program.blocks.values() for x in y)
 
 
 def _events(program: Program) -> Counter[str]:

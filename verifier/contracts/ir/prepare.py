@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from verifier.contracts.claims import MirFacts
-from verifier.contracts.ir import addresses, alignment, doubts, surroundings
+from verifier.contracts.ir import addresses, alignment, doubts, lds, surroundings
 from verifier.contracts.ir.facts import IrFacts
 from verifier.contracts.ir.surroundings import Setting, source_of
 from verifier.errors import Undecided
@@ -45,7 +45,10 @@ def prepare(before: Function, after: Function, target: Target, options: Options)
 def _of_ir(before: Function, after: Function, context: Context, options: Options) -> Pair:
     old, new = source_of(before), source_of(after)
     doubts.require_same_interface(old, new)
-    around, stack, initial, assumptions = surroundings.of_ir(before, after, context.target, options)
+    laid_out = lds.is_laid_out(old, new)
+    around, stack, initial, assumptions = surroundings.of_ir(
+        before, after, context.target, options, laid_out
+    )
     ranks = alignment.ranks(old.code, new.code)
     programs = alignment.with_common_pieces(
         ir_program.program_of(before, context, around[0], stack, initial, True, ranks),
@@ -53,7 +56,7 @@ def _of_ir(before: Function, after: Function, context: Context, options: Options
     )
     return Pair(
         *programs,
-        IrFacts(old, following=new),
+        IrFacts(old, following=new, scopes_checked=laid_out),
         assumptions=(*options.assume, *assumptions, _NO_POISON),
         guess=doubts.guess(old, *programs),
     )

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from verifier import terms as t
 from verifier.contracts import entry, frames
-from verifier.contracts.ir import addresses, inputs, parameters
+from verifier.contracts.ir import addresses, inputs, lds, parameters
 from verifier.contracts.stack.descriptors import expected_descriptors
 from verifier.contracts.stack.frame_pair import IN_BOUNDS, START, FramePair
 from verifier.contracts.stack.unplaced import unplaced_layouts
@@ -46,12 +46,15 @@ def source_of(function: Function) -> IrFunction:
     return function.ir
 
 
-def of_ir(before: Function, after: Function, target: Target, options: Options) -> Setting:
+def of_ir(
+    before: Function, after: Function, target: Target, options: Options, laid_out: bool
+) -> Setting:
     old, new = source_of(before), source_of(after)
     given, constants = inputs.inputs_of(old, target)
     pair = FramePair(before, after, target, options)
     layout = Layout(owns_all=pair.entry)
     places = [_place(pair, layout, x, _alloca_names(x)) for x in (old, new)]
+    places[0] |= {x: t.const(y) for x, y in lds.places(old, new).items()} if laid_out else {}
     sides, one_wave = [], inputs.most_items(old) <= target.wave_size
     for ir, allocas in zip((old, new), places, strict=True):
         own = given
@@ -132,7 +135,7 @@ def _addresses(
     ir: IrFunction, allocas: Mapping[str, Term], selecting: bool
 ) -> Callable[[str], Term]:
     def address_of(name: str) -> Term:
-        if name[0] == "@":
+        if name[0] == "@" and name not in allocas:
             return addresses.global_address(ir, name, selecting)
         if name not in allocas:
             raise Undecided("an alloca that is not static is not modelled")

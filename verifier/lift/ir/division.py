@@ -122,7 +122,7 @@ def _by_variable(kind: Kind, a: Term, b: Term) -> Ways:
     least = _digits(a, signed) + (signed and not kind.remainder)
     for fused in (False, True):
         value, violated = _by_floats(kind, fused, a, b)
-        for bits in dict.fromkeys([width, *range(min(least, width), min(width, 25))]):
+        for bits in range(min(least, width), min(width, 24) + 1):
             kept = integers.extend(t.extract(value, 0, bits), width, signed)
             yield lemma("the division of small integers as floats", 0)(kept, violated, excuse)
 

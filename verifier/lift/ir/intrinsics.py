@@ -93,16 +93,18 @@ def lowering_of(name: str, scope: IrScope) -> Lowering | None:
 def lower(scope: IrScope, call: IrInstruction, operands: Sequence[Elements]) -> Elements:
     """The last operand is the callee, unless it is an intrinsic."""
     name = intrinsic_name(call)
+    is_input = name is not None and name.removeprefix("amdgcn.") in scope.around.inputs
     arguments = calls.promised(scope, call, operands[: len(call.operands)])
     if isinstance(call.callee, Verbatim):
         value = assembly.lower(scope, call, call.callee.text, arguments)
     elif name is None:
         value = calls.call(scope, call, operands[-1], arguments)
-    elif (given := scope.around.inputs.get(name.removeprefix("amdgcn."))) is not None:
-        value = (given,)
+    elif is_input:
+        value = (scope.around.inputs[name.removeprefix("amdgcn.")],)
     else:
         value = (lowering_of(name, scope) or uninterpreted)(scope, call, arguments)
     stated = promises.of_attributes(calls.result_attributes(scope, call))
+    stated = stated._replace(nonnull=False) if is_input else stated  # as the dispatch ensures
     value = promises.kept(scope, value, stated, call.type)
     return promises.kept(scope, value, promises.of_metadata(scope, call), call.type)
 
