@@ -7,14 +7,17 @@ invariant holds in every iteration. How it was found plays no part in that.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from verifier.core.invariant import Iteration, LoopVariable, View
-from verifier.core.kernel import EXACT, FREE, Freedom, Kernel
+from verifier.core.invariant import Iteration, LoopVariable, Region, View
+from verifier.core.kernel import BOUND, EXACT, FREE, Freedom, Kernel
 from verifier.core.run import Trace
 from verifier.core.trace import Unproved, UnprovedPremise
-from verifier.terms import TRUE, Term
+from verifier.terms import TRUE, Term, logic, ops, some, without
+from verifier.terms.node import UNDEFINED, reachable
+from verifier.terms.rebuild import substitute
+from verifier.terms.strict import frozen, is_poison
 
 Equation = tuple[Term, Term, Term, Freedom]
 
@@ -46,6 +49,50 @@ def check_loops(kernel: Kernel, before: Trace, after: Trace) -> None:
             if not all(kernel.holds(*equation) for equation in equations(member, members)):
                 location = member.variable.part.holder.location
                 raise Unproved(f"not shown that {location} is the same in each iteration of a loop")
+    for member, needed in definitions(before, after):
+        if needed is None or not all(kernel.holds(*equation) for equation in needed):
+            raise Unproved(f"not shown how {member.variable.part.holder.location} follows a loop")
+
+
+def definitions(before: Trace, after: Trace) -> Iterator[tuple[Member, list[Equation] | None]]:
+    """What each part needs that is a function of BEFORE's variables. None if it cannot be one."""
+    firsts: dict[Term, Member] | None = None
+    for trace in (before, after):
+        for loop in trace.loops:
+            for x in loop.variables:
+                if x.name is not None and x.name.definition is not None:
+                    firsts = firsts or {y[0].variable.value: y[0] for y in classes(before, after)}
+                    member = Member(trace is after, loop, x)
+                    yield member, _of_definition(member, firsts, before) if trace is after else None
+
+
+def _of_definition(
+    member: Member, firsts: Mapping[Term, Member], before: Trace
+) -> list[Equation] | None:
+    own, x = member.loop.own_flag, member.variable
+    changing = list(reachable([x.value], own))
+    sources = [firsts.get(y) for y in changing if y.op not in ops.LANE_WISE]
+    used = [y.variable for y in sources if y and y.loop.head.number == member.loop.head.number]
+    if len(used) < len(sources) or x.value.flags & UNDEFINED or x.value.width != x.entry.width:
+        return None
+    if any((y.view, y.part.region) != (View.BY_LANE, Region.ACTIVE) for y in (x, *used)):
+        return None
+    if any((y.entry.flags | y.next.flags) & UNDEFINED for y in used):
+        return None
+    first = substitute(x.value, {y.value: frozen(y.entry) for y in used}, own)
+    following = substitute(x.value, {y.value: frozen(y.next) for y in used}, own)
+    lanes = without(x.next_lanes, _trapped(before, member.loop.head.number, used))
+    return [(first, x.entry, x.entry_lanes, BOUND), (following, x.next, lanes, BOUND)]
+
+
+def _trapped(before: Trace, number: int, variables: Sequence[LoopVariable]) -> Term:
+    """Where BEFORE is undefined by the end of the iteration, for the poison of these variables."""
+    end = max((n for n, x in enumerate(before.stalls) if x.loop == number), default=-1)
+    own = {y.value for y in variables}
+    steps = (y.next for x in before.loops for y in x.variables if y.value in own)
+    atoms = {atom for x in steps for atom in logic.support(is_poison(x))}
+    traps = (x for x in before.traps if x.stalls <= end)
+    return some(x.when for x in traps if not atoms.isdisjoint(logic.support(x.violated)))
 
 
 def classes(before: Trace, after: Trace) -> Iterator[list[Member]]:
@@ -54,7 +101,7 @@ def classes(before: Trace, after: Trace) -> Iterator[list[Member]]:
     for trace in (after, before):
         for loop in trace.loops:
             for x in loop.variables:
-                if x.name is not None:
+                if x.name is not None and x.name.definition is None:
                     found.setdefault(x.value, []).append(Member(trace is after, loop, x))
     for members in found.values():
         yield sorted(members, key=lambda x: (not x.of_after, not x.whole))

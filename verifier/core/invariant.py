@@ -81,6 +81,7 @@ class Name(NamedTuple):
 
     key: Hashable
     uniform: bool
+    definition: Term | None = None  # it is no variable, but this function of BEFORE's
 
 
 class LoopVariable(NamedTuple):

@@ -156,7 +156,9 @@ class Header:
     def _variable(self, part: Part, view: View, entry: Term, lanes: Term) -> Term:
         loop, variable = self.loop, LoopVariable(part, view, None, entry, lanes, entry)
         name = self.oracle.name(loop, variable)
-        if name is not None:
+        if name is not None and name.definition is not None:
+            variable = LoopVariable(part, view, name, entry, lanes, name.definition)
+        elif name is not None:
             key = (loop.head.number, part.region, view if entry.width == 0 else None, name.key)
             value = var(key, entry.width, loop.flags | (0 if name.uniform else VARYING))
             value = value if entry.width else logic.holds(value)

@@ -29,6 +29,7 @@ from verifier.terms import (
     TRUE,
     Term,
     both,
+    const,
     differ,
     either,
     extract,
@@ -37,12 +38,13 @@ from verifier.terms import (
     ops,
     without,
 )
-from verifier.terms.arithmetic import in_upper_half, low_half
+from verifier.terms.arithmetic import low_half
 from verifier.terms.assuming import implies, possible, simplify, uniform_part
 from verifier.terms.lanes import any_lane, settle
 from verifier.terms.nans import makes_any_nan
 from verifier.terms.node import FIRST_LOOP, HIGH_HALF, MEMORY, POISONED, UNDEFINED, VARYING, occurs
 from verifier.terms.poison import spreading
+from verifier.terms.polynomials import difference, term_of
 from verifier.terms.rebuild import as_condition, unflagged
 from verifier.terms.smtlib import Abstraction, QueryBuilder
 from verifier.terms.solver import Satisfiable, Solver
@@ -220,11 +222,16 @@ class Kernel:
         pairs = zip(a.args, order, strict=True)
         return close(goal, self._pairs(pairs, goal.assumption, goal.consumed))
 
-    def carries(self, goal: Goal) -> bool:
-        """Two high words of one sum."""
+    def algebra(self, goal: Goal, most: int) -> bool:
+        """Two words whose difference as polynomials, if it has few monomials, is zero."""
         a, b = goal.before, goal.after
-        plain = a.width == 32 and not (a.flags | b.flags) & POISONED
-        return plain and in_upper_half(a) is in_upper_half(b) and close(goal)
+        if a.width <= 0 or (a.flags | b.flags) & POISONED:
+            return False
+        rest = difference(a, b)
+        if len(rest) > most:
+            return False
+        zero = const(0, 64)
+        return close(goal, self.require(zero, term_of(rest, 64), goal.assumption, goal.consumed))
 
     def pieces(self, goal: Goal) -> bool:
         """Two words, cut wherever either is joined."""

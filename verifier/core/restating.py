@@ -80,10 +80,18 @@ class Restater:
     def _word(self, value: Term, when: Term) -> Term:
         half = mask_half(value, value) if value.width == 32 else None
         if half is not None:
-            return ballot(self._whole(lane_bit(value, half), when), half)
+            return ballot(self._lanes(lane_bit(value, half), when), half)
         if value.op is ops.CONCAT and value.flags & POISONED:
             return concat(*[self._whole(part, when) for part in value.args])
         return self._whole(value, when)
+
+    def _lanes(self, bit: Term, when: Term) -> Term:
+        """What a mask keeps in the inactive lanes is left as it is."""
+        active = self._active
+        inside, outside = (logic.restrict(bit, x) for x in (active, logic.negate(active)))
+        if inside is outside or outside is FALSE or inside is FALSE:
+            return self._whole(bit, when)
+        return logic.choose(active, self._whole(inside, both(when, active)), outside)
 
     def _whole(self, value: Term, when: Term) -> Term:
         plain, own = split(value)

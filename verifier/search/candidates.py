@@ -15,6 +15,7 @@ class CandidatePart:
     uniform: bool = True
     invariant: bool = False
     was_invariant: bool = False
+    definable: bool = True
 
 
 @dataclass(slots=True)
@@ -28,6 +29,7 @@ class CandidateInvariant:
     also_carried: dict[Location, None] = field(default_factory=dict)  # found by running
     disturbed: dict[Holder, frozenset[Region]] = field(default_factory=dict)
     parts: dict[Part, CandidatePart] = field(default_factory=dict)
+    paired: bool = False  # its parts were matched with BEFORE's by what they compute
 
     def copy(self) -> CandidateInvariant:
         parts = {key: replace(part) for key, part in self.parts.items()}
@@ -59,6 +61,7 @@ class Strategy:
     waterfalls: bool = False  # summarise them, and pair only the other loops
     keeps_values: bool = False
     apart: bool = False  # guess that no two variables of BEFORE are equal, as in optimised SSA
+    strides: bool = False  # look for induction variables that are functions of BEFORE's
     relaxes: bool = True  # run BEFORE without the value flags that AFTER drops
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from itertools import count
 
-from verifier.core.induction import Member, classes, equations
+from verifier.core.induction import Member, classes, definitions, equations
 from verifier.core.invariant import Defect, Iteration, Motion
 from verifier.core.kernel import EXACT
 from verifier.core.run import Trace
@@ -40,6 +40,9 @@ class InvariantCheck:
         self._share_motions()
         if not any(loop.defects for trace in self.traces for loop in trace.loops):
             self._split_classes()
+            for member, needed in definitions(*self.traces):
+                if not (needed and all(self.tactic.holds(*x, True) for x in needed)):
+                    self._part(member).definable, self.changed[1] = False, True
         return any(self.changed)
 
     def _own(self, side: int, loop: Iteration, candidate: CandidateInvariant) -> None:

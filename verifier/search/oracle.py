@@ -15,6 +15,7 @@ from verifier.core.invariant import (
     LoopVariable,
     Motion,
     Name,
+    Part,
     Region,
     View,
 )
@@ -24,7 +25,7 @@ from verifier.program.location import EXEC, Location, Storage
 from verifier.program.program import Program
 from verifier.search.candidates import CandidateInvariant, CandidatePart, Candidates, Strategy
 from verifier.search.liveness import LoopLocations, loop_locations
-from verifier.search.partners import Partners
+from verifier.search.partners import Partners, by_first_iteration
 from verifier.search.views import view_of, written_lanes
 from verifier.terms import Term, at, const, logic, ops
 from verifier.terms.assuming import possible, under
@@ -74,6 +75,7 @@ class LoopOracle:
         )
         self._entered: dict[int, _Entered] = {}  # by header, in the order of the run
         self._reshapings: dict[int, int] = {}
+        self._defined: dict[int, dict[Part, Term]] = {}  # for the next run of each loop
 
     def check_time(self) -> None:
         self.budget.check()
@@ -150,6 +152,9 @@ class LoopOracle:
             entered.candidate.parts[variable.part] = part
         if part.invariant:
             return None
+        defined = self._defined.get(loop.header, {}).get(variable.part)
+        if defined is not None and part.definable:
+            return Name(None, False, defined)
         if entered.partner is not None and self.partners is not None:
             late = self._reshapings.get(loop.header, 0) >= _FREE_RESHAPINGS
             adopted = self.partners.variable(entered.partner, variable, part, entered.adopted, late)
@@ -163,7 +168,9 @@ class LoopOracle:
     def accept(self, loop: Iteration, now: Mapping[Location, Term]) -> bool:
         """New shapes are tried at once: until a mask is known as one, what follows is noise."""
         entered = self._entered[loop.header]
-        if not (self._reshaped(loop, entered, now) or _refined(loop, entered.candidate)):
+        changed = self._reshaped(loop, entered, now) or _refined(loop, entered.candidate)
+        if not (changed or self._paired_anew(loop, entered)):
+            self._defined.pop(loop.header, None)
             self._reshapings.pop(loop.header, None)
             return True
         self._reshapings[loop.header] = tries = self._reshapings.get(loop.header, 0) + 1
@@ -172,6 +179,21 @@ class LoopOracle:
         while loop.header in self._entered:
             self._entered.popitem()
         return False
+
+    def _paired_anew(self, loop: Iteration, entered: _Entered) -> bool:
+        """Where names say little, the first run shows which of BEFORE's variables each part is."""
+        partner, partners, parts = entered.partner, self.partners, entered.candidate.parts
+        if not (self.strategy.apart and partner and partners) or loop.header in self._defined:
+            return False
+        from verifier.search.strides import definitions
+
+        found = definitions(partner, loop, partners.results) if self.strategy.strides else {}
+        self._defined[loop.header] = found
+        tags = {} if entered.candidate.paired else by_first_iteration(partner, loop)
+        entered.candidate.paired = True
+        for part, tag in tags.items():
+            parts[part].tag = tag
+        return bool(tags) or any(parts[part].definable for part in found)
 
     def _reshaped(self, loop: Iteration, entered: _Entered, now: Mapping[Location, Term]) -> bool:
         candidate, changed = entered.candidate, False
@@ -211,7 +233,7 @@ def _refined(loop: Iteration, candidate: CandidateInvariant) -> bool:
     """Find the parts that the loop leaves alone, and those that come to differ by lane."""
     changed = False
     for x in loop.variables:
-        if x.name is not None:
+        if x.name is not None and x.name.definition is None:
             part = candidate.parts[x.part]
             still = x.next in (x.value, x.entry) or not possible(x.next_lanes)
             if still and not part.was_invariant:

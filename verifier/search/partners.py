@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import cache
 from typing import cast
 
 from verifier.core.invariant import Iteration, LoopVariable, Name, Part, View
 from verifier.core.kernel import FREE
 from verifier.core.run import Trace
+from verifier.core.template import key_of
 from verifier.program.location import Storage
 from verifier.search.candidates import CandidatePart, Candidates
 from verifier.search.equality import EqualityTactic
 from verifier.terms import Term
 from verifier.terms.node import VARYING
+from verifier.terms.rebuild import substitute
+from verifier.terms.strict import frozen
 
 _SOLVED_CANDIDATES = 3
 
@@ -24,6 +28,7 @@ class Partners:
         self.loops = [loop for loop in before.loops if not loop.head.alone]
         self.candidates = candidates  # BEFORE's
         self.tactic = tactic
+        self.results = before.results
         self._indexes: dict[int, _Index] = {}
 
     def loop(self, parent: int | None, path: Term, taken: set[int]) -> Iteration | None:
@@ -95,3 +100,35 @@ def _suits(other: LoopVariable, own: LoopVariable, part: CandidatePart) -> bool:
     if width <= 0:
         return True
     return own.view is not View.WHOLE if other.value.flags & VARYING else part.uniform
+
+
+def by_first_iteration(before: Iteration, after: Iteration) -> dict[Part, int]:
+    """Other tags for parts that started as several of BEFORE's do, and go on as only one does."""
+    from verifier.search.signatures import signature
+
+    starting: dict[Term, list[LoopVariable]] = {}
+    for x in before.variables:
+        if x.name is not None and x.entry.width >= 0:
+            starting.setdefault(frozen(x.entry), []).append(x)
+    variables = (x for loop in (before, after) for x in loop.variables)
+    first = {
+        key_of(x.value): frozen(x.entry) for x in variables if x.name and not x.name.definition
+    }
+
+    @cache
+    def second(x: LoopVariable) -> bytes:
+        return bytes(signature(substitute(frozen(x.next), first, after.own_flag)).tobytes())
+
+    found = {}
+    for x in after.variables:
+        others = starting.get(frozen(x.entry), []) if x.name and not x.name.definition else []
+        others = [
+            y
+            for y in others
+            if (y.part.region, y.view >= View.MASK_LOW and y.view)
+            == (x.part.region, x.view >= View.MASK_LOW and x.view)
+        ]
+        fitting = [y for y in others if second(y) == second(x)] if len(others) > 1 else []
+        if fitting and all(y.value is not x.value for y in fitting) and fitting[0].name:
+            found[x.part] = tag_of(fitting[0].name)
+    return found

@@ -63,6 +63,7 @@ class Prover:
             keeps_values=self.silent,
             relaxes=not pair.before.strict_poison,
             apart=pair.before.strict_poison,
+            strides=pair.after.strict_poison and not pair.after.divergent_scalars,
         )
         self.open: list[Unproved] = []
         self.doubt: str | None = None

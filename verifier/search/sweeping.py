@@ -9,7 +9,6 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from verifier.terms.words import low_zeros
 from verifier.core.kernel import BOUND, EXACT, Goal
 from verifier.core.restating import Matcher
 from verifier.core.undefined import plainly_undefined
@@ -24,11 +23,13 @@ from verifier.terms.node import MEMORY, POISONED
 from verifier.terms.smtlib import Abstraction, is_product
 from verifier.terms.solver import QUICK, THOROUGH
 from verifier.terms.strict import split
-from verifier.terms.words import mask_half
+from verifier.terms.words import low_zeros, mask_half
 
 _MOST_TERMS = 600  # that differ, in one query
 _DEPTHS = (1, 3, 7)  # of what the two share. LLVM's known bits look six operations deep.
 _FEW_FLOATS = 3
+_ARITHMETIC = frozenset([ops.SUM, ops.MUL])
+_MOST_MONOMIALS = 10  # of a difference that is left to the solver
 
 
 class SweepingTactic(MatchingTactic):
@@ -173,8 +174,18 @@ class SweepingTactic(MatchingTactic):
 
     def _swept(self, goal: Goal, depths: tuple[int, ...]) -> bool:
         """With ever more of what the two terms share in view, and of the assumption about it."""
-        if ops.SUM in (goal.before.op, goal.after.op) and self.kernel.carries(goal):
+        arithmetic = not _ARITHMETIC.isdisjoint((goal.before.op, goal.after.op))
+        if arithmetic and self.kernel.algebra(goal, 0):
             return True
+        if self._solved(goal, depths):
+            return True
+        if not arithmetic or goal.before.op is ops.CONST:
+            return False
+        self._direct = True
+        closed, self._direct = self.kernel.algebra(goal, _MOST_MONOMIALS), False
+        return closed
+
+    def _solved(self, goal: Goal, depths: tuple[int, ...]) -> bool:
         size = None
         for depth in depths:
             cone = self._cone(goal, depth)

@@ -237,38 +237,6 @@ def _carried(term: Term) -> tuple[Term, ...] | None:
     return None
 
 
-def in_upper_half(x: Term) -> Term:
-    """A sum of 32 bits times 2 ** 32, in 64 bits, with each carry as the difference that it makes.
-
-    The sums between cancel, so the high words of one total agree in whatever order it was added.
-    """
-    factors: dict[Term, int] = {}
-    constant, summands = collect(x, 1, factors) << 32, []
-    for term, factor in factors.items():
-        lost = _lost_by_wrapping(term)
-        summands.append((concat(const(0), term) if lost is None else lost, factor))
-    return linear(64, summands, constant)
-
-
-def _lost_by_wrapping(term: Term) -> Term | None:
-    """2 ** 32 times a word that is 1 where a comparison holds, or where it fails, and else 0."""
-    if term.op is not ops.SELECT or {*term.args[1:]} != {const(1), const(0)}:
-        return None
-    atom, high, low = term.args[0].args
-    if {high, low} != {TRUE, FALSE} or atom.op not in (ops.CARRY, ops.ULT, ops.EQ):
-        return None
-    a, b = atom.args
-    if a.width != 32:
-        return None
-    if atom.op is ops.EQ:
-        a, b = sub(a, b), const(1)
-    signed_words = [(a, 1), (b, 1), (add(a, b), -1)]
-    if atom.op is not ops.CARRY:
-        signed_words = [(sub(a, b), 1), (a, -1), (b, 1)]
-    lost = linear(64, [(zext(word, 64), sign) for word, sign in signed_words])
-    return lost if (high is TRUE) == (term.args[1].value == 1) else sub(const(1 << 32, 64), lost)
-
-
 def split_offset(x: Term) -> tuple[Term, int]:
     """A word as a base with no constant part, and that constant, signed."""
     factors: dict[Term, int] = {}

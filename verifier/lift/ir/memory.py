@@ -59,7 +59,9 @@ def address(c: Computation, pointer: Limbs, inside: int = 0) -> Address:
 
 def _in_buffer(c: Computation, pointer: Limbs) -> Address:
     c.trap_if(c.poisons[0])
-    at = partial(addressing.in_buffer, c, buffer.start(c, pointer[1:], None, t.const(0)), pointer[0])
+    at = partial(
+        addressing.in_buffer, c, buffer.start(c, pointer[1:], None, t.const(0)), pointer[0]
+    )
     return Address(Space.BUFFER, *at(0), later=at)
 
 
