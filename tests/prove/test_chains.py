@@ -62,6 +62,23 @@ def test_a_store_that_dies_once_its_fence_is_lowered_refutes_only_if_it_was_publ
     assert check(published, f"{lowered} {flag} {rest}", **lowering).verdict == "refuted"
 
 
+def test_an_access_that_one_step_adds_and_the_next_orders_refutes_only_by_its_value():
+    load = "%{}:v = GLOBAL_LOAD_DWORD %p, {}, 0!x :: ({} (s32), addrspace 1);".format
+    first, end = f"{load('x', 0, 'load')} {load('y', 4, 'load')}", "S_ENDPGM 0, implicit"
+    code = f"{first} {end} %x"
+    added, ordered, wrong = (
+        f"{first} {load('z', *how)} {end} %z"
+        for how in ((0, "load"), (0, "volatile load"), (4, "volatile load"))
+    )
+    assert [check(*pair).verdict for pair in ((code, added), (added, ordered))] == ["proved"] * 2
+    whole = check(code, ordered, timeout=1)
+    assert (whole.verdict, "volatile-or-atomic" in whole.reason) == ("unknown", True)
+    assert check(code, wrong).verdict == "refuted"
+    once = load("x", 0, "volatile load")
+    twice = f"{once} {load('z', 0, 'volatile load')}"
+    assert check(f"{once} {end} %x", f"{twice} {end} %x").verdict == "refuted"
+
+
 def test_a_fence_keeps_its_tag():
     plain, tagged = "ATOMIC_FENCE 5, 1;", "ATOMIC_FENCE 5, 1, mmra !0;"
     assert "every address space" in result(f"{plain} S_ENDPGM 0", f"{plain} => {tagged}").reason

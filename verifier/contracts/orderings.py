@@ -24,6 +24,7 @@ from verifier.terms.node import memoized
 
 _OUTSIDE = frozenset({"MayLoad", "MayStore", "Call", "Return", "Branch", "Terminator"})
 _WEAKER = "less-than-seq_cst"
+_UNPAIRED = "volatile-or-atomic"
 _UNDESCRIBED = "an access of BEFORE that has no memory operand is neither volatile nor atomic"
 _UNMATCHED = "the only difference found depends on which accesses have changed their ordering"
 
@@ -36,8 +37,44 @@ class _Description(Enum):
 
 def align(before: Function, after: Function, target: Target) -> tuple[Function, Guess | None]:
     """AFTER, with BEFORE's ordering on each access that has a stronger one."""
-    if not _has_changed(_census(before, target), _census(after, target)):
-        return after, None
+    guess = None
+    if _has_changed(_census(before, target), _census(after, target)):
+        after, guess = _paired(before, after, target)
+    was, now = (_census(x, target).count(_Description.ORDERED) for x in (before, after))
+    if now <= was or not (new := _newly_ordered(before, after, target)):
+        return after, guess
+    if len(new) > now - was:
+        return after, guess or Guess(_UNMATCHED, False)
+    blocks = (
+        with_lines(block, [(_as_plain(x) if id(x) in new else x, n) for x, n in lines(block)])
+        for block in after.blocks
+    )
+    return with_blocks(after, list(blocks)), guess
+
+
+def _newly_ordered(before: Function, after: Function, target: Target) -> set[int]:
+    """The identities of AFTER's ordered loads and stores, but for sure copies of BEFORE's.
+
+    One step may add or merge a plain access and the next order it, so such a one refutes nothing.
+    """
+    known = {x.memory for x in before.instructions()}
+    return {
+        id(x)
+        for x in after.instructions()
+        if _description(x) is _Description.ORDERED
+        and _is_access(x.opcode, target)
+        and not _always_an_event(x)
+        and (x.memory not in known or tuple(map(_unordered, x.memory)) in known)
+    }
+
+
+def _as_plain(access: Instruction) -> Instruction:
+    """The flag is a claim that BEFORE lacks, so the values are compared but not proved."""
+    plain = map(_unordered, access.memory)
+    return replace(access, memory=tuple(replace(x, flags=x.flags | {_UNPAIRED}) for x in plain))
+
+
+def _paired(before: Function, after: Function, target: Target) -> tuple[Function, Guess | None]:
     old = {block.number: block for block in before.blocks}
     edits = [_block(old.get(x.number, Block(x.number)), x, target) for x in after.blocks]
     edited = with_blocks(after, [block for block, _ in edits])
