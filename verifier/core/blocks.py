@@ -27,7 +27,7 @@ from verifier.core.state import State
 from verifier.core.steps import Stepper
 from verifier.core.summary import Locations, code_of, scalars_are_uniform, summary_of
 from verifier.core.trace import Unproved
-from verifier.core.undefined import independent
+from verifier.core.undefined import shared_bits, undefined_bits
 from verifier.flow import dataflow
 from verifier.program.location import EXEC, GLOBAL, MEMORIES, SCC, VIRTUAL, Location, Storage
 from verifier.program.pair import Pair
@@ -235,13 +235,14 @@ class Simulation:
         named = sorted(matter - self.private)
         live = [x for x in named if x in self.read or x in EXEC or x in self.owed or x.is_slot]
         undefined = {x: y for x in (*live, *MEMORIES) if (y := ends[0].get(x)).flags & UNDEFINED}
-        loosened = set()
+        loosened, shared = set(), None
         for x in live:
             a, b = (end.get(x) for end in ends)
             if a is b:
                 continue
             # A later block may combine two values that hold the same undefined bits.
-            alone = all(independent((a, y)) for other, y in undefined.items() if other != x)
+            shared = shared_bits(undefined.values()) if shared is None else shared
+            alone = not any(shared.get(y, 0) & bits for y, bits in undefined_bits(a).items())
             tried = alone and oracle.compare(number, x, x in loose, a, b)
             if tried and session.kernel.holds(a, b, TRUE, FREE):
                 continue

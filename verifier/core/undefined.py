@@ -53,6 +53,17 @@ def undefined_bits(*roots: Term) -> Bits:
     return bits
 
 
+def shared_bits(terms: Iterable[Term]) -> Bits:
+    """The undefined bits that go into two or more of the terms."""
+    used: Bits = {}
+    shared: Bits = {}
+    for x in terms:
+        for variable, bits in undefined_bits(x).items():
+            shared[variable] = shared.get(variable, 0) | used.get(variable, 0) & bits
+            used[variable] = used.get(variable, 0) | bits
+    return shared
+
+
 def independent(terms: Iterable[Term]) -> bool:
     """Does no undefined bit go into two of the terms? Then each may be chosen by itself."""
     flagged = [x for x in terms if x.flags & UNDEFINED]

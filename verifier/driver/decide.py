@@ -29,6 +29,7 @@ from verifier.terms.node import reachable
 from verifier.terms.solver import Solver
 
 _DOUBTFUL = 40  # failed queries, after which a proof is more often wrong than hard
+_STEPS_PER_QUERY = 5  # of a concrete run, that take as long as a query
 _CROSS_CHECK_WAVES = 4
 _PRETEST_WAVES = 8
 _TRACED_WAVES = 24
@@ -105,6 +106,7 @@ class _Inquiry:
         self.doubt: str | None = None  # why a difference that was seen refutes nothing
         self.bounded = False
         self.hinted = 0
+        self.steps = sum(map(len, self.pair.after.blocks.values()))
         self.glanced = not self.options.pretest
 
     @cached_property
@@ -159,9 +161,11 @@ class _Inquiry:
         return self._proved(self.prover.quick())
 
     def _glance(self, failures: int) -> None:
-        if failures >= _DOUBTFUL and self.options.earlier_passes:
+        if failures < max(_DOUBTFUL, self.steps // _STEPS_PER_QUERY):
+            return
+        if self.options.earlier_passes:
             raise Undecided("the ends of the step are too far apart")
-        if failures >= _DOUBTFUL and not self.glanced:
+        if not self.glanced:
             self.glanced = True
             if (found := self._refute([], 2)) is not None:
                 raise _Settled(found)

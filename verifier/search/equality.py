@@ -97,11 +97,13 @@ class EqualityTactic:
         self._distance, self._observed = 0, a.width == MEMORY
         self._failures[key] = _SOLVER_REACH  # for as long as it is open, so that it is no premise
         try:
-            closed = self._compare(goal)
+            closed = self.queries.seen_unreachable(goal) or self._compare(goal)
             distance = self._distance
             if not closed and distance < _SOLVER_REACH:
                 closed = bool(a.flags & POISONED) and self.flags.unflag_near(goal)
                 closed = closed or (self.solving and self._ask(goal))
+            if not closed and self.solving and self._last_query is None:
+                closed = self.queries.unreachable(goal)
             if closed:
                 del self._failures[key]
             else:

@@ -15,9 +15,9 @@ from verifier.flow import liveness
 from verifier.program.effect import Effect, Mode
 from verifier.program.location import PHYSICAL, VIRTUAL, Location
 from verifier.program.program import Program
-from verifier.terms import ops
+from verifier.terms import LANE, ops
 from verifier.terms.logic import restrict
-from verifier.terms.node import memoized, occurs
+from verifier.terms.node import Table, memoized, occurs
 
 
 class LoopLocations(NamedTuple):
@@ -27,6 +27,7 @@ class LoopLocations(NamedTuple):
     # Also written, but by one instruction alone, for use in the same iteration and the same lanes.
     temporaries: Locations
     masks: Mapping[Location, int]  # written in the active lanes alone, with which half each is
+    everywhere: Locations  # computed in all lanes whatever EXEC is, as by a matrix instruction
 
 
 class _Uses(NamedTuple):
@@ -34,24 +35,44 @@ class _Uses(NamedTuple):
     writes: list[Location]  # in order, and as often as they are written
     whole: set[Location]  # read whatever EXEC is
     masks: dict[Location, int]
+    unmasked: set[Location]  # written whatever EXEC is
+    computed: set[Location]  # those of them that get a new value in each lane
+
+
+_OF_EFFECTS = Table[tuple[Effect, bool], _Uses]()
 
 
 @memoized
 def _uses(code: Code, by_lane: bool) -> _Uses:
-    found, defined = _Uses(set(), [], set(), {}), set[Location]()
+    found, defined = _Uses(set(), [], set(), {}, set(), set()), set[Location]()
+    known = _OF_EFFECTS()
     for effect in code:
-        kept = _kept_lanes(effect) if by_lane else {}
-        found.masks.update(kept)
-        for _, mode, words in effect.reads:
-            if mode in READING and words[0] not in kept:
-                found.exposed.update(filterfalse(defined.__contains__, words))
-                if mode is Mode.WHOLE:
-                    found.whole.add(words[0])
-        written = [x for x, _ in effect.clobbers] + [x.location for x in effect.writes]
-        defined.update(written)
-        found.writes.extend(written)
+        key = (effect, by_lane)
+        own = known.get(key) or known.setdefault(key, _uses_of(effect, by_lane))
+        found.exposed.update(own.exposed - defined)
+        defined.update(own.writes)
+        found.writes.extend(own.writes)
+        if own.whole or own.unmasked or own.masks:
+            found.whole.update(own.whole)
+            found.masks.update(own.masks)
+            found.unmasked.update(own.unmasked)
+            found.computed.update(own.computed)
     found.writes.extend(sorted(summary_of(code).written - defined))
     return found
+
+
+def _uses_of(effect: Effect, by_lane: bool) -> _Uses:
+    kept = _kept_lanes(effect) if by_lane else {}
+    reads = [x for x in effect.reads if x.mode in READING and x.locations[0] not in kept]
+    unmasked = [x for x in effect.writes if not x.masked]
+    return _Uses(
+        {x for read in reads for x in read.locations},
+        [x for x, _ in effect.clobbers] + [x.location for x in effect.writes],
+        {x.locations[0] for x in reads if x.mode is Mode.WHOLE},
+        kept,
+        {x.location for x in unmasked},
+        {x.location for x in unmasked if x.value.op is ops.APPLY and LANE in x.value.args},
+    )
 
 
 def _kept_lanes(effect: Effect) -> dict[Location, int]:
@@ -88,14 +109,14 @@ def loop_locations(program: Program) -> dict[int, LoopLocations]:
         live_out = frozenset(liveness.live_out(exits, live))
         temporaries = frozenset(once.intersection(written)) - live[header] - live_out
         carried = tuple(filterfalse(temporaries.__contains__, written))
-        live_in = live[header] | _mixed([code[block] for block in blocks])
-        result[header] = LoopLocations(carried, live_in, live_out, temporaries, masks)
+        unmasked = Locations().union(*(uses[block].unmasked for block in blocks))
+        live_in = live[header] | _mixed([code[block] for block in blocks], unmasked)
+        computed = Locations().union(*(uses[block].computed for block in blocks))
+        result[header] = LoopLocations(carried, live_in, live_out, temporaries, masks, computed)
     return result
 
 
-def _mixed(blocks: list[Code]) -> Locations:
+def _mixed(blocks: list[Code], unmasked: Locations) -> Locations:
     """Registers in whose inactive lanes a matrix instruction may see an earlier one's results."""
-    effects = chain.from_iterable(blocks)
-    whole = {x.location for effect in effects for x in effect.writes if not x.masked}
     across = Locations().union(*(summary_of(code).read_across for code in blocks))
-    return frozenset(x for x in across & whole if x.storage is PHYSICAL)
+    return frozenset(x for x in across & unmasked if x.storage is PHYSICAL)

@@ -37,6 +37,7 @@ _FREE_RESHAPINGS = 3  # in which a vector register may still be taken for a scal
 _LANE_BRANCHES = ("SI_LOOP", "SI_WATERFALL_LOOP", "S_CBRANCH_EXECNZ", "S_CBRANCH_EXECZ")
 _IMPLICIT = (Storage.MEMORY, Storage.COUNTER)
 _UNDISTURBED = frozenset[Region]()
+_INACTIVE = frozenset({Region.LEFT, Region.OUTSIDE})
 
 
 @dataclass(slots=True)
@@ -141,6 +142,8 @@ class LoopOracle:
         else:
             view = View.WHOLE
         disturbed = entered.candidate.disturbed.get(holder, _UNDISTURBED)
+        if location in entered.locations.everywhere:
+            disturbed = _INACTIVE
         return Description(view, live, disturbed, self.strategy.halves)
 
     def name(self, loop: Iteration, variable: LoopVariable) -> Name | None:

@@ -9,7 +9,7 @@ from verifier.search.cone import Cone, between
 from verifier.search.sampling import SEEDS, Sample
 from verifier.terms import TRUE, Term, logic, ops
 from verifier.terms.assuming import implies
-from verifier.terms.node import occurs, reachable
+from verifier.terms.node import MEMORY, VARYING, occurs, reachable
 from verifier.terms.smtlib import Abstraction
 from verifier.terms.solver import QUICK, THOROUGH
 
@@ -17,6 +17,8 @@ _LOCAL_TERMS = 160
 _DEEP_TERMS = 4000
 _SMALL = 300
 _FEW_TERMS = 40  # samples know one lane only, so a small question across lanes is asked anyway
+_COMPARES = (ops.EQ, ops.ULT, ops.SLT)
+_COMPARE_DEPTH = 2
 
 
 class Queries:
@@ -25,6 +27,7 @@ class Queries:
     def __init__(self, kernel: Kernel, asking: Callable[[], None]) -> None:
         self.kernel = kernel
         self.asking = asking
+        self._unreachable: dict[Term, bool] = {}  # by assumption
 
     def _solve(self, goal: Goal, abstraction: Abstraction, assuming: bool, effort: int) -> bool:
         self.asking()
@@ -79,6 +82,23 @@ class Queries:
             cone.open(condition, 0)
         return self._solve(goal, Abstraction(cone), True, QUICK)
 
+    def unreachable(self, goal: Goal) -> bool:
+        """The branches on the way contradict each other, as those round a pipelined loop may."""
+        assumption = goal.assumption
+        if self._unreachable.get(assumption) is False or goal.before.width == MEMORY:
+            return False
+        cone = Cone()
+        cone.open(assumption, 0)
+        for atom in _related_compares(assumption):
+            cone.open(atom, _COMPARE_DEPTH)
+        asked = any(x.op in _COMPARES for x in cone.shown)
+        closed = asked and self._solve(goal, Abstraction(cone), True, QUICK)
+        self._unreachable[assumption] = closed
+        return closed
+
+    def seen_unreachable(self, goal: Goal) -> bool:
+        return self._unreachable.get(goal.assumption, False) and self.unreachable(goal)
+
     def thoroughly(self, goal: Goal) -> bool:
         """With ever more of the terms in view, and at last with IEEE floats and every lane."""
         cone = self._cone(goal, _DEEP_TERMS, 3, False)
@@ -100,6 +120,17 @@ class Queries:
             return False
         exact = Abstraction(frozenset() if small else cone, cone.same, True, ballots)
         return self._solve(goal, exact, True, THOROUGH)
+
+
+def _related_compares(assumption: Term) -> list[Term]:
+    """Those of the wave as a whole that share an operand with another, but for added constants."""
+    found: dict[tuple[Term, ...], list[Term]] = {}
+    for atom in logic.atoms(assumption):
+        if atom.op in _COMPARES and not atom.flags & VARYING:
+            for x in atom.args:
+                if x.op is not ops.CONST:
+                    found.setdefault(x.args if x.op is ops.SUM else (x,), []).append(atom)
+    return [atom for atoms in found.values() if len(atoms) > 1 for atom in atoms]
 
 
 def _seen_to_differ(cone: Cone, goal: Goal, assumption: Term, related: list[Term]) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 
 from verifier import terms as t
 from verifier.flow.cfg import structure
@@ -64,14 +64,10 @@ def _has_divergent_scalars(function: Function, target: Target) -> bool:
     """Selection leaves moves from VGPRs to SGPRs for si-fix-sgpr-copies, in SSA form only."""
     if "IsSSA" not in function.properties:
         return False
-    vector = {
-        name: _is_vector(function, target, Location(Storage.VIRTUAL, register))
-        for name, register in {name: x for x, name in function.classes.items()}.items()
-    }
 
     def is_vector(reg: Reg) -> bool:
         if reg.virtual:
-            return vector.get(function.classes.get(reg.name, ""), False)
+            return _is_vector_class(target, function.classes.get(reg.name, ""))
         return registers.bank(reg.name) != "sgpr"
 
     for move in survey(function).each(_MOVES):
@@ -91,7 +87,12 @@ def _is_vector(function: Function, target: Target, location: Location) -> bool:
         return registers.bank(location.register) != "sgpr"
     if location.storage not in _OF_VIRTUAL:
         return location.storage is Storage.SLOT
-    found = target.register_class(function.classes.get(location.register, ""))
+    return _is_vector_class(target, function.classes.get(location.register, ""))
+
+
+@cache
+def _is_vector_class(target: Target, name: str) -> bool:
+    found = target.register_class(name)
     return found is not None and found.bits > 1 and bool(found.banks - {"sgpr"})
 
 
