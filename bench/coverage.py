@@ -13,7 +13,6 @@ from __future__ import annotations
 
 import argparse
 import json
-import lzma
 import random
 import re
 import sys
@@ -23,6 +22,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from bench.evidence.inputs import ir_files, listed_targets, read_ir
 from verifier.batch.compilations import LlcRun
 from verifier.batch.plans import Finished, Origin, PairOutcome
 from verifier.batch.runner import run
@@ -32,7 +32,6 @@ from verifier.cli.output import Store, say
 from verifier.errors import InputError
 from verifier.ir.module import parse_module, split_list
 from verifier.llvm.llc import find_llc
-from verifier.llvm.stages import read_text
 from verifier.report import data, summary, terminal, text
 from verifier.results import Verdict
 
@@ -65,23 +64,6 @@ def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
     words = sys.argv[1:]
     end = words.index("--") if "--" in words else len(words)
     return parser.parse_args(words[:end]), words[end + 1 :]
-
-
-def ir_files(paths: list[Path]) -> list[Path]:
-    def below(folder: Path) -> list[Path]:
-        return sorted([*folder.rglob("*.ll"), *folder.rglob("*.ll.xz")])
-
-    return [file for path in paths for file in (below(path) if path.is_dir() else [path])]
-
-
-def read_ir(path: Path) -> str:
-    packed = path.suffix == ".xz"
-    return lzma.decompress(path.read_bytes()).decode() if packed else read_text(str(path))
-
-
-def listed_targets(path: Path) -> list[str] | None:
-    first = read_ir(path).partition("\n")[0]
-    return first.removeprefix("; mcpu:").split() if first.startswith("; mcpu:") else None
 
 
 def with_attributes(ir: str, attributes: list[str]) -> str:

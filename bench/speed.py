@@ -1,20 +1,23 @@
 """What `waveproof passes` costs beside the compilation that it checks.
 
-    python bench/speed.py corpus/kernels            CPU time over that of llc -O2, and its parts
-    python bench/speed.py corpus/kernels --workers  also two workers against one
-    python bench/speed.py --scaling                 1,500 against 15,000 instructions
+    python bench/speed.py corpus/kernels corpus/triton    CPU time over that of llc -O2, in each way
+    python bench/speed.py corpus/kernels --ways passes --workers   also two workers against one
+    python bench/speed.py --scaling                       ten times the code, in three shapes
+    python bench/speed.py --pair corpus/founding/remat-readlane-ok  against starting Z3
 
 It runs the command itself, with no cache, and takes CPU time and memory from the system, so the
-figures include start-up, llc and every worker.
+figures include start-up, llc and every worker. A file counts for the targets on its `; mcpu:` line.
 """
 
 from __future__ import annotations
 
 import argparse
+import compileall
 import json
 import os
 import random
 import re
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -25,6 +28,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import verifier
+from bench.evidence.inputs import ir_files, listed_targets, read_ir
 from verifier.cli.output import say
 from verifier.errors import InputError
 from verifier.llvm.llc import find_llc
@@ -32,6 +37,18 @@ from verifier.llvm.pipeline import target_arguments
 from verifier.report.terminal import table
 
 SIZES = (1_500, 15_000)
+# Each way of checking: our arguments, and llc's.
+WAYS = {
+    "passes": ([], []),
+    "merged": (["--merge"], []),
+    "selection": (["--from=isel", "--pass=amdgpu-isel"], ["-stop-before=finalize-isel"]),
+    "source": (["--from=ir", "--merge"], []),
+}
+SHAPES = ("instructions", "blocks", "loops")
+_REPEATS = 5  # of a run so short that one timing would be noise
+_EMPTY_PROBLEM = "import z3; z3.Solver().check()"
+
+Batch = tuple[list[Path], str]  # files, and their target
 
 
 @dataclass(frozen=True)
@@ -59,11 +76,12 @@ def compile_plainly(llc: str, path: Path, mcpu: str) -> Usage:
     return measure([llc, "-O2", *target_arguments(str(path), mcpu, None), str(path), "-o", "-"])
 
 
-def check(asked: argparse.Namespace, paths: list[Path], mcpu: str, workers: int = 1) -> Usage:
-    command = [sys.executable, "-m", "verifier", "passes", *map(str, paths), "--mcpu", mcpu]
+def check(asked: argparse.Namespace, batch: Batch, way: str, workers: int = 1) -> Usage:
+    (paths, mcpu), (ours, llcs) = batch, WAYS[way]
+    command = [sys.executable, "-m", "verifier", "passes", *map(str, paths), "--mcpu", mcpu, *ours]
     command += ["--llc", asked.llc, "--timeout", str(asked.timeout), "-j", str(workers)]
     command += [f"--pass={name}" for name in asked.passes]
-    usage = measure([*command, "--no-cache", "--json", "--", "-O2"])
+    usage = measure([*command, "--no-cache", "--json", "--", "-O2", *llcs])
     if error := json.loads(usage.output).get("error"):
         raise InputError(error)
     return usage
@@ -83,54 +101,104 @@ def parts(documents: list[dict[str, Any]], total: float) -> dict[str, float]:
     return {**spent, "start-up and the rest": total - sum(spent.values())}
 
 
-def cost(asked: argparse.Namespace) -> Iterator[str]:
-    files = [f for p in asked.paths for f in (sorted(p.rglob("*.ll")) if p.is_dir() else [p])]
+def compilations(asked: argparse.Namespace, scratch: Path) -> Iterator[tuple[Path, str]]:
+    work = [
+        (path, mcpu)
+        for path in ir_files(asked.paths)
+        for mcpu in asked.mcpu.split(",")
+        if mcpu in (listed_targets(path) or [mcpu])
+    ]
     if asked.sample:
-        files = sorted(random.Random(0).sample(files, min(asked.sample, len(files))))
-    plain, batches = 0.0, []
-    for mcpu in asked.mcpu.split(","):
-        usages = {path: compile_plainly(asked.llc, path, mcpu) for path in files}
-        good = [path for path in files if usages[path].status == 0]
-        plain += sum(usages[path].cpu for path in good)
-        batches += [
-            (group, mcpu) for group in ([[p] for p in good] if asked.each else [good]) if group
-        ]
-    runs = [check(asked, group, mcpu) for group, mcpu in batches]
+        work = sorted(random.Random(0).sample(work, min(asked.sample, len(work))))
+    for number, (path, mcpu) in enumerate(work):
+        if path.suffix == ".xz":
+            text, path = read_ir(path), scratch / f"{number}-{path.stem}"
+            path.write_text(text)
+        yield path, mcpu
+
+
+def cost(asked: argparse.Namespace, scratch: Path) -> Iterator[str]:
+    plain, by_target = 0.0, dict[str, list[Path]]()
+    for path, mcpu in compilations(asked, scratch):
+        usages = [compile_plainly(asked.llc, path, mcpu) for _ in range(3)]
+        if usages[0].status == 0:
+            plain += statistics.median(usage.cpu for usage in usages)
+            by_target.setdefault(mcpu, []).append(path)
+    if not by_target:
+        raise InputError("nothing compiled")
+    batches = [(paths, mcpu) for mcpu, paths in by_target.items()]
+    if asked.each:
+        batches = [([path], mcpu) for paths, mcpu in batches for path in paths]
+    yield f"{sum(map(len, by_target.values()))} compilations, {plain:.2f} CPU seconds of llc -O2"
+    for way in asked.ways:
+        yield ""
+        yield from cost_of_way(asked, batches, way, plain)
+
+
+def cost_of_way(
+    asked: argparse.Namespace, batches: list[Batch], way: str, plain: float
+) -> Iterator[str]:
+    runs = [check(asked, batch, way) for batch in batches]
     documents = [json.loads(usage.output) for usage in runs]
     results = [result for document in documents for result in document["results"]]
     if not results:
-        raise InputError("nothing compiled")
+        raise InputError("no pass changed a function")
     total = sum(usage.cpu for usage in runs)
-    spent = {"llc -O2": plain, "passes": total}
-    spent |= {f"  {name}": seconds for name, seconds in parts(documents, total).items()}
+    spent = {way: total} | {f"  {name}": x for name, x in parts(documents, total).items()}
+    spent["  of all that, undecided pairs"] = sum(map(seconds_of, filter(is_undecided, results)))
     rows = [[name, f"{seconds:.1f}", f"{seconds / plain:.1f}"] for name, seconds in spent.items()]
-    yield f"{sum(len(group) for group, _ in batches)} compilations, {len(results):,} pairs"
     yield from table([["", "CPU seconds", "times llc"], *rows])
     yield from pair_figures(results, asked.timeout)
     yield f"peak memory of a process: {max(usage.peak for usage in runs) >> 20} MB"
+    for x in sorted(results, key=seconds_of, reverse=True)[: asked.slowest]:
+        place = f"{Path(x['file']).name} {x['mcpu']} {x['function'][:30]} {x['pass']}"
+        yield f"{seconds_of(x):6.2f} s  {place}: {x['verdict']}, {x['reason'][:80]}"
     if asked.workers:
-        one, two = sum(u.wall for u in runs), sum(check(asked, *work, 2).wall for work in batches)
+        one, two = sum(u.wall for u in runs), sum(check(asked, x, way, 2).wall for x in batches)
         yield f"one worker {one:.1f} s, two {two:.1f} s: {one / two:.2f} times the throughput"
 
 
+def seconds_of(result: dict[str, Any]) -> float:
+    """CPU time, which a result's `seconds` is not."""
+    return sum(result["phases"].values()) or result["seconds"]
+
+
+def is_undecided(result: dict[str, Any]) -> bool:
+    return result["verdict"] in ("unknown", "bounded")
+
+
 def pair_figures(results: list[dict[str, Any]], timeout: float) -> Iterator[str]:
-    times = [result["seconds"] + result["phases"].get("parsing", 0) for result in results]
+    times = list(map(seconds_of, results))
     marks = {"median": 0.5, "90th percentile": 0.9, "99th": 0.99, "slowest": 1.0}
-    yield "a pair: " + ", ".join(
+    yield f"{len(results):,} pairs: " + ", ".join(
         f"{k} {percentile(times, v) * 1e3:.0f} ms" for k, v in marks.items()
     )
-    late = sum(
-        result["verdict"] != "proved"
-        and (result["seconds"] >= timeout or bool(re.search("time limit|hung", result["reason"])))
-        for result in results
-    )
     counted = [result for result in results if result["changed"] and not result["vacuous"]]
-    proved = sum(result["verdict"] == "proved" for result in counted)
-    yield f"out of time: {late} ({late / len(results):.2%}); proved: {proved} of {len(counted)}"
+    verdicts: Counter[str] = Counter()
+    for result in counted:
+        verdicts[result["verdict"]] += len(result["passes"])
+    yield f"{verdicts.total():,} pass runs: " + ", ".join(f"{n:,} {x}" for x, n in verdicts.items())
+    late = sum(not result["complete"] for result in results)
+    yield f"cut short: {late}; worst overrun of the limit: {max(0, max(times) - timeout):.2f} s"
 
 
-def synthetic_kernel(steps: int, branchy: bool) -> str:
-    """A chain of loads, arithmetic and stores. With `branchy`, each store is under an if."""
+def small_pair(case: Path) -> Iterator[str]:
+    verify = [sys.executable, "-m", "verifier", "verify", str(case), "-j1", "--no-cache"]
+    commands = {"an empty problem in Z3": [sys.executable, "-c", _EMPTY_PROBLEM], "verify": verify}
+    rounds = [[measure(command) for command in commands.values()] for _ in range(_REPEATS)]
+    if any(usage.status for usages in rounds for usage in usages):
+        raise InputError("this pair is not proved", str(case))
+    figures = [
+        (statistics.median(x.cpu for x in usages), statistics.median(x.wall for x in usages))
+        for usages in zip(*rounds, strict=True)
+    ]
+    rows = [[name, f"{x[0]:.3f}", f"{x[1]:.3f}"] for name, x in zip(commands, figures, strict=True)]
+    ratios = (f"x{ours / bare:.1f}" for bare, ours in zip(*figures, strict=True))
+    yield from table([["", "CPU seconds", "elapsed"], *rows, ["  ratio", *ratios]])
+
+
+def synthetic_kernel(steps: int, shape: str) -> str:
+    """A chain of loads, arithmetic and stores: each store plain, under an if, or in a loop."""
     lines = [
         "declare i32 @llvm.amdgcn.workitem.id.x()",
         "define amdgpu_kernel void @chain(ptr addrspace(1) %in, ptr addrspace(1) %out) {",
@@ -151,30 +219,41 @@ def synthetic_kernel(steps: int, branchy: bool) -> str:
         store = f"store i32 %v{n + 1}, ptr addrspace(1) %q{n}"
         guard = [f"%c{n} = icmp ult i32 %s{n}, %x{n}", f"br i1 %c{n}, label %t{n}, label %b{n + 1}"]
         guarded = [*guard, f"t{n}:", store, f"br label %b{n + 1}", f"b{n + 1}:"]
-        lines += guarded if branchy else [store]
+        looped = [
+            f"br label %l{n}",
+            f"l{n}:",
+            f"%k{n} = phi i32 [ %i{n}, %b{n} ], [ %j{n}, %l{n} ]",
+            f"%r{n} = getelementptr inbounds i32, ptr addrspace(1) %out, i32 %k{n}",
+            f"store i32 %v{n + 1}, ptr addrspace(1) %r{n}",
+            f"%j{n} = lshr i32 %k{n}, 1",
+            f"%c{n} = icmp ugt i32 %j{n}, %h{n}",
+            f"br i1 %c{n}, label %l{n}, label %b{n + 1}",
+            f"b{n + 1}:",
+        ]
+        lines += {"instructions": [store], "blocks": guarded, "loops": looped}[shape]
     return "\n".join([*lines, "ret void", "}\n"])
 
 
-def write_kernel(asked: argparse.Namespace, path: Path, steps: int, branchy: bool) -> int:
+def write_kernel(asked: argparse.Namespace, path: Path, steps: int, shape: str) -> int:
     """Gives the number of machine instructions that it compiles to."""
-    path.write_text(synthetic_kernel(steps, branchy))
+    path.write_text(synthetic_kernel(steps, shape))
     assembly = compile_plainly(asked.llc, path, asked.mcpu.split(",")[0]).output
     return len(re.findall(rb"\n\t(?:[sv]|global|flat)_", assembly))
 
 
 def scaling(asked: argparse.Namespace, path: Path) -> Iterator[str]:
     rows: list[list[object]] = [["", "instructions", "CPU s less llc", "peak MB", "proved"]]
-    for name, branchy in (("straight-line", False), ("many blocks", True)):
-        per_step = write_kernel(asked, path, 100, branchy) / 100
+    for shape in asked.shapes:
+        per_step = write_kernel(asked, path, 100, shape) / 100
         figures = []
         for size in asked.sizes:
-            count = write_kernel(asked, path, round(size / per_step), branchy)
-            usage = check(asked, [path], asked.mcpu.split(",")[0])
+            count = write_kernel(asked, path, round(size / per_step), shape)
+            usage = check(asked, ([path], asked.mcpu.split(",")[0]), "passes")
             document = json.loads(usage.output)
             own = usage.cpu - document["summary"]["llc_seconds"]
             verdicts = [result["verdict"] for result in document["results"]]
             proved = f"{verdicts.count('proved')} of {len(verdicts)}"
-            rows.append([name, f"{count:,}", f"{own:.1f}", usage.peak >> 20, proved])
+            rows.append([shape, f"{count:,}", f"{own:.1f}", usage.peak >> 20, proved])
             figures.append((count, own, usage.peak))
         growth = (f"x{large / small:.1f}" for small, large in zip(*figures, strict=True))
         rows.append(["  growth", *growth, ""])
@@ -186,25 +265,32 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     add = parser.add_argument
-    add("paths", nargs="*", type=Path, help=".ll files, or folders of them")
+    add("paths", nargs="*", type=Path, help=".ll or .ll.xz files, or folders of them")
     add("--mcpu", default="gfx900,gfx90a,gfx1030,gfx1100", help="targets, with commas between")
-    add("--sample", type=int, metavar="N", help="only N of the files")
+    add("--sample", type=int, metavar="N", help="only N of the compilations")
+    add("--ways", nargs="+", choices=WAYS, default=list(WAYS), help="of checking")
+    add("--slowest", type=int, default=0, metavar="N", help="list the N slowest pairs")
+    add("--pair", type=Path, metavar="CASE", help="measure `verify` on a small proved case")
     add("--each", action="store_true", help="start the command anew for each file")
     add("--workers", action="store_true", help="also measure two workers against one")
     add("--scaling", action="store_true", help="measure a small kernel against a large one")
     add("--sizes", type=int, nargs=2, default=SIZES, metavar="N", help="for --scaling")
+    add("--shapes", nargs="+", choices=SHAPES, default=SHAPES, help="for --scaling")
     add("--pass", dest="passes", action="append", default=[], metavar="NAME")
     add("--timeout", type=float, default=10.0)
     add("--llc")
     asked = parser.parse_args()
-    if not asked.paths and not asked.scaling:
-        parser.error("name some IR, or give --scaling")
+    if not (asked.paths or asked.scaling or asked.pair):
+        parser.error("name some IR, or give --scaling or --pair")
     asked.llc = find_llc(asked.llc).path
-    if asked.paths:
-        say(cost(asked))
-    if asked.scaling:
-        with tempfile.TemporaryDirectory() as scratch:
+    compileall.compile_dir(Path(verifier.__file__).parent, quiet=2)  # as installing it does
+    with tempfile.TemporaryDirectory() as scratch:
+        if asked.paths:
+            say(cost(asked, Path(scratch)))
+        if asked.scaling:
             say(scaling(asked, Path(scratch, "chain.ll")))
+        if asked.pair:
+            say(small_pair(asked.pair))
 
 
 if __name__ == "__main__":
