@@ -18,6 +18,7 @@ class Conclusion:
     open_steps: tuple[Result, ...]  # undecided, or proved of only a part of what changed
     gaps: tuple[str, ...]  # why some of the way has no step
     assumptions: tuple[str, ...]
+    tested: str = ""  # what concrete waves say of its two ends
 
     @property
     def proved(self) -> bool:
@@ -45,4 +46,5 @@ def _conclusion(source: Finished, chain: Chain, results: list[Result]) -> Conclu
         tuple(x for x in others if x.verdict is not Verdict.PROVED or x.unchecked),
         (*chain.gaps, *failure),
         tuple(dict.fromkeys(fact for result in results for fact in result.assumptions)),
+        chain.tested,
     )

@@ -88,6 +88,7 @@ class Chain:
     function: str
     mcpu: str
     gaps: list[str]  # why some of the way from source to final code has no step
+    tested: str = ""  # what concrete waves say of its two ends, where a step is undecided
 
 
 @dataclass(slots=True)

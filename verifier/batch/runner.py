@@ -18,7 +18,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Protocol
 
-from verifier.batch import steps
+from verifier.batch import ends, steps
 from verifier.batch.cache import Cache, KeyMaker, size_limit
 from verifier.batch.jobs import CheckReply, Job, check_job
 from verifier.batch.plans import Finished, Item, PairOutcome, WorkPlan, WorkSource
@@ -56,6 +56,7 @@ class _Work:
     outcomes: list[PairOutcome] = field(default_factory=list)
     shown: int = 0  # items that have been handed back
     keys: KeyMaker | None = None  # for the parts of steps that were split
+    untested: int | None = None  # functions whose ends are being tested, once all steps are done
 
     @property
     def share_done(self) -> float:
@@ -108,9 +109,14 @@ class _Runner:
     caches: dict[str, Cache] = field(default_factory=dict)  # by folder
 
     def run(self) -> Iterator[PairOutcome | Finished]:
+        handlers: dict[object, Callable[[TaskEvent], None]] = {
+            plan_source: self._planned,
+            check_job: self._checked,
+            ends.test_ends: self._tested,
+        }
         while self._start_sources():
             for event in self._events():
-                (self._checked if event.task.function is check_job else self._planned)(event)
+                handlers[event.task.function](event)
                 yield from self._ready()
             if self.progress:
                 done = self.started - len(self.active)
@@ -195,6 +201,26 @@ class _Runner:
         if waiting:
             self._submit(work, list(waiting), first=True)
 
+    def _test_ends(self, work: _Work, plan: WorkPlan) -> None:
+        whole = [number for number, chain in plan.chains.items() if not chain.gaps]
+        jobs = list(ends.jobs(plan.items, whole, work.source.settings.memory_limit))
+        work.untested = len(jobs)
+        for job in jobs:
+            self.pool.submit(Task(ends.test_ends, job, job.patience, work), True)
+
+    def _tested(self, event: TaskEvent) -> None:
+        work: _Work = event.task.tag
+        assert work.plan is not None
+        assert work.untested is not None
+        chain = work.plan.chains[event.task.argument.history]
+        if event.ending is None:
+            chain.tested = event.item.words
+            work.plan.items += filter(None, [event.item.fault])
+            return
+        work.untested -= 1
+        if cause := event.ending.lost or event.ending.error:
+            chain.tested = f"not tested: {cause}"
+
     def _ready(self) -> Iterator[PairOutcome | Finished]:
         while self.active and (plan := self.active[0].plan) is not None:
             work = self.active[0]
@@ -216,6 +242,10 @@ class _Runner:
                     plan.notes.append(_silence_note(outcome.result))
                     if chain := plan.chains.get(item.history):
                         chain.gaps.append(plan.notes[-1])
+            if work.untested is None:
+                self._test_ends(work, plan)
+            if work.untested:
+                return
             self.active.popleft()
             yield Finished(work.source.origin, replace(plan, items=[]), tuple(work.outcomes))
             shutil.rmtree(work.scratch, ignore_errors=True)

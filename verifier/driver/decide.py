@@ -125,6 +125,8 @@ class _Inquiry:
             (self._quick, 0.85),
             (self._pretest, 0.4),
         ]
+        if self.pair.before.strict_poison and self.options.pretest:
+            steps.append((self._hints, 0.3))
         if not only_refute:
             steps += [(self._thorough, 0.7), (self._hints, 0.5), (self._unroll, 0.5)]
         steps += [
@@ -191,6 +193,12 @@ class _Inquiry:
     def _hints(self) -> Decision | None:
         fresh, self.hinted = self.prover.open[self.hinted :], len(self.prover.open)
         goal = next((x.goal for x in reversed(fresh) if x.goal is not None), None)
+        if goal and self.pair.before.strict_poison:
+            from verifier.search import brute_force
+
+            hint = brute_force.hint_for(goal, self.solver.budget)
+            if found := hint and self._refute([hint], 0):
+                return found
         hint = goal and hint_for(goal, self.target.wave_size, self.solver)
         return self._refute([hint], 0) if hint else None
 

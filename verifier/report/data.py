@@ -106,6 +106,7 @@ def _conclusion_data(conclusion: Conclusion) -> Data:
             for x in conclusion.open_steps
         ],
         "gaps": list(conclusion.gaps),
+        "tested": conclusion.tested or None,
     }
 
 

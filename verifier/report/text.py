@@ -187,6 +187,7 @@ def open_lines(conclusion: Conclusion) -> Iterator[str]:
         passes.setdefault(cause, {})[subject(step)] = None
     yield from (f"open at {', '.join(names)}: {cause}" for cause, names in passes.items())
     yield from conclusion.gaps
+    yield from filter(None, [conclusion.tested])
 
 
 def batch_line(source: Finished, outcome: PairOutcome) -> str:
