@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from verifier.ir.model import GlobalRef, IrInstruction, IrOperand, LocalRef
+from verifier.ir.model import GlobalRef, IrInstruction, IrOperand, LocalRef, PointerType
 from verifier.ir.module import IrFunction
 from verifier.ir.pointers import Object, pointers_of
 from verifier.ir.types import allocation_size
@@ -49,11 +49,13 @@ def claim_of(
 def buffer_claim(call: IrInstruction, action: str, size: int, volatile: bool) -> MemOperand:
     """The range check makes any such access dereferenceable."""
     flags = {_FLAGS[kind] for kind, _ in call.metadata if kind in _FLAGS} | {"dereferenceable"}
+    named = (x for x in call.operands if isinstance(x, LocalRef) and x.type == PointerType(BUFFER))
     return MemOperand(
         action != "STORE",
         action != "LOAD",
         size,
         BUFFER,
+        next((x.name.replace("%", "%ir.", 1) for x in named if call.callee), None),
         flags=frozenset(flags | ({"volatile"} if volatile else set())),
         metadata=tuple([pair for pair in call.metadata if pair[0] in _ALIAS_METADATA]),
     )

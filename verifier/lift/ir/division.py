@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import product
 from typing import Any, NamedTuple
 
 from verifier import terms as t
@@ -70,18 +71,18 @@ def _digits(x: Term, signed: bool) -> int:
     return min(count, largest(x).bit_length() + signed)
 
 
-def _by_floats(kind: Kind, fused: bool, a: Term, b: Term) -> tuple[Term, Term]:
+def _by_floats(kind: Kind, fused: bool, sized: bool, a: Term, b: Term) -> tuple[Term, Term]:
     steps, signed = _Steps(kind.context), kind.signed
     f, fast = steps.floats, steps.fast
     above, below = (f.from_int(x, 32, signed) for x in (a, b))
     inverse = steps.inverse(below)
-    product = fast(f.mul(above, inverse), above, inverse)
-    whole = fast(f.round("TRUNC", product), product)
+    estimate = fast(f.mul(above, inverse), above, inverse)
+    whole = fast(f.round("TRUNC", estimate), estimate)
     minus = fast(floats.neg(whole), whole)
     rest = fast((f.fma if fused else f.mad)(minus, below, above), minus, below, above)
     rest, limit = (
         fast(floats.abs_(rest), rest),
-        fast(floats.abs_(below), below) if signed else below,
+        fast(floats.abs_(below), below) if sized else below,
     )
     step = t.or_(t.ashr(t.xor(a, b), 30), 1) if signed else t.const(1)
     short = t.select(f.compare("GE", rest, limit), step, t.const(0))
@@ -119,9 +120,9 @@ def _by_variable(kind: Kind, a: Term, b: Term) -> Ways:
     )
     if max(_digits(x, signed) for x in (a, b)) > _MOST_FLOAT_BITS + signed:
         return
-    least = _digits(a, signed) + (signed and not kind.remainder)
-    for fused in (False, True):
-        value, violated = _by_floats(kind, fused, a, b)
+    least = _digits(a, signed) + (signed and not kind.remainder and largest(a) >> 31)
+    for fused, sized in product((False, True), {True, signed}):
+        value, violated = _by_floats(kind, fused, sized, a, b)
         for bits in range(min(least, width), min(width, 24) + 1):
             kept = integers.extend(t.extract(value, 0, bits), width, signed)
             yield lemma("the division of small integers as floats", 0)(kept, violated, excuse)

@@ -38,6 +38,7 @@ Results = Sequence[Limbs]
 
 # What an overloaded name ends in.
 _TYPE = re.compile(r"(v\d+|a\d+)*([if]\d+|bf16|p\d+\w*)|sl_\w+|s_\w+")
+_SHAPE = re.compile(r"\d+x\d+x\d+")  # of matrices; the type after it is part of the name
 
 
 def _nothing(scope: IrScope, call: IrInstruction, operands: Sequence[Elements]) -> Elements:
@@ -82,6 +83,8 @@ def intrinsic_name(call: IrInstruction) -> str | None:
         return None
     words = call.callee.name.split(".")[1:]
     while len(words) > 1 and _TYPE.fullmatch(words[-1]) and ".".join(words) not in LOWERINGS:
+        if _SHAPE.fullmatch(words[-2]):
+            break
         words.pop()
     return ".".join(words)
 

@@ -98,7 +98,8 @@ def run(c: Computation, name: str, given: Given, results: Sequence[int] = ()) ->
         elif found is not None:
             operands.append(registers.holding(value, vector))
         else:
-            operands.append(Imm(immediate(value)))
+            sign = immediate(value) >> 15 if limbs.size(value) == 16 else 0
+            operands.append(Imm(immediate(value) - (sign << 16)))
     for fixed in (M0.register, "$vcc_lo"):
         if isinstance(held := given.get(fixed), tuple):
             registers.holding(held, False, Reg(fixed))

@@ -8,15 +8,16 @@ from typing import NamedTuple
 
 from verifier import terms as t
 from verifier.errors import Undecided
-from verifier.ir.model import Attributes, IrInstruction, IrType
+from verifier.ir.model import Attributes, IrInstruction, IrType, PointerType
 from verifier.isa import floats
 from verifier.lift.ir import limbs
 from verifier.lift.ir.emitter import Computation
 from verifier.lift.ir.fast_math import widened
 from verifier.lift.ir.floats import format_of
 from verifier.lift.ir.limbs import Limbs
+from verifier.lift.ir.pointers import BUFFER
 from verifier.lift.ir.scope import IrScope
-from verifier.lift.ir.values import Elements, Fixed, width_of
+from verifier.lift.ir.values import Elements, Fixed, scalar_type, width_of
 from verifier.terms import Term
 
 _RANGE = re.compile(r"i\d+ (-?\d+), *(-?\d+)")
@@ -89,6 +90,8 @@ def _checked(c: Computation, promise: Promise, real: str, x: Limbs) -> Sequence[
 
 
 def kept(scope: IrScope, value: Elements, promise: Promise, kind: IrType) -> Elements:
+    if scalar_type(kind) == PointerType(BUFFER):  # there `align` is of an access through it
+        promise = promise._replace(align=1)
     constant = all(isinstance(x, Fixed) and x.poison is t.FALSE for x in value)
     if promise == Promise() or (constant and promise == Promise(defined=True)):
         return value
