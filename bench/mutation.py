@@ -24,7 +24,7 @@ from random import Random
 from typing import Any
 
 from bench.evidence.mutants import Mutant, Mutation, Plan
-from bench.evidence.pass_runs import CaseRuns, CompiledRuns, GeneratedRuns, PassRun
+from bench.evidence.pass_runs import CaseRuns, CompiledRuns, GeneratedRuns, PassRun, SelectionRuns
 from verifier.batch import cases
 from verifier.driver.deep_stack import on_a_deep_stack
 from verifier.errors import InputError
@@ -35,7 +35,7 @@ CORPUS = Path(__file__).parents[1] / "corpus"
 FORMAT = 1
 WRONG = "WRONGLY PROVED"
 COLUMNS = ("finished", "proved", "differ", WRONG, "out of time", "checked", "refuted")
-SHARES = {"cases": 2, "generated": 4, "compiled": 4}  # of the CPU time
+SHARES = {"cases": 2, "generated": 4, "compiled": 4, "selected": 2}  # of the CPU time
 _SIZES = (10, 30, 100, 300)
 _MOST_BARREN = 50  # lots in a row with no new mutant, after which a source is used up
 
@@ -163,6 +163,7 @@ def extend(journal: Journal, asked: argparse.Namespace) -> None:
     sources = {
         "cases": CaseRuns(asked.paths, asked.seed),
         "generated": GeneratedRuns(llc, asked.seed),
+        "selected": SelectionRuns(llc, asked.seed),
         "compiled": CompiledRuns(llc, asked.paths, asked.seed),
     }
     while journal.total["finished"] < asked.count:

@@ -3,6 +3,7 @@
     python bench/oracles.py pseudocode     AMD's pseudocode, from the package tinygrad
     python bench/oracles.py lli            random IR, compiled by llc-22 and run by lli-22
     python bench/oracles.py lli --forms    the same, with every access in every addressing form
+    python bench/oracles.py lli --source   the same, at the IR passes and within selection
 
 Exits with 1 on any disagreement. `lli --record` adds the opcodes that ran to the list behind the
 table in docs/opcodes.md.
@@ -44,6 +45,7 @@ def parse_arguments() -> argparse.Namespace:
     command.add_argument("--forms", nargs="*", metavar="FORM", choices=list(lli.FORM_TARGETS))
     command.add_argument("--mcpu", help="of the forms' targets, only this")
     command.add_argument("--keep", type=Path, metavar="DIR", help="save each function's IR")
+    command.add_argument("--source", action="store_true", help="run the IR and the generic MIR")
     command.add_argument("--record", action="store_true")
     command.add_argument("--llc", default="llc-22")
     command.add_argument("--lli", default="lli-22")
@@ -73,7 +75,10 @@ def _compilations(asked: argparse.Namespace, llc: Llc, folder: Path) -> Iterator
     if asked.forms is None:
         for seed in range(asked.seed, asked.seed + asked.count):
             sizes = (asked.targets, max(asked.stages, 2))
-            yield from lli.check_seed(llc, asked.lli, seed, *sizes, folder, asked.memory)
+            if asked.source:
+                yield from lli.check_source(llc, asked.lli, seed, sizes[0], folder, asked.memory)
+            else:
+                yield from lli.check_seed(llc, asked.lli, seed, *sizes, folder, asked.memory)
         return
     for form in asked.forms or lli.FORM_TARGETS:
         targets = [x for x in lli.FORM_TARGETS[form] if asked.mcpu in (None, x[0])]

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from bench.evidence.access_ir import FORMS, AccessBody
 from bench.evidence.atomics import LoneMachine
-from bench.evidence.compiled import Stages, compile_stages
+from bench.evidence.compiled import Stages, compile_early_steps, compile_stages
 from bench.evidence.memory_ir import ON_THE_HOST, MemoryBody
 from bench.evidence.opcodes import is_exact_access
 from bench.evidence.pcode.operands import draw
@@ -55,6 +55,7 @@ _CHOSEN = {
     "scalar-buffer-narrow": _ALL[-2:],
 }
 FORM_TARGETS = {form: _CHOSEN.get(form, _ALL) for form in FORMS}
+_GLOBAL_ISEL = ("-global-isel",)
 _MOST_TRIES = 4  # stages at which to try to run an opcode
 _UNMERGED = ("-disable-promote-alloca-to-vector", "-amdgpu-load-store-vectorizer=0")
 _SETTINGS = ((), (), ("-disable-promote-alloca-to-vector",), ("-O0",))
@@ -150,6 +151,9 @@ class Subject:
         entries |= {Word(GLOBAL, bases + at, 0): APERTURES[x] for at, x in ((0, SCRATCH), (4, LDS))}
         for number, value in enumerate([ids] if self.kernel else [*arguments, ids]):
             entries[Variable(f"$vgpr{number}")] = value
+        names = [f"%{x}, word {n}" for x in ("table", "out") for n in (0, 1)] + ["%u0", "%u1"]
+        entries |= {Variable(f"argument {x}"): y for x, y in zip(names, arguments, strict=True)}
+        entries |= dict.fromkeys(map(Variable, ("argument %id", "work-item id x")), ids)
         return Wave(size, self.exec & (1 << size) - 1, entries, self.seed)
 
 
@@ -168,6 +172,33 @@ def check_seed(
     for turn in range(seed * targets, (seed + 1) * targets):
         setup = _Setup(*TARGETS[turn % len(TARGETS)], random.choice(_SETTINGS))
         yield _check(llc, path, setup, subject, expected, some)
+
+
+def check_source(
+    llc: Llc, lli: str, seed: int, targets: int, scratch: Path, memory: bool = False
+) -> Iterator[Outcome]:
+    """The IR before each IR pass, and every stage of one selector or the other."""
+    subject = Subject(seed, MemoryBody(seed) if memory else Body(seed))
+    expected = subject.by_lli(lli)
+    (path := scratch / f"{seed}.ll").write_text(subject.gpu_text())
+    for turn in range(seed * targets, (seed + 1) * targets):
+        mcpu, mattr = TARGETS[turn % len(TARGETS)]
+        extra = _GLOBAL_ISEL if (turn + turn // len(TARGETS)) % 2 else ()
+        outcome = Outcome(" ".join(filter(None, (path.name, mcpu, mattr, *extra))))
+        try:
+            steps = compile_early_steps(llc, path, mcpu, mattr, (*extra, _NO_DISPATCH_PACKET))
+        except InputError as error:
+            steps = []
+            outcome.skipped.append(f"llc failed: {error.cause}")
+        for name, before, after in steps:
+            target = target_for(after, mcpu, mattr, llc.version)
+            with TermContext(target.wave_size).active():
+                try:
+                    pair = prepare(before, after, target, Options(pass_name=name))
+                    _compare(_run(pair, pair.before, subject), expected, f"before {name}", outcome)
+                except Undecided as cause:
+                    outcome.skipped.append(f"before {name}: {cause}")
+        yield outcome
 
 
 def check_form(

@@ -9,11 +9,13 @@ from itertools import pairwise
 from pathlib import Path
 from random import Random
 
-from bench.evidence.compiled import Stages, compile_stages, parsed
+from bench.evidence.compiled import Stages, compile_early_steps, compile_stages, parsed
 from verifier.batch import cases
 from verifier.batch.jobs import TargetName
 from verifier.errors import InputError
 from verifier.hunt.batches import Batch, compile_batch
+from verifier.hunt.builder import file_of
+from verifier.hunt.ir.programs import program
 from verifier.hunt.recipes import RECIPES
 from verifier.llvm import names
 from verifier.llvm.llc import Llc
@@ -104,6 +106,30 @@ class CompiledRuns:
             target = target_for(stages[0][1], mcpu, None, self.llc.version)
             runs += _runs_of(stages, target, path.stem)
         return Random(f"{self.seed} {number}").sample(runs, min(_COMPILED, len(runs)))
+
+
+class SelectionRuns:
+    """SelectionDAG, and GlobalISel's last pass, on the IR that `waveproof hunt` generates."""
+
+    def __init__(self, llc: Llc, seed: int) -> None:
+        self.llc, self.seed, self.work = llc, seed, TARGETS
+
+    def lot(self, number: int) -> list[PassRun]:
+        random = Random(f"{self.seed} {number}")
+        target = target_for(None, random.choice(TARGETS), None, self.llc.version)
+        text = file_of([program(f"f{n}", random, target, True) for n in range(_GENERATED)])
+        extra = ("-global-isel", "-global-isel-abort=2") * (number % 3 == 2)
+        with tempfile.TemporaryDirectory() as scratch:
+            (path := Path(scratch, "input.ll")).write_text(text)
+            try:
+                steps = compile_early_steps(self.llc, path, target.mcpu, None, extra)
+            except InputError:
+                return []
+        return [
+            PassRun(f"selected-{after.name}-{target.mcpu}", before, after, target, Options(name))
+            for name, before, after in steps
+            if name in ("amdgpu-isel", "instruction-select")
+        ]
 
 
 def _under(paths: Sequence[Path]) -> list[Path]:

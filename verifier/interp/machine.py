@@ -424,7 +424,7 @@ class Machine:
             poisoned = self._poison.of_results(effect, results, claims, self.exec)
         for index, (location, _, masked) in enumerate(effect.writes):
             value = slots[code.writes[index]]
-            if effect.claims:
+            if effect.claims and not self.picks:  # selection copies flags onto wider opcodes
                 value = self._claimed(effect, index, value, [slots[slot] for slot in code.claims])
             if poisoned:
                 lanes = self.exec if masked else full

@@ -146,7 +146,8 @@ def _scalars(name: str, machine: Function, target: Target) -> list[str]:
     stated = machine.info.get("argumentInfo")
     if target.llvm < 20 or not isinstance(stated, Mapping):
         return []
-    places = (str(x.get("reg")) for x in stated.values() if isinstance(x, Mapping))
+    given = (y for x, y in stated.items() if x != "privateSegmentBuffer" or not target.flat_scratch)
+    places = (str(x.get("reg")) for x in given if isinstance(x, Mapping))
     taken = {unit for place in places for unit in registers.units(place)}
     return [x for x in convention.registers("sgpr", 0, 29) if x not in taken]
 

@@ -85,7 +85,11 @@ def _selected(function: Function, context: Context, setting: Setting, first: boo
     if around.unexplained:
         raise Undecided(f"what {min(around.unexplained)} holds at entry is not known")
     linkage = calls.Linkage(units=found.physical_units, results=_RESULTS)
-    phase = Phase(SccCopy.MASK, found.has(CARRY_PSEUDOS), linkage, Assembly())
+    by_global_isel = function.generic or (
+        "Selected" in function.properties and "FailedISel" not in function.properties
+    )
+    scc_copy = SccCopy.BIT if by_global_isel else SccCopy.MASK
+    phase = Phase(scc_copy, found.has(CARRY_PSEUDOS), linkage, Assembly())
     ir, target = source_of(function), context.target
     if function.generic:
         program = generic.program_of(function, ir, target, phase, around, stack, initial, first)

@@ -32,7 +32,6 @@ from verifier.lift.generic.opcodes import Meaning
 from verifier.lift.generic.registers import BANKS, as_float, intrinsic_of, type_of
 from verifier.lift.ir import fast_math, instructions, intrinsics, limbs, vectors
 from verifier.lift.ir.emitter import Computation
-from verifier.lift.ir.integers import wraps
 from verifier.lift.ir.limbs import Limbs
 from verifier.lift.ir.scope import IrScope, Surroundings
 from verifier.lift.ir.values import Elements, Fixed, Held, Unset, leaves, width_of
@@ -117,8 +116,6 @@ class GenericLifter:
             instruction.opcode, "", _together(results), tuple(described), scope.flags,
             predicate=found[1] if found else "", callee=GlobalRef(VOID, f"@llvm.{name}"),
         )  # fmt: skip
-        if self.generous and instruction.opcode in ("G_LOAD", "G_STORE") and instruction.memory:
-            scope.compute(_within_space, (instruction.memory[0].size or 0,), operands[-1])
         return lower(scope, call, operands)
 
     def _type(self, reg: Reg) -> IrType:
@@ -275,12 +272,6 @@ def _constant(kind: str, bits: str | None, text: str) -> Limbs:
     return limbs.constant(
         int.from_bytes(struct.pack(">f", *struct.unpack(">d", double.to_bytes(8)))), 32
     )
-
-
-def _within_space(c: Computation, count: int, pointer: Limbs) -> Sequence[Limbs]:
-    """No object wraps round the address space, which the pieces of a split access say."""
-    c.trap_if(wraps("add", False, pointer, limbs.constant(count, limbs.size(pointer))))
-    return []
 
 
 def _branch(c: Computation, of_wave: bool, target: int, condition: Limbs) -> Sequence[Limbs]:

@@ -11,7 +11,7 @@ from verifier.ir.model import IntType, IrInstruction, LocalRef, StructType, Vect
 from verifier.ir.types import bits_of
 from verifier.lift.generic.opcodes import MEANINGS as COMPUTING
 from verifier.lift.generic.opcodes import Meaning
-from verifier.lift.ir import buffers, instructions, opcodes
+from verifier.lift.ir import buffers, instructions, opcodes, transfers
 from verifier.lift.ir.scope import IrScope
 from verifier.lift.ir.values import Elements, Fixed, leaves
 
@@ -93,6 +93,10 @@ def _buffer(action: str, extension: str = "") -> Meaning:
 MEANINGS: dict[str, Meaning] = {
     **{name: Meaning(partial(_load, extension)) for name, extension in _EXTENSIONS.items()},
     "STORE": Meaning(_store),
+    **{
+        x.upper().replace(".", "_"): Meaning(lowering)
+        for x, lowering in transfers.INTRINSICS.items()
+    },
     **{
         f"ATOMICRMW_{x.upper()}": Meaning(partial(_modify, x), "f=pf" if x[0] == "f" else "")
         for x in _ATOMICS.split()

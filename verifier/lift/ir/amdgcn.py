@@ -91,7 +91,7 @@ _GWS = MemOperand(True, False, 4, base='custom "GWSResource"', align=4)
 _SECOND_HALF = 8  # op_sel_hi, in the modifiers of a packed opcode's source
 
 
-class _Use(NamedTuple):
+class _Application(NamedTuple):
     opcode: str
     operands: tuple[tuple[str | int, int], ...]  # each with the number of its elements
     results: tuple[int, ...]  # the bits of each element
@@ -99,7 +99,7 @@ class _Use(NamedTuple):
     fixed: tuple[tuple[str, int], ...] = ()
 
 
-def _applied(c: Computation, use: _Use, *elements: Limbs) -> Results:
+def _applied(c: Computation, use: _Application, *elements: Limbs) -> Results:
     values = (c.whole(*x) for x in enumerate(elements)) if use.across else iter(elements)
     given: dict[str | int, Limbs | int] = dict(use.fixed)
     given |= {name: limbs.joined(islice(values, count)) for name, count in use.operands}
@@ -118,7 +118,7 @@ def as_opcode(opcode: str, names: str, across: bool = True, **fixed: int) -> Low
         if "DOT" in name:
             settings |= {f"src{n}_modifiers": _SECOND_HALF for n in range(3)}
         counts = tuple(zip(keys, map(len, operands), strict=False))
-        use = _Use(name, counts, widths, across, tuple(settings.items()))
+        use = _Application(name, counts, widths, across, tuple(settings.items()))
         claims = (_GWS,) if "GWS" in name else ()
         return scope.compute(_applied, (use,), [x for y in operands for x in y], widths, claims)
 

@@ -33,7 +33,7 @@ class _Text(NamedTuple):
 
 
 def _run(c: Computation, asm: _Text, *elements: Limbs) -> Sequence[Limbs]:
-    registers, values = opcodes.Registers(c), (c.whole(*x) for x in enumerate(elements))
+    registers, values = opcodes.ValueRegisters(c), (c.whole(*x) for x in enumerate(elements))
     operands: list[Operand] = [Symbol(f"&{asm.text}"), Imm(asm.effects)]
     for constraint, widths in asm.outputs:
         early, reg = "&" in constraint, registers.new(sum(widths), "s" not in constraint, True)

@@ -45,14 +45,14 @@ ATOMICS = {
 }
 
 
-class Transfer(NamedTuple):
+class BufferAccess(NamedTuple):
     opcode: str
     data: int  # the operands before the descriptor
     bits: int  # of the result
     settings: int  # the `aux` operand
 
 
-def transfer(c: Computation, how: Transfer, *operands: Limbs) -> Results:
+def transfer(c: Computation, how: BufferAccess, *operands: Limbs) -> Results:
     """After the data come the descriptor, the index if there is one, and the two offsets."""
     c.trap_if(t.some(c.poisons[how.data :]))
     data = limbs.joined(c.whole(n, x) for n, x in enumerate(operands[: how.data]))
@@ -89,7 +89,7 @@ def access(
     opcode = f"BUFFER_ATOMIC_{action}{'_X2' * (bits == 64)}"
     if plain:
         opcode = f"BUFFER_{action}_{'U' * (bits < 32 and not data)}{_SIZES[bits]}"
-    how = Transfer(opcode, data, sum(widths), opcodes.immediate(settings.limbs))
+    how = BufferAccess(opcode, data, sum(widths), opcodes.immediate(settings.limbs))
     given = [_whole(scope, x)[0] for x in operands[:-1]]
     made = scope.compute(transfer, (how,), given, [how.bits] if widths else [], (claim,))
     return vectors.regrouped(scope, made, widths) if widths else ()

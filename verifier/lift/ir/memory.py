@@ -8,7 +8,15 @@ from functools import partial
 
 from verifier import terms as t
 from verifier.errors import Undecided
-from verifier.ir.model import IrInstruction, IrOperand, IrType, LocalRef, VectorType
+from verifier.ir.model import (
+    ArrayType,
+    IrInstruction,
+    IrOperand,
+    IrType,
+    LocalRef,
+    StructType,
+    VectorType,
+)
 from verifier.ir.pointers import pointers_of
 from verifier.ir.types import alignment, store_size, type_text
 from verifier.isa.memory import addressing, buffer, fences, transfer
@@ -17,6 +25,7 @@ from verifier.isa.memory.transfer import Address
 from verifier.lift.ir import limbs, pointers, promises
 from verifier.lift.ir.claims import buffer_claim, claim_of
 from verifier.lift.ir.emitter import Computation
+from verifier.lift.ir.integers import wraps
 from verifier.lift.ir.limbs import Limbs
 from verifier.lift.ir.scope import IrScope, Lowering, Spans
 from verifier.lift.ir.values import Element, Elements, leaves, scalar_type
@@ -43,8 +52,8 @@ _ATOMICS = {
 }  # fmt: skip
 
 
-def address(c: Computation, pointer: Limbs, inside: int = 0) -> Address:
-    """`inside` is how far before it an address is known to lie in the same object."""
+def address(c: Computation, pointer: Limbs, inside: int = 0, beyond: int = 0) -> Address:
+    """Addresses so far before it and beyond it are known to lie in the same object."""
     space = c.instruction.memory[0].address_space
     if space == pointers.BUFFER:
         return _in_buffer(c, pointer)
@@ -54,6 +63,7 @@ def address(c: Computation, pointer: Limbs, inside: int = 0) -> Address:
     base, valid = limbs.word(pointer), t.TRUE
     if space == pointers.FLAT:
         valid = addressing.in_one_aperture(t.add64(base, t.const(-inside, 64)), inside)
+        valid = t.both(valid, addressing.in_one_aperture(base, beyond)) if beyond else valid
     return Address(_SPACES[space], base, 0, valid=valid)
 
 
@@ -85,9 +95,11 @@ def _pieces(spans: Spans) -> list[tuple[int, int]]:
     return pieces
 
 
-def _load(c: Computation, spans: Spans, inside: int, readable: int, pointer: Limbs) -> Results:
-    place, claims = address(c, pointer, inside), c.instruction.memory
-    pieces = _pieces(spans)
+def _load(
+    c: Computation, spans: Spans, inside: int, beyond: int, readable: int, pointer: Limbs
+) -> Results:
+    pieces, claims = _pieces(spans), c.instruction.memory
+    place = address(c, pointer, inside, beyond)
     if orders(claims[0]):
         words = transfer.load(c, [place], _whole_size(pieces))
     else:
@@ -107,6 +119,9 @@ def _load(c: Computation, spans: Spans, inside: int, readable: int, pointer: Lim
         parts = [t.extract(word, start, end - start) for word, start, end in cuts if start < end]
         results.append(limbs.of(*map(strict.frozen, parts)))
         c.each_poison.append(t.some(map(strict.is_poison, parts)))
+    if len(spans) == 1 and (padding := -spans[0][1] % 8):
+        last = strict.frozen(words[-1])
+        c.poison_if(t.ne(t.extract(last, last.width - padding, padding), 0))
     return results
 
 
@@ -117,8 +132,14 @@ def _whole_size(pieces: list[tuple[int, int]]) -> int:
     return size
 
 
-def _store(c: Computation, spans: Spans, inside: int, pointer: Limbs, *values: Limbs) -> Results:
-    place, claims, pieces = address(c, pointer, inside), c.instruction.memory, _pieces(spans)
+def _store(
+    c: Computation, spans: Spans, inside: int, beyond: int, pointer: Limbs, *values: Limbs
+) -> Results:
+    place, claims, pieces = (
+        address(c, pointer, inside, beyond),
+        c.instruction.memory,
+        _pieces(spans),
+    )
     bits: list[Limbs] = []
     end = 0
     for index, ((low, width), value) in enumerate(zip(spans, values, strict=True), 1):
@@ -165,6 +186,24 @@ def _claim(scope: IrScope, access: IrInstruction, pointer: IrOperand, kind: IrTy
     return claim_of(scope.function, access, pointer, store_size(kind), align)
 
 
+def _beyond(scope: IrScope, claim: MemOperand) -> int:
+    """A flat access that may be made in pieces is of one object, up to its last byte."""
+    size = claim.size or 0
+    whole = size.bit_count() == 1 and size <= min(claim.align or 1, 16)
+    return size - 1 if scope.generous and claim.address_space == pointers.FLAT and not whole else 0
+
+
+def _wraps(c: Computation, count: int, pointer: Limbs) -> Results:
+    c.trap_if(wraps("add", False, pointer, limbs.constant(count, limbs.size(pointer))))
+    return []
+
+
+def within_space(scope: IrScope, size: int, pointer: Element) -> None:
+    """No object wraps round the address space, which GlobalISel says of the pieces of an access."""
+    if scope.generous and scope.around.selecting:
+        scope.compute(_wraps, (size,), [pointer])
+
+
 def load(
     scope: IrScope, claim: MemOperand, pointer: Element, spans: Spans, inside: int = 0
 ) -> Elements:
@@ -173,7 +212,9 @@ def load(
     if scope.generous and claim.address_space != pointers.PRIVATE:
         readable = size + -size % min(claim.align or 1, max(4, 1 << (size - 1).bit_length()))
     widths = [bits for _, bits in spans]
-    return scope.compute(_load, (spans, inside, readable), [pointer], widths, (claim,))
+    return scope.compute(
+        _load, (spans, inside, _beyond(scope, claim), readable), [pointer], widths, (claim,)
+    )
 
 
 def store(
@@ -184,7 +225,11 @@ def store(
     value: Elements,
     inside: int = 0,
 ) -> None:
-    scope.compute(_store, (spans, inside), [pointer, *value], (), (claim,))
+    scope.compute(_store, (spans, inside, _beyond(scope, claim)), [pointer, *value], (), (claim,))
+
+
+def _is_aggregate(kind: IrType) -> bool:
+    return isinstance(kind, ArrayType | StructType)
 
 
 def _lower_load(scope: IrScope, access: IrInstruction, operands: Sequence[Elements]) -> Elements:
@@ -192,6 +237,8 @@ def _lower_load(scope: IrScope, access: IrInstruction, operands: Sequence[Elemen
     if not spans:
         return ()
     claim = _claim(scope, access, pointer, access.type)
+    if scope.claims or _is_aggregate(access.type):
+        within_space(scope, claim.size or 0, operands[0][0])
     value = load(scope, claim, operands[0][0], spans, _inside(scope, pointer))
     return promises.kept(scope, value, promises.of_metadata(scope, access), access.type)
 
@@ -200,6 +247,8 @@ def _lower_store(scope: IrScope, access: IrInstruction, operands: Sequence[Eleme
     (value, (place,)), (stored, pointer) = operands, access.operands
     if value:
         claim = _claim(scope, access, pointer, stored.type)
+        if scope.claims or _is_aggregate(stored.type):
+            within_space(scope, claim.size or 0, place)
         store(scope, claim, place, spans_of(stored.type), value, _inside(scope, pointer))
     return ()
 

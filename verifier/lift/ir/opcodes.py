@@ -20,7 +20,7 @@ from verifier.terms import FALSE, Term, strict
 Given = Mapping[Any, Limbs | int]  # by LLVM's name for each operand, or by its index
 
 
-class Registers(Lifter):
+class ValueRegisters(Lifter):
     """An instruction whose registers are values of a computation. `run` gives its results."""
 
     def __init__(self, c: Computation) -> None:
@@ -82,7 +82,7 @@ class Registers(Lifter):
 
 def run(c: Computation, name: str, given: Given, results: Sequence[int] = ()) -> list[Limbs]:
     """An immediate that is not given is 0. A result of one bit is this lane's, of a mask."""
-    opcode, registers = c.target.opcode(name), Registers(c)
+    opcode, registers = c.target.opcode(name), ValueRegisters(c)
     if opcode is None:
         raise Undecided(f"{name} is not in the tables of LLVM {c.target.llvm}")
     operands: list[Operand] = []
