@@ -68,3 +68,10 @@ def test_paired_offsets_in_the_wrong_unit_are_noticed(tools, tmp_path, monkeypat
         lds, "_places", lambda x, kind, size: right(x, kind.replace("64", ""), size)
     )
     assert form_on(tools, "lds-pairs", "gfx900", tmp_path).mismatches
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_ir_and_generic_mir_give_what_lli_gives(tools, seed, tmp_path):
+    (outcome,) = lli.check_source(*tools, seed, 1, tmp_path)
+    assert outcome.mismatches == []
+    assert outcome.stages >= 3

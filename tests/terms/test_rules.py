@@ -16,7 +16,7 @@ from verifier import terms as t
 from verifier.budget import Budget
 from verifier.errors import BudgetExhausted
 from verifier.terms import assuming as context
-from verifier.terms import logic, node, ops, words
+from verifier.terms import logic, node, ops, polynomials, words
 from verifier.terms.concrete import Vague, vague
 from verifier.terms.evaluate import evaluate
 from verifier.terms.rebuild import rebuild, substitute
@@ -202,3 +202,16 @@ def test_values_that_agree_in_one_lane_may_differ_as_whole_waves():
     assert differ(t.whole_wave(x), t.whole_wave(y), t.eq(x, y))
     assert differ(t.at(x, t.const(3)), t.at(y, t.const(3)), t.eq(x, y))
     assert not differ(t.at(x, t.const(3)), t.at(y, t.const(3)), t.eq(x, y), t.eq(t.LANE, 3))
+
+
+@seeded(60)
+def test_a_polynomial_has_the_value_of_its_word(seed):
+    pool = Pool(seed, ("words", "arithmetic", "logic"))
+    entries = [x for x in pool.grow(40) if x.width]
+    for a, b in zip(entries, pool.random.sample(entries, len(entries)), strict=True):
+        other = b.term if b.width == a.width else t.const(0, a.width)
+        wanted = pool.evaluate(t.sub(a.term, other))
+        own = polynomials.term_of(polynomials.modular_difference(a.term, other), a.width)
+        assert pool.evaluate(own) == wanted, a.recipe
+        wide = polynomials.term_of(polynomials.difference(a.term, other), 64)
+        assert pool.evaluate(t.extract(wide, 64 - a.width, a.width)) == wanted, a.recipe

@@ -95,5 +95,7 @@ def _selected(function: Function, context: Context, setting: Setting, first: boo
         program = generic.program_of(function, ir, target, phase, around, stack, initial, first)
     else:
         program = mir_program.program_of(function, target, phase, stack, initial)
+    if by_global_isel and program.divergent_scalars:
+        raise Undecided("GlobalISel left a copy from a VGPR to an SGPR, which no later pass mends")
     program = addresses.with_symbols(program, ir)
     return replace(program, strict_poison=True, divergent_scalars=True, undefined_inputs=False)

@@ -39,6 +39,8 @@ from verifier.lift.mir.survey import survey
 from verifier.mir.model import BlockRef, Function, Imm, Instruction, Operand, Reg, Symbol
 from verifier.program.effect import Effect, Mode
 from verifier.program.location import Location, wave
+from verifier.terms import ops
+from verifier.terms.node import reachable
 
 _MEANINGS = opcodes.MEANINGS | memory.MEANINGS
 _PREDICATE = re.compile(r"(?:int|float)pred\((\w+)\)")
@@ -82,7 +84,25 @@ class GenericLifter:
             scope.move(places, self._fitted(scope, given, places[0].bits), reg.name in self._merged)
         self.masks |= scope.masks
         scalar = any(not self._spans.span(x).vector and not self._is_mask(x) for x in defs)
+        if self._lacks_a_move_to_sgprs(instruction, defs, scope):
+            raise Undecided(
+                f"{name} is in the scalar bank, and is computed lane by lane from VGPRs"
+            )
         return [_placed(step.effect, name, scalar) for step in scope.steps]
+
+    def _lacks_a_move_to_sgprs(self, user: Instruction, defs: list[Reg], scope: IrScope) -> bool:
+        """No pass after RegBankSelect moves such an instruction to the vector unit."""
+        banks = self.function.classes
+        sources = (banks.get(x.name) for x in user.registers() if not x.is_def)
+        return (
+            any(banks.get(x.name) == "sgpr" for x in defs)
+            and any(x in ("vgpr", "agpr", "vcc") for x in sources)
+            and not any(
+                x.op in ops.ACROSS
+                for step in scope.steps
+                for x in reachable([write.value for write in step.effect.writes])
+            )
+        )
 
     def _compute(self, scope: IrScope, instruction: Instruction, defs: list[Reg]) -> Elements:
         name, rest = intrinsic_of(instruction), instruction.operands[len(defs) :]
@@ -155,6 +175,10 @@ class GenericLifter:
             return tuple([Unset(leaf.bits) for leaf in leaves(kind)]), kind
         if writer and writer.opcode in ("G_CONSTANT", "G_FCONSTANT"):
             return self._value(writer.operands[1])[0], kind
+        if writer and writer.opcode == "G_ZEXT" and isinstance(kind, IntType):
+            (narrow,), _ = self._value(writer.operands[1])
+            if isinstance(narrow, Fixed):
+                return (Fixed(limbs.resized(narrow.limbs, kind.bits)),), kind
         return self._places(operand), kind
 
     def _origin(self, reg: Reg) -> Instruction | None:

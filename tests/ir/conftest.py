@@ -1,0 +1,66 @@
+"""Pairs of IR, and IR against what llc-22 selects for it."""
+
+from dataclasses import replace
+
+import pytest
+
+from bench.evidence.compiled import compile_early_steps
+from verifier import Options, check_pair, target_for
+from verifier.llvm.llc import find_llc
+from verifier.llvm.loader import file_versions
+from verifier.mir.syntax import parse_instruction
+
+SIGNATURE = "i32 @f(i32 %a, i32 %b, float %x, float %y, ptr addrspace(1) %p)"
+
+
+def module(body, signature=SIGNATURE, rest=""):
+    """Statements are parted by `|`."""
+    lines = "\n".join(line.strip() for line in body.split("|"))
+    return f'target triple = "amdgcn-amd-amdhsa"\ndefine {signature} {{\n{lines}\n}}\n{rest}\n'
+
+
+@pytest.fixture
+def of_ir():
+    def check(before, after, signature=SIGNATURE, rest="", timeout=20):
+        old, new = (
+            file_versions(module(x, signature, rest), "f.ll")[0][1] for x in (before, after)
+        )
+        target = target_for(old, "gfx900", None, 22)
+        return check_pair(old, new, target, Options(timeout=timeout, cross_check=True))
+
+    return check
+
+
+class Selection:
+    def __init__(self, steps, mcpu):
+        self.steps = {name: (before, after) for name, before, after in steps}
+        self.mcpu = mcpu
+
+    def check(self, name, old=None, new=None):
+        """With the first `old` in the pass's result replaced by `new`."""
+        before, after = self.steps[name]
+        if old is not None:
+            block, index = next(
+                (block, index)
+                for block in after.blocks
+                for index, x in enumerate(block.instructions)
+                if old in x.text
+            )
+            code = [*block.instructions]
+            code[index] = parse_instruction(code[index].text.replace(old, new, 1))
+            blocks = [replace(x, instructions=code) if x is block else x for x in after.blocks]
+            after = replace(after, blocks=blocks)
+        target = target_for(after, self.mcpu, None, 22)
+        return check_pair(before, after, target, Options(name, timeout=30, cross_check=True))
+
+    def verdicts(self):
+        return {name: self.check(name).verdict for name in self.steps}
+
+
+@pytest.fixture
+def selected(llc22, tmp_path):
+    def compile_(body, signature=SIGNATURE, rest="", mcpu="gfx900", flags=()):
+        (path := tmp_path / "f.ll").write_text(module(body, signature, rest))
+        return Selection(compile_early_steps(find_llc(llc22), path, mcpu, None, flags), mcpu)
+
+    return compile_

@@ -1,0 +1,102 @@
+"""What llc-22 selects is proved, and the same code with one fault is refuted."""
+
+import pytest
+
+RET = "ret i32 %r"
+KERNEL = "amdgpu_kernel void @f(ptr addrspace(1) %p, i32 %a, i32 %b)"
+ID = "%id = call i32 @llvm.amdgcn.workitem.id.x()"
+STORE = "%q = getelementptr i32, ptr addrspace(1) %p, i32 %id | store i32 %r, ptr addrspace(1) %q"
+QUOTIENT = "%v = fdiv float %x, %y | %r = bitcast float %v to i32 | " + RET
+LOOP = f"""e: | {ID} | br label %l | l: | %i = phi i32 [0, %e], [%n, %l]
+| %s = phi i32 [%a, %e], [%r, %l] | %r = xor i32 %s, %i | %n = add i32 %i, 1
+| %c = icmp ult i32 %n, %id | br i1 %c, label %l, label %d | d: | {STORE} | ret void"""
+GLOBAL_ISEL = ("-global-isel",)
+
+
+def assert_refuted(result, cause):
+    assert result.verdict == "refuted", result.reason
+    assert cause in result.reason
+
+
+@pytest.mark.parametrize("mcpu", ["gfx803", "gfx942", "gfx1200"])
+def test_a_kernel_finds_its_arguments_and_ids(selected, mcpu):
+    code = selected(f"{ID} | %r = xor i32 %a, %id | {STORE} | ret void", KERNEL, mcpu=mcpu)
+    assert set(code.verdicts().values()) == {"proved"}
+    assert_refuted(code.check("amdgpu-isel", "V_XOR_B32", "V_OR_B32"), "the word at global")
+
+
+@pytest.mark.parametrize(
+    ("flags", "last"), [((), "amdgpu-isel"), (GLOBAL_ISEL, "instruction-select")]
+)
+def test_a_divergent_loop(selected, flags, last):
+    code = selected(LOOP, KERNEL, flags=flags)
+    assert set(code.verdicts().values()) == {"proved"}
+    assert_refuted(code.check(last, "_XOR_B32", "_OR_B32"), "the word at global")
+
+
+def test_each_pass_of_global_isel_is_checked_by_itself(selected):
+    code = selected(f"%r = call i32 @llvm.abs.i32(i32 %a, i1 false) | {RET}", flags=GLOBAL_ISEL)
+    assert set(code.verdicts().values()) == {"proved"}
+    assert_refuted(code.check("irtranslator", "G_ABS", "G_CTPOP"), "$vgpr0")
+    assert_refuted(code.check("regbankselect", "G_SMAX", "G_UMAX"), "$vgpr0")
+
+
+def test_a_scalar_opcode_needs_a_uniform_value(selected):
+    code = selected(f"%r = xor i32 %a, 77 | {RET}", flags=GLOBAL_ISEL)
+    assert code.check("regbankselect").verdict == "proved"
+    code.steps["regbankselect"][1].classes.update(
+        {x.operands[0].name: "sgpr" for x in code.steps["regbankselect"][1].instructions()
+         if x.opcode == "G_XOR"}
+    )  # fmt: skip
+    wrong = code.check("regbankselect")
+    assert wrong.verdict == "unknown"
+    assert "is computed lane by lane from VGPRs" in wrong.reason
+
+
+def test_global_isel_copies_scc_as_0_or_1(selected):
+    body = f"%c = icmp ult i32 %a, 9 | %z = zext i1 %c to i32 | %r = xor i32 %z, %b | {ID}"
+    code = selected(f"{body} | {STORE} | ret void", KERNEL, flags=GLOBAL_ISEL)
+    assert code.check("instruction-select").verdict == "proved"
+    assert_refuted(code.check("instruction-select", "S_CMP_LT_U32", "S_CMP_LT_I32"), "global")
+
+
+@pytest.mark.parametrize("mcpu", ["gfx900", "gfx1100"])
+def test_arguments_in_sgprs_follow_the_other_inputs(selected, mcpu):
+    code = selected(f"%r = sub i32 %a, %b | {RET}", "i32 @f(i32 inreg %a, i32 inreg %b)", mcpu=mcpu)
+    assert code.check("amdgpu-isel").verdict == "proved"
+    assert_refuted(code.check("amdgpu-isel", "S_SUB_I32", "S_ADD_I32"), "$vgpr0")
+
+
+def test_a_division_rests_on_a_lemma_that_the_result_names(selected):
+    code = selected(QUOTIENT)
+    result = code.check("amdgpu-isel")
+    assert result.verdict == "proved"
+    assert "lemma: the scaled division is correctly rounded" in result.assumptions
+    assert_refuted(code.check("amdgpu-isel", "V_RCP_F32", "V_SQRT_F32"), "$vgpr0")
+
+
+@pytest.mark.parametrize("flags", [(), GLOBAL_ISEL], ids=["dag", "global"])
+def test_no_object_wraps_round_its_address_space(selected, flags):
+    body = "%v = load [2 x i32], ptr addrspace(3) %p | %r = extractvalue [2 x i32] %v, 1"
+    code = selected(f"{body} | {RET}", "i32 @f(ptr addrspace(3) %p)", flags=flags)
+    assert set(code.verdicts().values()) == {"proved"}
+
+
+def test_a_flat_copy_in_pieces_stays_in_its_aperture(selected):
+    body = "call void @llvm.memcpy.p0.p1.i32(ptr %to, ptr addrspace(1) %p, i32 3, i1 false)"
+    signature = "void @f(ptr %to, ptr addrspace(1) %p)"
+    code = selected(f"{body} | ret void", signature, mcpu="gfx1100")
+    assert set(code.verdicts().values()) == {"proved"}
+    assert code.check("amdgpu-isel", ", 2, 0", ", 3, 0").verdict == "refuted"
+
+
+def test_lds_is_followed_through_its_layout(selected):
+    rest = "".join(
+        f"@{x} = internal addrspace(3) global [64 x i32] poison, align 4\n" for x in "uv"
+    )
+    body = f"""{ID} | %s = getelementptr i32, ptr addrspace(3) @u, i32 %id
+    | %t = getelementptr i32, ptr addrspace(3) @v, i32 %a | store i32 %b, ptr addrspace(3) %s
+    | %r = load i32, ptr addrspace(3) %t | {STORE} | ret void"""
+    code = selected(body, KERNEL, rest)
+    assert set(code.verdicts().values()) == {"proved"}
+    assert code.check("amdgpu-isel", ", 256, 0", ", 252, 0").verdict == "refuted"
