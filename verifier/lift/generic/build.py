@@ -234,7 +234,7 @@ class GenericLifter:
 
     @cached_property
     def _escaping(self) -> set[str]:
-        """The conditions without a bank that are used outside the loop that defines them."""
+        """Until banks are chosen: the values that are used outside the loop that defines them."""
         cfg, blocks = structure(self.function), self.function.blocks
         homes = {
             x.name: cfg.loops[header].blocks
@@ -242,7 +242,7 @@ class GenericLifter:
             if (header := cfg.loop_of.get(block.number)) is not None
             for instruction in block.instructions
             for x in instruction.registers()
-            if x.is_def and self.function.classes.get(x.name) == "_"
+            if x.is_def and "RegBankSelected" not in self.function.properties
         }
         return {
             x.name

@@ -48,9 +48,14 @@ def _instruction(opcode: str, signature: str = "") -> Meaning:
     return Meaning(lower, signature)
 
 
-def _intrinsic(name: str, signature: str = "", *more: Fixed) -> Meaning:
-    lowering = intrinsics.LOWERINGS[name]
-    return Meaning(lambda scope, call, x: lowering(scope, call, [*x, *zip(more)]), signature)
+def _intrinsic(name: str, signature: str = "", *flags: bool) -> Meaning:
+    """`flags` are its last operands, which the opcode implies."""
+
+    def lower(scope: IrScope, call: IrInstruction, operands: Sequence[Elements]) -> Elements:
+        implied = [(Fixed(constant(flag, 1)),) for flag in flags]
+        return intrinsics.LOWERINGS[name](scope, call, [*operands, *implied])
+
+    return Meaning(lower, signature)
 
 
 def _of_floats(formula: Callable[..., Term]) -> Meaning:
@@ -207,7 +212,6 @@ def _first(scope: IrScope, call: IrInstruction, operands: Sequence[Elements]) ->
     return operands[0]
 
 
-_NO, _YES = Fixed(constant(0, 1)), Fixed(constant(1, 1))
 _SAME_NAME = "add sub mul and or xor shl lshr ashr udiv sdiv urem srem trunc zext sext"
 _SAME_NAME += " ptrtoint inttoptr freeze"
 _FLOAT_INTRINSICS = {
@@ -259,8 +263,8 @@ MEANINGS: dict[str, Meaning] = {
     **{f"{x}DIVREM".upper(): _both(f"{x}div", f"{x}rem") for x in "us"},
     **{f"ASSERT_{x}EXT": Meaning(elementwise(partial(_asserted, x == "S"))) for x in "ZS"},
     **{f"ROT{x.upper()}": _rotation(f"fsh{x}") for x in "lr"},
-    **{x.upper(): _in_own_width(_intrinsic(x, "", _NO)) for x in ("ctlz", "cttz")},
-    **{f"{x.upper()}_ZERO_UNDEF": _in_own_width(_intrinsic(x, "", _YES)) for x in ("ctlz", "cttz")},
+    **{x.upper(): _in_own_width(_intrinsic(x, "", False)) for x in ("ctlz", "cttz")},
+    **{f"{x.upper()}_ZERO_UNDEF": _in_own_width(_intrinsic(x, "", True)) for x in ("ctlz", "cttz")},
     **{f"F{x.upper()}NUM_IEEE": _ieee(x) for x in ("min", "max")},
     **dict.fromkeys(_REGROUPING, Meaning(_regrouped)),
     **dict.fromkeys(
@@ -268,7 +272,7 @@ MEANINGS: dict[str, Meaning] = {
     ),
     **dict.fromkeys(("COPY", "AMDGPU_COPY_VCC_SCC"), Meaning(_first, "c=c")),
     "CTPOP": _in_own_width(_intrinsic("ctpop")),
-    "ABS": _intrinsic("abs", "", _NO),
+    "ABS": _intrinsic("abs", "", False),
     "ICMP": _instruction("icmp", "c=ii"),
     "FCMP": _instruction("fcmp", "c=ff"),
     "SELECT": _instruction("select", "i=cii"),

@@ -47,8 +47,14 @@ def intrinsic_of(instruction: Instruction) -> str:
 
 
 def classes_of(function: Function, target: Target) -> dict[str, str]:
-    """A value without a bank has a word in each lane, unless it is a mask of control flow."""
+    """A value without a bank has a word in each lane, unless it is a mask of control flow.
+
+    Until banks are chosen, a generic phi of conditions goes by lane, whatever class a user gave it.
+    """
     masks, found = set(_saved_masks(function)), dict(function.classes)
+    if "RegBankSelected" not in function.properties:
+        phis = (next(x.registers()).name for x in survey(function).each(frozenset({"G_PHI"})))
+        found |= {name: "_" for name in phis if function.types.get(name) == "s1"}
     for name, text in function.types.items():
         bank, kind = found.get(name, "_"), type_of(text)
         if bank not in BANKS:

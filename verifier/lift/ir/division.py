@@ -123,7 +123,7 @@ def _by_variable(kind: Kind, a: Term, b: Term) -> Ways:
     least = _digits(a, signed) + (signed and not kind.remainder and largest(a) >> 31)
     for fused, sized in product((False, True), {True, signed}):
         value, violated = _by_floats(kind, fused, sized, a, b)
-        for bits in range(min(least, width), min(width, 24) + 1):
+        for bits in range(min(max(least, 1), width), min(width, 24) + 1):
             kept = integers.extend(t.extract(value, 0, bits), width, signed)
             yield lemma("the division of small integers as floats", 0)(kept, violated, excuse)
 
