@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import math
+import threading
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from enum import Enum
 from typing import TYPE_CHECKING
 
@@ -15,6 +19,7 @@ if TYPE_CHECKING:
 QUICK = 300_000
 THOROUGH = 12_000_000
 _MEGABYTES = 600
+_GRACE = 0.02  # seconds past the limit, so that the budget is surely spent when the alarm rings
 _MOST_ANSWERS = 20_000
 _LONGEST_KEPT = 4000  # characters of a query whose answer is remembered
 
@@ -68,7 +73,7 @@ class Solver:
             running.interrupt()
 
     def _solve(self, text: str, effort: int, fresh: bool) -> tuple[Satisfiable, z3.Solver]:
-        """Z3's timer follows the wall clock. If load made it ring early, ask again at no charge."""
+        """If load or another thread made the alarm ring early, ask again at no charge."""
         patience = 1.0
         while True:
             self.budget.check()
@@ -87,7 +92,7 @@ class Solver:
     def _run(
         self, text: str, effort: int, fresh: bool, seconds: float
     ) -> tuple[Satisfiable, z3.Solver, bool]:
-        """Also says whether the timer rang.
+        """Also says whether the alarm rang.
 
         A fresh context costs more, but keeps a model or a long search from earlier queries.
         """
@@ -98,14 +103,41 @@ class Solver:
         context = z3.Context() if fresh else self._shared
         simple = effort <= QUICK and "fp." not in text
         solver = z3.SimpleSolver(ctx=context) if simple else z3.Solver(ctx=context)
-        milliseconds = int(min(1000 * seconds + 20, 2.0**31))
+        # An alarm of our own costs as much as a quick query, which its effort keeps short anyway.
+        long = effort > QUICK
+        milliseconds = int(min(1000 * (math.inf if long else seconds + _GRACE), 2.0**31))
         solver.set(timeout=milliseconds, rlimit=effort, max_memory=_MEGABYTES, ctrl_c=False)
+        clock = time.process_time if long else time.monotonic
+        deadline = clock() + seconds
         solver.from_string(text)
-        self._running, started = context, time.monotonic()
+        self._running = context
         try:
-            answer = Satisfiable(str(solver.check()))
+            with _alarm(deadline + _GRACE, solver.interrupt) if long else nullcontext():
+                answer = Satisfiable(str(solver.check()))
         except z3.Z3Exception:
             answer = Satisfiable.UNKNOWN
         finally:
             self._running = None
-        return answer, solver, time.monotonic() - started >= seconds
+        return answer, solver, clock() >= deadline
+
+
+@contextmanager
+def _alarm(deadline: float, ring: Callable[[], None]) -> Iterator[None]:
+    """Rings again and again once the process has used so much CPU time, until the block ends.
+
+    Z3's own timer follows the wall clock, so under load it would ring with time still left.
+    """
+    done = threading.Event()
+
+    def watch() -> None:
+        while not done.wait(min(max(deadline - time.process_time(), _GRACE), 3600.0)):
+            if time.process_time() >= deadline:
+                ring()
+
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        done.set()
+        watcher.join()
