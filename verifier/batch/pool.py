@@ -90,7 +90,7 @@ class Worker:
 
 
 _SERVE = (
-    "import gc, sys; gc.set_threshold(1_000_000); "
+    "import gc, sys; gc.set_threshold(2_000_000); "
     "sys.argv[1] in sys.path or sys.path.insert(0, sys.argv[1]); "
     "from verifier.batch.worker import serve; serve(int(sys.argv[2]), sys.argv[3])"
 )

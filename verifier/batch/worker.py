@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import importlib
 import os
 import resource
@@ -45,6 +46,7 @@ def serve(descriptor: int, preload: str) -> None:
             break
         with contextlib.suppress(Exception):  # the task that needs it will say why
             importlib.import_module(module)
+    gc.freeze()
     initial = _peak_memory()
     with contextlib.suppress(EOFError, ConnectionError):
         while True:
@@ -52,6 +54,8 @@ def serve(descriptor: int, preload: str) -> None:
                 if isinstance(message, Ending) and _peak_memory() - initial > _RETIRING_BYTES:
                     message = replace(message, retire=True)
                 connection.send((message, time.process_time()))
+            # Now that the task's terms are gone, few young objects are left to walk through.
+            gc.collect(1)
 
 
 def perform(function: Callable[[Any], Iterable[Any]], argument: Any) -> Iterator[Any]:

@@ -36,6 +36,8 @@ from verifier.terms.node import memoized
 
 _SAVING_EXEC = frozenset({"S_OR_SAVEEXEC_B32", "S_OR_SAVEEXEC_B64"})
 
+_Handlers = dict[str, Callable[[Instruction, int], None]]  # by opcode
+
 
 @memoized
 def build(function: Function, target: Target, phase: Phase) -> Blocks:
@@ -62,7 +64,6 @@ class _BlockLifter:
         changing = phase.requests_rounding or modes.writes_mode(self.facts, target)
         self.contexts = modes.contexts(function, context) if changing else None
         self.phis = Phis(function, self.effects)
-        self.handlers = self._handlers()
         # Of the block at hand:
         self.block = function.blocks[0]
         self.steps: list[MirStep] = []
@@ -71,15 +72,15 @@ class _BlockLifter:
         self.jumps: list[MirStep] = []  # those of pseudos, which wait for the other terminators
 
     def run(self) -> Blocks:
-        blocks = {}
+        blocks, handlers = {}, self._handlers()
         layout = self.function.blocks
         for block, following in zip(layout, [*layout[1:], None], strict=True):
             if block.number in self.facts.reachable:
-                blocks[block.number] = self._block(block, following)
+                blocks[block.number] = self._block(block, following, handlers)
         return widen(blocks, self.facts, self.effects, self.phase.derivatives)
 
-    def _handlers(self) -> dict[str, Callable[[Instruction, int], None]]:
-        handlers: dict[str, Callable[[Instruction, int], None]] = {
+    def _handlers(self) -> _Handlers:
+        handlers: _Handlers = {
             "PHI": lambda instruction, line: None,
             "SI_IF": self._if,
             "SI_ELSE": self._else,
@@ -110,10 +111,10 @@ class _BlockLifter:
             )
         return handlers
 
-    def _block(self, block: Block, following: Block | None) -> list[MirStep]:
+    def _block(self, block: Block, following: Block | None, handlers: _Handlers) -> list[MirStep]:
         self.block, self.steps, self.jumps = block, [], []
         self.top = self.restored = 0
-        self._body()
+        self._body(handlers)
         if self.phase.polls:
             self.steps = [*map(_with_exact_poll, self.steps)]
         self.steps += self.jumps
@@ -130,8 +131,8 @@ class _BlockLifter:
         dumped = self.function.form == "debug"
         return str(self.function.info.get("ldsSize", dumped and static_lds_size(self.function.ir)))
 
-    def _body(self) -> None:
-        block, classes, handlers = self.block, self.function.classes, self.handlers
+    def _body(self, handlers: _Handlers) -> None:
+        block, classes = self.block, self.function.classes
         special = placed.meanings(block, self.facts, self.target, self.phase)
         tables = map(effects_for, self._contexts()) if self.contexts else repeat(self.effects)
         lines = block.lines or repeat(block.line)
