@@ -4,6 +4,7 @@
     python bench/coverage.py corpus/triton corpus/hip --listed --mcpu gfx942,gfx1100
     python bench/coverage.py corpus/kernels --sample 20 --part before --keep /tmp/open
     python bench/coverage.py corpus/kernels --attribute amdgpu-num-vgpr=24 -- -O0
+    python bench/coverage.py corpus/kernels --from isel --to isel -- -global-isel
 
 Every pass run that changed an instruction counts, supported or not, and `bounded` is not proved.
 Each input counts for each target that it compiles for.
@@ -24,6 +25,7 @@ from pathlib import Path
 
 from bench.evidence.inputs import ir_files, listed_targets, read_ir
 from verifier.batch.compilations import LlcRun
+from verifier.batch.conclusions import conclusions
 from verifier.batch.plans import Finished, Origin, PairOutcome
 from verifier.batch.runner import run
 from verifier.batch.tally import cause_of, causes, tally, tally_by
@@ -32,8 +34,9 @@ from verifier.cli.output import Store, say
 from verifier.errors import InputError
 from verifier.ir.module import parse_module, split_list
 from verifier.llvm.llc import find_llc
+from verifier.llvm.pipeline import ending_at
 from verifier.report import data, summary, terminal, text
-from verifier.results import Verdict
+from verifier.results import Level, Verdict
 
 TARGETS = "gfx900,gfx90a,gfx942,gfx950,gfx1030,gfx1100,gfx1200"
 PARTS = {"before": False, "from": True, "all": None}
@@ -51,6 +54,9 @@ def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
     add("--listed", action="store_true", help="only the targets on each file's `; mcpu:` line")
     add("--attribute", action="append", default=[], metavar="KEY=VALUE", help="for every function")
     add("--part", choices=PARTS, default="all", help="the passes before or from the allocator")
+    add("--from", dest="start", choices=options.STARTS, default="machine")
+    add("--to", dest="end", choices=options.STARTS, default="machine")
+    add("--merge", action="store_true")
     add("--pass", dest="passes", action="append", metavar="NAME")
     add("--sample", type=int, metavar="N", help="only N of the compilations, picked by --seed")
     add("--seed", type=int, default=0)
@@ -78,8 +84,14 @@ def with_attributes(ir: str, attributes: list[str]) -> str:
 def compilations(asked: argparse.Namespace, extra: list[str], scratch: Path) -> Iterator[LlcRun]:
     llc = find_llc(asked.llc)
     settings = options.settings(
-        mattr=asked.mattr, passes=asked.passes, timeout=asked.timeout, no_cache=asked.no_cache
+        mattr=asked.mattr,
+        passes=asked.passes,
+        timeout=asked.timeout,
+        no_cache=asked.no_cache,
+        merge=asked.merge,
+        start=asked.start,
     )
+    extra = ending_at(Level(options.STARTS[asked.end]), extra)
     work = [
         (path, mcpu)
         for path in ir_files(asked.paths)
@@ -116,14 +128,25 @@ def part_report(heading: str, outcomes: list[PairOutcome], limit: int) -> Iterat
 
 def report(compiled: list[Finished], failed: list[Finished], limit: int) -> Iterator[str]:
     outcomes = summary.outcomes_of(compiled)
-    yield from part_report("Before the allocator", [o for o in outcomes if not o.allocated], limit)
-    yield from part_report("From the allocator on", [o for o in outcomes if o.allocated], limit)
+    for level, heading in ((Level.IR, "IR passes"), (Level.SELECTION, "Selection")):
+        own = [o for o in outcomes if o.result.level is level]
+        yield from part_report(heading, own, limit)
+        functions = {(o.origin, o.history) for o in own}
+        failing = {(o.origin, o.history) for o in own if o.result.verdict != Verdict.PROVED}
+        if functions:
+            yield f"{len(functions - failing)} of {len(functions)} functions have all these proved"
+    late = [o for o in outcomes if o.result.level is Level.MACHINE]
+    yield from part_report("Before the allocator", [o for o in late if not o.allocated], limit)
+    yield from part_report("From the allocator on", [o for o in late if o.allocated], limit)
     idle = [o.result for o in outcomes if not o.result.changed]
     yield from summary.ranked("Undecided, though no instruction changed:", causes(idle), 5)
     yield ""
     for source in compiled:
         yield from (text.batch_line(source, o) for o in source.outcomes if o.result.verdict.wrong)
     yield f"{len(compiled)} compilations; {len(failed)} more were left out since llc failed"
+    ends = [each.proved for source in compiled for each in conclusions(source)]
+    if any(ends):
+        yield f"{sum(ends)} of {len(ends)} functions are proved from source to final code"
     yield from summary.totals([outcome.result for outcome in outcomes], "pass run")
 
 
