@@ -13,20 +13,26 @@ from verifier.mir.syntax import parse_instruction
 SIGNATURE = "i32 @f(i32 %a, i32 %b, float %x, float %y, ptr addrspace(1) %p)"
 
 
+def whole(text):
+    """Lines are parted by `|`."""
+    lines = ['target triple = "amdgcn-amd-amdhsa"', *text.split("|"), ""]
+    return "\n".join(line.strip() for line in lines)
+
+
 def module(body, signature=SIGNATURE, rest=""):
-    """Statements are parted by `|`."""
-    lines = "\n".join(line.strip() for line in body.split("|"))
-    return f'target triple = "amdgcn-amd-amdhsa"\ndefine {signature} {{\n{lines}\n}}\n{rest}\n'
+    return f"define {signature} {{ | {body} | }} | {rest}"
+
+
+def check_modules(before, after, timeout=20):
+    old, new = (file_versions(whole(x), "f.ll")[0][1] for x in (before, after))
+    target = target_for(old, "gfx900", None, 22)
+    return check_pair(old, new, target, Options(timeout=timeout, cross_check=True))
 
 
 @pytest.fixture
 def of_ir():
-    def check(before, after, signature=SIGNATURE, rest="", timeout=20):
-        old, new = (
-            file_versions(module(x, signature, rest), "f.ll")[0][1] for x in (before, after)
-        )
-        target = target_for(old, "gfx900", None, 22)
-        return check_pair(old, new, target, Options(timeout=timeout, cross_check=True))
+    def check(before, after, rest="", timeout=20):
+        return check_modules(module(before, rest=rest), module(after, rest=rest), timeout)
 
     return check
 
@@ -36,7 +42,7 @@ class Selection:
         self.steps = {name: (before, after) for name, before, after in steps}
         self.mcpu = mcpu
 
-    def check(self, name, old=None, new=None):
+    def check(self, name, old=None, new=None, timeout=30):
         """With the first `old` in the pass's result replaced by `new`."""
         before, after = self.steps[name]
         if old is not None:
@@ -51,7 +57,7 @@ class Selection:
             blocks = [replace(x, instructions=code) if x is block else x for x in after.blocks]
             after = replace(after, blocks=blocks)
         target = target_for(after, self.mcpu, None, 22)
-        return check_pair(before, after, target, Options(name, timeout=30, cross_check=True))
+        return check_pair(before, after, target, Options(name, timeout=timeout, cross_check=True))
 
     def verdicts(self):
         return {name: self.check(name).verdict for name in self.steps}
@@ -60,7 +66,7 @@ class Selection:
 @pytest.fixture
 def selected(llc22, tmp_path):
     def compile_(body, signature=SIGNATURE, rest="", mcpu="gfx900", flags=()):
-        (path := tmp_path / "f.ll").write_text(module(body, signature, rest))
+        (path := tmp_path / "f.ll").write_text(whole(module(body, signature, rest)))
         return Selection(compile_early_steps(find_llc(llc22), path, mcpu, None, flags), mcpu)
 
     return compile_

@@ -2,6 +2,8 @@
 
 import pytest
 
+from verifier.mir.syntax import parse_instruction
+
 RET = "ret i32 %r"
 KERNEL = "amdgpu_kernel void @f(ptr addrspace(1) %p, i32 %a, i32 %b)"
 ID = "%id = call i32 @llvm.amdgcn.workitem.id.x()"
@@ -100,3 +102,54 @@ def test_lds_is_followed_through_its_layout(selected):
     code = selected(body, KERNEL, rest)
     assert set(code.verdicts().values()) == {"proved"}
     assert code.check("amdgpu-isel", ", 256, 0", ", 252, 0").verdict == "refuted"
+
+
+PRODUCT = "%v = fmul float %x, %y | %r = bitcast float %v to i32 | " + RET
+CALL = "%v = call i32 @g(i32 %a) | %r = add i32 %v, %a | " + RET
+FAULTS = {
+    "may have the flag contract": (PRODUCT, "nofpexcept V_MUL", "contract nofpexcept V_MUL"),
+    "no longer declares": (CALL, "sreg_64, @g,", "sreg_64, @f,"),
+}
+
+
+@pytest.mark.parametrize("cause", FAULTS)
+def test_what_later_passes_trust_is_owed(selected, cause):
+    body, old, new = FAULTS[cause]
+    code = selected(body, rest="declare hidden i32 @g(i32)")
+    assert code.check("amdgpu-isel").verdict == "proved"
+    wrong = code.check("amdgpu-isel", old, new, timeout=1)
+    assert wrong.verdict == "unknown"
+    assert cause in wrong.reason
+
+
+def test_the_stack_pointer_is_owed(selected):
+    code = selected(PRODUCT)
+    block = code.steps["amdgpu-isel"][1].blocks[0]
+    block.instructions.insert(0, parse_instruction("$sgpr32 = S_MOV_B32 0"))
+    block.lines.insert(0, 0)
+    wrong = code.check("amdgpu-isel", timeout=1)
+    assert wrong.verdict == "unknown"
+    assert "overwrites $sgpr32" in wrong.reason
+
+
+def test_a_sibling_call_leaves_the_descriptor_in_place(selected):
+    code = selected(f"%r = tail call i32 @g(i32 %b) | {RET}", rest="declare hidden i32 @g(i32)")
+    assert code.check("amdgpu-isel").verdict == "proved"
+    assert_refuted(code.check("amdgpu-isel", "COPY $vgpr1", "COPY $vgpr0"), "$vgpr0 of `call`")
+
+
+def test_preloaded_arguments_are_in_their_registers(selected):
+    kernel = "amdgpu_kernel void @f(ptr addrspace(1) inreg %p, i32 inreg %a, i32 inreg %b) #0"
+    rest = 'attributes #0 = { "amdgpu-no-dispatch-ptr" "amdgpu-no-queue-ptr" }'
+    body = f"{ID} | %r = sub i32 %a, %b | {STORE} | ret void"
+    code = selected(body, kernel, rest, mcpu="gfx942")
+    assert code.check("amdgpu-isel").verdict == "proved"
+    assert_refuted(code.check("amdgpu-isel", "S_SUB_I32", "S_ADD_I32"), "the word at global")
+
+
+def test_a_phi_of_conditions_goes_by_lane_until_banks_are_chosen(selected):
+    body = """e: | switch i32 %a, label %one [i32 0, label %two  i32 1, label %three]
+    | one: | switch i32 %b, label %two [i32 0, label %three  i32 1, label %j] | two: | br label %j
+    | three: | store i32 %a, ptr addrspace(1) %p | br label %j
+    | j: | %r = phi i32 [%a, %one], [%b, %two], [%a, %three] | ret i32 %r"""
+    assert selected(body, flags=GLOBAL_ISEL).check("legalizer").verdict == "proved"

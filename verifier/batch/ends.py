@@ -14,6 +14,8 @@ from verifier.results import Verdict
 if TYPE_CHECKING:
     from verifier.driver.testing import Tested
 
+_CHANGE_THE_CONTRACT = frozenset({"prologepilog", "amdgpu-atomic-optimizer"})
+
 
 @dataclass(frozen=True, slots=True)
 class EndsJob:
@@ -65,13 +67,23 @@ def test_ends(job: EndsJob) -> Iterator[EndsReply]:
             if _verdict(step) is not Verdict.PROVED and step.pair:
                 suspects += step.pair.options.passes
                 pair, tested = _against_source(job, index)
-                if tested.counterexample is not None and not step.licence:
+                if tested.counterexample is not None and _is_to_blame(job, index):
                     yield EndsReply(job.history, "", _fault(step, pair, tested, suspects))
                     return
                 suspects = suspects if tested.doubt else []
         yield EndsReply(
-            job.history, "not tested: a difference in the final code is of no open step"
+            job.history, "not tested: the ends differ in a way that no open step is to blame for"
         )
+
+
+def _is_to_blame(job: EndsJob, index: int) -> bool:
+    """A frame that is laid out, or one atomic for all lanes, differs from the source by right."""
+    step = job.steps[index]
+    assert step.pair is not None
+    if step.licence or not _CHANGE_THE_CONTRACT.isdisjoint(step.pair.options.passes):
+        return False
+    earlier = _against_source(job, index - 1)[1] if index else None
+    return earlier is None or earlier.counterexample is None
 
 
 def _against_source(job: EndsJob, index: int) -> tuple[TextPair, Tested]:

@@ -30,7 +30,7 @@ def check(
     jobs: o.Jobs = None,
     no_cache: o.NoCache = False,
     cross_check: o.CrossCheck = False,
-    level: o.From = "machine",
+    level: o.From = "ir",
     merge: o.Merge = True,
     skip_passes: o.SkipPass = None,
     baseline: o.BaselineFile = None,

@@ -78,6 +78,15 @@ def _overwrites(units: frozenset[str]) -> frozenset[str]:
     return frozenset(f"it may overwrite {unit}" for unit in units)
 
 
+def overwrites_all_but(kept: frozenset[str]) -> frozenset[str]:
+    """What a call declares whose mask keeps these."""
+    return _overwrites(_all_but(kept))
+
+
+def operand_note(number: int, value: str | int) -> str:
+    return f"its operand {number} after the registers is {value}"
+
+
 @dataclass(frozen=True, slots=True)
 class Linkage:
     """The meaning of calls and returns at one stage of the pipeline."""
@@ -198,7 +207,7 @@ def _constants(instruction: Instruction) -> frozenset[str]:
     """The callee's name, by which LLVM counts registers and stack, and a tail call's offset."""
     constants = (x for x in instruction.operands if isinstance(x, Imm | Symbol))
     return frozenset(
-        f"its operand {n} after the registers is {x.text if isinstance(x, Symbol) else x.value}"
+        operand_note(n, x.text if isinstance(x, Symbol) else x.value)
         for n, x in enumerate(constants, 1)
         if x != Imm(0)
     )

@@ -47,6 +47,8 @@ def lds_variables(ir: IrFunction) -> list[GlobalVariable]:
 def absolute_address(ir: IrFunction, variable: GlobalVariable) -> int | None:
     node = variable.metadata.get("absolute_symbol")
     bounds = ir.module.integers(node) if node else None
+    if bounds and bounds[1:] != (bounds[0] + 1,):
+        raise Undecided(f"{variable.name} lies in a range of addresses, which is not modelled")
     return bounds[0] if bounds else None
 
 

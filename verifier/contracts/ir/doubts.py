@@ -3,11 +3,16 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterator
 
 from verifier.contracts.ir import inputs
+from verifier.contracts.ir.surroundings import renames_allocas
 from verifier.errors import Undecided
+from verifier.ir.model import GlobalRef, IrInstruction, PointerType
 from verifier.ir.module import IrFunction
+from verifier.ir.names import unquote
 from verifier.ir.pointers import pointers_of
+from verifier.lift.ir.values import scalar_type
 from verifier.program.pair import Guess
 from verifier.program.program import Program
 
@@ -17,6 +22,11 @@ _REPLACED = (
 _GATHERED = "the only difference found may be that one lane makes the atomic access of all"
 _PURE = "the only difference found may be in calls that have no effects"
 _FOLDED = "the only difference found may depend on the initial value of a constant"
+_JUMPS = "the only difference found may be that a call in tail position became a jump"
+_REGROUPED = "the only difference found may be in which lanes make a call or an access together"
+_OF_CALLEES = frozenset(
+    ("memory", "readnone", "readonly", "writeonly", "argmemonly", "noreturn", "returned")
+)
 _PASSING = ("signext", "zeroext", "inreg", "byval", "byref", "sret")
 
 
@@ -36,15 +46,79 @@ def require_same_interface(before: IrFunction, after: IrFunction) -> None:
 def guess(ir: IrFunction, before: Program, after: Program) -> Guess | None:
     ours, theirs = _events(before), _events(after)
     if any(" atomic " in kind for kind in ours) and _counts_lanes(after) > _counts_lanes(before):
-        return Guess(_GATHERED, False, one_lane=True)
+        exact = not any(x.predicate.startswith("f") for x in ir.code.instructions() if x.orderings)
+        return Guess(_GATHERED, False, one_lane=exact)
     if any(kind.startswith(_ACCESSES) for kind in theirs - ours) and ours != theirs:
         return Guess(_REPLACED, False)
+    if theirs["tail call"] > ours["tail call"]:
+        return Guess(_JUMPS, False)
     if ours["call"] > theirs["call"] and _has_pure_call(ir):
         return Guess(_PURE, False)
     return Guess(_FOLDED, False) if _reads_known_constant(ir) else None
 
 
 _ACCESSES = ("global ", "flat ", "lds ", "scratch ", "buffer ")
+
+
+def of_ir(old: IrFunction, new: IrFunction, before: Program, after: Program) -> Guess | None:
+    """IR passes also act on promises that no wave is held to, and move what is not convergent."""
+    if found := guess(old, before, after):
+        return found
+    if cause := next(_promises_used(old, new), None):
+        return Guess(f"the only difference found may rest on {cause}, which is not modelled", False)
+    return Guess(_REGROUPED, False, one_lane=True) if _events(before) != _events(after) else None
+
+
+def _promises_used(old: IrFunction, new: IrFunction) -> Iterator[str]:
+    lost = Counter(_kinds(old))
+    lost.subtract(_kinds(new))
+    calls = [x for x in old.code.instructions() if x.callee]
+    byval = any("byval" in x.attributes for x in old.signature.parameters)
+    causes = {
+        "where objects may lie": _compares(old) - _compares(new) or renames_allocas(old, new),
+        "what cannot be reached": lost["unreachable"] < 0,
+        "a loop's promise to end": lost["llvm.loop"] > 0 and lost["br"] > 0,
+        "one fence standing for two": lost["fence"] > 0 and "fence" in _kinds(new),
+        "what a callee does": lost["defined call"] > 0 or any(_is_described(old, x) for x in calls),
+        "an operand bundle": any(x.bundles and "donothing" not in x.text for x in calls),
+        "the end of an object's life": lost["store"] > 0 and (byval or "lifetime.end" in old.body),
+    }
+    return (cause for cause, applies in causes.items() if applies)
+
+
+def _kinds(ir: IrFunction) -> Iterator[str]:
+    for x in ir.code.instructions():
+        callee = _callee(ir, x)
+        yield "defined call" if callee and callee.defined else x.opcode
+        yield from (kind for kind, _ in x.metadata)
+
+
+def _compares(ir: IrFunction) -> Counter[object]:
+    """Those of pointers that are used, by their operands. An unnamed value has no lasting name."""
+    used = {getattr(x, "name", "") for user in ir.code.instructions() for x in user.operands}
+    return Counter(
+        (x.predicate, *(getattr(y, "name", "").rstrip("0123456789") for y in x.operands))
+        for x in ir.code.instructions()
+        if x.opcode == "icmp" and x.name in used
+        if isinstance(scalar_type(x.operands[0].type), PointerType)
+    )
+
+
+def _callee(ir: IrFunction, call: IrInstruction) -> IrFunction | None:
+    direct = isinstance(call.callee, GlobalRef) and not call.callee.name.startswith("@llvm.")
+    return (
+        ir.module.functions.get(unquote(getattr(call.callee, "name", "")[1:])) if direct else None
+    )
+
+
+def _is_described(ir: IrFunction, call: IrInstruction) -> bool:
+    """Does a call say more of its callee than that it may do anything?"""
+    if "@llvm." in call.text:
+        return False
+    callee = _callee(ir, call)
+    declared = (x.attributes for x in callee.signature.parameters) if callee else ()
+    stated = (ir.module.attributes_of(call), *declared, *call.argument_attributes)
+    return any(not _OF_CALLEES.isdisjoint(x) for x in stated)
 
 
 def _counts_lanes(program: Program) -> int:

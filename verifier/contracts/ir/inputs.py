@@ -28,6 +28,11 @@ _KEYS = {
     **{f"workgroup.id.{x}": f"workGroupID{x.upper()}" for x in "xyz"},
     **{f"workitem.id.{x}": f"workItemID{x.upper()}" for x in "xyz"},
 }  # fmt: skip
+_ORDERS = (
+    ["dispatchPtr", "queuePtr", "kernargSegmentPtr", "dispatchID"]
+    + [f"workGroupID{x}" for x in "XYZ"],
+    [f"workItemID{x}" for x in "XYZ"],
+)
 
 
 def pointer(name: str, align: int) -> Limbs:
@@ -90,7 +95,7 @@ def inputs_of(ir: IrFunction, target: Target) -> tuple[dict[str, Fixed], tuple[E
     values = {
         "dispatch.ptr": pointer("dispatch pointer", 4),
         "queue.ptr": pointer("queue pointer", 4),
-        "dispatch.id": pointer("dispatch id", 1),
+        "dispatch.id": (t.var("dispatch id, low word"), t.var("dispatch id, high word")),
         IMPLICIT: pointer("implicit argument pointer", 4 if first_argument(ir) else 8),
         "lds.kernel.id": (t.var("LDS kernel id"),),
         "wavefrontsize": (t.const(target.wave_size),),
@@ -158,9 +163,20 @@ def _of_function(inputs: Mapping[str, Fixed]) -> dict[str, Term]:
     return found | {calls.IDS: t.concat(*ids, t.var(f"the top of {calls.IDS}", 2, VARYING))}
 
 
+def _require_order(stated: Mapping[str, object]) -> None:
+    """The hardware packs the inputs that are enabled in a fixed order."""
+    for order in _ORDERS:
+        places = (x for x in map(stated.get, order) if isinstance(x, Mapping) and "reg" in x)
+        firsts = ((registers.units(str(x["reg"]))[0], int(x.get("mask") or 0)) for x in places)
+        numbers = [(int(x[5:]), mask) for x, mask in firsts if x[2:5] == "gpr"]
+        if numbers != sorted(set(numbers)):
+            raise Undecided("the kernel's inputs are not in the order that the hardware gives them")
+
+
 def _of_dispatch(inputs: Mapping[str, Fixed], stated: object) -> dict[str, Term]:
     if not isinstance(stated, Mapping):
         raise Undecided("the input does not say in which registers the kernel's inputs are")
+    _require_order(stated)
     found: dict[str, Term] = {}
     for name, key in _KEYS.items():
         place = stated.get(key)

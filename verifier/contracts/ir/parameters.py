@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from verifier import terms as t
 from verifier.contracts.ir.inputs import first_argument
@@ -11,14 +10,15 @@ from verifier.errors import Undecided
 from verifier.ir.model import LocalRef, Parameter
 from verifier.ir.module import IrFunction
 from verifier.ir.types import store_size
-from verifier.lift.ir import convention, limbs, memory, pointers
+from verifier.lift.ir import calls, convention, limbs, memory, pointers
 from verifier.lift.ir.convention import Assigner, Passed
 from verifier.lift.ir.limbs import Limbs
 from verifier.lift.ir.scope import Given, InMemory
 from verifier.lift.ir.values import Fixed, leaves
+from verifier.lift.mir.stack.survey import live_in
 from verifier.mir.model import Function, MemOperand
 from verifier.target import registers
-from verifier.target.kernel_inputs import kernel_arguments
+from verifier.target.kernel_inputs import kernel_arguments, kernel_inputs
 from verifier.target.subtarget import Target
 from verifier.terms import FALSE, Term
 from verifier.terms.node import VARYING
@@ -33,13 +33,32 @@ def constant_claim(size: int, offset: int) -> MemOperand:
     return MemOperand(True, False, size, pointers.CONSTANT, align=align, flags=_ALWAYS_THERE)
 
 
-def of_kernel(ir: IrFunction, segment: Limbs) -> tuple[Given, ...]:
+def preloaded(ir: IrFunction, machine: Function, target: Target) -> dict[str, Term]:
+    """The SGPRs that hold words of the kernarg segment, if the code counts on that."""
+    inputs = kernel_inputs(ir, target)
+    found = {
+        f"$sgpr{number}": t.var(f"the kernel's arguments, word {offset // 4}")
+        for number, offset in (inputs.preloaded if inputs else {}).items()
+    }
+    stated = machine.info.get("argumentInfo")
+    places = [str(x.get("reg")) for x in stated.values()] if isinstance(stated, Mapping) else []
+    taken = {unit for place in places for unit in registers.units(place)}
+    uses = found.keys() & live_in(machine) - taken
+    return found if uses or "firstKernArgPreloadReg" in (stated or ()) else {}
+
+
+def of_kernel(ir: IrFunction, segment: Limbs, first_words: Limbs = ()) -> tuple[Given, ...]:
+    """`first_words` are those of the segment that are in registers."""
     found: list[Given] = []
     for parameter, place in zip(ir.signature.parameters, kernel_arguments(ir) or (), strict=True):
         offset = first_argument(ir) + place.offset
         address = limbs.add(segment, limbs.constant(offset, 64))
         if "byref" in parameter.attributes:
             found.append(((Fixed(address),),))
+        elif place.preloaded and offset + place.size <= 4 * len(first_words):
+            spans = memory.spans_of(parameter.type)
+            fields = (limbs.field(first_words, 8 * offset + low, bits) for low, bits in spans)
+            found.append(tuple([(Fixed(x),) for x in fields]))
         elif not leaves(parameter.type):
             found.append(())
         else:
@@ -68,16 +87,11 @@ def _variables(ir: IrFunction, parameter: Parameter, target: Target) -> list[Lim
     return found
 
 
-def _never(x: Any) -> Any:
-    return x != x
-
-
 def of_function(ir: IrFunction, target: Target) -> tuple[Given, ...]:
-    """For two versions of IR. A proof must hold where an argument is poison; no wave has one."""
+    """For two versions of IR."""
 
     def element(name: str, value: Limbs, defined: bool) -> Fixed:
-        test = t.Operation(f"whether {name} is poison", evaluate=_never)
-        return Fixed(value, FALSE if defined else t.apply(test, 0, value[0]))
+        return Fixed(value, FALSE if defined else calls.may_be_poison(name, value[0]))
 
     return tuple(
         tuple(

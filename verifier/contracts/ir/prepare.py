@@ -2,13 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from verifier.contracts.claims import MirFacts
-from verifier.contracts.ir import addresses, alignment, doubts, lds, surroundings
+from verifier.contracts.ir import (
+    addresses,
+    alignment,
+    doubts,
+    lds,
+    selected,
+    statements,
+    surroundings,
+)
 from verifier.contracts.ir.facts import IrFacts
 from verifier.contracts.ir.surroundings import Setting, source_of
 from verifier.errors import Undecided
+from verifier.ir.module import IrFunction
 from verifier.isa import calls
 from verifier.isa.inline_asm import Assembly
 from verifier.isa.lifter import Context
@@ -26,6 +36,9 @@ from verifier.target import abi
 from verifier.target.subtarget import Target
 
 _NO_POISON = "memory holds no poison, and poison is not followed from one iteration to the next"
+_NO_PROVENANCE = "a pointer is its address alone, and `inbounds` says only that it does not wrap"
+_UNIFORM = "a new `!amdgpu.uniform` holds; the proof of selection does not trust it"
+_DENORMALS = "denormals are kept where the function's mode is `dynamic` or `positive-zero`"
 _RESULTS = tuple(convention.registers("vgpr", 0, 135))
 
 
@@ -57,9 +70,23 @@ def _of_ir(before: Function, after: Function, context: Context, options: Options
     return Pair(
         *programs,
         IrFacts(old, following=new, scopes_checked=laid_out),
-        assumptions=(*options.assume, *assumptions, _NO_POISON),
-        guess=doubts.guess(old, *programs),
+        assumptions=(*options.assume, *assumptions, *_limits(old, new), *_of_mode(old)),
+        fault=statements.unproved(old, new, laid_out),
+        guess=doubts.of_ir(old, new, *programs),
     )
+
+
+def _limits(old: IrFunction, new: IrFunction) -> Iterator[str]:
+    yield _NO_POISON
+    if "getelementptr" in new.body:
+        yield _NO_PROVENANCE
+    if new.body.count("!amdgpu.uniform") > old.body.count("!amdgpu.uniform"):
+        yield _UNIFORM
+
+
+def _of_mode(ir: IrFunction) -> list[str]:
+    modes = " ".join(value for key, value in ir.attributes.items() if key.startswith("denormal"))
+    return [_DENORMALS] * ("dynamic" in modes or "positive" in modes)
 
 
 def _of_selection(before: Function, after: Function, context: Context, options: Options) -> Pair:
@@ -71,7 +98,13 @@ def _of_selection(before: Function, after: Function, context: Context, options: 
     return Pair(
         *programs,
         MirFacts(ir),
-        assumptions=(*options.assume, *setting.assumptions),
+        assumptions=(
+            *options.assume,
+            *setting.assumptions,
+            *selected.assumptions(after, ir),
+            *_of_mode(ir),
+        ),
+        fault=selected.unproved(before, after, ir, context.target),
         guess=doubts.guess(ir, *programs),
     )
 
@@ -85,9 +118,7 @@ def _selected(function: Function, context: Context, setting: Setting, first: boo
     if around.unexplained:
         raise Undecided(f"what {min(around.unexplained)} holds at entry is not known")
     linkage = calls.Linkage(units=found.physical_units, results=_RESULTS)
-    by_global_isel = function.generic or (
-        "Selected" in function.properties and "FailedISel" not in function.properties
-    )
+    by_global_isel = selected.is_by_global_isel(function)
     scc_copy = SccCopy.BIT if by_global_isel else SccCopy.MASK
     phase = Phase(scc_copy, found.has(CARRY_PSEUDOS), linkage, Assembly())
     ir, target = source_of(function), context.target

@@ -53,7 +53,8 @@ def of_ir(
     given, constants = inputs.inputs_of(old, target)
     pair = FramePair(before, after, target, options)
     layout = Layout(owns_all=pair.entry)
-    places = [_place(pair, layout, x, _alloca_names(x)) for x in (old, new)]
+    _require_room(_allocas(old), _allocas(new))
+    places = [_place(pair, layout, x, _alloca_names(x)) for x in (new, old)][::-1]
     places[0] |= {x: t.const(y) for x, y in lds.places(old, new).items()} if laid_out else {}
     sides, one_wave = [], inputs.most_items(old) <= target.wave_size
     for ir, allocas in zip((old, new), places, strict=True):
@@ -68,7 +69,7 @@ def of_ir(
             arguments = parameters.of_function(old, target)
         sides.append(
             Surroundings(
-                own, arguments, _addresses(ir, allocas, False), constants, one_wave=one_wave
+                own, arguments, _addresses((new, ir), allocas, False), constants, one_wave=one_wave
             )
         )
     stack = frames.stack_of(pair, layout, {})
@@ -85,10 +86,14 @@ def of_selection(before: Function, after: Function, target: Target, options: Opt
     layout.slots.clear()
     objects = [f"%stack.{n}" for n, _ in enumerate(addresses.static_allocas(ir))]
     allocas = _place(pair, layout, ir, objects)
+    made = {name: (x.size or 0, x.align) for name, x in after.frame.objects.items()}
+    _require_room(dict(zip(objects, _allocas(ir).values(), strict=True)), made)
     descriptors = expected_descriptors(pair)
     registers = inputs.in_registers(ir, given, after.info.get("argumentInfo"), target)
     if inputs.is_kernel(ir):
-        arguments = parameters.of_kernel(ir, given[inputs.KERNARG].limbs)
+        held = parameters.preloaded(ir, after, target)
+        arguments = parameters.of_kernel(ir, given[inputs.KERNARG].limbs, tuple(held.values()))
+        registers |= held
     else:
         arguments, passed = parameters.as_passed(ir, after, pair.incoming, target)
         registers |= passed
@@ -99,7 +104,7 @@ def of_selection(before: Function, after: Function, target: Target, options: Opt
     around = Surroundings(
         given,
         arguments,
-        _addresses(ir, allocas, True),
+        _addresses((ir,), allocas, True),
         constants,
         descriptors.get(4, ()),
         inputs.most_items(ir) <= target.wave_size and not has_barrier,
@@ -132,10 +137,13 @@ def _initial(
 
 
 def _addresses(
-    ir: IrFunction, allocas: Mapping[str, Term], selecting: bool
+    versions: tuple[IrFunction, ...], allocas: Mapping[str, Term], selecting: bool
 ) -> Callable[[str], Term]:
+    """A variable lies where the first version that has it puts it."""
+
     def address_of(name: str) -> Term:
         if name[0] == "@" and name not in allocas:
+            ir = next((x for x in versions if name in x.module.variables), versions[-1])
             return addresses.global_address(ir, name, selecting)
         if name not in allocas:
             raise Undecided("an alloca that is not static is not modelled")
@@ -154,6 +162,24 @@ def _alloca_names(ir: IrFunction) -> list[str]:
             name += f", number {sum(x.startswith(name) for x in names)}"
         names.append(name)
     return names
+
+
+def _allocas(ir: IrFunction) -> dict[str, tuple[int, int]]:
+    return dict(zip(_alloca_names(ir), (x[1:] for x in addresses.static_allocas(ir)), strict=True))
+
+
+def _require_room(
+    before: Mapping[str, tuple[int, int]], after: Mapping[str, tuple[int, int]]
+) -> None:
+    """Each object with its size and alignment."""
+    for name in before.keys() & after.keys():
+        if any(new < old for old, new in zip(before[name], after[name], strict=True)):
+            raise Undecided(f"{name} is smaller or less aligned in AFTER")
+
+
+def renames_allocas(before: IrFunction, after: IrFunction) -> bool:
+    old, new = (set(_alloca_names(x)) for x in (before, after))
+    return bool(old - new and new - old)
 
 
 def _place(pair: FramePair, layout: Layout, ir: IrFunction, names: list[str]) -> dict[str, Term]:
@@ -177,7 +203,8 @@ def _place(pair: FramePair, layout: Layout, ir: IrFunction, names: list[str]) ->
 def _scopes(ir: IrFunction, machine: Function) -> dict[str, int]:
     """LLVM numbers the scopes as it meets them, and MIR shows only the numbers.
 
-    Each name is given the number that its first fence has, if no other name has that one.
+    Each name is given the number that its first fence has, if no other name has that one. They
+    must rise in the order in which the function names them.
     """
     names = [x.scope or "" for x in ir.code.instructions() if x.opcode == "fence"]
     found = (x for x in machine.instructions() if x.opcode in (fences.FENCE, "G_FENCE"))
@@ -185,6 +212,8 @@ def _scopes(ir: IrFunction, machine: Function) -> dict[str, int]:
     for name, number in zip(names, (fences.immediates(x)[1] for x in found), strict=False):
         if name not in scopes and number not in scopes.values():
             scopes[name] = number
+    if list(scopes.values()) != sorted(scopes.values()):
+        raise Undecided("which number each syncscope has is not known")
     return scopes
 
 

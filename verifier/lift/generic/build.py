@@ -64,6 +64,7 @@ class GenericLifter:
         self.function, self.classes, self.facts = function, classes, survey(function)
         self.ir, self.around, self.generous = ir, around, generous
         self.masks: set[Location] = set()
+        self.implied = fast_math.implied_by(ir.attributes)
         self._count = 0
 
     def __call__(self, instruction: Instruction, context: Context) -> list[Effect]:
@@ -72,7 +73,7 @@ class GenericLifter:
         self._count += 1
         name = defs[0].name if defs else f"%({self._count})"
         licences = frozenset() if self.generous else fast_math.LICENCES | {"nsz"}
-        scope.start(instruction, 0, f"%ir.{name}", instruction.flags - licences)
+        scope.start(instruction, 0, f"%ir.{name}", (instruction.flags | self.implied) - licences)
         scope.claims, scope.inside = instruction.memory, self._inside(instruction)
         self._spans = Lifter(instruction, self.classes, context)
         value = self._compute(scope, instruction, defs)
@@ -95,7 +96,7 @@ class GenericLifter:
         banks = self.function.classes
         sources = (banks.get(x.name) for x in user.registers() if not x.is_def)
         return (
-            any(banks.get(x.name) == "sgpr" for x in defs)
+            any(not (self._spans.span(x).vector or self._is_mask(x)) for x in defs)
             and any(x in ("vgpr", "agpr", "vcc") for x in sources)
             and not any(
                 x.op in ops.ACROSS
@@ -214,6 +215,8 @@ class GenericLifter:
             return value
         if 1 not in (bits, width_of(value[0])):
             raise Undecided("a generic result is not of its register's type")
+        if bits == 1 and "RegBankSelected" in self.function.properties:
+            return tuple(scope.compute(_condition, (), [x], [1])[0] for x in value)
         call = IrInstruction("zext", "", IntType(bits))
         return tuple(instructions.LOWERINGS["zext"](scope, call, [(x,)])[0] for x in value)
 
@@ -296,6 +299,12 @@ def _constant(kind: str, bits: str | None, text: str) -> Limbs:
     return limbs.constant(
         int.from_bytes(struct.pack(">f", *struct.unpack(">d", double.to_bytes(8)))), 32
     )
+
+
+def _condition(c: Computation, word: Limbs) -> Sequence[Limbs]:
+    """Selection may test the low bit, or the whole word."""
+    c.poison_if(limbs.less(limbs.constant(1, limbs.size(word)), word, False))
+    return [limbs.field(word, 0, 1)]
 
 
 def _branch(c: Computation, of_wave: bool, target: int, condition: Limbs) -> Sequence[Limbs]:

@@ -87,6 +87,8 @@ _OF_THE_WAVE = {
         for x in ("sleep", "setprio", "sethalt", "incperflevel", "decperflevel")
     },
 }
+_OVERLOADED = ("ubfe", "sbfe", "bitop3", "sffbh", "s.wqm", "s.quadmask")
+NOT_OVERLOADED = frozenset(f"amdgcn.{x}" for x in _LANE_WISE if x not in _OVERLOADED)
 _GWS = MemOperand(True, False, 4, base='custom "GWSResource"', align=4)
 _SECOND_HALF = 8  # op_sel_hi, in the modifiers of a packed opcode's source
 

@@ -53,6 +53,7 @@ class _Builder:
         self.shape = shape_of(self.body)
         self.cfg = structure_of(self.shape)
         self.exit = len(self.body.blocks)
+        self.implied = fast_math.implied_by(scope.function.attributes)
         self.values: dict[str, Elements] = {}
         self.bits = control.mask_phis(self.body)
         self.escaping = self._escaping() if self.cfg.loops else set()
@@ -82,7 +83,7 @@ class _Builder:
 
     def _start(self, source: Note | IrInstruction, block: int, index: int, name: str) -> None:
         lines = self.body.blocks[min(block, self.exit - 1)].lines
-        flags = source.flags if isinstance(source, IrInstruction) else _NO_FLAGS
+        flags = source.flags | self.implied if isinstance(source, IrInstruction) else _NO_FLAGS
         self.scope.start(source, self.first_line + lines[index], f"%ir.{name[1:]}", flags)
         self.scope.keeps_lanes = name in self.escaping
 

@@ -7,11 +7,12 @@ that of its position.
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from verifier import terms as t
 from verifier.errors import Undecided
 from verifier.ir.model import VOID, Attributes, GlobalRef, IrInstruction, IrType
+from verifier.ir.types import type_text
 from verifier.isa import calls, observe
 from verifier.lift.ir import convention, limbs, promises
 from verifier.lift.ir.convention import Passed
@@ -39,6 +40,15 @@ def opt_out(name: str) -> str:
     return "amdgpu-no-" + name.replace(".", "-")
 
 
+def _never(x: Any) -> Any:
+    return x != x
+
+
+def may_be_poison(name: str, word: Term) -> Term:
+    """Of an input. A proof must hold where it is poison; in no wave is it."""
+    return t.apply(t.Operation(f"whether {name} is poison", evaluate=_never), 0, word)
+
+
 class _Call(NamedTuple):
     kind: str
     words: Words
@@ -47,6 +57,7 @@ class _Call(NamedTuple):
     results: tuple[Passed, ...]
     widths: tuple[int, ...]
     declares: frozenset[str]
+    of_ir: bool  # the other version is, so that it matters whether a result is poison
 
 
 def _observed(c: Computation, words: Words, values: Sequence[Limbs], skip: int) -> list[Observed]:
@@ -82,12 +93,12 @@ def _call(c: Computation, call: _Call, callee: Limbs, *values: Limbs) -> Results
         returns=ends,
         declares=call.declares,
     )
-    c.each_poison = [FALSE] * len(call.widths)
     found: list[list[Term]] = [[] for _ in call.widths]
     for part, word in zip(call.results, words, strict=True):
         for position, (element, limb) in enumerate(part.fields):
             width = limbs.widths(call.widths[element])[limb]
             found[element].append(t.extract(word, 16 * position, width))
+    c.each_poison = [may_be_poison("a result", x[0]) if call.of_ir else FALSE for x in found]
     return [tuple(value) for value in found]
 
 
@@ -143,12 +154,19 @@ def promised(scope: IrScope, call: IrInstruction, operands: Sequence[Elements]) 
     ]
 
 
-def _implicit(scope: IrScope, call: IrInstruction) -> tuple[dict[str, Term], list[Term | None]]:
-    """The inputs that the callee may use, and that this function has."""
+def _implicit(
+    scope: IrScope, call: IrInstruction, jumps: bool
+) -> tuple[dict[str, Term], list[Term | None]]:
+    """The inputs that the callee may use, and that this function has.
+
+    A tail call leaves the descriptor of scratch where it is.
+    """
     around, stated = scope.around, scope.function.module.attributes_of(call)
     if not around.selecting:
         return {}, []
-    words = dict(zip(convention.registers("sgpr", 0, 3), around.descriptor, strict=False))
+    words = dict(
+        zip(convention.registers("sgpr", 0, 3), () if jumps else around.descriptor, strict=False)
+    )
     if call.convention not in convention.FUNCTIONS:
         return words, []
 
@@ -163,13 +181,20 @@ def _implicit(scope: IrScope, call: IrInstruction) -> tuple[dict[str, Term], lis
     return words, [next(iter(given(f"workitem.id.{axis}")), None) for axis in "xyz"]
 
 
-def _passing(scope: IrScope, call: IrInstruction) -> frozenset[str]:
-    """What decides the registers, where the labels do not show them."""
+def _passing(scope: IrScope, call: IrInstruction, jumps: bool) -> frozenset[str]:
+    """What decides the registers where the labels do not show them, or those that are kept."""
     if scope.around.selecting:
-        return frozenset()
+        direct = isinstance(call.callee, GlobalRef)
+        named = {calls.operand_note(1, getattr(call.callee, "name", ""))} if direct else set()
+        kept = scope.target.callee_saved(call.convention)
+        return frozenset(named) | (frozenset() if jumps else calls.overwrites_all_but(kept))
     names = ("signext", "zeroext", "inreg", "byval", "byref", "sret")
-    each = enumerate([result_attributes(scope, call), *_attributes(scope, call)])
-    ways = {f"its operand {n} is passed as {[x for x in names if x in y]}" for n, y in each}
+    stated = [result_attributes(scope, call), *_attributes(scope, call)]
+    types = [call.type, *(x.type for x in call.operands)]
+    ways = {
+        f"its operand {n} is {type_text(kind)}, as {[(x, own[x]) for x in names if x in own]}"
+        for n, (kind, own) in enumerate(zip(types, stated, strict=True))
+    }
     return frozenset({f"its convention is {call.convention}", *ways})
 
 
@@ -177,7 +202,11 @@ def call(
     scope: IrScope, instruction: IrInstruction, callee: Elements, operands: Sequence[Elements]
 ) -> Elements:
     declared = scope.declaration(instruction)
-    if instruction.bundles or (declared and declared.signature.variadic):
+    if (
+        instruction.bundles
+        or "...)" in instruction.text
+        or (declared and declared.signature.variadic)
+    ):
         raise Undecided("a variadic call, or one with operand bundles, is not modelled")
     jumps = is_tail_call(scope, instruction)
     kind = VOID if jumps else instruction.type
@@ -185,12 +214,12 @@ def call(
     if scope.around.selecting:
         stated = result_attributes(scope, instruction)
         results = convention.results(instruction.convention, kind, stated, scope.target)
-    implicit, ids = _implicit(scope, instruction)
+    implicit, ids = _implicit(scope, instruction, jumps)
     widths = tuple([leaf.bits for leaf in leaves(kind)])
     words, name = tuple(_arguments(scope, instruction)), "tail call" if jumps else "call"
     settings = _Call(
         name, words, tuple(implicit.items()), tuple(ids), tuple(results), widths,
-        _passing(scope, instruction),
+        _passing(scope, instruction, jumps), not scope.around.selecting,
     )  # fmt: skip
     value = scope.compute(_call, (settings,), [*callee, *(x for y in operands for x in y)], widths)
     unseen = (Fixed(limbs.constant(0, leaf.bits)) for leaf in leaves(instruction.type))
@@ -206,7 +235,11 @@ def is_tail_call(scope: IrScope, call: IrInstruction) -> bool:
     if len(ends) != 1 or ends[0][-1].opcode != "ret":
         raise Undecided("a tail call in a function with several exits is not modelled")
     returned = [getattr(x, "name", None) for x in ends[0][-1].operands]
-    return ends[0][-2:-1] == (call,) and returned in ([], [call.name])
+    own, theirs = scope.function.signature.result_attributes, result_attributes(scope, call)
+    extended = all(x in theirs for x in ("signext", "zeroext") if x in own)
+    conventions = {scope.function.calling_convention, call.convention}
+    alike = extended and (len(conventions) == 1 or conventions <= set(convention.FUNCTIONS))
+    return alike and ends[0][-2:-1] == (call,) and returned in ([], [call.name])
 
 
 def _return(c: Computation, kind: str, words: Words, *values: Limbs) -> Results:

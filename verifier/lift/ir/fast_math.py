@@ -6,7 +6,7 @@ run counts no bit in which they differ.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -23,7 +23,20 @@ from verifier.terms.functions import Implementation
 # With one of these the result need not be near the exact one.
 LICENCES = frozenset({"reassoc", "contract", "arcp", "afn"})
 FAST = LICENCES | {"nnan", "ninf", "nsz"}
+_BY_ATTRIBUTE = {
+    "no-nans": {"nnan"},
+    "no-infs": {"ninf"},
+    "no-signed-zeros": {"nsz"},
+    "approx-func": {"afn"},
+    "unsafe": LICENCES | {"nsz"},
+}
 _UNDER = "a result under"
+
+
+def implied_by(attributes: Mapping[str, str]) -> frozenset[str]:
+    """The flags that a function's attributes give to each of its float operations."""
+    stated = (y for x, y in _BY_ATTRIBUTE.items() if attributes.get(f"{x}-fp-math") == "true")
+    return frozenset[str]().union(*stated)
 
 
 def setting(context: Context) -> str:

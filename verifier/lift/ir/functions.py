@@ -39,7 +39,8 @@ class _Terms(NamedTuple):
 
     @property
     def flushes(self) -> bool:
-        return not (self.c.mode.f32_denormals_in and self.c.mode.f32_denormals_out)
+        """Operands and results alike, as the hardware's approximations do."""
+        return not (self.c.mode.f32_denormals_in or self.c.mode.f32_denormals_out)
 
     def fusings(self, f: Floats) -> list[expansions.Fused | None]:
         return [f.fma, None, *([f.mad] if self.flushes else [])]

@@ -32,12 +32,15 @@ from verifier.lift.ir.limbs import Limbs
 from verifier.lift.ir.scope import IrScope, Lowering
 from verifier.lift.ir.values import Elements, leaves
 from verifier.program.effect import Event, Observed, in_order
-from verifier.terms import FALSE
 
 Results = Sequence[Limbs]
 
 # What an overloaded name ends in.
 _TYPE = re.compile(r"(v\d+|a\d+)*([if]\d+|bf16|p\d+\w*)|sl_\w+|s_\w+")
+# These change which lanes are on, or look at those that are off.
+_OF_EXEC = re.compile(
+    r"@llvm\.amdgcn\.(kill|init\.|set\.inactive|(strict\.|soft)?w[qw]m|live\.mask|ps\.live|endpgm)"
+)
 _SHAPE = re.compile(r"\d+x\d+x\d+")  # of matrices; the type after it is part of the name
 
 
@@ -57,7 +60,7 @@ def _assumed(c: Computation, condition: Limbs) -> Results:
 _HINTS = "lifetime.start lifetime.end experimental.noalias.scope.decl donothing sideeffect"
 _HINTS += " dbg.value dbg.declare dbg.label dbg.assign pseudoprobe amdgcn.unreachable"
 _HINTS += " amdgcn.sched.barrier amdgcn.sched.group.barrier amdgcn.iglp.opt amdgcn.s.waitcnt"
-_IDENTITIES = "expect expect.with.probability ssa.copy arithmetic.fence launder.invariant.group"
+_IDENTITIES = "expect expect.with.probability ssa.copy launder.invariant.group"
 
 LOWERINGS: Mapping[str, Lowering] = {
     **dict.fromkeys(_HINTS.split(), _nothing),
@@ -86,7 +89,14 @@ def intrinsic_name(call: IrInstruction) -> str | None:
         if _SHAPE.fullmatch(words[-2]):
             break
         words.pop()
-    return ".".join(words)
+    name = ".".join(words)
+    return call.callee.name.removeprefix("@llvm.") if name in amdgcn.NOT_OVERLOADED else name
+
+
+def takes_fast_math(name: str) -> bool:
+    tables = (floats.INTRINSICS, functions.INTRINSICS)
+    of_floats = name.removeprefix("amdgcn.") in amdgcn.OF_FLOATS or any(name in x for x in tables)
+    return of_floats or name not in LOWERINGS  # the flags are then part of its name
 
 
 def lowering_of(name: str, scope: IrScope) -> Lowering | None:
@@ -122,7 +132,9 @@ def _function(
         lanes = (t.ite(c.active(), word, t.const(0)) for word in words)
         words = [t.LANE, *map(t.whole_wave, (c.active(), *lanes))]
     digest = c.floats.uninterpreted(name, 64, *words)
-    c.each_poison = [FALSE] * len(widths)
+    c.each_poison = [
+        calls.may_be_poison(f"element {n} of {name}", digest) for n in range(len(widths))
+    ]
     return [
         tuple([
             t.apply(t.Operation(f"{name} (element {n}, word {k})"), width, digest)
@@ -144,14 +156,14 @@ def _event(c: Computation, name: str, widths: tuple[int, ...], *values: Limbs) -
         may_not_return=True,
         opaque=True,
     )
-    c.each_poison = [FALSE] * len(widths)
+    c.each_poison = [calls.may_be_poison("a result", x[0]) for x in results]
     return [limbs.field(tuple(x), 0, bits) for x, bits in zip(results, widths, strict=True)]
 
 
 def uninterpreted(scope: IrScope, call: IrInstruction, operands: Sequence[Elements]) -> Elements:
     """A function of its operands if it says that it has no effects, and otherwise an event."""
     assert isinstance(call.callee, GlobalRef)
-    if scope.around.selecting:
+    if scope.around.selecting or _OF_EXEC.match(call.callee.name):
         raise Undecided(f"{call.callee.name} is not modelled")
     stated = scope.function.module.attributes_of(call)
     texts = (scope.metadata_text(x.text) for x in call.operands if isinstance(x, Verbatim))

@@ -207,9 +207,14 @@ def within_space(scope: IrScope, size: int, pointer: Element) -> None:
 def load(
     scope: IrScope, claim: MemOperand, pointer: Element, spans: Spans, inside: int = 0
 ) -> Elements:
-    """An aligned load may be widened to its alignment, since that reaches no other page."""
+    """An aligned load may be widened to its alignment, since that reaches no other page.
+
+    In IR, only one of constant memory may.
+    """
     size, readable = claim.size or 0, 0
-    if scope.generous and claim.address_space != pointers.PRIVATE:
+    constant = claim.address_space in (pointers.CONSTANT, pointers.CONSTANT_32)
+    widened = constant or (scope.around.selecting and claim.address_space != pointers.PRIVATE)
+    if scope.generous and widened:
         readable = size + -size % min(claim.align or 1, max(4, 1 << (size - 1).bit_length()))
     widths = [bits for _, bits in spans]
     return scope.compute(
@@ -240,6 +245,10 @@ def _lower_load(scope: IrScope, access: IrInstruction, operands: Sequence[Elemen
     if scope.claims or _is_aggregate(access.type):
         within_space(scope, claim.size or 0, operands[0][0])
     value = load(scope, claim, operands[0][0], spans, _inside(scope, pointer))
+    if scope.claims and scope.generous:
+        return promises.kept(
+            scope, value, promises.of_claim(scope, claim, access.type), access.type
+        )
     return promises.kept(scope, value, promises.of_metadata(scope, access), access.type)
 
 

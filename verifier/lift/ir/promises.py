@@ -18,6 +18,7 @@ from verifier.lift.ir.limbs import Limbs
 from verifier.lift.ir.pointers import BUFFER
 from verifier.lift.ir.scope import IrScope
 from verifier.lift.ir.values import Elements, Fixed, scalar_type, width_of
+from verifier.mir.model import MemOperand
 from verifier.terms import Term
 
 _RANGE = re.compile(r"i\d+ (-?\d+), *(-?\d+)")
@@ -65,6 +66,15 @@ def of_metadata(scope: IrScope, instruction: IrInstruction) -> Promise:
         (stated.get("nofpclass") or (0,))[0],
         "noundef" in nodes,
     )
+
+
+def of_claim(scope: IrScope, claim: MemOperand, kind: IrType) -> Promise:
+    """The range in a generic load's memory operand, if it is of the elements that are loaded."""
+    module, node = scope.function.module, dict(claim.metadata).get("range", "")
+    fits = node in module.metadata and all(
+        x.type == scalar_type(kind) for x in module.node(node) or ()
+    )
+    return Promise(module.integers(node) or ()) if fits else Promise()
 
 
 def _within(x: Limbs, low: int, high: int) -> Term:

@@ -4,11 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
+from itertools import permutations
 
+from verifier import terms as t
 from verifier.errors import Undecided
 from verifier.ir.model import IntType, IrInstruction
 from verifier.lift.ir import limbs, memory
 from verifier.lift.ir.claims import claim_of
+from verifier.lift.ir.emitter import Computation
+from verifier.lift.ir.limbs import Limbs
 from verifier.lift.ir.scope import IrScope, Lowering
 from verifier.lift.ir.values import Elements, Fixed
 from verifier.mir.model import MemOperand
@@ -24,7 +29,19 @@ def _claim(scope: IrScope, call: IrInstruction, index: int, size: int) -> MemOpe
     return claim_of(scope.function, access, call.operands[index], size, int(stated.get("align", 1)))
 
 
-def _transfer(scope: IrScope, call: IrInstruction, operands: Sequence[Elements]) -> Elements:
+def _overlap(c: Computation, size: int, to: Limbs, source: Limbs) -> Sequence[Limbs]:
+    bits = limbs.size(to)
+    near = (
+        limbs.less(limbs.sub(*x), limbs.constant(size, bits), False)
+        for x in permutations((to, source))
+    )
+    c.trap_if(t.both(t.some(near), t.negate(limbs.equal(to, source))))
+    return []
+
+
+def _transfer(
+    disjoint: bool, scope: IrScope, call: IrInstruction, operands: Sequence[Elements]
+) -> Elements:
     (to,), source, *settings = operands
     numbers = [limbs.number(x.limbs) if isinstance(x, Fixed) else None for (x,) in settings]
     size, volatile = numbers[0], numbers[-1]
@@ -40,12 +57,15 @@ def _transfer(scope: IrScope, call: IrInstruction, operands: Sequence[Elements])
             source *= size
         else:
             memory.within_space(scope, size, source[0])
+            if disjoint and call.operands[0].type == call.operands[1].type:
+                scope.compute(_overlap, (size,), [to, *source])
             source = memory.load(scope, _claim(scope, call, 1, size), source[0], spans)
         memory.within_space(scope, size, to)
         memory.store(scope, _claim(scope, call, 0, size), to, spans, source)
     return ()
 
 
-INTRINSICS: dict[str, Lowering] = dict.fromkeys(
-    ("memcpy", "memcpy.inline", "memmove", "memset", "memset.inline"), _transfer
-)
+INTRINSICS: dict[str, Lowering] = {
+    name: partial(_transfer, name.startswith("memcpy"))
+    for name in ("memcpy", "memcpy.inline", "memmove", "memset", "memset.inline")
+}
