@@ -27,7 +27,7 @@ def in_the_folder(samples, monkeypatch):
     monkeypatch.chdir(samples.folder)
 
 
-def test_clang_makes_its_outputs_and_every_machine_pass_is_checked(samples, waveproof, clang22):
+def test_clang_makes_its_outputs_and_every_pass_is_checked(samples, waveproof, clang22):
     command = [clang22, *AMDGCN, samples.write("k.cl", OPENCL).name, "-o"]
     flags = ["-mllvm", "-print-changed=quiet"]
     usual = subprocess.run([*command, "-", *flags], capture_output=True, text=True)
@@ -36,12 +36,14 @@ def test_clang_makes_its_outputs_and_every_machine_pass_is_checked(samples, wave
     assert (ran.status, set(ran.column("verdict"))) == (0, {"proved"})
     printed = re.findall(r"Dump After .*\((\S+)\) on", usual.stderr)
     steps = ran.column("passes")
-    assert [name for step in steps for name in step] == [x for x in printed if x != "amdgpu-isel"]
+    levels = zip(steps, ran.column("level"), strict=True)
+    late = [name for step, level in levels if level != "ir" for name in step]
+    assert late == printed[printed.index("amdgpu-isel") :]
     assert max(map(len, steps)) > 5
     assert {(x["file"], x["mcpu"], x["llvm"]) for x in ran.data["results"]} == {
         ("k.cl", "gfx90a", 22)
     }
-    assert ran.data["not_checked"][:2] == ["IR passes", "instruction selection"]
+    assert {x["proved"] for x in ran.data["functions"]} == {True}
     assert (
         ran.err.count("unused variable") == 1 and "***" not in ran.err and "Pass Arg" not in ran.err
     )
@@ -92,7 +94,7 @@ def test_a_fault_of_llc_is_pinned_on_its_pass(samples, waveproof, llc22):
     ran = waveproof("check", "-j0", "--", *command)
     assert ran.status == 1 and "First faulty pass: si-shrink-instructions" in ran.out
     assert "k.ll@si-shrink-instructions:" in ran.out and (samples.folder / "k.s").exists()
-    assert "Not checked: IR passes, instruction selection" in ran.out
+    assert "not proved from source to final code" in ran.out
     samples.write("base.json", waveproof("check", "-j0", "--json", "--", *command).out)
     assert waveproof("check", "-j0", "--baseline=base.json", "--strict", "--", *command).status == 0
 

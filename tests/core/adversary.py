@@ -62,6 +62,7 @@ def wild_tactic(random):
                 lambda: kernel.solve(goal, Abstraction(some, same), depth > 0, QUICK // 30),
                 lambda: stores.commute(goal, depth),
                 lambda: stores.overwritten(goal, depth),
+                lambda: stores.unchanged(goal),
                 lambda: stores.loads(goal),
                 lambda: stores.skip(goal, {x for x in terms if x.op is ops.STORE}),
             ]

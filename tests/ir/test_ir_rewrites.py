@@ -11,6 +11,8 @@ DIAMOND += f" | j: | %r = phi i32 [%v, %t], [0, %e] | {RET}"
 LOOP = "e: | br label %l | l: | %i = phi i32 [0, %e], [%n, %l] | {} | %n = add i32 %i, 1"
 LOOP += " | store i32 %v, ptr addrspace(1) %p | %c = icmp ult i32 %n, %b"
 LOOP += " | br i1 %c, label %l, label %d | d: | ret i32 0"
+NARROW = "%v = load i{bits}, ptr addrspace(1) %p | %w = xor i{bits} %v, {}"
+NARROW += " | store i{bits} %w, ptr addrspace(1) %p | ret i32 0"
 STRIDE = "%v = phi i32 [%a, %e], [%w, %l] | %w = add i32 %v, {}"
 
 # BEFORE, a right AFTER, a wrong one, and part of the reason against it.
@@ -89,6 +91,12 @@ RULES = {
         "%t = add i32 %b, %a | %u = mul i32 %a, %t | %v = mul i32 %b, 5 | %r = add i32 %u, %v | "
         + RET,
         "the result of `ret`",
+    ),
+    "a store may leave out the bytes that it does not change": (
+        f"%v = {LOAD} | %w = xor i32 %v, 12345 | store i32 %w, ptr addrspace(1) %p | ret i32 0",
+        NARROW.format(12345, bits=16),
+        NARROW.format(57, bits=8),
+        "the word at global",
     ),
     "a memset is its stores": (
         "call void @llvm.memset.p1.i32(ptr addrspace(1) %p, i8 1, i32 4, i1 false) | ret i32 0",

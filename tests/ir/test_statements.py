@@ -72,9 +72,9 @@ def test_what_the_model_lacks_gives_unknown_with_the_cause(cause):
 
 
 def test_a_function_attribute_is_a_flag_on_each_float_operation():
-    body = "%o = fcmp ord float %x, %x | ret i1 «%o¦true»"
+    body = "%o = fcmp ord float %x, %x | %v = select i1 %o, i32 1, i32 2 | ret i32 «%v¦1»"
     plain, promised = (
-        check_modules(*versions(function(body, "", f"define i1 @f(float %x) {attribute}")))
+        check_modules(*versions(function(body, "", f"define i32 @f(float %x) {attribute}")))
         for attribute in ("", '"no-nans-fp-math"="true"')
     )
     assert (plain.verdict, promised.verdict) == ("refuted", "proved")

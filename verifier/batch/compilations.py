@@ -131,7 +131,7 @@ class SavedLog:
         log = index_log(path, self.origin.file, with_ir=given.start is Level.IR)
         if self.temporary:
             pipeline.name_stages(log.histories, self.origin.file, {})
-            if all(history.foreign for history in log.histories):
+            if all(history.foreign or not history.stages for history in log.histories):
                 raise InputError(self.failure or _NOTHING_COMPILED)
         if not log.histories and not log.damage:
             raise InputError(

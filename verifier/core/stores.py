@@ -9,12 +9,15 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterator
 from itertools import islice
 
+from verifier.program.effect import Space
 from verifier.core import memory
 from verifier.core.aliasing import Aliasing
 from verifier.core.kernel import EXACT, FREE, Goal, Kernel, close
 from verifier.core.memory import Bytes, bytes_of
 from verifier.terms import TRUE, Term, ite, ops
 from verifier.terms.assuming import under
+
+_REACH = 16  # stores beside a place
 
 
 class StoreRules:
@@ -68,6 +71,16 @@ class StoreRules:
         rest = memory.restack(dead.args[0], above)
         need = self._kernel.require(rest, goal.after, goal.assumption, goal.freedom)
         return close(goal, need and goal.assumption)
+
+    def unchanged(self, goal: Goal) -> bool:
+        """BEFORE's latest store puts back what its bytes held, so AFTER may omit it."""
+        a, require = goal.before, self._kernel.require
+        if goal.freedom is EXACT or a.op is not ops.STORE or a.label in (Space.FLAT, Space.BUFFER):
+            return False
+        held = memory.load([under(a.args[0], goal.assumption)], bytes_of(a), True, _REACH)
+        word = require(a.args[2], held, goal.assumption, EXACT)
+        rest = word and require(a.args[0], goal.after, goal.assumption, goal.freedom)
+        return close(goal, rest and goal.assumption)
 
     def loads(self, goal: Goal) -> bool:
         """The same bytes of the same memory. AFTER may see a store that BEFORE's cache hides."""

@@ -26,9 +26,14 @@ class MemoryTactic:
         self.most_atoms = most_atoms
 
     def stores(self, goal: Goal) -> bool:
-        if goal.before.op is not goal.after.op:
+        alike = goal.before.op is goal.after.op
+        return (alike and (self._commuted(goal) or self._overwritten(goal))) or self._unchanged(goal)
+
+    def _unchanged(self, goal: Goal) -> bool:
+        if goal.before.op is not ops.STORE or goal.before.args[2].op not in ops.LOADS:
             return False
-        return self._commuted(goal) or self._overwritten(goal)
+        puts_back = bytes_of(goal.before.args[2]) == bytes_of(goal.before)
+        return puts_back and self.rules.unchanged(goal)
 
     def _commuted(self, goal: Goal) -> bool:
         place, others = bytes_of(goal.before), list[Bytes]()
