@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import math
 import threading
 import time
@@ -21,7 +22,6 @@ THOROUGH = 12_000_000
 _MEGABYTES = 600
 _GRACE = 0.02  # seconds past the limit, so that the budget is surely spent when the alarm rings
 _MOST_ANSWERS = 20_000
-_LONGEST_KEPT = 4000  # characters of a query whose answer is remembered
 
 
 class Satisfiable(Enum):
@@ -37,18 +37,18 @@ class Solver:
         self.budget = budget
         self.seconds = 0.0
         self.failures = 0  # how many queries were not UNSAT
-        self._answers: dict[tuple[str, int], Satisfiable] = {}
+        self._answers: dict[tuple[bytes, int], Satisfiable] = {}  # by digest and effort
         self._shared: z3.Context | None = None
         self._running: z3.Context | None = None
 
     def check(self, text: str, effort: int) -> Satisfiable:
-        answer = self._answers.get((text, effort))
+        key = (hashlib.sha256(text.encode()).digest(), effort)
+        answer = self._answers.get(key)
         if answer is None:
             answer, _ = self._solve(text, effort, fresh=effort > QUICK)
             if len(self._answers) > _MOST_ANSWERS:
                 self._answers.clear()
-            if len(text) < _LONGEST_KEPT:
-                self._answers[text, effort] = answer
+            self._answers[key] = answer
         self.failures += answer is not Satisfiable.UNSAT
         return answer
 
