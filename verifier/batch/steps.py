@@ -15,6 +15,9 @@ from verifier.results import Verdict
 _FIXES_COPIES, _LEGALIZER = "si-fix-sgpr-copies", "si-memory-legalizer"
 _ORDERED = re.compile(r"ATOMIC_FENCE|volatile |unordered|monotonic|acquire|release|acq_rel|seq_cst")
 _FRAMED = re.compile(r"Frame Objects:|%stack\.|SI_CALL|SI_TCRETURN")
+# A step that holds one of these is seldom proved.
+_BEST_ALONE = frozenset({"loop-reduce", "amdgpu-atomic-optimizer", "amdgpu-lower-module-lds"})
+_FEW_PARTS = 8  # which cost less, one by one, than another step that fails
 
 
 def merged(items: Sequence[Item]) -> list[Item]:
@@ -27,12 +30,14 @@ def must_split(item: Item) -> bool:
 
 def split(item: Item) -> list[Item]:
     """Where the contract changes, else in the middle. A step that ran out of time would do so
-    again in its halves, so it falls apart at once."""
+    again in its halves, so it falls apart at once, as does a short one."""
     parts, passes = item.parts, _passes(item.parts)
     if item.answer and not item.answer.result.complete:
         return list(parts)
     cuts = [passes.index(name) for name in (FRAME_LOWERING, _LEGALIZER) if name in passes]
     cuts += [1] * (passes[0] in (_FIXES_COPIES, _LEGALIZER))
+    if len(parts) <= _FEW_PARTS and not any(cuts):
+        return list(parts)
     cut = next(filter(None, cuts), len(parts) // 2)
     return [_step(parts[:cut]), _step(parts[cut:])]
 
@@ -62,6 +67,8 @@ def _goes_on(run: list[Item], item: Item) -> bool:
     if last is None or pair is None or run[-1].history != item.history:
         return False
     if _lowers_orderings(last) or _lowers_orderings(pair) or _lays_frame(pair):
+        return False
+    if not _BEST_ALONE.isdisjoint((last.options.pass_name, pair.options.pass_name)):
         return False
     same_level = run[-1].level is item.level
     return same_level and last.after is pair.before and may_merge(_passes([*run, item]))
