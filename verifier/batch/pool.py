@@ -54,6 +54,11 @@ class Worker:
         ours, theirs = socket.socketpair()
         root = str(Path(__file__).parents[2])
         settings = {"PYTHONHASHSEED": "0", "OPENBLAS_NUM_THREADS": "1"}
+        # glibc would map the tables of each Z3 context anew, which costs more than most queries.
+        settings |= {
+            "MALLOC_MMAP_THRESHOLD_": str(16 << 20),
+            "MALLOC_TRIM_THRESHOLD_": str(32 << 20),
+        }
         with theirs:
             self.process = subprocess.Popen(
                 [sys.executable, "-P", "-c", _SERVE, root, str(theirs.fileno()), preload],

@@ -19,6 +19,7 @@ from verifier.errors import InputError
 from verifier.results import INTERNAL_ERROR
 
 _RETIRING_BYTES = 600 << 20  # a worker that has grown by this much is replaced, caches and all
+_YOUNG_OBJECTS = 400_000  # that are worth a collection between two tasks
 # How threads, the dynamic loader and native libraries say it.
 _NO_MEMORY = (
     "can't start new thread",
@@ -46,7 +47,6 @@ def serve(descriptor: int, preload: str) -> None:
             break
         with contextlib.suppress(Exception):  # the task that needs it will say why
             importlib.import_module(module)
-    gc.freeze()
     initial = _peak_memory()
     with contextlib.suppress(EOFError, ConnectionError):
         while True:
@@ -55,7 +55,8 @@ def serve(descriptor: int, preload: str) -> None:
                     message = replace(message, retire=True)
                 connection.send((message, time.process_time()))
             # Now that the task's terms are gone, few young objects are left to walk through.
-            gc.collect(1)
+            if gc.get_count()[0] > _YOUNG_OBJECTS:
+                gc.collect(1)
 
 
 def perform(function: Callable[[Any], Iterable[Any]], argument: Any) -> Iterator[Any]:
