@@ -184,3 +184,20 @@ def test_unnamed_functions_get_their_own_ir(samples, llc22):
     found = stages(samples, subprocess.run(command, capture_output=True, text=True).stderr)
     blocks = {first.ir.calling_convention: len(first.blocks) for (_, first), *_ in found}
     assert blocks == {"ccc": 1, "amdgpu_gfx": 3}
+
+
+@pytest.mark.parametrize(
+    ("flags", "shown"),
+    [
+        (["-print-changed"], True),
+        (["-print-changed=quiet"], False),
+        (["-print-changed", "-filter-passes=amdgpu-isel,post-RA-hazard-rec"], False),
+    ],
+)
+def test_a_heading_alone_is_a_stage_if_no_change_was_hidden(samples, llc22, flags, shown):
+    source = samples.write("k.ll", "define i32 @f(i32 %a) {\n ret i32 %a\n}\n")
+    command = [llc22, "-mtriple=amdgcn-amd-amdhsa", "-mcpu=gfx900", *flags, "-o", "-", source]
+    log = samples.write("k.log", subprocess.run(command, capture_output=True, text=True).stderr)
+    (history,) = index_log(str(log)).histories
+    silent = [stage.pass_name for stage in history.stages if stage.silent]
+    assert ("post-RA-hazard-rec" in silent) == shown

@@ -38,7 +38,8 @@ _HEADING = re.compile(
     rb"\*\*\* (?:IR Dump (After|Before) (.*?)|Final LLVM Code input to ISel) \*\*\*"
 )
 _LEGACY_PASS = re.compile(r"(.*) \(([\w.-]*)\)(?: on (.*))?")
-_NO_DUMP = ("omitted because no change", "filtered out", " ignored")
+_NO_CHANGE, _FILTERED = " omitted because no change", " filtered out"
+_NO_DUMP = (_NO_CHANGE, _FILTERED, " ignored")
 _MARK = b"achine code for function "  # in a dump's first line and in its last
 _OPENING, _CLOSING = b"# M", b"# End m"
 _CUT_HEADING = re.compile(rb"\n(?:[#;] )?\*\*\*(?: I[^\n*]*\**)?\Z")
@@ -94,6 +95,7 @@ class _Open:
     left_ssa: bool = False
     seen: set[str] = field(default_factory=set)  # passes that changed it
     mixed: bool = False  # with another compilation of the same name
+    outdated: bool = False  # a pass has run since the last dump, and was not printed
 
 
 @dataclass(frozen=True, slots=True)
@@ -210,9 +212,21 @@ class _Indexer:
         previous, start = None, 0
         for heading in _HEADING.finditer(self.data):
             yield previous, start, heading.start()
-            empty = heading[2] and heading[2].decode(errors="replace").endswith(_NO_DUMP)
+            words = (heading[2] or b"").decode(errors="replace")
+            if empty := words.endswith(_NO_DUMP):
+                self._left_alone(words)
             previous, start = None if empty else heading, heading.end()
         yield previous, start, len(self.data)
+
+    def _left_alone(self, words: str) -> None:
+        """A pass that owes waits or no-ops is a stage even if its heading is all that it left."""
+        legacy = _LEGACY_PASS.fullmatch(words.removesuffix(_NO_CHANGE).removesuffix(_FILTERED))
+        if legacy is None or (state := self.open.get(legacy[3])) is None:
+            return
+        name, stages = names.canonical(legacy[2]), state.history.stages
+        state.outdated |= words.endswith(_FILTERED)
+        if name in names.SYNCHRONIZING and stages and not (state.mixed or state.outdated):
+            _extend(state, PipelineStage(name, stages[-1].version, True), False, True)
 
     def _advance(self, position: int) -> int:
         """The line number at `position`. Pages behind it are handed back to the system."""
@@ -296,7 +310,7 @@ class _Indexer:
             del history.selection[1:]
         generic = history.global_isel and b" Selected" not in properties
         selecting = selecting or (generic and not state.selected)
-        state.selected = not selecting
+        state.selected, state.outdated = not selecting, False
         span = self.span(start, end)
         line = self._advance(start)
         version = Version(history.name, self.shown_as, line, span, state.facts, "dump")

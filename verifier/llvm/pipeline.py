@@ -29,6 +29,7 @@ _LASTING = (
     "stackPtrOffsetReg",
 )
 _EMITTED = re.compile(rb"; -- Begin function ")
+_FIRST_VERBOSE = 16  # the release from which `-print-changed` names every machine pass
 _TARGET = ("mtriple", "march", "mcpu", "mattr", "x")
 _PLACEHOLDERS = ("$private_rsrc_reg", "$fp_reg", "$sp_reg")
 
@@ -133,20 +134,29 @@ def _in_utf8(request: LlcInput) -> LlcInput:
 
 
 def dump_flags(
-    arguments: Sequence[str] = (), from_mir: bool = False, ir_passes: Sequence[str] = ()
+    arguments: Sequence[str] = (),
+    from_mir: bool = False,
+    ir_passes: Sequence[str] = (),
+    verbose: bool = False,
 ) -> list[str]:
-    """What makes LLVM print each stage, given its other arguments."""
+    """What makes LLVM print each stage, given its other arguments.
+
+    With `verbose`, a pass that changes nothing leaves a heading. Those that must be seen to have
+    run then need no `-print-after`, which writes word by word and costs most of a compilation.
+    """
+    changed = "-print-changed" if verbose else "-print-changed=quiet"
     first = option(arguments, "start-before")
     if enabled(arguments, "enable-new-pm"):  # it has no -print-changed for machine passes
         printing = ["-print-after-all", *(["-print-before-all"] if from_mir else [])]
     elif not from_mir:
-        printing = ["-print-changed=quiet", "-print-isel-input", "-print-module-scope"]
+        printing = [changed, "-print-isel-input", "-print-module-scope"]
     elif first:
-        printing = ["-print-changed=quiet", f"-print-before={first.partition(',')[0]}"]
+        printing = [changed, f"-print-before={first.partition(',')[0]}"]
     else:
-        printing = ["-print-changed=quiet", "-print-before-all"]
-    if printing[0] != "-print-after-all":
-        printing.append(f"-print-after={','.join([*ir_passes, *names.SYNCHRONIZING])}")
+        printing = [changed, "-print-before-all"]
+    always = [*ir_passes, *(() if verbose else names.SYNCHRONIZING)]
+    if always and printing[0] != "-print-after-all":
+        printing.append(f"-print-after={','.join(always)}")
     if ir_passes:  # `-print-changed` shows none of them
         resumes = first or option(arguments, "start-after")
         before = ir_passes if resumes else (names.FIRST_IR_PASS, names.AFTER_STRUCTURIZER)
@@ -182,7 +192,9 @@ def _compile(request: LlcInput, arguments: Sequence[str], log_name: str) -> Comp
         headings[last] = _headings(request, arguments, last)
         if request.start is Level.IR:
             ir_passes = names.listed((request.scratch / "llc.err").read_bytes())[0]
-    flags = dump_flags(arguments, from_mir, ir_passes)
+    filtered = option(arguments, "filter-passes") is not None
+    verbose = (request.llc.version or 0) >= _FIRST_VERBOSE and not (from_mir or filtered)
+    flags = dump_flags(arguments, from_mir, ir_passes, verbose)
     failure = request.run([*arguments, *flags], "llc.out", log_name)
     log = index_log(str(request.scratch / log_name), with_ir=bool(ir_passes))
     histories = log.histories
