@@ -3,6 +3,8 @@
 import subprocess
 import sys
 
+from verifier.terms.node import TermContext, memoized_briefly
+
 IMPORT_ALL = """
 import importlib, pkgutil, verifier
 from verifier.terms import node
@@ -19,3 +21,13 @@ print([node.show(x, 2) for x in context.terms.values() if x not in known])
 def test_no_module_makes_a_term_as_it_is_imported():
     ran = subprocess.run([sys.executable, "-c", IMPORT_ALL], capture_output=True, text=True)
     assert (ran.stdout, ran.stderr) == ("[]\n", "")
+
+
+def test_a_brief_result_lasts_for_as_long_as_each_span_asks_for_it():
+    made, context = memoized_briefly(lambda name: [name]), TermContext(64)
+    with context.active():
+        kept, dropped = made("kept"), made("dropped")
+        for _ in range(2):
+            context.age()
+            assert made("kept") is kept
+        assert made("dropped") == dropped and made("dropped") is not dropped

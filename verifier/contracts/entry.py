@@ -15,7 +15,7 @@ from verifier.results import Options
 from verifier.target import abi, registers
 from verifier.target.subtarget import Target
 from verifier.terms import Term
-from verifier.terms.node import ENTRY_EXEC, UNDEFINED, VARYING, memoized
+from verifier.terms.node import ENTRY_EXEC, UNDEFINED, VARYING, memoized_briefly
 
 Initial = Callable[[Location], Term]
 
@@ -77,7 +77,7 @@ def initial_values(
     return old, new
 
 
-@memoized
+@memoized_briefly
 def _inputs(function: Function, target: Target) -> frozenset[str]:
     return abi.reserved(function, target) | live_in(function)
 

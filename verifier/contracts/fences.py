@@ -20,7 +20,7 @@ from verifier.lift.mir.survey import survey
 from verifier.mir.model import Block, Function, Instruction
 from verifier.program.pair import Guess
 from verifier.target.subtarget import Target
-from verifier.terms.node import memoized
+from verifier.terms.node import memoized_briefly
 
 _LEGALIZER = "si-memory-legalizer"
 _ADDING_CONTROLS = (None, _LEGALIZER, "si-insert-waitcnts", "post-RA-hazard-rec")
@@ -86,7 +86,7 @@ def _is_wait(opcode: str) -> bool:
     return opcode.startswith("S_WAIT")
 
 
-@memoized
+@memoized_briefly
 def _census(function: Function) -> Counter[_Key]:
     facts = survey(function)
     names = frozenset(filter(CACHE_CONTROL.fullmatch, facts.opcodes)) | {FENCE}

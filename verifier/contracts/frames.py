@@ -23,7 +23,7 @@ from verifier.program.program import Stack
 from verifier.results import Options
 from verifier.target.subtarget import Target
 from verifier.terms import Term
-from verifier.terms.node import Table, memoized
+from verifier.terms.node import Table, memoized_briefly
 
 __all__ = ["FrameStage", "Frames", "frames_of", "stack_of", "stage_of"]
 
@@ -38,7 +38,7 @@ class Frames(NamedTuple):
     fault: str | None  # of AFTER's frame
 
 
-@memoized
+@memoized_briefly
 def frames_of(before: Function, after: Function, target: Target, options: Options) -> Frames:
     pair = FramePair(before, after, target, options)
     for function in pair.functions:

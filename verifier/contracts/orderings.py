@@ -20,7 +20,7 @@ from verifier.lift.mir.survey import survey
 from verifier.mir.model import Block, Function, Instruction, MemOperand, Reg
 from verifier.program.pair import Guess
 from verifier.target.subtarget import Target
-from verifier.terms.node import memoized
+from verifier.terms.node import memoized, memoized_briefly
 
 _OUTSIDE = frozenset({"MayLoad", "MayStore", "Call", "Return", "Branch", "Terminator"})
 _WEAKER = "less-than-seq_cst"
@@ -122,7 +122,7 @@ def _accessing(names: frozenset[str], target: Target) -> frozenset[str]:
     return frozenset(name for name in names if _is_access(name, target))
 
 
-@memoized
+@memoized_briefly
 def _census(function: Function, target: Target) -> tuple[_Description, ...]:
     facts = survey(function)
     return tuple(map(_description, facts.each(_accessing(frozenset(facts.opcodes), target))))

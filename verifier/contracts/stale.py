@@ -27,7 +27,7 @@ from verifier.program.pair import Pair
 from verifier.program.program import Program, StepOf
 from verifier.target import abi, registers
 from verifier.target.subtarget import Target
-from verifier.terms.node import PLACEHOLDER, VARYING, Table, memoized
+from verifier.terms.node import PLACEHOLDER, VARYING, Table, memoized, memoized_briefly
 
 _PARTS = "the parts of a register tuple that BEFORE does not have live are undefined"
 _HALVES = "the half of a register beside a 16-bit result of BEFORE is undefined"
@@ -53,7 +53,7 @@ def pair_to_prove(pair: Pair, before: Function, after: Function, target: Target)
     return replace(with_stale_bits_undefined(pair, before, target), after=program)
 
 
-@memoized
+@memoized_briefly
 def _loosened(
     program: Program, function: Function, target: Target, vector_halves: bool
 ) -> tuple[Program, tuple[str, ...]]:
@@ -143,7 +143,7 @@ def _without_spare_halves(program: Program, vectors_too: bool) -> Program:
     return _rewritten(program, rewrite) if _has_spare_half(program) else program
 
 
-@memoized
+@memoized_briefly
 def _has_spare_half(program: Program) -> bool:
     return any(x.effect.spare_half for steps in program.blocks.values() for x in steps)
 

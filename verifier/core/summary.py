@@ -12,7 +12,7 @@ from verifier.program.effect import Effect, Mode
 from verifier.program.location import Location
 from verifier.program.program import Program
 from verifier.terms import var
-from verifier.terms.node import PLACEHOLDER, VARYING, Table, memoized
+from verifier.terms.node import PLACEHOLDER, VARYING, Table, memoized, memoized_briefly
 from verifier.terms.rebuild import as_condition, substitute
 
 Code = tuple[Effect, ...]
@@ -35,7 +35,7 @@ class BlockSummary(NamedTuple):
     assumptions: tuple[str, ...]
 
 
-@memoized
+@memoized_briefly
 def code_of(program: Program) -> dict[int, Code]:
     """Equal code is the same effects, whatever flags or lines the instructions have."""
     return {n: tuple([step.effect for step in steps]) for n, steps in program.blocks.items()}

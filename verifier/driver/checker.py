@@ -79,6 +79,7 @@ class Checker:
             old = last.after if last and goes_on else snapshot(before)
             versions = _Versions(old, snapshot(after), target, options)
             self._keep_terms(goes_on, target)
+            self._terms.age()
             with self._terms.active():
                 result = self._judge(versions, goes_on)
             if result.verdict is Verdict.PROVED and len(self._terms.terms) > _MOST_TERMS / 3:

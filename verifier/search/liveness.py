@@ -17,7 +17,7 @@ from verifier.program.location import PHYSICAL, VIRTUAL, Location
 from verifier.program.program import Program
 from verifier.terms import LANE, ops
 from verifier.terms.logic import restrict
-from verifier.terms.node import Table, memoized, occurs
+from verifier.terms.node import Table, memoized, memoized_briefly, occurs
 
 
 class LoopLocations(NamedTuple):
@@ -39,7 +39,18 @@ class _Uses(NamedTuple):
     computed: set[Location]  # those of them that get a new value in each lane
 
 
-_OF_EFFECTS = Table[tuple[Effect, bool], _Uses]()
+class _OwnUses(NamedTuple):
+    """The same of one effect, in tuples, which take a fraction of the memory."""
+
+    exposed: tuple[Location, ...]
+    writes: tuple[Location, ...]
+    whole: tuple[Location, ...]
+    masks: tuple[tuple[Location, int], ...]
+    unmasked: tuple[Location, ...]
+    computed: tuple[Location, ...]
+
+
+_OF_EFFECTS = Table[tuple[Effect, bool], _OwnUses]()
 
 
 @memoized
@@ -49,7 +60,7 @@ def _uses(code: Code, by_lane: bool) -> _Uses:
     for effect in code:
         key = (effect, by_lane)
         own = known.get(key) or known.setdefault(key, _uses_of(effect, by_lane))
-        found.exposed.update(own.exposed - defined)
+        found.exposed.update(filterfalse(defined.__contains__, own.exposed))
         defined.update(own.writes)
         found.writes.extend(own.writes)
         if own.whole or own.unmasked or own.masks:
@@ -61,17 +72,17 @@ def _uses(code: Code, by_lane: bool) -> _Uses:
     return found
 
 
-def _uses_of(effect: Effect, by_lane: bool) -> _Uses:
+def _uses_of(effect: Effect, by_lane: bool) -> _OwnUses:
     kept = _kept_lanes(effect) if by_lane else {}
     reads = [x for x in effect.reads if x.mode in READING and x.locations[0] not in kept]
     unmasked = [x for x in effect.writes if not x.masked]
-    return _Uses(
-        {x for read in reads for x in read.locations},
-        [x for x, _ in effect.clobbers] + [x.location for x in effect.writes],
-        {x.locations[0] for x in reads if x.mode is Mode.WHOLE},
-        kept,
-        {x.location for x in unmasked},
-        {x.location for x in unmasked if x.value.op is ops.APPLY and LANE in x.value.args},
+    return _OwnUses(
+        tuple([x for read in reads for x in read.locations]),
+        tuple([x for x, _ in effect.clobbers] + [x.location for x in effect.writes]),
+        tuple([x.locations[0] for x in reads if x.mode is Mode.WHOLE]),
+        tuple(kept.items()),
+        tuple([x.location for x in unmasked]),
+        tuple([x.location for x in unmasked if x.value.op is ops.APPLY and LANE in x.value.args]),
     )
 
 
@@ -89,7 +100,7 @@ def _kept_lanes(effect: Effect) -> dict[Location, int]:
     }
 
 
-@memoized
+@memoized_briefly
 def loop_locations(program: Program) -> dict[int, LoopLocations]:
     cfg, code = program.cfg, code_of(program)
     uses = {block: _uses(code[block], program.strict_poison) for block in cfg.order}

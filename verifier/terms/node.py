@@ -82,6 +82,9 @@ class TermContext:
             for x in (_CONSTANTS if shared is None else shared)
         }
         self.tables: defaultdict[object, dict[object, object]] = defaultdict(dict)
+        # What `memoized_briefly` keeps: what was asked for since `age`, and in the span before.
+        self.recent: dict[Hashable, object] = {}
+        self.older: dict[Hashable, object] = {}
         # The simplifier's own tables, which are too hot to be looked up by key.
         self.chosen: dict[tuple[Term, Term, Term], Term] = {}
         self.restricted: dict[tuple[Term, Term], Term] = {}
@@ -99,6 +102,9 @@ class TermContext:
         self.origins: dict[Term, tuple[Term, int]] = {}
         self.bits: dict[tuple[Term, int], Term] = {}
         self.addresses: dict[tuple[Term, Term], Term] = {}
+
+    def age(self) -> None:
+        self.recent, self.older = {}, self.recent
 
     def activate(self) -> None:
         """Until another is, or the enclosing `active` block ends."""
@@ -133,6 +139,21 @@ def memoized(function: Callable[[*_Arguments], _V]) -> Callable[[*_Arguments], _
         result = table.get(arguments)
         if result is None:
             result = table[arguments] = function(*arguments)
+        return result  # type: ignore[return-value]
+
+    return known
+
+
+def memoized_briefly(function: Callable[[*_Arguments], _V]) -> Callable[[*_Arguments], _V]:
+    """For results about a whole version, which go once the context has aged twice without them."""
+
+    @wraps(function)
+    def known(*arguments: *_Arguments) -> _V:
+        active, key = context(), (function, arguments)
+        result = active.recent.get(key)
+        if result is None:
+            result = active.older.get(key)
+            result = active.recent[key] = function(*arguments) if result is None else result
         return result  # type: ignore[return-value]
 
     return known

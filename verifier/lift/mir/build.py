@@ -32,14 +32,14 @@ from verifier.target import abi
 from verifier.target.kernel_inputs import static_lds_size
 from verifier.target.subtarget import Target
 from verifier.terms import TRUE
-from verifier.terms.node import memoized
+from verifier.terms.node import memoized, memoized_briefly
 
 _SAVING_EXEC = frozenset({"S_OR_SAVEEXEC_B32", "S_OR_SAVEEXEC_B64"})
 
 _Handlers = dict[str, Callable[[Instruction, int], None]]  # by opcode
 
 
-@memoized
+@memoized_briefly
 def build(function: Function, target: Target, phase: Phase) -> Blocks:
     """The steps of each reachable block, the entry first."""
     if function.generic:

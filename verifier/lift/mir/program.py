@@ -23,7 +23,7 @@ from verifier.program.program import Program, Stack
 from verifier.target import abi, registers
 from verifier.target.subtarget import Target
 from verifier.terms import Term
-from verifier.terms.node import UNDEFINED, VARYING, Table, memoized
+from verifier.terms.node import UNDEFINED, VARYING, Table, memoized_briefly
 
 Initial = Callable[[Location], Term]  # of physical registers and spill slots
 
@@ -32,13 +32,13 @@ _OF_VIRTUAL = (Storage.VIRTUAL, Storage.PHI)
 _UNDEFINED_AT_ENTRY = Table[tuple[Location, str | None], Term]()
 
 
-@memoized
+@memoized_briefly
 def steps_of(function: Function, target: Target, phase: Phase) -> tuple[Function, Blocks]:
     """The steps of each block, and the function with the blocks that lifting added."""
     return with_exit_blocks(function, build(function, target, phase))
 
 
-@memoized
+@memoized_briefly
 def program_of(
     function: Function, target: Target, phase: Phase, stack: Stack, given: Initial
 ) -> Program:

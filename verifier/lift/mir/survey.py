@@ -8,10 +8,10 @@ from functools import cached_property
 
 from verifier.mir.model import Function, Instruction, Reg
 from verifier.target import registers
-from verifier.terms.node import memoized
+from verifier.terms.node import memoized_briefly
 
 
-@memoized
+@memoized_briefly
 def survey(function: Function) -> Survey:
     return Survey(function)
 

@@ -16,7 +16,7 @@ from verifier.isa import calls, hardware, inline_asm
 from verifier.lift.mir.modes import constant
 from verifier.mir.model import Block, Function, Imm, Instruction, Reg
 from verifier.target.subtarget import Target
-from verifier.terms.node import memoized
+from verifier.terms.node import memoized_briefly
 
 SETTER = "S_SET_VGPR_MSB"
 
@@ -34,7 +34,7 @@ _OPERANDS = {
 UNKNOWN = -1
 
 
-@memoized
+@memoized_briefly
 def addressed(function: Function, target: Target) -> Function:
     """The function with each operand named as the hardware takes it."""
     blocks = {block.number: block for block in function.blocks}

@@ -9,7 +9,7 @@ from verifier.isa.memory.buffer import PRIVATE, names_the_stack
 from verifier.mir.model import FrameIndex, Function, Instruction, Reg, RegMask
 from verifier.target import abi, registers
 from verifier.target.subtarget import Target
-from verifier.terms.node import memoized
+from verifier.terms.node import memoized_briefly
 
 PLACEHOLDER = "$private_rsrc_reg"
 CALLS = frozenset({"SI_CALL", "SI_CALL_ISEL", "S_SWAPPC_B64"})
@@ -46,7 +46,7 @@ class FrameUses:
         return {unit for name in self.written for unit in registers.units(name)}
 
 
-@memoized
+@memoized_briefly
 def survey(function: Function, target: Target) -> FrameUses:
     found = FrameUses()
     read, written = found.read.add, found.written.add
@@ -113,7 +113,7 @@ def live_in(function: Function) -> set[str]:
     return {unit for name in names for unit in registers.units(name)}
 
 
-@memoized
+@memoized_briefly
 def descriptor(function: Function, target: Target) -> str:
     """The registers that hold the scratch descriptor, or nothing if there are none."""
     found = survey(function, target)
