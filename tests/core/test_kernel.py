@@ -270,6 +270,18 @@ def test_only_before_may_have_an_overwritten_store(session):
     assert not session.stores.overwritten(goal(elsewhere, once), 1)
 
 
+def test_only_before_may_store_what_the_bytes_held(session):
+    start, buffer = after_stores(), place("p")._replace(space=Space.BUFFER)
+    held = memory.load([start], place("p"), True, 0)
+    same = after_stores((place("p"), held))
+    assert session.stores.unchanged(goal(same, start))
+    assert not session.stores.unchanged(goal(same, start, freedom=EXACT))
+    assert not session.kernel.holds(start, same, TRUE)
+    assert not session.stores.unchanged(goal(after_stores((place("q"), held)), start))
+    unchecked = after_stores((buffer, memory.load([start], buffer, True, 0)))
+    assert not session.stores.unchanged(goal(unchecked, start))
+
+
 def test_a_load_skips_only_stores_that_are_apart(session):
     (x,) = words("x")
     untouched = memory.load([after_stores()], place("p"), True, 0)

@@ -9,11 +9,11 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterator
 from itertools import islice
 
-from verifier.program.effect import Space
 from verifier.core import memory
 from verifier.core.aliasing import Aliasing
 from verifier.core.kernel import EXACT, FREE, Goal, Kernel, close
 from verifier.core.memory import Bytes, bytes_of
+from verifier.program.effect import Space
 from verifier.terms import TRUE, Term, ite, ops
 from verifier.terms.assuming import under
 

@@ -27,7 +27,9 @@ class MemoryTactic:
 
     def stores(self, goal: Goal) -> bool:
         alike = goal.before.op is goal.after.op
-        return (alike and (self._commuted(goal) or self._overwritten(goal))) or self._unchanged(goal)
+        return (alike and (self._commuted(goal) or self._overwritten(goal))) or self._unchanged(
+            goal
+        )
 
     def _unchanged(self, goal: Goal) -> bool:
         if goal.before.op is not ops.STORE or goal.before.args[2].op not in ops.LOADS:

@@ -22,11 +22,12 @@ from verifier.lift.ir.lemmas import expanded, lemma
 from verifier.lift.ir.limbs import Limbs
 from verifier.lift.ir.scope import IrScope, Lowering
 from verifier.lift.ir.values import Elements, scalar_type
-from verifier.terms import Term
+from verifier.terms import Term, ops
 from verifier.terms.functions import Implementation
 
 Results = Sequence[Limbs]
 
+_ROUNDINGS = ("trunc ", "floor ", "ceil ", "rndne ")
 _HALF_INFINITY, _HALF_NAN = 0x7C00, 0x7E00
 
 
@@ -98,7 +99,11 @@ def out_of_range(x: Term, bits: int, signed: bool) -> Term:
 
 
 def _long_of(f: Floats, signed: bool, x: Term) -> Iterator[Implementation]:
-    whole, way = f.round("TRUNC", x), lemma("the conversion of a float to 64 bits", 0)
+    is_whole = x.op is ops.APPLY and x.operation.name.startswith(_ROUNDINGS)
+    whole, way = (
+        x if is_whole else f.round("TRUNC", x),
+        lemma("the conversion of a float to 64 bits", 0),
+    )
     mirrored = signed and x.width == 32
     size = floats.abs_(whole) if mirrored else whole
     scaled = f.mul(size, real(2.0**-32, x.width))
