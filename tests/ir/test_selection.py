@@ -153,3 +153,15 @@ def test_a_phi_of_conditions_goes_by_lane_until_banks_are_chosen(selected):
     | three: | store i32 %a, ptr addrspace(1) %p | br label %j
     | j: | %r = phi i32 [%a, %one], [%b, %two], [%a, %three] | ret i32 %r"""
     assert selected(body, flags=GLOBAL_ISEL).check("legalizer").verdict == "proved"
+
+
+def test_the_kernarg_segment_is_as_aligned_as_its_arguments(selected):
+    kernel = "amdgpu_kernel void @f(ptr addrspace(1) %p, <8 x i32> %v)"
+    body = f"{ID} | %r = extractelement <8 x i32> %v, i32 5 | {STORE} | ret void"
+    assert selected(body, kernel).check("amdgpu-lower-kernel-arguments").verdict == "proved"
+
+
+def test_a_flat_atomic_may_be_a_plain_access_in_scratch(selected):
+    body = "%v = atomicrmw xchg ptr %p, i64 %a monotonic | ret i64 %v"
+    result = selected(body, "i64 @f(ptr %p, i64 %a)").check("atomic-expand", timeout=1)
+    assert result.verdict == "unknown"

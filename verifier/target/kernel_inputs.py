@@ -77,6 +77,11 @@ def kernel_arguments(ir: IrFunction) -> tuple[KernelArgument, ...] | None:
     return tuple(arguments)
 
 
+def segment_alignment(ir: IrFunction) -> int:
+    """Of the kernarg segment."""
+    return max([16, *(_layout(parameter)[1] for parameter in ir.signature.parameters)])
+
+
 def _layout(parameter: Parameter) -> tuple[int, int]:
     """The size and the alignment of an argument in the kernarg segment."""
     if "byref" not in parameter.attributes or parameter.pointee is None:

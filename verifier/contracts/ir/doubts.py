@@ -22,6 +22,8 @@ _REPLACED = (
 _GATHERED = "the only difference found may be that one lane makes the atomic access of all"
 _PURE = "the only difference found may be in calls that have no effects"
 _FOLDED = "the only difference found may depend on the initial value of a constant"
+_PRIVATE = "the only difference found may be that an atomic access of private memory is a plain one"
+_MAY_BE_PRIVATE = ("flat ", "scratch ")
 _JUMPS = "the only difference found may be that a call in tail position became a jump"
 _REGROUPED = "the only difference found may be in which lanes make a call or an access together"
 _OF_CALLEES = frozenset(
@@ -45,11 +47,17 @@ def require_same_interface(before: IrFunction, after: IrFunction) -> None:
 
 def guess(ir: IrFunction, before: Program, after: Program) -> Guess | None:
     ours, theirs = _events(before), _events(after)
-    if any(" atomic " in kind for kind in ours) and _counts_lanes(after) > _counts_lanes(before):
+    if any(" atomic " in kind for kind in ours) and _calls_of("mbcnt", after) > _calls_of(
+        "mbcnt", before
+    ):
         exact = not any(x.predicate.startswith("f") for x in ir.code.instructions() if x.orderings)
         return Guess(_GATHERED, False, one_lane=exact)
     if any(kind.startswith(_ACCESSES) for kind in theirs - ours) and ours != theirs:
         return Guess(_REPLACED, False)
+    if any(" atomic " in kind and kind.startswith(_MAY_BE_PRIVATE) for kind in ours) and (
+        ours - theirs or _calls_of("is.private", after) > _calls_of("is.private", before)
+    ):
+        return Guess(_PRIVATE, False)
     if theirs["tail call"] > ours["tail call"]:
         return Guess(_JUMPS, False)
     if ours["call"] > theirs["call"] and _has_pure_call(ir):
@@ -121,8 +129,8 @@ def _is_described(ir: IrFunction, call: IrInstruction) -> bool:
     return any(not _OF_CALLEES.isdisjoint(x) for x in stated)
 
 
-def _counts_lanes(program: Program) -> int:
-    return sum("amdgcn.mbcnt" in x.instruction.text for y in program.blocks.values() for x in y)
+def _calls_of(name: str, program: Program) -> int:
+    return sum(f"amdgcn.{name}" in x.instruction.text for y in program.blocks.values() for x in y)
 
 
 def _events(program: Program) -> Counter[str]:

@@ -13,7 +13,7 @@ from verifier.lift.ir.limbs import Limbs
 from verifier.lift.ir.values import Fixed
 from verifier.program.program import Extent
 from verifier.target import registers
-from verifier.target.kernel_inputs import kernel_arguments
+from verifier.target.kernel_inputs import kernel_arguments, segment_alignment
 from verifier.target.subtarget import Target
 from verifier.terms import FALSE, TRUE, Term
 from verifier.terms.node import VARYING
@@ -127,7 +127,7 @@ def _of_kernel(ir: IrFunction, values: dict[str, Limbs]) -> dict[str, int]:
     ends = (x.offset + x.size for x, extra in zip(arguments, hidden, strict=True) if not extra)
     end = max(ends, default=0)
     end += -end % (8 if "amdhsa" in ir.module.triple else 4) + first_argument(ir)
-    values[KERNARG] = pointer("kernarg pointer", 16)
+    values[KERNARG] = pointer("kernarg pointer", segment_alignment(ir))
     values[IMPLICIT] = limbs.add(values[KERNARG], limbs.constant(end, 64))
     node = ir.signature.metadata.get("llvm.amdgcn.lds.kernel.id")
     if numbers := node and ir.module.integers(node):

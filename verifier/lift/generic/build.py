@@ -116,6 +116,8 @@ class GenericLifter:
         if (given := self.around.inputs.get(name.removeprefix("amdgcn."))) is not None:
             return (given,)
         lower, signature = _meaning(name or instruction.opcode, scope)
+        if "RegBankSelected" in self.function.properties:
+            lower = opcodes.SHIFTS_IN_A_BANK.get(instruction.opcode, lower)
         made, _, taken = signature.partition("=")
         found = (
             _PREDICATE.fullmatch(sources[0].text)

@@ -208,6 +208,19 @@ def _in_any_lane(c: Computation, x: Limbs) -> Results:
     )
 
 
+def _low_bits(c: Computation, bits: int, count: Limbs) -> Results:
+    return [(t.and_(count[0], bits - 1), *constant(0, size(count))[1:])]
+
+
+def _wrapping_shift(
+    opcode: str, scope: IrScope, call: IrInstruction, operands: Sequence[Elements]
+) -> Elements:
+    value, counts = operands
+    if (bits := width_of(value[0])) in (32, 64):
+        counts = tuple(scope.compute(_low_bits, (bits,), [x], [width_of(x)])[0] for x in counts)
+    return _instruction(opcode).lower(scope, call, [value, counts])
+
+
 def _first(scope: IrScope, call: IrInstruction, operands: Sequence[Elements]) -> Elements:
     return operands[0]
 
@@ -317,6 +330,11 @@ MEANINGS: dict[str, Meaning] = {
         f"AMDGPU_S_MUL_{x}64_{x}32": Meaning(elementwise(partial(_short_product, x == "I")))
         for x in "UI"
     },
+}
+
+# RegBankSelect counts on the hardware, which reads only the low bits of a count.
+SHIFTS_IN_A_BANK: dict[str, Lowering] = {
+    f"G_{x.upper()}": partial(_wrapping_shift, x) for x in ("shl", "lshr", "ashr")
 }
 
 # Of intrinsics, where not all operands are plain bits.

@@ -1,0 +1,6 @@
+target triple = "amdgcn-amd-amdhsa"
+
+define i8 @f(i8 %a, i8 %b) {
+  %r = add i8 %a, %b
+  ret i8 %r
+}
