@@ -1,11 +1,12 @@
 """Every case folder under corpus/ gets its verdict, and every counterexample replays."""
 
+import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from verifier.batch.cases import read_case
+from verifier.batch.cases import is_source_case, read_case
 
 CORPUS = Path(__file__).parents[1] / "corpus"
 CASES = sorted(path.parent for path in CORPUS.rglob("case.toml"))
@@ -15,6 +16,8 @@ CASES = sorted(path.parent for path in CORPUS.rglob("case.toml"))
 def test_case(folder, waveproof, tmp_path):
     case = read_case(folder)
     assert case.mcpu and case.llvm and case.expect and case.why
+    if is_source_case(folder) and not shutil.which(f"llc-{case.llvm}"):
+        pytest.skip(f"needs llc-{case.llvm}")
     # A case that may stay undecided would use up any limit.
     limit = 3 if "unknown" in (case.expect, case.also) else 60
     ran = waveproof(
@@ -46,7 +49,9 @@ def test_kernel_compiles_for_the_targets_it_lists(source, llc22):
 
 
 @pytest.mark.parametrize(
-    "source", sorted(CORPUS.glob("found/*/source.ll")), ids=lambda path: path.parent.name
+    "source",
+    [x for x in sorted(CORPUS.glob("found/*/source.ll")) if not is_source_case(x.parent)],
+    ids=lambda path: path.parent.name,
 )
 def test_plain_ir_reaches_the_finding(source, llc22, waveproof):
     case = read_case(source.parent)

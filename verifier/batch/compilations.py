@@ -203,7 +203,8 @@ def _plan(
                 plan.items.append(item)
             elif not item.silent:
                 plan.skipped.append(Skip.of_pass(origin, pass_name, history.name))
-        if given.start is not Level.MACHINE and history.stages:
+        from_mir = history.global_isel and not history.selection
+        if given.start is not Level.MACHINE and history.stages and not from_mir:
             plan.chains[number] = Chain(history.name, target.mcpu, list(_gaps(history, given)))
         if first.form == "dump" and not first.facts.info:
             missing = _STALE_NOTE if first.facts.module else _NO_IR_NOTE
@@ -223,7 +224,9 @@ def _unchecked(histories: list[History], start: Level) -> list[str]:
     ours = [history for history in histories if history.stages and not history.foreign]
     shown = {
         Level.IR: all(history.ir for history in ours),
-        Level.SELECTION: all(len(history.selection) > 1 for history in ours),
+        Level.SELECTION: all(
+            len(x.selection) > 1 or (x.global_isel and not x.selection) for x in ours
+        ),
     }
     return [name for level, name in _LEVELS.items() if not (start.includes(level) and shown[level])]
 

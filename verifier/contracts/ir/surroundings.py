@@ -99,7 +99,8 @@ def of_selection(before: Function, after: Function, target: Target, options: Opt
         registers |= passed
     registers |= pair.registers[0] | pair.registers[1]
     initial = _initial(before, after, target, options, registers)
-    unexplained = frozenset(live_in(after) & _read_at_entry(after) - registers.keys())
+    known = registers.keys() | _read_at_entry(before)
+    unexplained = frozenset(live_in(after) & _read_at_entry(after) - known)
     has_barrier = any(re.search(r"S_BARRIER|s\.barrier", x.text) for x in after.instructions())
     around = Surroundings(
         given,
