@@ -165,3 +165,9 @@ def test_a_flat_atomic_may_be_a_plain_access_in_scratch(selected):
     body = "%v = atomicrmw xchg ptr %p, i64 %a monotonic | ret i64 %v"
     result = selected(body, "i64 @f(ptr %p, i64 %a)").check("atomic-expand", timeout=1)
     assert result.verdict == "unknown"
+
+
+def test_the_halves_of_an_aligned_flat_store_lie_on_one_side_of_a_boundary(selected):
+    body = "store i32 %a, ptr %p, align 8 | store <2 x i32> %v, ptr %q, align 8 | ret void"
+    signature = "void @f(ptr %p, ptr %q, i32 %a, <2 x i32> %v)"
+    assert set(selected(body, signature, mcpu="gfx803").verdicts().values()) == {"proved"}

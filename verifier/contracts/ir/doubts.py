@@ -13,6 +13,7 @@ from verifier.ir.module import IrFunction
 from verifier.ir.names import unquote
 from verifier.ir.pointers import pointers_of
 from verifier.lift.ir.values import scalar_type
+from verifier.mir.model import Function
 from verifier.program.pair import Guess
 from verifier.program.program import Program
 
@@ -24,6 +25,7 @@ _PURE = "the only difference found may be in calls that have no effects"
 _FOLDED = "the only difference found may depend on the initial value of a constant"
 _PRIVATE = "the only difference found may be that an atomic access of private memory is a plain one"
 _MAY_BE_PRIVATE = ("flat ", "scratch ")
+_IDLE = "the only difference found may be in the idle lanes of a condition that is kept alive"
 _JUMPS = "the only difference found may be that a call in tail position became a jump"
 _REGROUPED = "the only difference found may be in which lanes make a call or an access together"
 _OF_CALLEES = frozenset(
@@ -66,6 +68,12 @@ def guess(ir: IrFunction, before: Program, after: Program) -> Guess | None:
 
 
 _ACCESSES = ("global ", "flat ", "lds ", "scratch ", "buffer ")
+
+
+def of_kept_conditions(before: Function) -> Guess | None:
+    """Tests keep a value alive as an implicit operand, which shows all the lanes of a mask."""
+    kept = (x for user in before.instructions() for x in user.registers() if x.implicit)
+    return Guess(_IDLE, False) if any(before.types.get(x.name) == "s1" for x in kept) else None
 
 
 def of_ir(old: IrFunction, new: IrFunction, before: Program, after: Program) -> Guess | None:

@@ -105,7 +105,7 @@ def _of_selection(before: Function, after: Function, context: Context, options: 
             *_of_mode(ir),
         ),
         fault=selected.unproved(before, after, ir, context.target),
-        guess=doubts.guess(ir, *programs),
+        guess=doubts.guess(ir, *programs) or doubts.of_kept_conditions(before),
     )
 
 

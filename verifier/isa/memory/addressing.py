@@ -32,7 +32,7 @@ def claims_alignment(lifter: Lifter, granule: int) -> bool:
 def _below_a_boundary(address: Term, apertures: Sequence[Term]) -> Term:
     low, high = t.halves(address)
     next_to = (t.eq(x, aperture) for aperture in apertures for x in (high, t.add(high, 1)))
-    return t.both(t.ult(t.const(_NEAR_A_BOUNDARY), low), t.some(next_to))
+    return t.both(t.ult(t.const(_NEAR_A_BOUNDARY - 1), low), t.some(next_to))
 
 
 def _in_one_aperture(base: Term, offset: Term, *apertures: Term) -> Term:

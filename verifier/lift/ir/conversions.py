@@ -22,6 +22,7 @@ from verifier.lift.ir.lemmas import expanded, lemma
 from verifier.lift.ir.limbs import Limbs
 from verifier.lift.ir.scope import IrScope, Lowering
 from verifier.lift.ir.values import Elements, scalar_type
+from verifier.mir.model import Instruction
 from verifier.terms import Term, ops
 from verifier.terms.functions import Implementation
 
@@ -117,6 +118,15 @@ def _long_of(f: Floats, signed: bool, x: Term) -> Iterator[Implementation]:
         yield way(limbs.word(value))
 
 
+def _short_of(c: Computation, signed: bool, x: Term) -> Iterator[Implementation]:
+    opcode = f"V_CVT_PK_{'UI'[signed]}16_F32"
+    yield Implementation(t.extract(c.floats.to_int(x, 32, signed), 0, 16))
+    packing = Computation(c.context, frozenset(), ())
+    packing.instruction = Instruction(f"{opcode}_e64")
+    f = packing.floats
+    yield lemma(f"{opcode} truncates what is in range", None)(f.uninterpreted(opcode, 16, x))
+
+
 def _truncated(width: int, x: Any) -> Any:
     import numpy as np
 
@@ -128,6 +138,9 @@ def _whole_part(c: Computation, signed: bool, bits: int, x: Term) -> Limbs:
     f = c.floats
     if x.width == 16 and bits <= 16:
         return (t.extract(f.to_int(x, 16, signed), 0, bits),)
+    if (x.width, bits) == (32, 16) and c.target.generation >= 11:
+        name, ways = named(c, f"{'us'[signed]}16 of f32"), partial(_short_of, c, signed)
+        return (expanded(name, ways, 16, x, evaluate=partial(_truncated, 32)),)
     if x.width == 16 or bits <= 32:
         word = f.to_int(f.convert(x, 32) if x.width == 16 else x, 32, signed)
         return limbs.resized((word,), bits, signed)

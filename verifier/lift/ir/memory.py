@@ -60,7 +60,8 @@ def address(c: Computation, pointer: Limbs, inside: int = 0, beyond: int = 0) ->
     if space not in _SPACES:
         raise Undecided(f"an access to address space {space} is not modelled")
     c.trap_if(c.poisons[0])
-    base, valid = limbs.word(pointer), t.TRUE
+    base = limbs.word(pointer)
+    valid = t.negate(c.poisons[0]) if space == pointers.PRIVATE and beyond else t.TRUE
     if space == pointers.FLAT:
         valid = addressing.in_one_aperture(t.add64(base, t.const(-inside, 64)), inside)
         valid = t.both(valid, addressing.in_one_aperture(base, beyond)) if beyond else valid
@@ -187,9 +188,12 @@ def _claim(scope: IrScope, access: IrInstruction, pointer: IrOperand, kind: IrTy
 
 
 def _beyond(scope: IrScope, claim: MemOperand) -> int:
-    """A flat access that may be made in pieces is of one object, up to its last byte."""
+    """Of BEFORE: a flat access that may be made in pieces is of one object, up to its last byte,
+    and a private one is not at an address whose sum has wrapped."""
     size = claim.size or 0
-    whole = size.bit_count() == 1 and size <= min(claim.align or 1, 16)
+    if scope.generous and scope.around.selecting and claim.address_space == pointers.PRIVATE:
+        return size
+    whole = size.bit_count() == 1 and size <= min(claim.align or 1, 4)
     return size - 1 if scope.generous and claim.address_space == pointers.FLAT and not whole else 0
 
 
