@@ -15,7 +15,8 @@ SIGNATURE = "i32 @f(i32 %a, i32 %b, float %x, float %y, ptr addrspace(1) %p)"
 
 def whole(text):
     """Lines are parted by `|`."""
-    lines = ['target triple = "amdgcn-amd-amdhsa"', *text.split("|"), ""]
+    system = "amdpal" if "amdgpu_ps" in text else "amdhsa"
+    lines = [f'target triple = "amdgcn-amd-{system}"', *text.split("|"), ""]
     return "\n".join(line.strip() for line in lines)
 
 

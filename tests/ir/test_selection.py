@@ -165,9 +165,31 @@ def test_a_flat_atomic_may_be_a_plain_access_in_scratch(selected):
     body = "%v = atomicrmw xchg ptr %p, i64 %a monotonic | ret i64 %v"
     result = selected(body, "i64 @f(ptr %p, i64 %a)").check("atomic-expand", timeout=1)
     assert result.verdict == "unknown"
+    assert "the only difference found" in result.reason
 
 
 def test_the_halves_of_an_aligned_flat_store_lie_on_one_side_of_a_boundary(selected):
     body = "store i32 %a, ptr %p, align 8 | store <2 x i32> %v, ptr %q, align 8 | ret void"
     signature = "void @f(ptr %p, ptr %q, i32 %a, <2 x i32> %v)"
     assert set(selected(body, signature, mcpu="gfx803").verdicts().values()) == {"proved"}
+
+
+def test_a_pixel_shader_may_have_wide_inputs_and_constant_pointers(selected):
+    body = "store i64 %a, ptr addrspace(1) %p | store i32 %b, ptr addrspace(1) null | ret void"
+    code = selected(body, "amdgpu_ps void @f(ptr addrspace(1) %p, i64 %a, i32 %b)")
+    assert code.check("amdgpu-isel").verdict == "proved"
+    assert_refuted(code.check("amdgpu-isel", "COPY $vgpr4", "COPY $vgpr3"), "the word at global")
+
+
+def test_a_volatile_load_of_constant_memory_may_be_scalar(selected):
+    signature = "i32 @f(ptr addrspace(4) inreg %p)"
+    code = selected(f"%r = load volatile i32, ptr addrspace(4) %p | {RET}", signature)
+    result = code.check("amdgpu-isel", timeout=1)
+    assert result.verdict == "unknown"
+    assert "is scalar" in result.reason
+
+
+def test_lrint_rounds_to_even(selected):
+    code = selected(f"%r = call i32 @llvm.lrint.i32.f32(float %x) | {RET}")
+    assert code.check("amdgpu-isel").verdict == "proved"
+    assert_refuted(code.check("amdgpu-isel", "V_RNDNE", "V_FLOOR"), "$vgpr0")

@@ -12,6 +12,7 @@ from verifier.ir.model import GlobalRef, IrInstruction, PointerType
 from verifier.ir.module import IrFunction
 from verifier.ir.names import unquote
 from verifier.ir.pointers import pointers_of
+from verifier.lift.ir.pointers import CONSTANT, CONSTANT_32, space_of
 from verifier.lift.ir.values import scalar_type
 from verifier.mir.model import Function
 from verifier.program.pair import Guess
@@ -26,6 +27,7 @@ _FOLDED = "the only difference found may depend on the initial value of a consta
 _PRIVATE = "the only difference found may be that an atomic access of private memory is a plain one"
 _MAY_BE_PRIVATE = ("flat ", "scratch ")
 _IDLE = "the only difference found may be in the idle lanes of a condition that is kept alive"
+_SCALAR = "the only difference found may be that a volatile load of constant memory is scalar"
 _JUMPS = "the only difference found may be that a call in tail position became a jump"
 _REGROUPED = "the only difference found may be in which lanes make a call or an access together"
 _OF_CALLEES = frozenset(
@@ -60,6 +62,8 @@ def guess(ir: IrFunction, before: Program, after: Program) -> Guess | None:
         ours - theirs or _calls_of("is.private", after) > _calls_of("is.private", before)
     ):
         return Guess(_PRIVATE, False)
+    if any(_may_be_scalar(x) for x in ir.code.instructions() if "volatile" in x.flags):
+        return Guess(_SCALAR, False)
     if theirs["tail call"] > ours["tail call"]:
         return Guess(_JUMPS, False)
     if ours["call"] > theirs["call"] and _has_pure_call(ir):
@@ -135,6 +139,10 @@ def _is_described(ir: IrFunction, call: IrInstruction) -> bool:
     declared = (x.attributes for x in callee.signature.parameters) if callee else ()
     stated = (ir.module.attributes_of(call), *declared, *call.argument_attributes)
     return any(not _OF_CALLEES.isdisjoint(x) for x in stated)
+
+
+def _may_be_scalar(access: IrInstruction) -> bool:
+    return access.opcode == "load" and space_of(access.operands[0].type) in (CONSTANT, CONSTANT_32)
 
 
 def _calls_of(name: str, program: Program) -> int:

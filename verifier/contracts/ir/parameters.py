@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from verifier import terms as t
 from verifier.contracts.ir.inputs import first_argument
 from verifier.errors import Undecided
-from verifier.ir.model import LocalRef, Parameter
+from verifier.ir.model import ArrayType, LocalRef, Parameter, StructType
 from verifier.ir.module import IrFunction
 from verifier.ir.types import store_size
 from verifier.lift.ir import calls, convention, limbs, memory, pointers
@@ -177,7 +177,7 @@ def _pixel_inputs(ir: IrFunction, uniform: Sequence[bool]) -> tuple[set[int], in
     numbers = [n for n, scalar in enumerate(uniform) if not scalar][:_PIXEL_INPUTS]
     for bit, number in enumerate(numbers):
         parameter = ir.signature.parameters[number]
-        if any(leaf.bits > 32 for leaf in leaves(parameter.type)) or "{" in repr(parameter.type):
+        if isinstance(parameter.type, StructType | ArrayType):
             raise Undecided("a pixel shader's input of this type is not modelled")
         asked |= (parameter.name in used) << bit
     skipped = {number for bit, number in enumerate(numbers) if not asked >> bit & 1}

@@ -72,7 +72,7 @@ def _observed(c: Computation, words: Words, values: Sequence[Limbs], skip: int) 
 
 
 def _call(c: Computation, call: _Call, callee: Limbs, *values: Limbs) -> Results:
-    c.trap_if(c.poisons[0])
+    c.trap_if(t.either(c.poisons[0], t.TRUE if limbs.number(callee) == 0 else FALSE))
     labels = ("the callee", "the high word of the callee")
     seen = [Observed(label, word, True) for label, word in zip(labels, callee, strict=True)]
     seen += _observed(c, call.words, values, 1)

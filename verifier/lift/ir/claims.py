@@ -2,10 +2,18 @@
 
 from __future__ import annotations
 
-from verifier.ir.model import GlobalRef, IrInstruction, IrOperand, LocalRef, PointerType
+from verifier.ir.model import (
+    ConstantExpression,
+    GlobalRef,
+    IrInstruction,
+    IrOperand,
+    LocalRef,
+    Number,
+    PointerType,
+)
 from verifier.ir.module import IrFunction
 from verifier.ir.pointers import Object, pointers_of
-from verifier.ir.types import allocation_size
+from verifier.ir.types import allocation_size, type_text
 from verifier.lift.ir.pointers import BUFFER, CONSTANT, CONSTANT_32, space_of
 from verifier.mir.model import MemOperand
 
@@ -36,7 +44,7 @@ def claim_of(
         access.opcode != "load",
         size,
         space,
-        name and name.replace("%", "%ir.", name[0] == "%"),
+        name.replace("%", "%ir.", name[0] == "%") if name else _quoted(pointer),
         align=align,
         flags=frozenset(flags),
         ordering=ordering,
@@ -44,6 +52,13 @@ def claim_of(
         metadata=tuple([pair for pair in access.metadata if pair[0] in _ALIAS_METADATA]),
         failure_ordering=failure,
     )
+
+
+def _quoted(pointer: IrOperand) -> str | None:
+    """A constant, as a memory operand names it."""
+    if isinstance(pointer, ConstantExpression):
+        return f"`{type_text(pointer.type)} {pointer.instruction.text}`"
+    return f"`{type_text(pointer.type)} null`" if isinstance(pointer, Number) else None
 
 
 def buffer_claim(call: IrInstruction, action: str, size: int, volatile: bool) -> MemOperand:

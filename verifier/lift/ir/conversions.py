@@ -157,6 +157,13 @@ def _to_integer(signed: bool, c: Computation, source: str, _: str, bits: int, x:
     return limbs.word(_whole_part(c, signed, bits, x))
 
 
+def _nearest_integer(c: Computation, source: str, _: str, bits: int, x: Term) -> Term:
+    """Out of range it is unspecified, and not poison."""
+    whole = c.floats.round("RNDNE", widened(source, x))
+    value = _whole_part(c, True, bits, whole)
+    return limbs.word(limbs.chosen(out_of_range(whole, bits, True), c.any_bits(bits), value))
+
+
 def _saturated(signed: bool, c: Computation, source: str, _: str, bits: int, x: Term) -> Term:
     x = widened(source, x)
     least = -(1 << bits - 1) if signed else 0
@@ -241,5 +248,6 @@ INSTRUCTIONS: dict[str, Lowering] = {
 }
 
 INTRINSICS: dict[str, Lowering] = {
-    f"fpto{x}i.sat": _conversion(partial(_saturated, x == "s")) for x in "us"
+    **{f"fpto{x}i.sat": _conversion(partial(_saturated, x == "s")) for x in "us"},
+    **dict.fromkeys(("lrint", "llrint"), _conversion(_nearest_integer)),
 }

@@ -237,8 +237,9 @@ def store(
     scope.compute(_store, (spans, inside, _beyond(scope, claim)), [pointer, *value], (), (claim,))
 
 
-def _is_aggregate(kind: IrType) -> bool:
-    return isinstance(kind, ArrayType | StructType)
+def _may_be_split(claim: MemOperand, kind: IrType) -> bool:
+    wide = claim.address_space == pointers.PRIVATE and (claim.size or 0) > 4
+    return wide or isinstance(kind, ArrayType | StructType)
 
 
 def _lower_load(scope: IrScope, access: IrInstruction, operands: Sequence[Elements]) -> Elements:
@@ -246,7 +247,7 @@ def _lower_load(scope: IrScope, access: IrInstruction, operands: Sequence[Elemen
     if not spans:
         return ()
     claim = _claim(scope, access, pointer, access.type)
-    if scope.claims or _is_aggregate(access.type):
+    if scope.claims or _may_be_split(claim, access.type):
         within_space(scope, claim.size or 0, operands[0][0])
     value = load(scope, claim, operands[0][0], spans, _inside(scope, pointer))
     if scope.claims and scope.generous:
@@ -260,7 +261,7 @@ def _lower_store(scope: IrScope, access: IrInstruction, operands: Sequence[Eleme
     (value, (place,)), (stored, pointer) = operands, access.operands
     if value:
         claim = _claim(scope, access, pointer, stored.type)
-        if scope.claims or _is_aggregate(stored.type):
+        if scope.claims or _may_be_split(claim, stored.type):
             within_space(scope, claim.size or 0, place)
         store(scope, claim, place, spans_of(stored.type), value, _inside(scope, pointer))
     return ()
