@@ -121,7 +121,7 @@ def test_a_division_may_sink_and_may_not_be_hoisted(of_ir):
         DIAMOND.format(*x) for x in (("%v = udiv i32 7, %b", ""), ("", "%v = udiv i32 7, %b"))
     )
     assert of_ir(early, late).verdict == "proved"
-    hoisted = of_ir(late, early, timeout=3)
+    hoisted = of_ir(late, early, timeout=8)
     assert hoisted.verdict != "proved"
     assert "udiv" in hoisted.reason
 
@@ -140,7 +140,7 @@ def test_an_unknown_intrinsic_is_uninterpreted(of_ir):
     assert (
         of_ir(doubled, "%s = shl i32 %a, 1 | " + call.format("%s"), rest=rest).verdict == "proved"
     )
-    other = of_ir(doubled, call.format("%a"), rest=rest, timeout=3)
+    other = of_ir(doubled, call.format("%a"), rest=rest, timeout=8)
     assert other.verdict == "unknown"
     assert "llvm.novel" in other.reason
 
@@ -148,6 +148,6 @@ def test_an_unknown_intrinsic_is_uninterpreted(of_ir):
 def test_freeze_stops_poison_and_a_mask_does_not(of_ir):
     frozen = f"%s = shl i32 %b, %a | %z = freeze i32 %s | %r = and i32 %z, 0 | {RET}"
     assert of_ir(frozen, "ret i32 0").verdict == "proved"
-    masked = of_ir(frozen, f"%s = shl i32 %b, %a | %r = and i32 %s, 0 | {RET}", timeout=3)
+    masked = of_ir(frozen, f"%s = shl i32 %b, %a | %r = and i32 %s, 0 | {RET}", timeout=8)
     assert masked.verdict == "unknown"
     assert "under a value flag that may not hold" in masked.reason

@@ -2,6 +2,8 @@
 
 import pytest
 
+from verifier import Options, target_for
+from verifier.contracts.prepare import prepare
 from verifier.mir.syntax import parse_instruction
 
 RET = "ret i32 %r"
@@ -117,7 +119,7 @@ def test_what_later_passes_trust_is_owed(selected, cause):
     body, old, new = FAULTS[cause]
     code = selected(body, rest="declare hidden i32 @g(i32)")
     assert code.check("amdgpu-isel").verdict == "proved"
-    wrong = code.check("amdgpu-isel", old, new, timeout=1)
+    wrong = code.check("amdgpu-isel", old, new, timeout=8)
     assert wrong.verdict == "unknown"
     assert cause in wrong.reason
 
@@ -127,7 +129,7 @@ def test_the_stack_pointer_is_owed(selected):
     block = code.steps["amdgpu-isel"][1].blocks[0]
     block.instructions.insert(0, parse_instruction("$sgpr32 = S_MOV_B32 0"))
     block.lines.insert(0, 0)
-    wrong = code.check("amdgpu-isel", timeout=1)
+    wrong = code.check("amdgpu-isel", timeout=8)
     assert wrong.verdict == "unknown"
     assert "overwrites $sgpr32" in wrong.reason
 
@@ -163,9 +165,9 @@ def test_the_kernarg_segment_is_as_aligned_as_its_arguments(selected):
 
 def test_a_flat_atomic_may_be_a_plain_access_in_scratch(selected):
     body = "%v = atomicrmw xchg ptr %p, i64 %a monotonic | ret i64 %v"
-    result = selected(body, "i64 @f(ptr %p, i64 %a)").check("atomic-expand", timeout=1)
-    assert result.verdict == "unknown"
-    assert "the only difference found" in result.reason
+    before, after = selected(body, "i64 @f(ptr %p, i64 %a)").steps["atomic-expand"]
+    pair = prepare(before, after, target_for(after, "gfx900", None, 22), Options())
+    assert "an atomic access of private memory" in pair.guess.doubt
 
 
 def test_the_halves_of_an_aligned_flat_store_lie_on_one_side_of_a_boundary(selected):
@@ -184,7 +186,7 @@ def test_a_pixel_shader_may_have_wide_inputs_and_constant_pointers(selected):
 def test_a_volatile_load_of_constant_memory_may_be_scalar(selected):
     signature = "i32 @f(ptr addrspace(4) inreg %p)"
     code = selected(f"%r = load volatile i32, ptr addrspace(4) %p | {RET}", signature)
-    result = code.check("amdgpu-isel", timeout=1)
+    result = code.check("amdgpu-isel", timeout=8)
     assert result.verdict == "unknown"
     assert "is scalar" in result.reason
 

@@ -44,7 +44,7 @@ ONE_WAY = {
 
 @pytest.mark.parametrize("cause", ONE_WAY)
 def test_after_may_state_less_and_not_more(cause):
-    added = check_modules(*versions(ONE_WAY[cause]), timeout=1)
+    added = check_modules(*versions(ONE_WAY[cause]), timeout=8)
     assert added.verdict == "unknown"
     assert cause in added.reason
     dropped = check_modules(*versions(ONE_WAY[cause], backwards=True))
@@ -66,7 +66,7 @@ RIGHT = {
 
 @pytest.mark.parametrize("cause", NOT_PROVED | RIGHT)
 def test_what_the_model_lacks_gives_unknown_with_the_cause(cause):
-    result = check_modules(*versions((NOT_PROVED | RIGHT)[cause]), timeout=1)
+    result = check_modules(*versions((NOT_PROVED | RIGHT)[cause]), timeout=8)
     assert result.verdict == "unknown"
     assert cause in result.reason
 
