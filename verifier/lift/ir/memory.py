@@ -217,7 +217,9 @@ def load(
     """
     size, readable = claim.size or 0, 0
     constant = claim.address_space in (pointers.CONSTANT, pointers.CONSTANT_32)
-    widened = constant or (scope.around.selecting and claim.address_space != pointers.PRIVATE)
+    in_a_slot = (claim.base or "").startswith("%fixed-stack") and not scope.claims
+    shared = scope.around.selecting and claim.address_space != pointers.PRIVATE
+    widened = constant or in_a_slot or shared
     if scope.generous and widened:
         readable = size + -size % min(claim.align or 1, max(4, 1 << (size - 1).bit_length()))
     widths = [bits for _, bits in spans]
