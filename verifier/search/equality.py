@@ -146,6 +146,9 @@ class EqualityTactic:
             return kernel.masks(goal)
         if ops.POISON in (a.op, b.op) and ops.ITE not in (a.op, b.op):
             return self.flags.compare(goal, self.solving)
+        extended = a.op is ops.CONCAT and b.op is ops.SELECT and a.args[-1].flags & UNDEFINED
+        if extended and kernel.pieces(goal):
+            return True
         if a.op in ops.CHOICES or b.op in ops.CHOICES:
             return self._choices(goal)
         if a.width == MEMORY and ops.STORE in (a.op, b.op):
