@@ -21,7 +21,10 @@ from verifier.llvm.names import canonical
 from verifier.terms.node import TermContext
 
 CORPUS = Path(__file__).parents[2] / "corpus"
-CASES = {x.parent: read_case(x.parent) for x in sorted(CORPUS.rglob("case.toml"))}
+PAIRS = [
+    x.parent for x in sorted(CORPUS.rglob("case.toml")) if not x.with_name("source.ll").exists()
+]
+CASES = {folder: read_case(folder) for folder in PAIRS}
 # A pair that may be `illegal` need not differ in any value.
 WRONG = [x for x, case in CASES.items() if case.expect == "refuted" and case.also != "illegal"]
 ATTEMPTS = 3 * int(os.environ.get("WAVEPROOF_EXAMPLES", "1"))
