@@ -110,6 +110,7 @@ PRODUCT = "%v = fmul float %x, %y | %r = bitcast float %v to i32 | " + RET
 CALL = "%v = call i32 @g(i32 %a) | %r = add i32 %v, %a | " + RET
 FAULTS = {
     "may have the flag contract": (PRODUCT, "nofpexcept V_MUL", "contract nofpexcept V_MUL"),
+    "which it does not write": (PRODUCT, "COPY $vgpr3", "COPY $vgpr3, implicit-def $vgpr2"),
     "no longer declares": (CALL, "sreg_64, @g,", "sreg_64, @f,"),
 }
 

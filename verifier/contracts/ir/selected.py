@@ -12,6 +12,7 @@ from verifier.target.subtarget import Target
 
 _LICENCES = fast_math.LICENCES | {"nsz"}
 _OF_FLOATS = ("G_F", "G_INTRINSIC", "G_AMDGPU", "G_IS_FPCLASS")
+_DEFINE_IMPLICITLY = ("SI_CALL", "G_SI_CALL", "ADJCALLSTACK", "INLINEASM")
 _PLACED = "AFTER keeps each fast-math licence on what BEFORE gave it to"
 _NUMBERED = "selection gives a fence the number of its own scope"
 
@@ -45,8 +46,18 @@ def _faults(before: Function, after: Function, ir: IrFunction, target: Target) -
             hands_on = reg.name == abi.SCRATCH_DESCRIPTOR and name == "COPY"
             if not (hands_on or reg.implicit or reserved.isdisjoint(registers.units(reg.name))):
                 yield f"{name} overwrites {reg.name}, through which the stack is reached"
+        if (stray := _stray_def(instruction)) is not None:
+            yield f"{name} says that it defines {stray.name}, which it does not write"
         if global_isel and name.startswith("S_") and _reads_a_vgpr(instruction, after, target):
             yield f"{name} reads a VGPR, and after GlobalISel no pass moves it to the vector unit"
+
+
+def _stray_def(instruction: Instruction) -> Reg | None:
+    """The hardware keeps such a register, and later passes take it for undefined."""
+    if instruction.opcode.startswith(_DEFINE_IMPLICITLY):
+        return None
+    defs = (x for x in instruction.registers() if x.is_def and x.implicit)
+    return next((x for x in defs if x.name.startswith(("$sgpr", "$vgpr", "$agpr", "%"))), None)
 
 
 def _reserved(function: Function, target: Target) -> set[str]:
