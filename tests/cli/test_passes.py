@@ -150,3 +150,12 @@ def test_a_change_of_ir_facts_alone_misses_the_cache(samples, waveproof):
         return waveproof("passes", log, *GFX, "--json").column("cached")[0]
 
     assert [cached("ptr noalias"), cached("ptr"), cached("ptr noalias")] == [False, False, True]
+
+
+def test_the_retry_loop_of_gws_on_gfx8_is_not_refuted(samples, waveproof, llc22):
+    body = "  call void @llvm.amdgcn.ds.gws.barrier(i32 %n, i32 0)\n  ret void\n"
+    source = samples.write("gws.ll", f"define void @f(i32 %n) {{\n{body}}}\n")
+    options = ("--mcpu=gfx803", "--pass=finalize-isel", "--llc", llc22, "-j0", "--json")
+    ran = waveproof("passes", source, *options)
+    assert ran.column("verdict") == ["unknown"]
+    assert ran.column("reason") == ["a loop that repeats a GWS operation is not modelled"]

@@ -58,6 +58,8 @@ def phases(
         names,
         strict=True,
     )
+    if target.generation < 9:
+        _require_no_retries(old, new)
     first, second = (
         Phase(
             _scc_copy(own, new, name),
@@ -75,6 +77,14 @@ def phases(
         for own, calls, assembly, derivatives, name in both
     )
     return first, second, tuple(unchecked)
+
+
+def _require_no_retries(old: Survey, new: Survey) -> None:
+    """Before gfx9 the code itself repeats a GWS operation that was interrupted."""
+    if new.opcodes["S_GETREG_B32"] > old.opcodes["S_GETREG_B32"] and any(
+        name.startswith("DS_GWS") for name in old.opcodes
+    ):
+        raise Undecided("a loop that repeats a GWS operation is not modelled")
 
 
 def _scc_copy(own: Survey, new: Survey, pass_name: str | None) -> SccCopy:
