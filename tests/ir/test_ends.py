@@ -48,3 +48,9 @@ def test_a_difference_of_the_ends_is_pinned_on_its_pass(passes, selection_undeci
     verdicts = zip(ran.column("pass"), ran.column("verdict"), strict=True)
     assert [name for name, verdict in verdicts if verdict == "refuted"] == ["amdgpu-isel"]
     assert ran.status == 1
+
+
+def test_the_page_shows_a_counterexample_in_ir(passes, tmp_path):
+    ran = passes("ir-udiv24-one-too-many", "--html", tmp_path / "page.html")
+    assert ran.status == 1
+    assert "udiv i32" in (tmp_path / "page.html").read_text()

@@ -78,3 +78,10 @@ def test_a_function_attribute_is_a_flag_on_each_float_operation():
         for attribute in ("", '"no-nans-fp-math"="true"')
     )
     assert (plain.verdict, promised.verdict) == ("refuted", "proved")
+
+
+def test_a_function_may_opt_out_of_an_input_that_it_does_not_use():
+    head = f'{F} «¦"amdgpu-no-workitem-id-y"»'
+    used = "%v = call i32 @llvm.amdgcn.workitem.id.y() | ret i32 %v"
+    assert check_modules(*versions(function("ret i32 %a", head=head))).verdict == "proved"
+    assert check_modules(*versions(function(used, head=head))).verdict == "refuted"

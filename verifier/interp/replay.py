@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Any, cast
+from typing import Any
 
 from verifier.contracts.prepare import prepare
 from verifier.errors import InputError
@@ -13,7 +13,8 @@ from verifier.interp.parting import parting
 from verifier.interp.trial import Bench, Trial
 from verifier.interp.wave import Answer, Entry, Key, Variable, Wave, Word, from_json, to_json
 from verifier.interp.wording import explained
-from verifier.mir.model import Function, Instruction
+from verifier.mir.model import Function
+from verifier.program.program import SourceText
 from verifier.results import Counterexample, Options, Place
 from verifier.target.subtarget import Target
 from verifier.terms.concrete import in_lane, vague
@@ -25,7 +26,7 @@ MOST_STEPS = 400_000
 @dataclass(frozen=True, slots=True)
 class Step:
     place: Place
-    instruction: Instruction
+    instruction: SourceText
     block: int
     exec: int  # as the step finds it
     writes: dict[str, tuple[int | None, ...]]  # one word, or one for each lane; None if undefined
@@ -148,9 +149,5 @@ def _steps(run: Run | None) -> list[Step]:
                 partial[location.name, lane] = (in_lane(bits, lane), in_lane(undefined, lane))
         reached = {location.name: mask for location, mask, _ in written}
         place = program.place(step)
-        steps.append(
-            Step(
-                place, cast(Instruction, step.instruction), block, active, writes, reached, partial
-            )
-        )
+        steps.append(Step(place, step.instruction, block, active, writes, reached, partial))
     return steps

@@ -57,7 +57,7 @@ class Bench:
         trial, guess = self._compare(wave, limits, chooser, trace, True), self.pair.guess
         found = trial.difference
         if guess is not None and guess.one_lane and wave.exec.bit_count() == 1:
-            guess = None
+            guess = guess if found and found.what.startswith(guess.but_in) else None
         if found is None or not (guess or found.doubt == reordering.ADDED_FENCE):
             return trial
         if guess is None or guess.only_fences:

@@ -26,6 +26,7 @@ class Guess:
     only_fences: bool  # then a difference stands if it remains without them
     one_lane: bool = False  # a difference stands in a wave of one lane
     placed: bool = False  # the fences are rightly placed, so even a doubtful remainder will do
+    but_in: tuple[str, ...] = ()  # even with one lane, not in the operands whose labels begin so
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from verifier.mir.model import Imm, Instruction, Operand, Reg, Symbol
 from verifier.mir.printer import format_instruction, format_operand
+from verifier.program.program import SourceText
 from verifier.target.subtarget import Target
 from verifier.target.tables import Opcode
 
@@ -19,8 +20,10 @@ _FIXED |= {0x143: "row_bcast:31"}
 _NEG, _ABS = 1, 2
 
 
-def readable(instruction: Instruction, target: Target) -> str:
+def readable(instruction: SourceText, target: Target) -> str:
     """Without what nearly every line has: flags for liveness, and the reads of EXEC and MODE."""
+    if not isinstance(instruction, Instruction):
+        return instruction.text
     operands = list[Operand | None](map(_bare, instruction.operands))
     opcode, words = target.opcode(instruction.opcode), []
     if opcode and (opcode.flags & {"SDWA", "DPP"} or "dpp8" in opcode.index):

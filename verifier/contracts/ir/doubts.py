@@ -54,8 +54,9 @@ def guess(ir: IrFunction, before: Program, after: Program) -> Guess | None:
     if any(" atomic " in kind for kind in ours) and _calls_of("mbcnt", after) > _calls_of(
         "mbcnt", before
     ):
-        exact = not any(x.predicate.startswith("f") for x in ir.code.instructions() if x.orderings)
-        return Guess(_GATHERED, False, one_lane=exact)
+        floats = any(x.predicate.startswith("f") for x in ir.code.instructions() if x.orderings)
+        # A sum of one NaN may have another payload.
+        return Guess(_GATHERED, False, one_lane=True, but_in=("data",) * floats)
     if any(kind.startswith(_ACCESSES) for kind in theirs - ours) and ours != theirs:
         return Guess(_REPLACED, False)
     if any(" atomic " in kind and kind.startswith(_MAY_BE_PRIVATE) for kind in ours) and (

@@ -24,6 +24,7 @@ from verifier.ir.model import (
     Verbatim,
 )
 from verifier.ir.module import IrFunction
+from verifier.ir.names import unquote
 from verifier.ir.tokens import NAME, spelled
 from verifier.ir.types import alignment, allocation_size, store_size
 from verifier.lift.ir import convention, fast_math, intrinsics, vectors
@@ -48,12 +49,22 @@ _OF_PLAIN_ACCESSES = _words("tbaa alias.scope noalias noalias.addrspace invarian
 _OF_ENTRY_POINTS = _words("amdgpu.noclobber llvm.amdgcn.lds.kernel.id")
 _TRANSFERS = ("memcpy", "memmove", "memset")
 _NOT_DROPPED = ("amdgcn.s.waitcnt", "amdgcn.end.cf")
+# For each input that code can need without naming it: what does.
+_HIDDEN = r"implicitarg\.ptr"
+_NEEDED_BY = {
+    r"work(item|group)-id|dispatch|lds-kernel-id": "",
+    r"cluster-id": r"amdgcn\.cluster",
+    r"queue-ptr|implicitarg-ptr": r"addrspacecast|is\.(shared|private)|llvm\.\w*trap",
+    r"flat-scratch-init": r"addrspacecast",
+    r"agpr": r"mfma|smfmac",
+}
 _UNDEF = "a use of what may be undef"
 
 
 def unproved(before: IrFunction, after: IrFunction, laid_out: bool) -> str | None:
     """`laid_out` says that the step gives LDS its addresses, and that its scopes were checked."""
     granted = Counter(_stated(before, laid_out)) + Counter(_of_loaded_arguments(before))
+    granted += Counter(_spelled(dict(_inferable(after)), frozenset(), "the function"))
     if added := Counter(_stated(after, laid_out)) - granted:
         return f"not shown that AFTER may have {min(added)}"
     if lost := Counter(_owed(before)) - Counter(_owed(after)):
@@ -82,6 +93,20 @@ def _stated(ir: IrFunction, laid_out: bool) -> Iterator[str]:
         yield from _of_metadata(ir, instruction, laid_out)
         yield from (_of_call if instruction.callee else _of_access)(ir, instruction)
     yield from _uses_of_undef(ir)
+
+
+def _inferable(ir: IrFunction) -> Iterator[tuple[str, str]]:
+    """The inputs that a function rightly opts out of. A use of an id or pointer is then poison."""
+    calls = [x for x in ir.code.instructions() if x.callee and not intrinsics.intrinsic_name(x)]
+    for key, value in ir.attributes.items():
+        name = key.removeprefix("amdgpu-no-")
+        if name != key or (key, value) == ("amdgpu-agpr-alloc", "0"):
+            needs = next((y for x, y in _NEEDED_BY.items() if re.search(x, name)), _HIDDEN)
+            kept = all(ir.module.attributes_of(x).get(key) == value for x in calls)
+            if kept and not (needs and re.search(needs, ir.body)):
+                yield key, value
+        elif (key, value) == ("uniform-work-group-size", "false"):
+            yield key, value
 
 
 def _of_loaded_arguments(ir: IrFunction) -> Iterator[str]:
@@ -129,7 +154,9 @@ def _of_call(ir: IrFunction, call: IrInstruction) -> Iterator[str]:
     if isinstance(call.callee, Verbatim):
         yield f"the assembly `{call.callee.text}`"
     if name is None:
-        yield from _spelled(ir.module.attributes_of(call), _OF_FUNCTIONS, where)
+        callee = ir.module.functions.get(unquote(getattr(call.callee, "name", "")[1:]))
+        own = frozenset(callee.attributes if callee and callee.defined else ())  # for its own proof
+        yield from _spelled(ir.module.attributes_of(call), _OF_FUNCTIONS | own, where)
         yield from [f"`tail` on {where}"] * bool(call.flags & {"tail", "musttail"})
     if name is None or not intrinsics.takes_fast_math(name):
         yield from (f"`{flag}` on {where}" for flag in call.flags & fast_math.FAST)
