@@ -28,6 +28,7 @@ _PRIVATE = "the only difference found may be that an atomic access of private me
 _MAY_BE_PRIVATE = ("flat ", "scratch ")
 _IDLE = "the only difference found may be in the idle lanes of a condition that is kept alive"
 _SCALAR = "the only difference found may be that a volatile load of constant memory is scalar"
+_QUIETED = "the only difference found may be that two conversions leave a signalling NaN as it is"
 _JUMPS = "the only difference found may be that a call in tail position became a jump"
 _REGROUPED = "the only difference found may be in which lanes make a call or an access together"
 _OF_CALLEES = frozenset(
@@ -65,6 +66,8 @@ def guess(ir: IrFunction, before: Program, after: Program) -> Guess | None:
         return Guess(_PRIVATE, False)
     if any(_may_be_scalar(x) for x in ir.code.instructions() if "volatile" in x.flags):
         return Guess(_SCALAR, False)
+    if "fptrunc" in ir.body and _narrows_what_it_widened(ir):
+        return Guess(_QUIETED, False)
     if theirs["tail call"] > ours["tail call"]:
         return Guess(_JUMPS, False)
     if ours["call"] > theirs["call"] and _has_pure_call(ir):
@@ -140,6 +143,12 @@ def _is_described(ir: IrFunction, call: IrInstruction) -> bool:
     declared = (x.attributes for x in callee.signature.parameters) if callee else ()
     stated = (ir.module.attributes_of(call), *declared, *call.argument_attributes)
     return any(not _OF_CALLEES.isdisjoint(x) for x in stated)
+
+
+def _narrows_what_it_widened(ir: IrFunction) -> bool:
+    wide = {(x.name, x.operands[0].type) for x in ir.code.instructions() if x.opcode == "fpext"}
+    narrowed = (x for x in ir.code.instructions() if x.opcode == "fptrunc")
+    return any((getattr(x.operands[0], "name", ""), x.type) in wide for x in narrowed)
 
 
 def _may_be_scalar(access: IrInstruction) -> bool:

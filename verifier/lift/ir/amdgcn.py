@@ -17,7 +17,7 @@ from verifier.lift.ir.limbs import Limbs
 from verifier.lift.ir.scope import IrScope, Lowering
 from verifier.lift.ir.values import Elements, leaves, width_of
 from verifier.mir.model import MemOperand
-from verifier.terms import Term
+from verifier.terms import Term, ops
 
 Results = Sequence[Limbs]
 
@@ -138,6 +138,17 @@ def _of_floats(opcode: str, names: str) -> Lowering:
     return floats.arithmetic(formula)
 
 
+def _median(c: Computation, *words: Term) -> Term:
+    """A signalling NaN may be taken for a quiet one."""
+    f = c.floats
+
+    def ways(*given: Term) -> list[Term]:
+        quiet = (x if x.op is ops.CONST else f.max(x, x) for x in given)
+        return [f.median(*given), f.median(*quiet)]
+
+    return fast_math.flagged(c, fast_math.left_open(floats.named(c, "fmed3"), ways, *words))
+
+
 def _product24(signed: bool) -> Lowering:
     def product(c: Computation, bits: int, *factors: Limbs) -> Results:
         a, b = (limbs.resized(limbs.field(x, 0, 24), bits, signed) for x in factors)
@@ -176,6 +187,7 @@ INTRINSICS: dict[str, Lowering] = {
         **{name: as_opcode(*row, across=False) for name, row in _LANE_WISE.items()},
         **{name: as_opcode(*row) for name, row in _OF_THE_WAVE.items()},
         **{f"mul.{sign}24": _product24(sign == "i") for sign in "ui"},
+        "fmed3": floats.arithmetic(_median),
         "frexp.exp": floats.arithmetic(lambda c, x: c.floats.exponent(x, min(x.width, 32))),
         "class": floats.INTRINSICS["is.fpclass"],
         "div.scale": lambda scope, call, operands: scope.each(call, _scaled, (), operands),
