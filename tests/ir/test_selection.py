@@ -196,3 +196,24 @@ def test_lrint_rounds_to_even(selected):
     code = selected(f"%r = call i32 @llvm.lrint.i32.f32(float %x) | {RET}")
     assert code.check("amdgpu-isel").verdict == "proved"
     assert_refuted(code.check("amdgpu-isel", "V_RNDNE", "V_FLOOR"), "$vgpr0")
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "readlane.i32(i32 %a, i32 %b)",
+        "writelane.i32(i32 %a, i32 %b, i32 7)",
+        "permlane16.i32(i32 %a, i32 %a, i32 %b, i32 0, i1 false, i1 false)",
+    ],
+)
+def test_an_operand_that_must_be_uniform_is_not_owed_otherwise(selected, call):
+    code = selected(f"%r = call i32 @llvm.amdgcn.{call} | {RET}", mcpu="gfx1030")
+    assert code.check("amdgpu-isel").verdict == "proved"
+    assert_refuted(code.check("amdgpu-isel", "COPY $vgpr0", "COPY $vgpr1"), "$vgpr0")
+
+
+def test_the_gfx_convention_starts_at_the_first_vgpr(selected):
+    signature, triple = "amdgpu_gfx i32 @f(i32 %a, i32 %b)", ("-mtriple=amdgcn--amdpal",)
+    code = selected(f"%r = sub i32 %a, %b | {RET}", signature, flags=triple)
+    assert code.check("amdgpu-isel").verdict == "proved"
+    assert_refuted(code.check("amdgpu-isel", "COPY $vgpr0", "COPY $vgpr1"), "$vgpr0")

@@ -90,7 +90,7 @@ def argument_registers(convention: str) -> list[str]:
     if convention in FUNCTIONS:
         return registers("vgpr", 0, 30)
     if convention == "amdgpu_gfx":
-        return registers("vgpr", 8, 31)
+        return registers("vgpr", 0, 31)
     if convention in SHADERS:
         return registers("vgpr", 0, 135)
     raise Undecided(f"the calling convention {convention} is not modelled")

@@ -102,7 +102,11 @@ def _as(opcode: str, c: Computation, **given: Limbs | int) -> Term:
 
 
 def _scalar(c: Computation, x: Limbs) -> Limbs:
-    return tuple([_first(c, word) for word in x])
+    """An operand that must be uniform. A lane in which it is not gets no defined result."""
+    first = tuple([_first(c, word) for word in x])
+    for own, shared in zip(x, first, strict=True):
+        c.poison_if(t.ne(strict.frozen(own), strict.frozen(shared)))
+    return first
 
 
 def _read_lane(c: Computation, x: Term, lane: Limbs) -> Term:
@@ -110,7 +114,8 @@ def _read_lane(c: Computation, x: Term, lane: Limbs) -> Term:
 
 
 def _write_lane(c: Computation, x: Term, old: Term, lane: Limbs) -> Term:
-    return t.set_lane(old, t.and_(_first(c, lane[0]), c.wave_size - 1), _first(c, x))
+    value, number = _scalar(c, (x, lane[0]))
+    return t.set_lane(old, t.and_(number, c.wave_size - 1), value)
 
 
 def _dpp(c: Computation, old: Term, x: Term, *controls: Limbs) -> Term:
