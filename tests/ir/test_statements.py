@@ -59,7 +59,7 @@ NOT_PROVED = {
 RIGHT = {
     "where objects may lie": function("%e = icmp eq ptr addrspace(1) @k, null | %v = zext i1 «%e¦false» to i32 | ret i32 %v", "@k = addrspace(1) global i32 0"),
     "what a callee does": function(f"{CALL} | ret i32 «%v¦%a»", "declare i32 @g(i32 returned)"),
-    "leave a signalling NaN": function("%w = fpext float %x to double | %v = fptrunc double %w to float | ret float «%v¦%x»", "", "define float @f(float %x)"),
+    "leave a signalling NaN": function("%w = fpext half %x to float | %v = fptrunc float %w to half | ret half «%v¦%x»", "", "define half @f(half %x)"),
     "one fence standing for two": function("fence seq_cst | «fence seq_cst¦» | ret i32 0"),
     "which lanes make a call": function(f"«¦{CALL}» | br i1 %c, label %t, label %e | t: | «{CALL}¦» | ret i32 1 | e: | «call i32 @g(i32 %a)¦» | ret i32 2"),
 }  # fmt: skip
