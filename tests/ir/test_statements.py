@@ -86,3 +86,21 @@ def test_a_function_may_opt_out_of_an_input_that_it_does_not_use():
     used = "%v = call i32 @llvm.amdgcn.workitem.id.y() | ret i32 %v"
     assert check_modules(*versions(function("ret i32 %a", head=head))).verdict == "proved"
     assert check_modules(*versions(function(used, head=head))).verdict == "refuted"
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "readlane.i32(i32 %a, i32 «%u¦%b»)",
+        "writelane.i32(i32 7, i32 «%u¦%b», i32 %a)",
+        "writelane.i32(i32 «%u¦%b», i32 3, i32 %a)",
+        "permlane16.i32(i32 %a, i32 %a, i32 «%u¦%b», i32 0, i1 false, i1 false)",
+    ],
+)
+def test_after_may_not_assume_that_an_operand_is_uniform(call):
+    body = f"%u = call i32 @llvm.amdgcn.readfirstlane.i32(i32 %b) | %r = call i32 @llvm.amdgcn.{call} | ret i32 %r"
+    text = function(body, "", "define i32 @f(i32 %a, i32 %b)")
+    dropped = check_modules(*versions(text))
+    assert dropped.verdict == "refuted"
+    assert "undefined in AFTER" in dropped.reason
+    assert check_modules(*versions(text, backwards=True)).verdict == "proved"

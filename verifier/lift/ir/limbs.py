@@ -5,7 +5,7 @@ The operations are written as the hardware's 32-bit ones, so that both give the 
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import chain
 
 from verifier import terms as t
@@ -94,20 +94,20 @@ def _padded(x: Limbs, signed: bool = False) -> Limbs:
     return resized(x, 32 * len(x), signed)
 
 
-def add(a: Limbs, b: Limbs) -> Limbs:
+def _rippled(step: Callable[[Term, Term, Term], tuple[Term, Term]], a: Limbs, b: Limbs) -> Limbs:
     total, carry = [], FALSE
     for x, y in zip(_padded(a), _padded(b), strict=True):
-        limb, carry = integers.add_carry(x, y, carry)
+        limb, carry = step(x, y, carry)
         total.append(limb)
     return field(tuple(total), 0, size(a))
+
+
+def add(a: Limbs, b: Limbs) -> Limbs:
+    return _rippled(integers.add_carry, a, b)
 
 
 def sub(a: Limbs, b: Limbs) -> Limbs:
-    total, borrow = [], FALSE
-    for x, y in zip(_padded(a), _padded(b), strict=True):
-        limb, borrow = integers.sub_borrow(x, y, borrow)
-        total.append(limb)
-    return field(tuple(total), 0, size(a))
+    return _rippled(integers.sub_borrow, a, b)
 
 
 def mul(a: Limbs, b: Limbs) -> Limbs:
