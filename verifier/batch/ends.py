@@ -86,17 +86,21 @@ def _is_to_blame(job: EndsJob, index: int) -> bool:
     return earlier is None or earlier.counterexample is None
 
 
-def _against_source(job: EndsJob, index: int) -> tuple[TextPair, Tested]:
+def from_source(pairs: Sequence[TextPair]) -> TextPair:
     """Only selection's dump says where the inputs are, and no later pass moves them."""
-    from verifier.driver.testing import comparable, test
-
-    pairs = [x.pair for x in job.steps[: index + 1] if x.pair]
     stage, options = pairs[-1].after, replace(pairs[-1].options, pass_name=None, earlier_passes=())
     infos = (x.after.facts.info for x in reversed(pairs))
     inputs = next((x["argumentInfo"] for x in infos if "argumentInfo" in x), None)
     if inputs is not None and not stage.facts.info:
         stage = replace(stage, facts=replace(stage.facts, info={"argumentInfo": inputs}))
-    pair = TextPair(pairs[0].before, stage, pairs[-1].target, options)
+    return TextPair(pairs[0].before, stage, pairs[-1].target, options)
+
+
+def _against_source(job: EndsJob, index: int) -> tuple[TextPair, Tested]:
+    from verifier.driver.testing import comparable, test
+
+    pair = from_source([x.pair for x in job.steps[: index + 1] if x.pair])
+    options = pair.options
     source, after, _ = pair.load(pair.target.loader())
     after, target = comparable(after), pair.target.load()
     tested = test(source, after, target, options)

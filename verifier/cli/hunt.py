@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -19,6 +20,8 @@ _PASS = "The pass to aim at, or `all` for each machine pass. Default: every pass
 _FROM = "Where checking starts. Default: the level of --pass."
 _MUTATE = "Mutate the functions of this IR file, or of those in this folder. Repeatable."
 _IR = "Generate IR and compile it. The default for a pass that has no generator of MIR."
+_PROVE = "Check every rewrite, where the default is to screen each function on a few waves."
+_KNOWN = "Leave out the faults that an earlier hunt wrote to this folder. Repeatable."
 _MCPU = "The processor. Default: several in turn."
 
 
@@ -42,6 +45,8 @@ def hunt(
     keep: Annotated[
         str | None, typer.Option(metavar="DIR", help="Save each undecided pair as a case folder.")
     ] = None,
+    prove: Annotated[bool, typer.Option("--prove", help=_PROVE)] = False,
+    known: Annotated[list[str] | None, typer.Option(metavar="DIR", help=_KNOWN)] = None,
     mcpu: Annotated[str | None, typer.Option("--mcpu", "-mcpu", metavar="GFX", help=_MCPU)] = None,
     mattr: o.Mattr = None,
     llvm: o.Llvm = None,
@@ -65,6 +70,7 @@ def hunt(
     from verifier.hunt.campaign import Aim, Hunt
     from verifier.hunt.ir.mutation import read_seeds
     from verifier.hunt.recipes import RECIPES
+    from verifier.hunt.traits import read_traits
     from verifier.llvm.llc import find_llc
     from verifier.reduce.judge import LlcPass
     from verifier.report import hunt as report
@@ -85,7 +91,8 @@ def hunt(
     seeds = tuple(read_seeds(mutate)) if mutate else ()
     from_ir = from_ir or name not in RECIPES or bool(seeds) or first not in (None, "machine")
     inputs, target = (count, seed, from_ir, seconds), (mcpu, mattr, llvm, tables)
-    run = Hunt(Aim(compiler, options, *inputs, *target, keep is not None, levels, seeds))
+    aim = Aim(compiler, options, *inputs, *target, keep is not None, levels, seeds, prove)
+    run = Hunt(replace(aim, known=tuple(read_traits(known or ()))))
     output.make_folder(out)
     store = output.Store.open(None, keep)
     try:
@@ -129,6 +136,7 @@ def _require_pass(compiler: LlcPass) -> None:
 def _save(run: Hunt, out: Path) -> tuple[list[Path], list[Path]]:
     from verifier.batch.cases import fresh_path
     from verifier.cli import output
+    from verifier.hunt.traits import TRAITS, traits_text
     from verifier.report.bug import write_reduction
     from verifier.report.hunt import crash_report
 
@@ -136,6 +144,7 @@ def _save(run: Hunt, out: Path) -> tuple[list[Path], list[Path]]:
     for fault in run.faults:
         cases.append(folder := fresh_path(out, fault.options.pass_name, fault.target.mcpu))
         write_reduction(folder, fault.reduction, fault.target, fault.options)
+        output.write_file(str(folder / TRAITS), traits_text(fault.traits).encode())
     for crash in run.crashes.values():
         crashes.append(folder := fresh_path(out / "crashes", run.aim.compiler.pass_name))
         output.write_file(str(folder / crash.file), crash.text.encode())
@@ -147,7 +156,7 @@ def _status(run: Hunt) -> int:
     from verifier.cli import output
 
     status = output.status_of(result.verdict for result in run.results)
-    if status != output.WRONG and (run.crashes or run.lost):
+    if status != output.WRONG and (run.crashes or run.lost or run.tested or run.untested):
         return output.UNDECIDED
     if status == output.UNUSABLE:
         output.complain("nothing to check: the pass changed none of the functions")

@@ -2,24 +2,36 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, NamedTuple
 
 from verifier.budget import Budget
 from verifier.contracts.finished import as_selected
 from verifier.contracts.prepare import prepare
 from verifier.driver.deep_stack import on_a_deep_stack
 from verifier.errors import Undecided
-from verifier.mir.model import Function
-from verifier.results import Counterexample, Options
+from verifier.mir.model import Function, level_of
+from verifier.results import Counterexample, Level, Options, Result, Verdict
 from verifier.target.subtarget import Target
 from verifier.terms.node import TermContext
 
+if TYPE_CHECKING:
+    from verifier.interp.wave import Wave
+
 _WAVES = 32
+_SCREENING_WAVES = 7
+_IDLE = "the source is undefined on each wave that was tried"
 
 
 class Tested(NamedTuple):
     waves: int  # on which they agree
     counterexample: Counterexample | None = None
+    doubt: str | None = None  # why the waves say nothing
+
+
+class Screened(NamedTuple):
+    differing: Wave | None = None
     doubt: str | None = None  # why the waves say nothing
 
 
@@ -31,15 +43,65 @@ def comparable(stage: Function) -> Function:
 def test(source: Function, stage: Function, target: Target, options: Options) -> Tested:
     from verifier.search.waves.explore import search
 
-    budget = Budget(options.timeout / 4)
-
     def run() -> Tested:
+        budget = Budget(options.timeout / 4)
         with TermContext(target.wave_size).active():
             try:
                 found = search(prepare(source, stage, target, options), budget, [], _WAVES)
             except Undecided as cause:
                 return Tested(0, doubt=str(cause))
-        idle = "the source is undefined on each wave that was tried" if not found.compared else None
+        idle = None if found.compared else _IDLE
         return Tested(found.compared, found.counterexample, found.doubt or idle)
 
-    return on_a_deep_stack(run, budget.cancel)
+    return on_a_deep_stack(run, lambda: None)
+
+
+def refutation(
+    before: Function, after: Function, target: Target, options: Options, wave: Wave
+) -> Result | None:
+    """Of one pass before the machine passes, if this wave or one of a few others gives it."""
+    from verifier.interp.wording import explained
+    from verifier.search.waves.explore import search
+
+    def run() -> Result | None:
+        with TermContext(target.wave_size).active(), suppress(Undecided):
+            pair = prepare(before, after, target, options)
+            budget = Budget(options.timeout / 4)
+            if found := search(pair, budget, [], _SCREENING_WAVES, known=[wave]).counterexample:
+                return Result(
+                    after.file, after.name, Verdict.REFUTED,
+                    f"{found.what} is {found.before} in BEFORE and {found.after} in AFTER",
+                    target.llvm, target.mcpu, options.pass_name,
+                    assumptions=tuple(dict.fromkeys((*target.notes, *pair.assumptions))),
+                    counterexample=explained(found, before, after, target), level=level,
+                )  # fmt: skip
+        return None
+
+    level = level_of(before, after)
+    return None if level is Level.MACHINE else on_a_deep_stack(run, lambda: None)
+
+
+class Screen:
+    """A few waves for each of many functions, which share the meanings of their instructions."""
+
+    def __init__(self, target: Target, options: Options) -> None:
+        self._target, self._options = target, options
+        self._terms = TermContext(target.wave_size)
+
+    def __call__(
+        self, source: Function, stage: Function, known: Sequence[Wave] = (), only: bool = False
+    ) -> Screened:
+        """The `known` waves are tried first, or `only` those."""
+        from verifier.search.waves.explore import glance
+
+        def run() -> Screened:
+            budget = Budget(self._options.timeout / 4)
+            with self._terms.active():
+                try:
+                    pair = prepare(source, comparable(stage), self._target, self._options)
+                    found = glance(pair, budget, 0 if only else _SCREENING_WAVES, known)
+                except Undecided as cause:
+                    return Screened(doubt=str(cause))
+            return Screened(found.differing, found.doubt or (None if found.compared else _IDLE))
+
+        return on_a_deep_stack(run, lambda: None)

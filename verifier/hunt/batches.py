@@ -4,19 +4,24 @@ from __future__ import annotations
 
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from random import Random
 
 from verifier.batch.compilations import steps_of
 from verifier.batch.jobs import Job, TargetName, TextPair, check_job
+from verifier.contracts.finished import LAST_PASS
+from verifier.errors import InputError
 from verifier.hunt.builder import GeneratedFunction, file_of
 from verifier.hunt.ir.mutation import Seed
 from verifier.hunt.ir.programs import program
 from verifier.hunt.recipes import RECIPES
+from verifier.hunt.screening import Screening, first_to_differ
+from verifier.interp.wave import Wave
 from verifier.llvm import names, pipeline
-from verifier.llvm.llc import run_llc
+from verifier.llvm.llc import Failure, run_llc
 from verifier.llvm.stages import History, read_text
 from verifier.reduce.judge import LlcPass
 from verifier.results import Level, Options, Result, Verdict
@@ -25,6 +30,7 @@ EVERY_PASS = "all"
 
 _CULPRIT = re.compile(r"(?:- function: +|(?:on|in) function '?@?)(f\d+(?:\.mutant)?)")
 _MEMORY_LIMIT = 4096
+_UNBLAMED = "the code differs from its source in a way that no single pass is to blame for"
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +46,11 @@ class Batch:
     undecided: bool = False  # hand back those pairs too
     levels: tuple[Level, Level] = (Level.MACHINE, Level.MACHINE)  # the first and the last to check
     mutated: Seed | None = None
+    stop: str | None = None  # the pass whose output is screened; None to check every rewrite
+
+    @property
+    def screening(self) -> Screening:
+        return Screening(self.compiler, self.target, self.options, self.levels, self.stop or "")
 
     def samples(self) -> list[GeneratedFunction]:
         target, pass_name = self.target.load(), self.compiler.pass_name
@@ -59,6 +70,14 @@ class Checked:
     pair: TextPair | None = None  # if it is wrong
     source: str = ""  # and the IR that it came from,
     arguments: tuple[str, ...] = ()  # with llc's arguments but for the target
+    wave: Wave | None = None  # on which screening saw it
+
+
+@dataclass(frozen=True, slots=True)
+class Tested:
+    """A function that was screened, and showed no fault."""
+
+    doubt: str | None = None  # why that says nothing
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,23 +109,60 @@ def level_of_pass(compiler: LlcPass) -> Level:
     return Level.IR if compiler.pass_name in set(early) - set(late) else Level.MACHINE
 
 
-def run_batch(batch: Batch) -> Iterator[Checked | Failed]:
+def run_batch(batch: Batch) -> Iterator[Checked | Failed | Tested]:
     """Runs in a worker."""
     waiting = [batch.samples()]
     while waiting:
         samples = waiting.pop()
         with tempfile.TemporaryDirectory(prefix="waveproof-") as scratch:
-            histories, failed = compile_batch(batch, samples, Path(scratch))
+            answers, failed = (_screen if batch.stop else _check_all)(batch, samples, Path(scratch))
             if failed and len(samples) > 1:
                 waiting += filter(None, _split(samples, Path(scratch)))
                 continue
-            # What llc printed before it failed may show the pass that is to blame.
-            sources = {sample.name: sample for sample in samples}
-            for history in histories:
-                if history.name in sources:
-                    yield from _check(batch, history, sources[history.name])
+            yield from answers
         if failed:
             yield failed
+
+
+_Answers = tuple[Iterable[Checked | Tested], Failed | None]
+
+
+def _check_all(batch: Batch, samples: list[GeneratedFunction], scratch: Path) -> _Answers:
+    """What llc printed before it failed may show the pass that is to blame."""
+    histories, failed = compile_batch(batch, samples, scratch)
+    sources = {sample.name: sample for sample in samples}
+    own = (history for history in histories if history.name in sources)
+    return (x for each in own for x in _check(batch, each, sources[each.name])), failed
+
+
+def _screen(batch: Batch, samples: list[GeneratedFunction], scratch: Path) -> _Answers:
+    screening, text = batch.screening, file_of(samples)
+    stages = screening.compiled(text, scratch)
+    if isinstance(stages, Failure):
+        arguments = tuple(screening.arguments(scratch / "input.ll"))
+        return (), Failed(stages.message, text, "input.ll", arguments, not stages.rejected)
+    sources = {sample.name: sample for sample in samples}
+    stages = [stage for stage in stages if stage.name in sources]
+
+    def answers() -> Iterator[Checked | Tested]:
+        for stage, (wave, doubt) in zip(stages, screening.run(text, stages), strict=True):
+            found = wave and blame(batch, sources[stage.name], wave)
+            yield found or Tested(_UNBLAMED if wave else doubt)
+
+    return answers(), None
+
+
+def blame(batch: Batch, sample: GeneratedFunction, wave: Wave) -> Checked | None:
+    """The pass after which a function first differs from its source, with its verdict."""
+    with tempfile.TemporaryDirectory(prefix="waveproof-") as scratch, suppress(InputError):
+        last = batch.levels[1] if batch.stop == LAST_PASS else Level.SELECTION
+        shorter = replace(batch, levels=(batch.levels[0], last))
+        histories = compile_batch(shorter, [sample], Path(scratch))[0]
+        steps = [x for each in histories if each.name == sample.name for x in _steps(batch, each)]
+        found = first_to_differ(steps, wave)
+        if found and found[1].verdict is not Verdict.PROVED:
+            return replace(_checked(batch, *found, sample), wave=wave)
+    return None
 
 
 def _split(
@@ -145,9 +201,9 @@ def compile_batch(
     return compiled.histories, Failed(failure.message, text, path.name, tuple(arguments), crashed)
 
 
-def _check(batch: Batch, history: History, sample: GeneratedFunction) -> Iterator[Checked]:
+def _steps(batch: Batch, history: History) -> tuple[TextPair, ...]:
     wanted, (first, last) = batch.compiler.pass_name, batch.levels
-    pairs = tuple(
+    return tuple(
         TextPair(
             old.version,
             new.version,
@@ -157,12 +213,18 @@ def _check(batch: Batch, history: History, sample: GeneratedFunction) -> Iterato
         for level, old, new in steps_of(history, first)
         if new.pass_name and wanted in (new.pass_name, EVERY_PASS) and level.includes(last)
     )
+
+
+def _check(batch: Batch, history: History, sample: GeneratedFunction) -> Iterator[Checked]:
+    pairs = _steps(batch, history)
     for pair, answer in zip(pairs, check_job(Job(pairs, _MEMORY_LIMIT)), strict=True):
-        result = answer.result
         if answer.error and batch.options.assume:
             raise answer.error
-        if result.verdict.wrong or (batch.undecided and result.verdict != Verdict.PROVED):
-            source = "" if sample.document else file_of([sample])
-            yield Checked(result, pair.inline(), source, batch.compiler.arguments)
-        else:
-            yield Checked(result)
+        yield _checked(batch, pair, answer.result, sample)
+
+
+def _checked(batch: Batch, pair: TextPair, result: Result, sample: GeneratedFunction) -> Checked:
+    if result.verdict.wrong or (batch.undecided and result.verdict != Verdict.PROVED):
+        source = "" if sample.document else file_of([sample])
+        return Checked(result, pair.inline(), source, batch.compiler.arguments)
+    return Checked(result)

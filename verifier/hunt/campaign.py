@@ -19,21 +19,22 @@ from typing import Any
 from verifier.batch.jobs import TargetName
 from verifier.batch.pool import Pool, Task
 from verifier.errors import InputError
-from verifier.hunt.batches import Batch, Checked, Failed, run_batch
+from verifier.hunt.alarms import REDUCING_SECONDS, Alarm, FoundFault, reduce_alarm
+from verifier.hunt.batches import EVERY_PASS, Batch, Checked, Failed, Tested, run_batch
 from verifier.hunt.ir.mutation import Seed
 from verifier.hunt.recipes import PROCESSORS, RECIPES, Processor
-from verifier.hunt.traits import Traits, source_traits, traits_of
+from verifier.hunt.screening import stop_for
+from verifier.hunt.traits import Traits
 from verifier.llvm import names, pipeline
-from verifier.reduce.judge import LlcPass, Wrong
-from verifier.reduce.search import Reduction
-from verifier.reduce.source import reduce_any
+from verifier.reduce.judge import LlcPass
 from verifier.results import Level, Options, Result
 from verifier.target.select import target_for
-from verifier.target.subtarget import Target
 
-_MIR_BATCH, _IR_BATCH, _ROUND = 25, 10, 4
-_REDUCING_SECONDS = 120.0
+_MIR_BATCH, _IR_BATCH, _SCREENED_BATCH, _ROUND = 25, 10, 50, 4
+_EARLIER_REDUCED = 16  # of the alarms that look like a fault of an earlier hunt, one in so many
 _NEWER: tuple[Processor, ...] = (("gfx950", ""), ("gfx906", ""), ("gfx1201", "+real-true16"))
+_NEWER += (("gfx1010", ""), ("gfx1100", "+real-true16"), ("gfx1200", "+wavefrontsize64"))
+_PARTICULARS = re.compile(r"%[\w.]+|\S+:\d+|\b0x[0-9a-f]+\b")
 _NUMBERS = re.compile(r"\bf?\d+")
 
 
@@ -52,15 +53,13 @@ class Aim:
     undecided: bool = False  # keep the pairs that are neither proved nor wrong
     levels: tuple[Level, Level] = (Level.MACHINE, Level.MACHINE)  # the first and the last to check
     seeds: tuple[Seed, ...] = ()  # to mutate, in place of generating
+    prove: bool = False  # screen nothing
+    known: tuple[Traits, ...] = ()  # of the faults that earlier hunts found
 
-
-@dataclass(slots=True)
-class FoundFault:
-    reduction: Reduction
-    target: Target
-    options: Options
-    traits: Traits
-    alarms: int = 1
+    @property
+    def screens(self) -> bool:
+        early = self.levels[0] is not Level.MACHINE
+        return early and self.compiler.pass_name == EVERY_PASS and not self.prove
 
 
 @dataclass(slots=True)
@@ -75,6 +74,9 @@ class Hunt:
     crashed: Counter[str] = field(default_factory=Counter)
     undecided: list[Checked] = field(default_factory=list)
     refused: list[Failed] = field(default_factory=list)
+    tested: int = 0  # functions that agree with their source on a few waves
+    untested: Counter[str] = field(default_factory=Counter)  # and why screening says nothing
+    repeated: Counter[Traits] = field(default_factory=Counter)  # alarms of the known faults
     lost: list[str] = field(default_factory=list)  # workers that died or hung
 
     def run(
@@ -87,10 +89,10 @@ class Hunt:
             while chosen := list(itertools.islice(batches, _ROUND)):
                 items = self._each(pool, run_batch, chosen, patience)
                 self.generated += sum(len(batch.numbers) for batch in chosen)
-                alarms = [alarm for item in items if (alarm := self._record(item))]
+                alarms = [Alarm(*each) for each in items if self._record(each[0])]
                 if len(self.refused) == self.generated:
                     raise InputError(f"llc reads none of the inputs: {self.refused[0].message}")
-                yield from self._reduce(pool, alarms, patience + 3 * _REDUCING_SECONDS)
+                yield from self._reduce(pool, alarms, patience + 3 * REDUCING_SECONDS)
                 if progress:
                     progress(self.generated)
                 if self.aim.seconds is not None and time.monotonic() - started > self.aim.seconds:
@@ -102,7 +104,8 @@ class Hunt:
         function: Callable[[Any], Iterable[Any]],
         jobs: Sequence[Any],
         patience: float,
-    ) -> list[Any]:
+    ) -> list[tuple[Any, Any]]:
+        """Each item, with its job."""
         tasks = [Task(function, job, patience, tag=[]) for job in jobs]
         for task in tasks:
             pool.submit(task)
@@ -114,44 +117,57 @@ class Hunt:
                     raise event.ending.error
                 elif event.ending.lost:
                     self.lost.append(event.ending.lost)
-        return [item for task in tasks for item in task.tag]
+        return [(item, task.argument) for task in tasks for item in task.tag]
 
-    def _record(self, item: Checked | Failed) -> Checked | None:
-        if isinstance(item, Checked):
+    def _record(self, item: Checked | Failed | Tested) -> bool:
+        """Is it an alarm?"""
+        if isinstance(item, Tested):
+            self.tested += item.doubt is None
+            self.untested.update([_PARTICULARS.sub("_", item.doubt)] if item.doubt else [])
+        elif isinstance(item, Checked):
             self.results.append(item.result)
             if item.pair and not item.result.verdict.wrong:
                 self.undecided.append(item)
-            return item if item.result.verdict.wrong else None
-        if item.crashed:
+            return item.result.verdict.wrong
+        elif item.crashed:
             key = _NUMBERS.sub("_", item.message)
             self.crashed[key] += 1
             self.crashes[key] = min(self.crashes.get(key, item), item, key=lambda x: len(x.text))
         else:
             self.refused.append(item)
-        return None
+        return False
 
     def _known(self, traits: Traits) -> FoundFault | None:
         like = (fault for fault in self.faults if fault.traits <= traits)
         return max(like, key=lambda fault: len(fault.traits), default=None)
 
-    def _reduce(self, pool: Pool, alarms: list[Checked], patience: float) -> Iterator[FoundFault]:
+    def _reduce(self, pool: Pool, alarms: list[Alarm], patience: float) -> Iterator[FoundFault]:
         """Another fault can hide behind the traits of a known one, so ever fewer of those are
         reduced too: the second, the fourth, the eighth and so on."""
-        waiting = [(alarm, _traits(alarm)) for alarm in alarms]
+        waiting = [(alarm, alarm.traits()) for alarm in alarms]
         while waiting:
-            chosen: list[tuple[Checked, LlcPass]] = []
+            chosen: list[Alarm] = []
             while waiting and len(chosen) < _ROUND:
                 alarm, traits = waiting.pop(0)
                 known = self._known(traits)
                 if known and (known.alarms + 1).bit_count() > 1:
                     known.alarms += 1
-                else:
-                    chosen.append((alarm, self.aim.compiler))
-            for fault in self._each(pool, reduce_alarm, chosen, patience):
+                elif known or not self._is_repeat(traits):
+                    chosen.append(alarm)
+            for fault, _ in self._each(pool, reduce_alarm, chosen, patience):
                 if self._keep(fault):
                     yield fault
 
+    def _is_repeat(self, traits: Traits) -> bool:
+        like = max((known for known in self.aim.known if known <= traits), key=len, default=None)
+        if like is not None:
+            self.repeated[like] += 1
+        return like is not None and self.repeated[like] % _EARLIER_REDUCED != 0
+
     def _keep(self, fault: FoundFault) -> bool:
+        if fault.traits in self.aim.known:
+            self.repeated[fault.traits] = self.repeated[fault.traits] or 1
+            return False
         known = next((known for known in self.faults if known.traits == fault.traits), None)
         if known is None:
             self.faults.append(fault)
@@ -160,29 +176,6 @@ class Hunt:
         if fault.reduction.size < known.reduction.size:
             self.faults[self.faults.index(known)] = replace(fault, alarms=known.alarms)
         return False
-
-
-def _traits(alarm: Checked) -> Traits:
-    assert alarm.pair is not None
-    if alarm.result.level is not Level.MACHINE:
-        return source_traits(alarm.source, alarm.result)
-    return traits_of(*alarm.pair.functions(), alarm.result, alarm.pair.target.load())
-
-
-def reduce_alarm(job: tuple[Checked, LlcPass]) -> Iterator[FoundFault]:
-    """Runs in a worker."""
-    alarm, compiler = job
-    assert alarm.pair is not None
-    target, options = alarm.pair.target.load(), alarm.pair.options
-    compiler = replace(compiler, pass_name=options.pass_name or "", arguments=alarm.arguments)
-    start = Wrong(*alarm.pair.functions(), alarm.result)
-    reduction = reduce_any(start, alarm.source, target, options, compiler, _REDUCING_SECONDS)
-    wrong = reduction.wrong
-    if reduction.is_of_source:
-        traits = source_traits(reduction.source, wrong.result)
-    else:
-        traits = traits_of(wrong.before, wrong.after, wrong.result, target)
-    yield FoundFault(reduction, target, options, traits)
 
 
 def _targets(aim: Aim, processors: Sequence[Processor]) -> list[TargetName]:
@@ -205,7 +198,7 @@ def _batches(aim: Aim) -> Iterator[Batch]:
         (index, itertools.cycle(_targets(aim, recipe.processors)))
         for index, recipe in enumerate(recipes)
     ]
-    step = _MIR_BATCH if kinds else _IR_BATCH
+    step = _MIR_BATCH if kinds else _SCREENED_BATCH if aim.screens else _IR_BATCH
     early = aim.levels[0] is not Level.MACHINE
     kinds = kinds or [(None, itertools.cycle(_targets(aim, PROCESSORS + _NEWER * early)))]
     for first, (recipe, targets) in zip(range(0, aim.count, step), itertools.cycle(kinds)):
@@ -226,6 +219,7 @@ def _batches(aim: Aim) -> Iterator[Batch]:
             aim.undecided,
             aim.levels,
             seed,
+            stop_for(aim.levels[1], compiler.arguments, random) if aim.screens else None,
         )
 
 
@@ -239,6 +233,8 @@ def _flags(compiler: LlcPass, random: Random) -> list[str]:
         flags.append(f"-O{level}")
     if is_global and pipeline.option(compiler.arguments, "global-isel") is None:
         flags += ["-global-isel", "-global-isel-abort=2"]  # SelectionDAG takes what it cannot do
+        is_new = (compiler.llc.version or 0) >= 22 and compiler.pass_name == EVERY_PASS
+        flags += ["-new-reg-bank-select"] * (is_new and random.random() < 0.2)
     return flags
 
 

@@ -8,11 +8,14 @@ all the traits of a known fault is most likely that fault.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 
+from verifier.errors import InputError
 from verifier.hunt.ir.idioms import FAMILIES
 from verifier.ir.model import GlobalRef, IrInstruction
 from verifier.ir.module import parse_module
+from verifier.llvm.stages import read_text
 from verifier.mir.model import Function, Instruction
 from verifier.reduce import simplify
 from verifier.reduce.judge import FaultKind, opcode_at
@@ -20,6 +23,7 @@ from verifier.results import Level, Result
 from verifier.target.subtarget import Target
 
 Traits = frozenset[str]
+TRAITS = "traits.txt"
 
 _SCAFFOLDING = re.compile(
     r"COPY|PHI|REG_SEQUENCE|IMPLICIT_DEF|S_ENDPGM|S_NOP|SI_RETURN|S_BRANCH|SI_END_CF|(GLOBAL|FLAT)_STORE_DWORD$"
@@ -44,6 +48,19 @@ _CARRYING = {"ret", "br", "store", "bitcast", "insertvalue", "extractvalue", "ge
 _UNIT_AND_TYPE = re.compile(r"^[SV]_|_(?:[BIUF]\d+|e32|e64).*")
 _RARE_TYPES = ("bfloat", "addrspace(7)")
 _OVERLOADS = re.compile(r"(?:\.(?:v\d+)?(?:[ifp]|bf)\d+)+$")
+
+
+def traits_text(traits: Traits) -> str:
+    return "".join(f"{trait}\n" for trait in sorted(traits))
+
+
+def read_traits(folders: Iterable[str]) -> Iterator[Traits]:
+    """Of the cases that earlier hunts wrote."""
+    for folder in folders:
+        if not Path(folder).is_dir():
+            raise InputError("--known needs the folder that an earlier hunt wrote", folder)
+        texts = (read_text(str(path)) for path in sorted(Path(folder).rglob(TRAITS)))
+        yield from (frozenset(text.splitlines()) for text in texts if text.strip())
 
 
 def traits_of(before: Function, after: Function, result: Result, target: Target) -> Traits:

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, islice, zip_longest
 
-from verifier.interp import reordering, scratch
+from verifier.interp import nans, reordering, scratch
 from verifier.interp.machine import End, Occurrence, Run
 from verifier.interp.memory import Content, Site
 from verifier.interp.wave import SCRATCH, Word
@@ -163,6 +163,8 @@ def _operands(before: Run, old: Occurrence, new: Occurrence) -> Iterator[Differe
             b = _word(other, operand.value.width, before)
         counted = old.exec if operand.label in vectors else lanes.full
         changed = (a.bits ^ b.bits | a.undefined) ^ a.undefined
+        if lanes.where(changed):
+            changed ^= changed & nans.may_signal(before.program, *a[:2], b.bits)
         unsure = a.opaque | b.opaque
         certain = lanes.where((changed | unsure) ^ unsure) & counted
         differing = certain or lanes.where(changed) & counted
@@ -198,6 +200,7 @@ def _memory(
             continue
         a, b = before.memory.at_event(site, number), after.memory.at_event(site, number)
         changed = (a.bits ^ b.bits) & ~a.undefined
+        changed ^= changed and changed & nans.may_signal(before.program, *a[:2], b.bits)
         if not changed:
             excused.pop(site, None)
             continue

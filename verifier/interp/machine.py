@@ -75,6 +75,7 @@ class Run:
     entry_exec: int = 0
     end: End = End.STOPPED
     why: str = ""  # it was discarded
+    culprits: int = 0  # and the lanes that are to blame, if they are known
     steps: int = 0
     last: Step | None = None
     quiet: bool = False  # it repeats, and with no event in the cycle
@@ -99,7 +100,8 @@ class Limits(NamedTuple):
 
 
 class _Discard(Exception):
-    pass
+    def __init__(self, why: str, lanes: int = 0) -> None:
+        self.why, self.lanes = why, int(lanes)
 
 
 class Machine:
@@ -142,7 +144,7 @@ class Machine:
             run.entry_exec = self.exec
             run.end = self._blocks(limits)
         except _Discard as discard:
-            run.end, run.why = End.DISCARDED, str(discard)
+            run.end, run.why, run.culprits = End.DISCARDED, discard.why, discard.lanes
         return run
 
     def _blocks(self, limits: Limits) -> End:
@@ -228,8 +230,8 @@ class Machine:
         return effect.jump[1] if taken >> lowest(active) & 1 else None
 
     def _require_defined(self, traps: Value) -> None:
-        if self._steering(traps, self.exec, "the behaviour"):
-            raise _Discard("the behaviour is undefined")
+        if lanes := self._steering(traps, self.exec, "the behaviour"):
+            raise _Discard("the behaviour is undefined", lanes)
 
     def _initial(self, location: Location) -> Value:
         value = self._initials.get(location)
@@ -271,7 +273,7 @@ class Machine:
         """The bits of a condition that decides what happens in these lanes."""
         if type(condition) is Vague:
             if self.strict and condition.undefined & lanes:
-                raise _Discard(f"{what} is undefined")
+                raise _Discard(f"{what} is undefined", condition.undefined & lanes)
             if condition.opaque & lanes:
                 self._steer(condition.cause)
         return int(bits_of(condition) & lanes)
@@ -286,8 +288,8 @@ class Machine:
         lanes = self.exec if transfer.access.masked else self.lanes.full
         lanes = self._steering(slots[transfer.when], lanes, "the guard of an access")
         address = vague(slots[transfer.base])
-        if self.strict and self.lanes.where(address.undefined) & lanes:
-            raise _Discard("an address is undefined")
+        if self.strict and (lost := self.lanes.where(address.undefined) & lanes):
+            raise _Discard("an address is undefined", lost)
         if lanes and transfer.descriptor and self._misses_stack(transfer, slots):
             self.run.astray = True
             lanes = 0 if self.exacting else lanes

@@ -6,9 +6,11 @@ import contextlib
 import math
 import os
 import re
+import resource
 import shutil
 import signal
 import subprocess
+import sys
 import tempfile
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -30,6 +32,7 @@ _COMPLAINT = re.compile(
 )
 _CRASH = re.compile(r"LLVM ERROR|UNREACHABLE|Assertion|Running pass")
 _TAIL_BYTES = 1 << 16
+_MOST_BYTES = 4 << 30  # of llc's heap
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,11 +109,21 @@ def run_llc(
         except OSError as error:
             raise InputError(f"cannot run llc: {error.strerror}", llc.path) from error
     try:
+        _limit_memory(process.pid)
         status = _wait(process, log, patience)
     finally:
         process.kill()
         process.wait()
     return _failure(status, log, patience)
+
+
+def _limit_memory(pid: int) -> None:
+    """A combiner that never ends may also allocate for ever. Only Linux can be asked."""
+    if sys.platform == "linux":
+        with contextlib.suppress(OSError, ValueError):
+            soft, hard = resource.prlimit(pid, resource.RLIMIT_DATA)
+            if soft == resource.RLIM_INFINITY or soft > _MOST_BYTES:
+                resource.prlimit(pid, resource.RLIMIT_DATA, (_MOST_BYTES, hard))
 
 
 def _wait(process: subprocess.Popen[bytes], log: Path, patience: float) -> int | None:

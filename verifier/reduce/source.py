@@ -27,6 +27,7 @@ from verifier.results import Options, Result
 from verifier.target.subtarget import Target
 
 T = TypeVar("T")
+E = TypeVar("E")  # the evidence that a draft is wrong
 
 
 @dataclass(slots=True)
@@ -109,26 +110,26 @@ def _reduce_source(
     wrong = judge.wrong(draft)
     if wrong is None:
         return None
-    best, wrong, finished = _descend(draft, wrong, _smaller, judge.wrong, seconds)
+    best, wrong, finished = descend(draft, wrong, smaller_drafts, judge.wrong, seconds)
     return Reduction(
         wrong, draft.size, judge.tried, finished, source=best.text, flags=compiler.arguments
     )
 
 
-def _smaller(draft: IrDraft) -> Iterable[IrDraft]:
+def smaller_drafts(draft: IrDraft) -> Iterable[IrDraft]:
     def weight(one: IrDraft) -> tuple[int, int]:
         return one.size, len(one.definition)
 
     return (edited for edited in ir_edits.edits(draft) if weight(edited) < weight(draft))
 
 
-def _descend(
+def descend(
     best: T,
-    wrong: Wrong,
+    wrong: E,
     smaller: Callable[[T], Iterable[T]],
-    judge: Callable[[T], Wrong | None],
+    judge: Callable[[T], E | None],
     seconds: float,
-) -> tuple[T, Wrong, bool]:
+) -> tuple[T, E, bool]:
     """After a gain it goes on about where it was, since most of what failed will fail again."""
     deadline, rejected, skipped = time.monotonic() + seconds, set[T](), 0
     while True:
@@ -169,7 +170,7 @@ def _reduce_ir_pair(start: Wrong, target: Target, options: Options, seconds: flo
         return None
 
     drafts: tuple[IrDraft, ...] = IrDraft.of(start.before.ir), IrDraft.of(start.after.ir)
-    _, wrong, finished = _descend(drafts, judge(drafts) or start, smaller, judge, seconds)
+    _, wrong, finished = descend(drafts, judge(drafts) or start, smaller, judge, seconds)
     return Reduction(wrong, size(start.before), len(tried), finished)
 
 

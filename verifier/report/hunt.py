@@ -8,8 +8,9 @@ from pathlib import Path
 
 from verifier.batch.cases import AFTER, SOURCE
 from verifier.batch.tally import causes
+from verifier.hunt.alarms import FoundFault
 from verifier.hunt.batches import Failed
-from verifier.hunt.campaign import FoundFault, Hunt
+from verifier.hunt.campaign import Hunt
 from verifier.reduce.search import Reduction
 from verifier.report import bug, data, text
 from verifier.report.summary import caveats
@@ -62,6 +63,12 @@ def summary(hunt: Hunt, cases: Sequence[Path], crashes: Sequence[Path]) -> Itera
         f"{made}, seed {hunt.aim.seed}: {counted(len(changed), 'rewrite')}"
         + f" ({verdicts})" * bool(changed)
     )
+    if hunt.aim.screens:
+        yield f"  {hunt.tested:,} agree with their source on a few waves: tested, not proved"
+    for cause, number in hunt.untested.most_common(_CAUSES_SHOWN):
+        yield plain(f"  {number:,} not tested: {cause}")
+    if hunt.repeated:
+        yield f"  {counted(hunt.repeated.total(), 'alarm')} of known faults (--known)"
     if hunt.refused:
         yield plain(
             f"llc refused {len(hunt.refused):,} of them, such as: {hunt.refused[0].message}"
@@ -110,6 +117,9 @@ def document(hunt: Hunt, cases: Sequence[Path], crashes: Sequence[Path]) -> data
             "refused": len(hunt.refused),
             "verdicts": {v.value: sum(r.verdict == v for r in changed) for v in Verdict},
             "causes": dict(causes(hunt.results)),
+            "tested": hunt.tested,
+            "untested": dict(hunt.untested.most_common()),
+            "known": hunt.repeated.total(),
             "lost": hunt.lost,
             **data.caveat_counts(hunt.results),
         },

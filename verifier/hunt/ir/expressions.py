@@ -60,6 +60,11 @@ def written(w: IrWriter, text: str, kind: IrType) -> IrValue:
     return value
 
 
+def applied(w: IrWriter, text: str, value: IrValue) -> IrValue:
+    """With this value for `x`."""
+    return Expansion(w, lambda kind: None).expand(text, value.kind, {"x": lambda kind: value})
+
+
 def condition(w: IrWriter) -> IrValue:
     return written(w, "one(a, a, a, logic(a, b), ~a)", kinds.I1)
 

@@ -67,6 +67,7 @@ CONSTANTS: dict[str, Callable[[Random, IrType], float]] = {
     "BOOL": lambda random, kind: random.randrange(2),
     "LANE": lambda random, kind: random.choice((0, 1, 15, 16, 31)),
     "DPP": lambda random, kind: random.choice((random.randrange(256), 0x101, 0x111, 0x121, 0x140)),
+    "TABLE": lambda random, kind: random.randrange(256),
     "ROWS": lambda random, kind: random.choice((15, 15, 15, 5)),
 }
 
@@ -86,7 +87,12 @@ _FAMILIES = {
     "extract": "amdgcn_ubfe amdgcn_sbfe",
     "carry": " ".join(f"{x}_with_overflow" for x in ("uadd", "uadd", "usub", "sadd", "ssub")),
     "overflow": "umul_with_overflow smul_with_overflow",
-    "reduced": " ".join(f"vector_reduce_{x}" for x in ("add", "and", "or", "xor", "smin", "umax")),
+    "reduced": " ".join(f"vector_reduce_{x}" for x in ("add", "mul", "and", "or", "xor")),
+    "extreme": " ".join(f"vector_reduce_{x}" for x in ("smin", "smax", "umin", "umax")),
+    "shifted": "ushl_sat sshl_sat",
+    "ordering": "ucmp scmp",
+    "mul24": "amdgcn_mul_u24 amdgcn_mul_i24 amdgcn_mulhi_u24 amdgcn_mulhi_i24",
+    "bytewise": "amdgcn_sad_u8 amdgcn_sad_u16 amdgcn_msad_u8 amdgcn_lerp amdgcn_alignbyte",
     "icmp": " ".join(INTEGER_TESTS),
     "equal": "eq ne",
     "fcmp": " ".join(f"f{test}" for test in FLOAT_TESTS),
@@ -102,7 +108,8 @@ _FAMILIES = {
 }
 FAMILIES = {name: tuple(members.split()) for name, members in _FAMILIES.items()}
 FIRST_RELEASE = {"ldexp": 17, "exp10": 18, "minimum": 19, "maximum": 19}
-FIRST_RELEASE |= {"bfloat": 18, "minimumnum": 21, "maximumnum": 21}
+FIRST_RELEASE |= {"bfloat": 18, "minimumnum": 21, "maximumnum": 21, "frexp": 17}
+FIRST_RELEASE |= {"ucmp": 19, "scmp": 19, "lrint": 20, "amdgcn_inverse_ballot": 17}
 
 MACROS = {
     "bounded": "one(x & MASK, x >> SHIFT, ashr(x, SHIFT), ext(x), ext(x), x << SHIFT, x | K)",
@@ -119,14 +126,78 @@ MACROS = {
     "fraction": "fmin(x - floor(x), BELOW_ONE)",
     "classed": "one(is_fpclass(x), fcmp(fabs(x), INF))",
     "lane": "amdgcn_mbcnt_hi(-1, amdgcn_mbcnt_lo(-1, x))",
+    # Any operation of `x` and perhaps `y`, for the folds that nobody thought of listing.
+    "integer": """one(
+        binary(x, y), binary(y, x), addsub(x, y), logic(x, y), logic(x, y), -x, ~x, minmax(x, y),
+        shift(x, SHIFT), shift(x, SHIFT1), shift(x, amount(y)), shift(y, x), saturated(x, y),
+        one(funnel(x, y, one(K, c)), funnel(x, x, y), shifted(x, one(SHIFT, amount(y)))),
+        one(count(x), zeros(x, BOOL), abs(x, BOOL), bswap(x), freeze(x), ordering(x, y)),
+        ext(x), ext(x), trunc(x), trunc(x), bitcast(x), select(maybe_not(c), x, y),
+        one(select(icmp(x, y), leaf(), leaf()), ext[i1](icmp(x, y)), ext[i1](carry(x, y))),
+        one(element(x), toint(a), divide(x, one(POWER, SMALL, K)), ext[i1](overflow(x, y))))""",
+    "real": """one(
+        fbinary(x, y), fbinary(y, x), fused(x, y, leaf()), fused(leaf(), y, x), -x, -x, fabs(x),
+        fminmax(x, y), fminmax(x, y), copysign(x, y), copysign(y, x), canonicalize(x), rounded(x),
+        fpext(x), fptrunc(x), tofloat(integer(leaf(), leaf())), select(maybe_not(c), x, y),
+        select(fcmp(x, y), leaf(), leaf()), one(clamp(x), ldexp(x, one(SMALL, -SMALL, b)), x / y),
+        one(bitcast(integer(bitcast(a), leaf())), element(x), freeze(x), frexp(x)))""",
+    "vector": """one(
+        shuffle(x, y), shuffle(x, poison), insert(x, leaf()), insert(poison, a), bitcast(x),
+        pack(element(x), one(leaf(), poison)), select(c, x, y), trunc(x), ext(x), x)""",
+    "leaf": "one(a, a, b, c, seen, K, K, K1)",
 }
 
 _WORDS = "i32 i32 i32 i32 i64 i64 i16 i16 v2i16"
 _INTEGERS = f"{_WORDS} i32 i64 i8 i8 v4i8 v2i8 v2i32 v3i16 i24 i48 i7 i33 i128"
 _REALS = "f32 f32 f32 f32 f16 f16 f16 v2f16 v2f16 f64 f64 v2f32 bf16 v2bf16 v3f16"
 _VECTORS = "v2i16 v2i16 v4i8 v4i8 v2f16 v4i16 v3i16 v2i8 v8i8 v2i32 v3i32 v2i64 v4f16 v4f32 v2bf16"
+_ODD = "i1 i1 i2 i3 i12 i17 i31 i40 i63 i65 i96 v2i1 v4i1 v3i8 v5i16 v2i24 v2i64 v3i32 v8i4"
 
 GROUPS = (
+    _group(_INTEGERS, """
+        integer(integer(a, leaf()), leaf())
+        integer(integer(a, leaf()), integer(leaf(), leaf()))
+        integer(integer(integer(a, leaf()), leaf()), leaf())
+    """, 16),
+    _group(_ODD, """
+        integer(a, leaf())
+        integer(integer(a, leaf()), leaf())
+    """, 6, long=True),
+    _group(_REALS, """
+        real(a, leaf())
+        real(real(a, leaf()), leaf())
+        real(real(a, leaf()), real(leaf(), leaf()))
+        real(real(real(a, leaf()), leaf()), leaf())
+    """, 6, long=True),
+    _group(_VECTORS, """
+        vector(one(integer(a, leaf()), real(a, leaf()), vector(a, leaf())), leaf())
+        one(integer(vector(a, leaf()), leaf()), real(vector(a, leaf()), vector(b, leaf())))
+    """, 5),
+    # The target's own operations, whose known bits and constant folds are written by hand.
+    _group("i32", """
+        integer(mul24(integer(a, leaf()), one(leaf(), narrow(b))), leaf())
+        integer(extract(one(leaf(), integer(a, leaf())), one(SHIFT, K, b), one(WIDTH, K, c)), K)
+        integer(one(bytewise(leaf(), leaf(), leaf()), amdgcn_perm(leaf(), leaf(), SELECTOR)), K)
+        integer(one(amdgcn_sffbh(bounded(a)), amdgcn_frexp_exp(signed(a)), lrint(a)), leaf())
+        integer(one(amdgcn_mbcnt_lo(leaf(), leaf()), lane(bounded(a)), amdgcn_workitem_id_x()), K)
+        one(amdgcn_udot4(a, b, leaf(), BOOL), amdgcn_sdot4(a, K, leaf(), BOOL)) + leaf()
+        one(amdgcn_udot2(vector(a, b), leaf(), c, BOOL), amdgcn_sdot2(a, vector(b, K), c, BOOL))
+        logic(amdgcn_bitop3(leaf(), bit(), leaf(), TABLE), amdgcn_cvt_pk_u8_f32(a, SMALL, b))
+        select(equal(a, one(0, -1)), -1, one(amdgcn_sffbh(a), zeros(a, BOOL)))
+    """, 2),
+    _group("f32", """
+        real(one(amdgcn_fmul_legacy(signed(a), leaf()), amdgcn_fma_legacy(a, leaf(), leaf())), K)
+        real(amdgcn_fmed3(leaf(), signed(leaf()), leaf()), leaf())
+        real(one(amdgcn_rcp(leaf()), amdgcn_fract(leaf()), amdgcn_frexp_mant(signed(a))), leaf())
+        amdgcn_fdot2(signed(vector(a, b)), signed(b), signed(c), BOOL)
+        select(logic(amdgcn_class(signed(a)), one(amdgcn_class(a), fcmp(a, one(a, K)))), a, b)
+        fused(fpext(element[v2f16](a)), fpext(element[v2f16](signed(b))), signed(c))
+    """, 2),
+    _group("v2f16 v2i16", """
+        real(amdgcn_cvt_pkrtz(signed(leaf()), leaf()), leaf())
+        integer(one(amdgcn_cvt_pk_u16(leaf(), a), amdgcn_cvt_pk_i16(a, leaf())), leaf())
+        one(clamp(vector(real(a, b), leaf())), vector(clamp(fptrunc(fused(a, b, c))), leaf()))
+    """),
     # Bit fields, rotates and shifts.
     _group(_INTEGERS, """
         right(a, SHIFT) & MASK
@@ -263,16 +334,25 @@ GROUPS = (
     """),
     _group("i8 i16 i32 i64 f16 f32", """
         element(one(a, bitcast(a), insert(a, b), shuffle(a, b), binary(a, b), signed(a)))
-        one(reduced(one(a, ext(a), ext(a) * ext(b))), vector_reduce_fmax(a), bitcast(pack(a, b)))
+        one(reduced(one(a, ext(a), ext(a) * ext(b))), extreme(one(a, ext(a), trunc(a))))
+        one(vector_reduce_fmax(a), vector_reduce_fmin(signed(a)), bitcast(pack(a, b)))
     """),
     # Lane masks and cross-lane operations.
     _group("i32 i32 i64", """
         one(amdgcn_ballot(maybe_not(a)), amdgcn_ballot(logic(a, b)), amdgcn_ballot(BOOL))
         select(equal(amdgcn_ballot(maybe_not(c)), one(0, amdgcn_ballot(1))), a, b)
         one(ctpop(amdgcn_ballot(a)), amdgcn_ballot(trunc(a)), amdgcn_ballot(carry(a, b)))
-        binary(amdgcn_update_dpp(one(0, -1, b), a, DPP, ROWS, ROWS, BOOL), one(a, b))
+        integer(amdgcn_update_dpp(one(0, -1, b, K), a, DPP, ROWS, ROWS, BOOL), one(a, b))
+        one(amdgcn_icmp(one(a, ext[i1](c), bounded(a)), one(b, 0, K)), amdgcn_fcmp(signed(a), b))
+        integer(amdgcn_ballot(one(integer(a, b), classed(a), amdgcn_inverse_ballot(K))), leaf())
+        select(amdgcn_inverse_ballot(one(K, amdgcn_ballot(c), ~amdgcn_ballot(c))), a, b)
+    """),
+    _group("i16 i64 v2i16 v3i16 v2i32", """
+        integer(one(amdgcn_readfirstlane(integer(a, leaf())), amdgcn_readlane(a, LANE)), leaf())
     """),
     _group("i32", """
+        integer(one(amdgcn_ds_bpermute(bounded(a), b), amdgcn_ds_swizzle(a, TABLE)), leaf())
+        integer(one(amdgcn_permlane64(a), amdgcn_permlanex16(a, b, K, K, BOOL, BOOL)), leaf())
         binary(amdgcn_readfirstlane(one(a, binary(a, b), amdgcn_readfirstlane(a))), c)
         one(amdgcn_readlane(a, LANE), amdgcn_writelane(K, LANE, a), binary(lane(0), bounded(a)))
         select(icmp(one(lane(0), amdgcn_workitem_id_x() >> SHIFT), K), a, b)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 import struct
 from random import Random
 
@@ -25,8 +26,8 @@ _LARGEST = {"half": 65504.0, "bfloat": 3e38, "float": 3e38}
 
 def named(name: str) -> IrType:
     """`i24`, `bf16`, `v2f16` or `p3`, as in the name of an intrinsic."""
-    if name[0] == "v":
-        return VectorType(int(name[1]), named(name[2:]))
+    if vector := re.fullmatch(r"v(\d+)(.+)", name):
+        return VectorType(int(vector[1]), named(vector[2]))
     return _FLOATS.get(name) or (IntType if name[0] == "i" else PointerType)(int(name[1:]))
 
 

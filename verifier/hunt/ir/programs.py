@@ -13,14 +13,19 @@ from verifier.hunt.ir.expressions import attempt, idiom
 from verifier.hunt.ir.writer import IrWriter
 from verifier.target.subtarget import Target
 
-_FLUSHED = '"denormal-fp-math-f32"="preserve-sign,preserve-sign"'
+_MODES = (
+    *['"denormal-fp-math-f32"="preserve-sign,preserve-sign"'] * 2,
+    '"denormal-fp-math"="preserve-sign,preserve-sign"',
+    '"amdgpu-ieee"="false"',
+    '"amdgpu-dx10-clamp"="false"',
+)
 _SIZES = '"amdgpu-flat-work-group-size"="{0},{0}"'
 
 
 def program(name: str, random: Random, target: Target, short: bool = False) -> GeneratedFunction:
     w = IrWriter(random, target, long=short)
-    if w.chance(0.06):
-        w.attributes[_FLUSHED] = None
+    if w.chance(0.12):
+        w.attributes[w.one(*_MODES)] = None
     if w.kernel and w.chance(0.3):
         w.attributes[_SIZES.format(w.one(32, 64, 96, 128, 256))] = None
     for _ in range(w.one(1, 1, 1, 1, 2) if short else random.randrange(3, 7)):
@@ -32,8 +37,9 @@ def _statement(w: IrWriter, short: bool) -> None:
     inner = partial(_statement, short=short)
     regions = [partial(flow.branches, body=inner)] * 3 + [partial(flow.loop, body=inner)] * 2
     memory = [accesses.access] * 4 + [accesses.atomic, accesses.stack] * 2 + [accesses.copy]
+    memory += [accesses.overlapping, accesses.pieces] * 2 + [accesses.buffer, accesses.pointers]
     memory = memory if short else [accesses.access] * 7 + [accesses.frame] * 2
-    choices: list[Callable[[IrWriter], None]] = [_expression] * (40 if short else 25)
+    choices: list[Callable[[IrWriter], None]] = [_expression] * (60 if short else 25)
     choices += [*memory, *regions * (w.depth < 2)]
     chosen = w.random.choice(choices)
     w.depth += 1

@@ -5,6 +5,7 @@ The text is an expression in Python's syntax, which is parsed and never run.
 | In the text | Meaning |
 | `a`, `b`, `c` | A value, the same at each mention. It may itself be a macro or another idiom |
 | `seen` | Any value of the right type that the idiom has made so far |
+| `poison` | That constant |
 | `K`, `SHIFT`, `MASK` | A constant of that class; with a digit, the same at each mention |
 | `op(x, y)` | An operation, a family of them, or a macro |
 | `op[i8, i16](x)` | The same, reading one of these types |
@@ -29,6 +30,7 @@ from verifier.ir.model import IrType
 T = TypeVar("T")
 Bound = Mapping[str, Asked]  # the parameters of a macro
 
+_POWERS = ("exp", "exp2", "exp10", "log", "log2", "log10")  # llc has none of doubles
 _OPERATORS: dict[type, str] = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "div"}
 _OPERATORS |= {ast.BitAnd: "and", ast.BitOr: "or", ast.BitXor: "xor"}
 _OPERATORS |= {ast.LShift: "shl", ast.RShift: "lshr"}
@@ -49,9 +51,10 @@ class Expansion:
         self.made: list[IrValue] = []
         self._chosen: dict[Hashable, Any] = {}
         self._tested: IrType = kinds.I32
+        self._constants = w.one(*[0.04] * 24, 1.0)  # with nothing else, all is folded
 
-    def expand(self, text: str, kind: IrType) -> IrValue:
-        return self._value(_parsed(text), {}, kind)
+    def expand(self, text: str, kind: IrType, bound: Bound | None = None) -> IrValue:
+        return self._value(_parsed(text), bound or {}, kind)
 
     def _usually(self, key: Hashable, choices: Sequence[T]) -> T:
         """As at the last mention, since most folds want both sides alike."""
@@ -109,6 +112,8 @@ class Expansion:
         return None
 
     def _variable(self, name: str, kind: IrType) -> IrValue:
+        if name == "poison":
+            return IrValue(kind, name)
         if name == "seen":
             made = [value for value in self.made if value.kind == kind]
             return self.w.one(*made) if made else self._variable("a", kind)
@@ -125,7 +130,7 @@ class Expansion:
         if w.chance(0.15):
             macro = "modified" if kinds.is_float(kind) else "bounded"
             return Expansion(w, lambda kind: None).expand(f"{macro}(a)", kind)
-        if w.chance(0.04):
+        if w.chance(self._constants):
             return w.constant(kind)
         return self.nested(kind) or w.value(kind)
 
@@ -142,6 +147,7 @@ class Expansion:
             return self._value(_parsed(MACROS[name]), dict(zip("xy", operands, strict=False)), kind)
         chosen = self._usually(name, FAMILIES[name]) if name in FAMILIES else name
         lacks = chosen == "amdgcn_fmed3" and kind == kinds.HALF and self.w.target.generation < 9
+        lacks |= chosen in ("sin", "cos", *_POWERS) and kinds.width(kind) == 64
         if lacks or FIRST_RELEASE.get(chosen, 0) > self.w.target.llvm:
             raise DoesNotApply
 

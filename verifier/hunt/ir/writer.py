@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeVar
 from verifier.hunt.builder import DoesNotApply, GeneratedFunction
 from verifier.hunt.ir import kinds
 from verifier.hunt.ir.kinds import I32
-from verifier.ir.model import VOID, IrType, PointerType, StructType
+from verifier.ir.model import VOID, IntType, IrType, PointerType, StructType
 from verifier.ir.types import allocation_size, type_text
 from verifier.target.subtarget import Target
 
@@ -36,7 +36,7 @@ class IrWriter:
         """`long` allows operations that expand to many instructions, such as division."""
         self.random, self.target, self.long = random, target, long
         self.kernel = self.chance(0.2)
-        self.uniform = self.one(0.0, 0.0, 0.0, 0.3, 1.0)  # the share of such arguments
+        self.uniform = self.one(0.0, 0.0, 0.0, 0.4, 1.0)  # the share of such arguments
         self.lines: list[str] = []
         self.entry: list[str] = []  # comes before all of `lines`
         self.values: list[IrValue] = []  # in scope
@@ -121,8 +121,22 @@ class IrWriter:
         self._counts["uniform"] += max(allocation_size(kind), 4) * uniform
         in_sgpr = uniform and not self.kernel and self._counts["uniform"] <= _MOST_UNIFORM
         in_sgpr = in_sgpr and kinds.width(kind) > 1
-        self._parameters.append(f"{type_text(kind)} {'inreg ' * in_sgpr}{value.text}")
+        said = f"{'inreg ' * in_sgpr}{self._promise(kind)}"
+        self._parameters.append(f"{type_text(kind)} {said}{value.text}")
         return value
+
+    def _promise(self, kind: IrType) -> str:
+        """Of an argument or a result, for the analyses of known bits and classes."""
+        if isinstance(kind, IntType) and kind.bits < 32 and not self.kernel and self.chance(0.2):
+            return self.one("zeroext ", "signext ")
+        if self.target.llvm < 19 or not self.chance(0.04):
+            return ""
+        if kinds.is_float(kind):
+            return f"nofpclass({self.one('nan', 'snan', 'inf', 'nan inf', 'zero', 'sub')}) "
+        if not isinstance(kind, IntType) or kind.bits < 8:
+            return ""
+        bound = 1 << kinds.field_width(self.random, kind.bits - 2)
+        return f"noundef range({type_text(kind)} {self.one(0, 1, -bound)}, {bound}) "
 
     def _row(self, base: IrValue, size: int) -> IrValue:
         if not self._counts["id"]:
@@ -170,7 +184,8 @@ class IrWriter:
         else:
             result = results[0] if len(results) == 1 else self._structure(results)
         self.do(f"ret {result}".rstrip())
-        head = f"define {'amdgpu_kernel ' * self.kernel}{type_text(result.kind)} @{name}"
+        said = "amdgpu_kernel " if self.kernel else self._promise(result.kind)
+        head = f"define {said}{type_text(result.kind)} @{name}"
         head += f"({', '.join(self._parameters)}) {''.join(f'{x} ' for x in self.attributes)}{{"
         text = "\n".join([head, "entry:", *self.entry, *self.lines, "}", ""])
         return GeneratedFunction(name, text, declarations=(_TRIPLE, *self._declared))

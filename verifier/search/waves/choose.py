@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from random import Random
 
 from verifier.interp.inputs import Request
 from verifier.interp.memory import never_changes
 from verifier.interp.wave import APERTURES, GLOBAL, LDS, SCRATCH, Entry, Word
+from verifier.search.waves import corners
 from verifier.search.waves.roles import Role, Roles
 from verifier.terms.concrete import WORD
 
@@ -22,13 +23,14 @@ _SPECIAL_FLOATS = (
     0, 0x80000000, 1, 0x807FFFFF, 0x00800000, 0x3F800000, 0xBF800000, 0x3F000000, 0x7F7FFFFF,
     0x7F800000, 0xFF800000, 0x7FC00000, 0x7FF00000, 0x3FF00000, 0x7FF80000, 0x7C007E00, 0x80010001,
 )  # fmt: skip
+CORNERS = "corners"
 
 
 @dataclass(frozen=True, slots=True)
 class Theme:
     """How one wave's inputs are drawn."""
 
-    data: str  # a key of `Draws.kinds`, or `typed` to go by how the input is used
+    data: str  # a key of `Draws.kinds`, or `typed` or `corners` to go by how it is used
     control: str  # for inputs that decide branches
     index: str = "tiny"
     aliased: bool = False  # pointers may meet
@@ -48,6 +50,7 @@ class Draws:
         self._constants = roles.constants or [0]
         self._pointers = 0
         self._known: dict[object, int] = {}
+        self._earlier: list[list[int]] = []  # corners that were drawn, each for all lanes
         self.kinds: dict[str, Callable[[], int]] = {
             "random": lambda: random.getrandbits(32),
             "tiny": lambda: random.choice((0, 0, 0, 1, 1, 2, 3)),
@@ -81,8 +84,11 @@ class Draws:
             return self._pointer(request, role)
         if request.width > 32:
             return self._each(request, lambda: self.random.getrandbits(44) << 4)
-        if role & (Role.INDEX | Role.CONTROL) and not role & (Role.FLOAT | Role.HALF):
+        steers = role & Role.INDEX or (role & Role.CONTROL and self.theme.control != CORNERS)
+        if steers and not role & (Role.FLOAT | Role.HALF):
             return self._count(request, role)
+        if self.theme.data == CORNERS:
+            return self._corners(request, role)
         return self._each(request, self._kind(self.theme.data, role))
 
     def _chance(self, share: float) -> bool:
@@ -99,6 +105,34 @@ class Draws:
         elif kind == "mixed" and self._chance(0.5):
             kind = self.random.choice(self._mixture)
         return self.kinds[kind]
+
+    def _corners(self, request: Request, role: int) -> Entry:
+        """Some lanes take only the extremes, and some what another input has, or nearly that."""
+        random, width = self.random, request.load.value.width if request.load else request.width
+        drawn = random.choices(self._pool(request, role), k=self.size if request.varying else 1)
+        other = random.choice(self._earlier) if self._earlier else drawn
+        for lane, choice in enumerate(random.choices(range(16), k=len(drawn))):
+            if lane % 16 == 3 and not role & (Role.FLOAT | Role.HALF):
+                drawn[lane] = random.choice(corners.extremes(width)) & WORD
+            elif choice < 2:
+                drawn[lane] = self._constant()
+            elif choice == 2 or lane % 16 == 5:
+                drawn[lane] = other[lane % len(other)]
+            elif choice == 3:
+                like = other[lane % len(other)]
+                drawn[lane] = random.choice((like + 1, -like, ~like, like ^ 1 << width - 1)) & WORD
+        self._earlier.append(drawn)
+        return dict(enumerate(drawn)) if request.varying else drawn[0]
+
+    def _pool(self, request: Request, role: int) -> Sequence[int]:
+        if role & (Role.DOUBLE | Role.FRACTION):
+            return corners.words_of_doubles(bool(role & Role.DOUBLE))
+        if role & Role.HALF:
+            return corners.pairs(corners.HALF)
+        if role & Role.FLOAT:
+            is_narrow = (request.load.value.width if request.load else request.width) == 16
+            return corners.pairs(corners.BFLOAT) if is_narrow else corners.floats(corners.FLOAT)
+        return corners.integers(request.width)
 
     def _pointer(self, request: Request, role: int) -> Entry:
         self._pointers += 1
@@ -218,6 +252,11 @@ def theme_for(number: int, random: Random) -> Theme:
         wild=random.choice((0.0, 0.0, 0.1, 0.3)),
         uniform=random.random() < 0.1,
     )
+
+
+def corner_theme(number: int) -> Theme:
+    """For IR, whose faults lie in single values more often than in control flow."""
+    return Theme(CORNERS, "few" if number % 4 == 3 else CORNERS, ("tiny", "mixed")[number % 2])
 
 
 def mask_for(number: int, random: Random, size: int) -> int:

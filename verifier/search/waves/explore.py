@@ -2,12 +2,13 @@
 
 Fresh waves alternate with variations of those that first took some edge or gave some comparison a
 new outcome, above all in a block that the rewrite changed or one with a successor not yet reached.
-The order is fixed.
+For IR and generic MIR, every other wave is one of corner values. The order is fixed.
 """
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from random import Random
@@ -21,13 +22,21 @@ from verifier.interp.trial import Bench, Trial
 from verifier.interp.wave import Entry, Key, Wave, Word, from_json
 from verifier.program.pair import Pair
 from verifier.results import Counterexample
-from verifier.search.waves.choose import Draws, Theme, mask_for, round_numbers, theme_for
+from verifier.search.waves.choose import (
+    Draws,
+    Theme,
+    corner_theme,
+    mask_for,
+    round_numbers,
+    theme_for,
+)
 from verifier.search.waves.hints import waves_from
 from verifier.search.waves.roles import Role, Roles
 from verifier.search.waves.shrink import shrink
 
 _MOST_ROUNDS = 1500
 _FRESH_ROUNDS = 8
+_RETRIES = 4
 _LONG_RUN = 60_000  # steps
 _STEERING = Role.CONTROL | Role.INDEX | Role.BASE | Role.UPPER
 
@@ -48,17 +57,25 @@ class Exploration:
     compared: int = 0  # how many of them BEFORE ran to its end
 
 
+class Glance(NamedTuple):
+    differing: Wave | None
+    doubt: str | None
+    compared: int
+
+
 def search(
     pair: Pair,
     budget: Budget,
     hints: Sequence[Mapping[str, Any]] = (),
     rounds: int | None = None,
     traces: bool = False,
+    known: Sequence[Wave] = (),
 ) -> Exploration:
-    """`rounds` limits the waves that are tried after the hints."""
+    """`rounds` limits the waves that are tried after the `known` ones and the hints."""
     hunt = _Explorer(pair, budget, traces)
     try:
-        found = hunt.follow(hints, pair.before.wave_size) or hunt.explore(rounds)
+        found = hunt.repeat(known) or hunt.follow(hints, pair.before.wave_size)
+        found = found or hunt.explore(rounds)
     except BudgetExhausted:
         found = None
     counterexample = None
@@ -67,6 +84,14 @@ def search(
     return Exploration(
         counterexample, None if counterexample else hunt.doubt, hunt.waves, hunt.compared
     )
+
+
+def glance(pair: Pair, budget: Budget, rounds: int, known: Sequence[Wave] = ()) -> Glance:
+    """As `search`, but a wave that differs is given as it is. The `known` ones are tried first."""
+    hunt, found = _Explorer(pair, budget, False), None
+    with suppress(BudgetExhausted):
+        found = hunt.repeat(known) or hunt.explore(rounds)
+    return Glance(found.wave if found else None, None if found else hunt.doubt, hunt.compared)
 
 
 def refutes(pair: Pair, found: Counterexample) -> bool:
@@ -98,6 +123,10 @@ class _Explorer:
         )
         return {number for number, texts in old.items() if new.get(number) != texts}
 
+    def repeat(self, waves: Sequence[Wave]) -> Trial | None:
+        trials = (self._try(wave, None, _LONG_RUN) for wave in waves)
+        return next((trial for trial in trials if trial.refutes), None)
+
     def follow(self, hints: Sequence[Mapping[str, Any]], size: int) -> Trial | None:
         for hint in hints:
             for number, wave in enumerate(waves_from(hint, size)):
@@ -110,23 +139,41 @@ class _Explorer:
         return None
 
     def explore(self, rounds: int | None) -> Trial | None:
-        size = self.bench.size
-        for number in range(_MOST_ROUNDS if rounds is None else rounds):
-            random = Random(number)
-            theme = theme_for(number, random)
-            fill = (0, 0xFFFFFFFF)[number >> 4 & 1] if number % 16 == 12 else None
-            wave = Wave(size, mask_for(number, random, size), {}, number, fill)
-            if number >= _FRESH_ROUNDS and number % 2 and self.seeds:
-                wave = self._vary(wave, random)
-            limit = self.limit
-            if theme.control == "large" and (number > 64 or round_numbers(self.roles.novel)):
-                limit = max(limit, _LONG_RUN)
-            trial = self._try(wave, Draws(self.roles, theme, random, size), limit)
-            if trial.refutes:
+        ways = (self._of_corners, self._themed)[not self.pair.before.strict_poison :]
+        for count in range(_MOST_ROUNDS if rounds is None else rounds):
+            number, way = divmod(count, len(ways))
+            if (trial := ways[way](number)).refutes:
                 return trial
-            if trial.before.end is End.STOPPED and self.compared * 6 + 2 <= number:
-                self.limit = min(2 * self.limit, MOST_STEPS // 4)
         return None
+
+    def _themed(self, number: int) -> Trial:
+        size, random = self.bench.size, Random(number)
+        theme = theme_for(number, random)
+        fill = (0, 0xFFFFFFFF)[number >> 4 & 1] if number % 16 == 12 else None
+        wave = Wave(size, mask_for(number, random, size), {}, number, fill)
+        if number >= _FRESH_ROUNDS and number % 2 and self.seeds:
+            wave = self._vary(wave, random)
+        limit = self.limit
+        if theme.control == "large" and (number > 64 or round_numbers(self.roles.novel)):
+            limit = max(limit, _LONG_RUN)
+        trial = self._try(wave, Draws(self.roles, theme, random, size), limit)
+        if trial.before.end is End.STOPPED and self.compared * 6 + 2 <= number:
+            self.limit = min(2 * self.limit, MOST_STEPS // 4)
+        return trial
+
+    def _of_corners(self, number: int) -> Trial:
+        """Each lane is a sample. Those in which BEFORE is undefined are turned off."""
+        size, random = self.bench.size, Random(f"{number} {self.roles.constants}")
+        lanes = (1 << size) - 1 if number % 4 != 1 else random.getrandbits(size) | 2
+        wave = Wave(size, lanes, {}, random.getrandbits(16))
+        draws = Draws(self.roles, corner_theme(number), random, size)
+        for _ in range(_RETRIES):
+            trial = self._try(wave, draws, self.limit)
+            culprits = trial.before.culprits or wave.exec & wave.exec - 1
+            if trial.before.end is not End.DISCARDED or wave.exec & culprits in (0, wave.exec):
+                break
+            wave = replace(wave, exec=wave.exec & ~culprits)
+        return trial
 
     def _try(self, wave: Wave, draws: Draws | None, steps: int) -> Trial:
         self.budget.check()

@@ -31,6 +31,8 @@ class Role(IntEnum):
     HALF = 256
     PACKED = 512  # two numbers of 16 bits
     FLAT = 1024  # a word of a pointer that may reach any memory
+    DOUBLE = 2048  # the high word of one
+    FRACTION = 4096  # and its low word
 
 
 _KEEP_LOW_BITS = (ops.CONCAT, ops.AT, ops.NOT, ops.FROZEN, ops.POISON)
@@ -158,6 +160,9 @@ def _take_apart(term: Term) -> _Parts:
             for arg in part.args:
                 role = Role.HALF if arg.width == 16 else Role.FLOAT
                 marks += [(leaf, role) for leaf in _floats(arg)]
+                if arg.width == 64 and arg.op is ops.CONCAT:
+                    marks += [(leaf, Role.FRACTION) for leaf in _floats(arg.args[0])]
+                    marks += [(leaf, Role.DOUBLE) for leaf in _floats(arg.args[-1])]
     return _Parts(tuple(every), tuple(_low(term, 12)), tuple(marks), tuple(constants))
 
 
