@@ -39,7 +39,8 @@ def stop_for(last: Level, arguments: Sequence[str], random: Random) -> str:
     stops = ["amdgpu-isel"] * 3
     if pipeline.enabled(arguments, "global-isel"):
         stops = ["instruction-select", "instruction-select", "legalizer"]
-    return random.choice(stops + [LAST_PASS] * 6 * (last is Level.MACHINE))
+    has_final = last is Level.MACHINE and "-O0" not in arguments  # which spills, so has a frame
+    return random.choice(stops + [LAST_PASS] * 5 * has_final)
 
 
 @dataclass(frozen=True, slots=True)

@@ -63,6 +63,10 @@ def _hangs_on(cause: str | None) -> str:
     return f"the only difference found depends on {cause}, which is not modelled"
 
 
+def _unsure(cause: str | None) -> str:
+    return _hangs_on(cause) if cause else nans.SIGNALLING
+
+
 def _steered(difference: Difference, *runs: Run) -> str | None:
     for run, time in zip(runs, difference.seen, strict=True):
         if run.steered and (time is None or run.steered[0] <= time):
@@ -163,16 +167,15 @@ def _operands(before: Run, old: Occurrence, new: Occurrence) -> Iterator[Differe
             b = _word(other, operand.value.width, before)
         counted = old.exec if operand.label in vectors else lanes.full
         changed = (a.bits ^ b.bits | a.undefined) ^ a.undefined
-        if lanes.where(changed):
-            changed ^= changed & nans.may_signal(before.program, *a[:2], b.bits)
-        unsure = a.opaque | b.opaque
+        quiet = nans.may_signal(before.program, *a[:2], b.bits) if lanes.where(changed) else 0
+        unsure = a.opaque | b.opaque | quiet
         certain = lanes.where((changed | unsure) ^ unsure) & counted
         differing = certain or lanes.where(changed) & counted
         if differing:
             lane = lowest(differing & old.exec or differing)
             named = lane if operand.label in vectors or differing != lanes.full else None
             what = f"{operand.label} of `{_name(old)}`"
-            doubt = None if certain else _hangs_on(a.cause or b.cause)
+            doubt = None if certain else _unsure(a.cause or b.cause)
             shown = _show(a, lane), _show(b, lane)
             if other is None and operand.value is TRUE:
                 shown = "guaranteed", "missing"
@@ -200,7 +203,6 @@ def _memory(
             continue
         a, b = before.memory.at_event(site, number), after.memory.at_event(site, number)
         changed = (a.bits ^ b.bits) & ~a.undefined
-        changed ^= changed and changed & nans.may_signal(before.program, *a[:2], b.bits)
         if not changed:
             excused.pop(site, None)
             continue
@@ -212,6 +214,8 @@ def _memory(
             doubt = _hangs_on(a.cause or b.cause)
             if _against_free_bits(before, site, a, b, changed):
                 doubt, notes = None, (_FREE_BITS,)
+        elif not changed & ~(a.opaque | b.opaque | nans.may_signal(before.program, *a[:2], b.bits)):
+            doubt = nans.SIGNALLING
         doubt = doubt or scratch.escape_doubt(before, old, site)
         times = (a.time if a.written else None, b.time if b.written else None)
         lane = b.lane if times[0] is None else a.lane

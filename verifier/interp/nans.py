@@ -5,6 +5,8 @@ from __future__ import annotations
 from verifier.program.program import Program
 from verifier.terms.concrete import Bits, lanes_of, nonzero
 
+SIGNALLING = "the only difference found is that arithmetic may leave a signalling NaN as it is"
+
 # Of a half in either place, a float and a double's high word: the bits that a quiet NaN has set,
 # the quiet bit, and whether all of the payload is in the word.
 _NANS = (
