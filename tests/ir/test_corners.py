@@ -2,7 +2,7 @@
 
 from tests.ir.conftest import module, whole
 from verifier import Options, target_for
-from verifier.driver.testing import Screen
+from verifier.driver.testing import WaveScreen
 from verifier.llvm.loader import file_versions
 
 RET = "%r = bitcast float %v to i32 | ret i32 %r"
@@ -25,6 +25,6 @@ def test_a_few_waves_find_a_corner_beside_lanes_that_divide_by_zero():
     before = "%q = sdiv i32 %b, %a | %r = icmp slt i32 %q, 2147483647 | ret i1 %r"
     texts = (module(x, "i1 @f(i32 %a, i32 %b)") for x in (before, "ret i1 true"))
     old, new = (file_versions(whole(x), "f.ll")[0][1] for x in texts)
-    screen = Screen(target_for(old, "gfx900", None, 22), Options())
+    screen = WaveScreen(target_for(old, "gfx900", None, 22), Options())
     assert screen(old, new).differing is not None
     assert screen(old, old) == (None, None)

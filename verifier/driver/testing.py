@@ -81,7 +81,7 @@ def refutation(
     return None if level is Level.MACHINE else on_a_deep_stack(run, lambda: None)
 
 
-class Screen:
+class WaveScreen:
     """A few waves for each of many functions, which share the meanings of their instructions."""
 
     def __init__(self, target: Target, options: Options) -> None:

@@ -74,7 +74,7 @@ class Checked:
 
 
 @dataclass(frozen=True, slots=True)
-class Tested:
+class NoAlarm:
     """A function that was screened, and showed no fault."""
 
     doubt: str | None = None  # why that says nothing
@@ -109,7 +109,7 @@ def level_of_pass(compiler: LlcPass) -> Level:
     return Level.IR if compiler.pass_name in set(early) - set(late) else Level.MACHINE
 
 
-def run_batch(batch: Batch) -> Iterator[Checked | Failed | Tested]:
+def run_batch(batch: Batch) -> Iterator[Checked | Failed | NoAlarm]:
     """Runs in a worker."""
     waiting = [batch.samples()]
     while waiting:
@@ -124,7 +124,7 @@ def run_batch(batch: Batch) -> Iterator[Checked | Failed | Tested]:
             yield failed
 
 
-_Answers = tuple[Iterable[Checked | Tested], Failed | None]
+_Answers = tuple[Iterable[Checked | NoAlarm], Failed | None]
 
 
 def _check_all(batch: Batch, samples: list[GeneratedFunction], scratch: Path) -> _Answers:
@@ -144,10 +144,10 @@ def _screen(batch: Batch, samples: list[GeneratedFunction], scratch: Path) -> _A
     sources = {sample.name: sample for sample in samples}
     stages = [stage for stage in stages if stage.name in sources]
 
-    def answers() -> Iterator[Checked | Tested]:
+    def answers() -> Iterator[Checked | NoAlarm]:
         for stage, (wave, doubt) in zip(stages, screening.run(text, stages), strict=True):
             found = wave and blame(batch, sources[stage.name], wave)
-            yield found or Tested(_UNBLAMED if wave else doubt)
+            yield found or NoAlarm(_UNBLAMED if wave else doubt)
 
     return answers(), None
 

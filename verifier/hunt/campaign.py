@@ -20,7 +20,7 @@ from verifier.batch.jobs import TargetName
 from verifier.batch.pool import Pool, Task
 from verifier.errors import InputError
 from verifier.hunt.alarms import REDUCING_SECONDS, Alarm, FoundFault, reduce_alarm
-from verifier.hunt.batches import EVERY_PASS, Batch, Checked, Failed, Tested, run_batch
+from verifier.hunt.batches import EVERY_PASS, Batch, Checked, Failed, NoAlarm, run_batch
 from verifier.hunt.ir.mutation import Seed
 from verifier.hunt.recipes import PROCESSORS, RECIPES, Processor
 from verifier.hunt.screening import stop_for
@@ -119,9 +119,9 @@ class Hunt:
                     self.lost.append(event.ending.lost)
         return [(item, task.argument) for task in tasks for item in task.tag]
 
-    def _record(self, item: Checked | Failed | Tested) -> bool:
+    def _record(self, item: Checked | Failed | NoAlarm) -> bool:
         """Is it an alarm?"""
-        if isinstance(item, Tested):
+        if isinstance(item, NoAlarm):
             self.tested += item.doubt is None
             self.untested.update([_PARTICULARS.sub("_", item.doubt)] if item.doubt else [])
         elif isinstance(item, Checked):

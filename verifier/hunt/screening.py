@@ -17,7 +17,7 @@ from verifier.batch import ends
 from verifier.batch.jobs import Job, TargetName, TextPair, check_job
 from verifier.batch.worker import describe
 from verifier.contracts.finished import LAST_PASS
-from verifier.driver.testing import Screen, Screened, refutation
+from verifier.driver.testing import Screened, WaveScreen, refutation
 from verifier.errors import InputError
 from verifier.interp.wave import Wave
 from verifier.llvm import pipeline
@@ -67,7 +67,7 @@ class Screening:
     ) -> Iterator[Screened]:
         """One answer for each stage, whatever goes wrong with it."""
         target, loader, (first, last) = self.target.load(), self.target.loader(), self.levels
-        screen = Screen(target, replace(self.options, pass_name=None))
+        screen = WaveScreen(target, replace(self.options, pass_name=None))
         for stage in stages:
             if cause := self._obstacle(str(stage.text)):
                 yield Screened(doubt=cause)
@@ -100,7 +100,7 @@ def first_to_differ(steps: Sequence[TextPair], wave: Wave) -> tuple[TextPair, Re
     if not steps:
         return None
     target = steps[0].target.load()
-    screen = Screen(target, replace(steps[0].options, pass_name=None, earlier_passes=()))
+    screen = WaveScreen(target, replace(steps[0].options, pass_name=None, earlier_passes=()))
     for count, step in enumerate(steps, 1):
         if screen(*ends.from_source(steps[:count]).functions(), [wave], only=True).differing:
             result = refutation(*step.functions(), target, step.options, wave)

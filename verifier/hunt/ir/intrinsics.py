@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 
-class Signature(NamedTuple):
+class TargetIntrinsic(NamedTuple):
     result: str
     parameters: str
     suffix: str = ""  # of an overloaded name
@@ -15,25 +15,28 @@ class Signature(NamedTuple):
 
 _THREE = "i32 i32 i32"
 SIGNATURES = {
-    **{f"amdgcn_mul_{x}24": Signature("i32", "i32 i32", ".i32", "", 18) for x in "ui"},
-    **{f"amdgcn_mulhi_{x}24": Signature("i32", "i32 i32") for x in "ui"},
-    **{f"amdgcn_{x}": Signature("i32", _THREE) for x in ("sad_u8", "sad_u16", "msad_u8")},
-    **{f"amdgcn_{x}": Signature("i32", _THREE) for x in ("lerp", "alignbyte")},
-    **{f"amdgcn_cvt_pk_{x}16": Signature("v2i16", "i32 i32") for x in "ui"},
-    "amdgcn_cvt_pkrtz": Signature("v2f16", "f32 f32"),
-    "amdgcn_cvt_pk_u8_f32": Signature("i32", "f32 i32 i32"),
-    "amdgcn_sffbh": Signature("i32", "i32", ".i32"),
-    "amdgcn_fmul_legacy": Signature("f32", "f32 f32"),
-    "amdgcn_fma_legacy": Signature("f32", "f32 f32 f32", "", "gfx10-3-insts"),
-    "amdgcn_frexp_exp": Signature("i32", "f32", ".i32.f32"),
-    "amdgcn_udot4": Signature("i32", f"{_THREE} i1", "", "dot7-insts"),
-    "amdgcn_sdot4": Signature("i32", f"{_THREE} i1", "", "dot1-insts"),
-    **{f"amdgcn_{x}dot2": Signature("i32", "v2i16 v2i16 i32 i1", "", "dot2-insts") for x in "us"},
-    "amdgcn_fdot2": Signature("f32", "v2f16 v2f16 f32 i1", "", "dot10-insts"),
-    "amdgcn_bitop3": Signature("i32", f"{_THREE} i32", ".i32", "bitop3-insts", 20),
-    "amdgcn_ds_bpermute": Signature("i32", "i32 i32"),
-    "amdgcn_ds_swizzle": Signature("i32", "i32 i32"),
-    "amdgcn_permlane64": Signature("i32", "i32", ".i32", "gfx11-insts", 19),
-    "amdgcn_permlanex16": Signature("i32", f"{_THREE} i32 i1 i1", ".i32", "gfx10-insts", 19),
-    "amdgcn_s_bitreplicate": Signature("i64", "i32", "", "gfx9-insts", 18),
+    **{f"amdgcn_mul_{x}24": TargetIntrinsic("i32", "i32 i32", ".i32", "", 18) for x in "ui"},
+    **{f"amdgcn_mulhi_{x}24": TargetIntrinsic("i32", "i32 i32") for x in "ui"},
+    **{f"amdgcn_{x}": TargetIntrinsic("i32", _THREE) for x in ("sad_u8", "sad_u16", "msad_u8")},
+    **{f"amdgcn_{x}": TargetIntrinsic("i32", _THREE) for x in ("lerp", "alignbyte")},
+    **{f"amdgcn_cvt_pk_{x}16": TargetIntrinsic("v2i16", "i32 i32") for x in "ui"},
+    "amdgcn_cvt_pkrtz": TargetIntrinsic("v2f16", "f32 f32"),
+    "amdgcn_cvt_pk_u8_f32": TargetIntrinsic("i32", "f32 i32 i32"),
+    "amdgcn_sffbh": TargetIntrinsic("i32", "i32", ".i32"),
+    "amdgcn_fmul_legacy": TargetIntrinsic("f32", "f32 f32"),
+    "amdgcn_fma_legacy": TargetIntrinsic("f32", "f32 f32 f32", "", "gfx10-3-insts"),
+    "amdgcn_frexp_exp": TargetIntrinsic("i32", "f32", ".i32.f32"),
+    "amdgcn_udot4": TargetIntrinsic("i32", f"{_THREE} i1", "", "dot7-insts"),
+    "amdgcn_sdot4": TargetIntrinsic("i32", f"{_THREE} i1", "", "dot1-insts"),
+    **{
+        f"amdgcn_{x}dot2": TargetIntrinsic("i32", "v2i16 v2i16 i32 i1", "", "dot2-insts")
+        for x in "us"
+    },
+    "amdgcn_fdot2": TargetIntrinsic("f32", "v2f16 v2f16 f32 i1", "", "dot10-insts"),
+    "amdgcn_bitop3": TargetIntrinsic("i32", f"{_THREE} i32", ".i32", "bitop3-insts", 20),
+    "amdgcn_ds_bpermute": TargetIntrinsic("i32", "i32 i32"),
+    "amdgcn_ds_swizzle": TargetIntrinsic("i32", "i32 i32"),
+    "amdgcn_permlane64": TargetIntrinsic("i32", "i32", ".i32", "gfx11-insts", 19),
+    "amdgcn_permlanex16": TargetIntrinsic("i32", f"{_THREE} i32 i1 i1", ".i32", "gfx10-insts", 19),
+    "amdgcn_s_bitreplicate": TargetIntrinsic("i64", "i32", "", "gfx9-insts", 18),
 }
