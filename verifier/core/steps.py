@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import repeat
 from typing import NamedTuple
 
 from verifier.core import memory
@@ -88,12 +89,13 @@ class Stepper:
         self.descriptors: dict[Descriptor, tuple[Term, Step]] = {}
         self.assumptions: dict[str, None] = {}
 
-    def block(self, steps: Iterable[Step], path: Term, edges: dict[int, Term]) -> None:
+    def block(self, steps: Sequence[Step], path: Term, edges: dict[int, Term]) -> None:
         """Run a block in the waves where `path` holds, and add its jumps to `edges`."""
         state, templates, computed = self.state, TEMPLATES(), self.computed
         state.enter(path)
         note = self.results.update
         current, get, write, guarded = state.values.get, state.get, state.write, ops.ITE
+        unread = iter(_overwritten(steps)) if self.restate is not None else repeat(())
         for step in steps:
             effect = step.effect
             template = templates.get(effect) or templates.setdefault(effect, Template(effect))
@@ -121,7 +123,7 @@ class Stepper:
             if effect.claims and self.relax is not None:
                 outputs = [_relaxed(x, self.relax(x)) for x in outputs]
             if self.strict:
-                outputs = self._strictly(step, template, outputs)
+                outputs = self._strictly(step, template, outputs, next(unread))
             note(outputs)
             if effect.assumptions:
                 self.assumptions.update(dict.fromkeys(effect.assumptions))
@@ -160,7 +162,7 @@ class Stepper:
         steps = (step for block in self.state.program.blocks.values() for step in block)
         return {*EXEC, *(x for step in steps for read in step.effect.reads for x in read.locations)}
 
-    def _strictly(self, step: Step, template: Template, outputs: list[Term]) -> list[Term]:
+    def _strictly(self, step: Step, template: Template, outputs: list[Term], unread: Container[Location]) -> list[Term]:
         """The outputs with their poison in normal form, and without it where it traps."""
         state, effect, count = self.state, step.effect, len(template.writes)
         if effect.own_poison:
@@ -173,7 +175,7 @@ class Stepper:
             when = state.guard if masked else state.path
             if made.args and not effect.own_poison:
                 value = normal(value)
-            if self.restate is not None and location in self._read:
+            if self.restate is not None and location in self._read and location not in unread:
                 value = self.restate.result(value, when, state.active)
             if value.flags & POISONED and (effect.steers or location in EXEC):
                 value = self._steering(value, when, step)
@@ -369,6 +371,20 @@ class Stepper:
         state.write(counter, add(count, 1), when)
         for location in seen:
             state.write(location, memory.after_event(location, count), when)
+
+
+def _overwritten(steps: Sequence[Step]) -> list[Container[Location]]:
+    """Of each step: the results that its block writes again before it reads them, as most SCCs."""
+    found: list[Container[Location]] = []
+    dead = set[Location]()
+    for step in reversed(steps):
+        effect = step.effect
+        if effect.jump is not None:
+            dead.clear()
+        found.append([x.location for x in effect.writes if x.location in dead])
+        dead.update(x.location for x in effect.writes if not x.masked and x.location not in EXEC)
+        dead.difference_update(x for read in effect.reads for x in read.locations)
+    return found[::-1]
 
 
 def _relaxed(result: Term, proposed: Term) -> Term:

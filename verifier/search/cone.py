@@ -11,6 +11,7 @@ from verifier.terms.node import MEMORY, POISONED
 
 _WIRING = frozenset([ops.CONCAT, ops.EXTRACT, ops.REPEAT, ops.NOT, ops.BDD, ops.CONST])
 _CLOSED = (*ops.LOADS, ops.POISON)
+_UNFOLDING = 3  # levels, that a float operation counts for
 _LEFT, _RIGHT, _SHARED = 1, 2, 3
 
 
@@ -41,7 +42,8 @@ class Cone:
                     self.shown.add(term)
                 self.rim.add(term)
                 return
-            depth -= 1
+            unfolds = term.op is ops.APPLY and (term.operation.unfold or term.operation.allows)
+            depth = max(depth - (_UNFOLDING if unfolds else 1), 0)
         if term.op is ops.BDD and term in self.shown:
             return
         self.shown.add(term)

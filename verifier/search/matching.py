@@ -21,6 +21,8 @@ _SOLVED_PLACES = 8
 class MatchingTactic(EqualityTactic):
     """The whole of the core's `Tactic`."""
 
+    sweeps = True  # AFTER's results are matched with BEFORE's as they are computed
+    passed_over = False  # some were not, for want of that
     _indexed: Sequence[TraceEvent] = ()
     _unmatched: list[tuple[int, MemoryAccess]] | None = None
 
@@ -30,6 +32,9 @@ class MatchingTactic(EqualityTactic):
     def fetched(self, value: Term, source: Bytes | Term, when: Term) -> Iterable[Term]:
         known = self.session.before.fetched.get(source)
         if known is None or value in known:
+            return ()
+        if not self.sweeps:
+            self.passed_over = True
             return ()
         if isinstance(source, Bytes):
             return known

@@ -77,6 +77,7 @@ class LoopOracle:
         self._entered: dict[int, _Entered] = {}  # by header, in the order of the run
         self._reshapings: dict[int, int] = {}
         self._defined: dict[int, dict[Part, Term]] = {}  # for the next run of each loop
+        self._trial: int | None = None  # the loop that is run to see how its variables pair
 
     def check_time(self) -> None:
         self.budget.check()
@@ -101,8 +102,20 @@ class LoopOracle:
             number = 3 * sum(other % 3 == series for other in numbers) + series
         self.candidates[header] = candidate
         self._entered[header] = _Entered(number, candidate, self.locations[header], partner)
+        if partner is not None and self._needs_trial(header, candidate):
+            self._try(header)
         carried = tuple(dict.fromkeys([*self.locations[header].carried, *candidate.also_carried]))
         return LoopHead(number, candidate.motion, candidate.inhabited, alone, carried)
+
+    def _needs_trial(self, header: int, candidate: CandidateInvariant) -> bool:
+        unsure = self.strategy.apart and (self.strategy.strides or not candidate.paired)
+        return unsure and self._trial in (None, header) and header not in self._defined
+
+    def _try(self, header: int | None) -> None:
+        """Under a wrong pairing no result has a twin, and looking for them costs the most."""
+        assert self.partners is not None
+        self._trial, self.partners.tactic.sweeps = header, header is None
+        self.partners.tactic.passed_over = False
 
     def _first_candidate(self, body: frozenset[int]) -> CandidateInvariant:
         """Lanes probably leave one by one if a branch on EXEC decides whether to go on."""
@@ -171,32 +184,32 @@ class LoopOracle:
     def accept(self, loop: Iteration, now: Mapping[Location, Term]) -> bool:
         """New shapes are tried at once: until a mask is known as one, what follows is noise."""
         entered = self._entered[loop.header]
-        changed = self._reshaped(loop, entered, now) or _refined(loop, entered.candidate)
-        if not (changed or self._paired_anew(loop, entered)):
+        on_trial = loop.header == self._trial
+        changed = on_trial and not entered.candidate.paired and _paired_anew(loop, entered)
+        changed = changed or self._reshaped(loop, entered, now) or _refined(loop, entered.candidate)
+        if not (changed or (on_trial and self._ends_trial(loop, entered))):
             self._defined.pop(loop.header, None)
             self._reshapings.pop(loop.header, None)
             return True
-        self._reshapings[loop.header] = tries = self._reshapings.get(loop.header, 0) + 1
+        self._reshapings[loop.header] = tries = self._reshapings.get(loop.header, 0) + changed
         if tries >= _MOST_RESHAPINGS:
             raise Undecided("the loop invariants did not settle")
         while loop.header in self._entered:
             self._entered.popitem()
         return False
 
-    def _paired_anew(self, loop: Iteration, entered: _Entered) -> bool:
-        """Where names say little, the first run shows which of BEFORE's variables each part is."""
+    def _ends_trial(self, loop: Iteration, entered: _Entered) -> bool:
+        """True if the loop must run again."""
         partner, partners, parts = entered.partner, self.partners, entered.candidate.parts
-        if not (self.strategy.apart and partner and partners) or loop.header in self._defined:
-            return False
+        assert partner is not None
+        assert partners is not None
+        again = partners.tactic.passed_over
+        self._try(None)
         from verifier.search.strides import definitions
 
         found = definitions(partner, loop, partners.results) if self.strategy.strides else {}
         self._defined[loop.header] = found
-        tags = {} if entered.candidate.paired else by_first_iteration(partner, loop)
-        entered.candidate.paired = True
-        for part, tag in tags.items():
-            parts[part].tag = tag
-        return bool(tags) or any(parts[part].definable for part in found)
+        return again or any(parts[part].definable for part in found)
 
     def _reshaped(self, loop: Iteration, entered: _Entered, now: Mapping[Location, Term]) -> bool:
         candidate, changed = entered.candidate, False
@@ -230,6 +243,15 @@ class LoopOracle:
 
     def view_at_exit(self, now: Term) -> View:
         return View.WHOLE if now.width == MEMORY else view_of(now)
+
+
+def _paired_anew(loop: Iteration, entered: _Entered) -> bool:
+    """Where names say little, the first run shows which of BEFORE's variables each part is."""
+    tags = by_first_iteration(entered.partner, loop) if entered.partner else {}
+    entered.candidate.paired = True
+    for part, tag in tags.items():
+        entered.candidate.parts[part].tag = tag
+    return bool(tags)
 
 
 def _refined(loop: Iteration, candidate: CandidateInvariant) -> bool:

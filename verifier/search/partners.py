@@ -12,7 +12,7 @@ from verifier.core.run import Trace
 from verifier.core.template import key_of
 from verifier.program.location import Storage
 from verifier.search.candidates import CandidatePart, Candidates
-from verifier.search.equality import EqualityTactic
+from verifier.search.matching import MatchingTactic
 from verifier.terms import Term
 from verifier.terms.node import VARYING
 from verifier.terms.rebuild import substitute
@@ -24,7 +24,7 @@ _Index = tuple[dict[Term, list[LoopVariable]], dict[Part, LoopVariable]]  # by e
 
 
 class Partners:
-    def __init__(self, before: Trace, candidates: Candidates, tactic: EqualityTactic) -> None:
+    def __init__(self, before: Trace, candidates: Candidates, tactic: MatchingTactic) -> None:
         self.loops = [loop for loop in before.loops if not loop.head.alone]
         self.candidates = candidates  # BEFORE's
         self.tactic = tactic
@@ -119,16 +119,17 @@ def by_first_iteration(before: Iteration, after: Iteration) -> dict[Part, int]:
     def second(x: LoopVariable) -> bytes:
         return bytes(signature(substitute(frozen(x.next), first, after.own_flag)).tobytes())
 
-    found = {}
+    found, taken = {}, set[Term]()
     for x in after.variables:
         others = starting.get(frozen(x.entry), []) if x.name and not x.name.definition else []
-        others = [
-            y
-            for y in others
-            if (y.part.region, y.view >= View.MASK_LOW and y.view)
-            == (x.part.region, x.view >= View.MASK_LOW and x.view)
-        ]
+        others = [y for y in others if _kind(y) == _kind(x)]
         fitting = [y for y in others if second(y) == second(x)] if len(others) > 1 else []
-        if fitting and all(y.value is not x.value for y in fitting) and fitting[0].name:
-            found[x.part] = tag_of(fitting[0].name)
+        best = min(fitting, key=lambda y: (y.value in taken, y.value is not x.value), default=None)
+        if best is not None and best.name is not None:
+            taken.add(best.value)
+            found |= {} if best.value is x.value else {x.part: tag_of(best.name)}
     return found
+
+
+def _kind(x: LoopVariable) -> object:
+    return x.part.region, x.view >= View.MASK_LOW and x.view

@@ -45,10 +45,14 @@ class SweepingTactic(MatchingTactic):
         return self
 
     def knows(self, x: Term) -> bool:
-        return self.index.knows(x)
+        return self.index.knows(x) or self._passes_over()
 
     def accesses(self, base: Term) -> bool:
-        return base in self._bases
+        return base in self._bases or self._passes_over()
+
+    def _passes_over(self) -> bool:
+        self.passed_over = True
+        return not self.sweeps
 
     @cached_property
     def _bases(self) -> set[Term]:
@@ -70,7 +74,7 @@ class SweepingTactic(MatchingTactic):
         if self.knows(within) or (x.op is ops.BDD and all(map(self._known_atom, logic.atoms(x)))):
             return
         for twin, excuse in self.index.alike(within):
-            if _other_offset(twin, x):
+            if _other_offset(twin, x) or (x.op is ops.ITE and twin in x.args):
                 continue
             if self.index.implemented_by(twin):
                 if self._asks(twin, x):
@@ -145,7 +149,7 @@ class SweepingTactic(MatchingTactic):
 
     def _ask(self, goal: Goal) -> bool:
         a, b = goal.before, goal.after
-        if a.width == MEMORY or (not a.args and not b.args):
+        if a.width == MEMORY or (not a.args and not b.args) or plainly_undefined(b):
             return False
         if self._last_query is not None and self.solver.failures >= self._last_query:
             return False
