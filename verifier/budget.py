@@ -18,14 +18,19 @@ class Budget:
         self._limit = seconds
         self._start = time.thread_time()
         self._cancelled = False
+        self._spare_until = 0.0  # on the wall clock, which is far cheaper to read and no slower
 
     def remaining(self) -> float:
         return max(0.0, self._limit - (time.thread_time() - self._start))
 
     def check(self) -> None:
-        if self._cancelled or time.thread_time() - self._start > self._limit:
+        if (now := time.monotonic()) < self._spare_until and not self._cancelled:
+            return
+        left = self._limit - (time.thread_time() - self._start)
+        if self._cancelled or left < 0:
             self.exhausted = True
             raise BudgetExhausted("the time limit passed")
+        self._spare_until = now + left
 
     def refund(self, seconds: float) -> None:
         self._start += seconds
@@ -39,6 +44,7 @@ class Budget:
         whole = self._limit
         if whole < math.inf:
             self._limit -= (1 - fraction) * self.remaining()
+            self._spare_until = 0.0
         try:
             yield
         finally:

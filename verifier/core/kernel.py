@@ -455,7 +455,8 @@ class Kernel:
         if self._implemented.setdefault(operation, value) is not value:
             return None
         self._lemmas.update({str(lemma): None} if lemma else {})
-        self._harmless.update({violated: only_if} if violated is not FALSE else {})
+        if violated is not FALSE:
+            self._harmless[violated] = both(self._harmless.get(violated, TRUE), only_if)
         return value
 
     def beyond_lemmas(self, poison: Term) -> Term:

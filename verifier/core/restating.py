@@ -6,7 +6,7 @@ the replacement is poison there too: AFTER may always be taken for less defined 
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Protocol
 
 from verifier.core.kernel import BOUND, Kernel
@@ -34,6 +34,7 @@ from verifier.terms.rebuild import as_condition, rebuild
 from verifier.terms.strict import frozen, joined, normal, split
 from verifier.terms.words import lane_bit, mask_half
 
+_FROZEN = "a value that the IR freezes is not poison in machine code, which has no `freeze`"
 _OPENED = (ops.LANE_WISE | ops.ACROSS | {ops.SET_LANE, ops.FETCH}) - {ops.LAST, ops.STORE}
 
 
@@ -54,7 +55,17 @@ class Matcher(Protocol):
 
 
 class Restater:
-    def __init__(self, kernel: Kernel, matcher: Matcher) -> None:
+    """`frozen` is what BEFORE freezes, if AFTER is in a language that cannot say so."""
+
+    def __init__(
+        self,
+        kernel: Kernel,
+        matcher: Matcher,
+        frozen: Mapping[Term, Term],
+        assumptions: dict[str, None],
+    ) -> None:
+        self._frozen = frozen
+        self._assumptions = assumptions
         self._kernel = kernel
         self._matcher = matcher
         self._done: dict[Term, tuple[Term, Term]] = {}  # with where that holds
@@ -62,12 +73,20 @@ class Restater:
         self.replaced = False
 
     def result(self, value: Term, when: Term, active: Term) -> Term:
-        if self._matcher.knows(value):
-            return value
         self._active = active
-        restated = self._word(value, when)
+        restated = value if self._matcher.knows(value) else self._word(value, when)
+        if self._frozen and restated.flags & POISONED:
+            restated = self._as_frozen(restated, when)
         self.replaced |= restated is not value
         return restated
+
+    def _as_frozen(self, value: Term, when: Term) -> Term:
+        plain, violated = split(value)
+        ended = self._frozen.get(plain, FALSE)
+        if ended is FALSE or not self._kernel.holds(FALSE, violated, logic.without(when, ended)):
+            return value
+        self._assumptions[_FROZEN] = None
+        return plain
 
     def address(self, base: Term, access: Access, when: Term, active: Term) -> tuple[Term, int]:
         """A base and an offset. The source's pointer is to the first byte of the whole access."""

@@ -38,6 +38,7 @@ class Trace:
     lender: object  # the kernel that showed some of its values equal to BEFORE's, if any did
     traps: Sequence[Trap]
     left_open: Set[Term]
+    frozen: Mapping[Term, Term]
     # For the search alone:
     fetched: Mapping[Bytes | Term, Mapping[Term, None]]
     results: Set[Term]
@@ -55,7 +56,7 @@ def trace_of(
         stepper.state.program, tuple(stepper.events), tuple(stepper.accesses),
         tuple(stepper.stalls), tuple(loops), stepper.renewed, stepper.descriptors,
         tuple(stepper.assumptions), unfinished, lender, tuple(stepper.traps), stepper.left_open,
-        stepper.fetched, stepper.results, stepper.undefined, stepper.computed or (),
+        stepper.frozen, stepper.fetched, stepper.results, stepper.undefined, stepper.computed or (),
     )  # fmt: skip
 
 

@@ -66,7 +66,10 @@ class Session:
         executor = Executor(self.pair.after, oracle, self.align, None)
         self.kernel.left_open = executor.stepper.left_open
         if matcher is not None:
-            restater = Restater(self.kernel, matcher)
+            steps = (x for block in self.pair.after.blocks.values() for x in block)
+            can_freeze = any(x.effect.own_poison for x in steps)
+            frozen = {} if can_freeze else self.before.frozen
+            restater = Restater(self.kernel, matcher, frozen, executor.stepper.assumptions)
             executor.stepper.restate = restater
         executor.run()
         lent = self._lent or (matcher is not None and restater.replaced)

@@ -31,6 +31,7 @@ from verifier.terms import (
     extract,
     ite,
     ops,
+    some,
     without,
     zext,
 )
@@ -39,7 +40,7 @@ from verifier.terms.logic import holds, subset
 from verifier.terms.node import PLACEHOLDER, POISONED, UNDEFINED, VARYING, make, var
 from verifier.terms.poison import unwrapped
 from verifier.terms.rebuild import substitute, unflagged
-from verifier.terms.strict import normal, split
+from verifier.terms.strict import is_poison, normal, split
 from verifier.terms.words import lane_bit, mask_half
 
 # A term that equals a fetched value where a condition holds: the other version's, or the value.
@@ -74,6 +75,7 @@ class Stepper:
         self.strict = state.program.strict_poison
         self.traps: list[Trap] = []
         self.left_open: set[Term] = set()  # operations whose implementation it may pick itself
+        self.frozen: dict[Term, Term] = {}  # each result of a freeze, with the poison that it ends
         self.results: set[Term] = set()
         self.loop: int | None = None
         self.begun = 0  # the flags of the loops entered so far
@@ -122,6 +124,8 @@ class Stepper:
                 outputs = [self._fetched(outputs[0], outputs[0].args[1], path), *outputs[1:]]
             if effect.claims and self.relax is not None:
                 outputs = [_relaxed(x, self.relax(x)) for x in outputs]
+            if template.freezes:
+                self.frozen.update(dict.fromkeys(outputs[: len(values)], some(map(is_poison, values))))
             if self.strict:
                 outputs = self._strictly(step, template, outputs, next(unread))
             note(outputs)

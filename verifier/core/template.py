@@ -24,8 +24,8 @@ def key_of(placeholder: Term) -> Term:
 
 class Template:
     __slots__ = (
-        "moves_exec", "outputs", "placeholders", "plain", "reads", "reads_a_lane", "results",
-        "writes",
+        "freezes", "moves_exec", "outputs", "placeholders", "plain", "reads", "reads_a_lane",
+        "results", "writes",
     )  # fmt: skip
 
     def __init__(self, effect: Effect) -> None:
@@ -38,6 +38,7 @@ class Template:
         self.plain = not (effect.loads or effect.stores or effect.event)
         outputs = [_flagged(effect, x) if effect.claims else x.value for x in effect.writes]
         self.reads_a_lane = len(outputs) == 1 and outputs[0].op is ops.AT and not self.writes[0][1]
+        self.freezes = effect.own_poison and bool(outputs) and outputs[0].op is ops.FROZEN
         if effect.own_poison:
             outputs += [effect.traps, *filter(_is_open, reachable(outputs, PLACEHOLDER))]
         if effect.jump is not None:

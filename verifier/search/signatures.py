@@ -35,6 +35,12 @@ def signature(x: Term) -> Samples:
     return found
 
 
+def is_flat(x: Term) -> bool:
+    """So many terms have a signature that is all but constant, that it says little."""
+    samples = signature(x)
+    return bool(max((samples == samples[n]).sum() for n in (0, 1)) >= SIZE - 1)
+
+
 def differ(
     a: Term,
     b: Term,
@@ -148,7 +154,8 @@ def _applied(x: Term, of: Callable[[Term], Samples]) -> Samples:
     if operation.allows is not None and operation.evaluate is None:
         return of(operation.allows(*x.args)[0].value)
     args = [of(arg) for arg in x.args]
-    if operation.define is not None and operation.evaluate is not None:
+    exact = operation.define or (operation.allows and not operation.makes_nan)
+    if exact and operation.evaluate is not None:
         with np.errstate(all="ignore"):
             return np.asarray(operation.evaluate(*args)).astype(np.uint64 if x.width else bool)
     if (meaning := operation.define or operation.unfold) is not None:
@@ -160,6 +167,9 @@ def _applied(x: Term, of: Callable[[Term], Samples]) -> Samples:
     bits = digest(operation.name)
     for word in words:
         bits = mix(word ^ bits)
+    if x.width in QUIET and words:  # so that comparisons with zero, infinity and NaN differ
+        special = np.array([0, 0, INFINITY[x.width], QUIET[x.width]], np.uint64)[bits >> 8 & 3]
+        bits = np.where((bits & 7 == 0) & (_tables()[0] >= TAME), special, mix(bits))
     return bits & ones(x.width) if x.width else bits & 1 == 1
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Set
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from verifier.isa.integers import mul64
 from verifier.terms import Term
 from verifier.terms.node import UNDEFINED
 from verifier.terms.poison import poison
-from verifier.terms.polynomials import Polynomial, modular_difference, term_of
+from verifier.terms.polynomials import Monomial, Polynomial, modular_difference, term_of
 from verifier.terms.strict import frozen, is_poison
 
 
@@ -72,15 +73,20 @@ def _signed(number: int, width: int) -> int:
 
 def _ratio(own: _Stride, other: _Stride) -> Polynomial | None:
     width, theirs = own.value.width, other.value.width
-    if other.step.keys() == {()}:
-        divisor = _signed(other.step[()], theirs)
-        factors = {x: _signed(factor, width) for x, factor in own.step.items()}
-        exact = not any(factor % divisor for factor in factors.values())
-        return {x: factor // divisor for x, factor in factors.items()} if exact else None
+    if len(other.step) == 1:
+        ((monomial, divisor),) = other.step.items()
+        divisor, ratio = _signed(divisor, theirs), dict[Monomial, int]()
+        for x, factor in own.step.items():
+            if _signed(factor, width) % divisor or Counter(monomial) - Counter(x):
+                return None
+            ratio[tuple((Counter(x) - Counter(monomial)).elements())] = (
+                _signed(factor, width) // divisor
+            )
+        return ratio
     first = next(iter(other.step))
-    ratio = _signed(own.step.get(first, 0), width) // _signed(other.step[first], theirs)
-    scaled = {x: _signed(factor, theirs) * ratio % (1 << width) for x, factor in other.step.items()}
-    return {(): ratio} if ratio and scaled == own.step else None
+    times = _signed(own.step.get(first, 0), width) // _signed(other.step[first], theirs)
+    scaled = {x: _signed(factor, theirs) * times % (1 << width) for x, factor in other.step.items()}
+    return {(): times} if times and scaled == own.step else None
 
 
 def _times(x: Term, ratio: Polynomial) -> Term:

@@ -6,6 +6,7 @@ SAT sweeping of circuits. So differences do not pile up, and the two runs end in
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
@@ -14,7 +15,7 @@ from verifier.core.restating import Matcher
 from verifier.core.undefined import plainly_undefined
 from verifier.search.cone import Cone, between
 from verifier.search.matching import MatchingTactic
-from verifier.search.signatures import differ, signature
+from verifier.search.signatures import differ, is_flat, signature
 from verifier.search.twins import TwinIndex
 from verifier.terms import FALSE, TRUE, Term, both, concat, extract, logic, not_, ops
 from verifier.terms.assuming import implies
@@ -28,6 +29,7 @@ from verifier.terms.words import low_zeros, mask_half
 _MOST_TERMS = 600  # that differ, in one query
 _DEPTHS = (1, 3, 7)  # of what the two share. LLVM's known bits look six operations deep.
 _FEW_FLOATS = 3
+_MOST_MISSES = 3
 _ARITHMETIC = frozenset([ops.SUM, ops.MUL])
 _MOST_MONOMIALS = 10  # of a difference that is left to the solver
 
@@ -41,11 +43,19 @@ class SweepingTactic(MatchingTactic):
     def index(self) -> TwinIndex:
         return TwinIndex(self.session.before.results)
 
+    @cached_property
+    def _misses(self) -> Counter[object]:
+        """Of guesses from a flat signature, by the operations on top. A hit makes up for several."""
+        return Counter()
+
     def matcher(self) -> Matcher:
         return self
 
     def knows(self, x: Term) -> bool:
-        return self.index.knows(x) or self._passes_over()
+        if not self.index.knows(x):
+            return self._passes_over()
+        self.index.spent.add(x)
+        return True
 
     def accesses(self, base: Term) -> bool:
         return base in self._bases or self._passes_over()
@@ -62,7 +72,7 @@ class SweepingTactic(MatchingTactic):
         return self.index.poison_of(x)
 
     def twins(self, x: Term, active: Term) -> Iterator[tuple[Term, Term]]:
-        if self.knows(x) or not x.args:
+        if self.knows(x) or not x.args or _has_idle_lanes(x):
             return
         self.budget.check()
         yield from self._implemented(x)
@@ -74,15 +84,17 @@ class SweepingTactic(MatchingTactic):
         if self.knows(within) or (x.op is ops.BDD and all(map(self._known_atom, logic.atoms(x)))):
             return
         for twin, excuse in self.index.alike(within):
-            if _other_offset(twin, x) or (x.op is ops.ITE and twin in x.args):
+            if _other_offset(twin, x):
                 continue
             if self.index.implemented_by(twin):
                 if self._asks(twin, x):
                     yield from self._implemented(twin)
-            else:
-                self._direct = True
+                continue
+            kind = (_head(twin), _head(within)) if is_flat(within) and not self.deep else None
+            if self._misses[kind] < _MOST_MISSES or kind is None:
+                self._direct, self._misses[kind] = True, self._misses[kind] - _MOST_MISSES
                 yield twin if within is x else both(active, twin), excuse
-                self._direct = False
+                self._direct, self._misses[kind] = False, self._misses[kind] + _MOST_MISSES + 1
 
     def _known_atom(self, atom: Term) -> bool:
         return self.knows(atom) or not atom.args or plainly_undefined(atom)
@@ -106,6 +118,9 @@ class SweepingTactic(MatchingTactic):
             return super().attempt(goal)
         a, b = goal.before, goal.after
         fetched = a.op in ops.ACROSS or a.op in ops.LOADS or a.op is ops.RESULT
+        if _same_operation(a, b) and any(map(_has_idle_lanes, a.args)):
+            self.index.spent.add(a)
+            return self.kernel.congruence(goal)
         if (fetched and a.op is b.op) or ops.ITE in (a.op, b.op):
             return super().attempt(goal)
         return self._swept(goal, _DEPTHS) or self._with_floats(goal)
@@ -220,6 +235,12 @@ class SweepingTactic(MatchingTactic):
         return self.kernel.solve(goal, Abstraction(cone, cone.same, ieee=True), False, THOROUGH)
 
 
+def _has_idle_lanes(x: Term) -> bool:
+    """What those hold is best chosen at the operation that reads them."""
+    x = x.args[0] if x.op is ops.WAVE else x
+    return x.op is ops.ITE and plainly_undefined(x.args[2])
+
+
 def _other_offset(a: Term, b: Term) -> bool:
     """Two offsets may carry alike from an aligned base. In an address each must keep its own."""
     ours, theirs = _offsets(a, 4), _offsets(b, 4)
@@ -231,6 +252,11 @@ def _offsets(x: Term, depth: int) -> dict[Term, Term]:
         return {a: b for a, b in (x.args, x.args[::-1]) if b.op is ops.CONST and low_zeros(a)}
     inner = x.args if depth and x.op in (ops.SUM, ops.SELECT, ops.BDD) else ()
     return {a: b for arg in inner for a, b in _offsets(arg, depth - 1).items()}
+
+
+def _head(x: Term) -> object:
+    x = x.args[0] if x.op is ops.BDD else x
+    return x.label if x.op is ops.APPLY else x.op
 
 
 def _negated(x: Term) -> Term:

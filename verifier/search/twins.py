@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Set
 from functools import cached_property
 
-from verifier.search.signatures import SIZE, TAME, signature, without_payloads
+from verifier.search.signatures import TAME, is_flat, signature, without_payloads
 from verifier.terms import FALSE, TRUE, Term, negate, ops
 from verifier.terms.nans import QUIET, makes_any_nan
 from verifier.terms.node import MEMORY, POISONED, TOP, UNDEFINED
@@ -21,6 +21,7 @@ _Index = dict[tuple[int, bytes], list[Term]]
 class TwinIndex:
     def __init__(self, results: Set[Term]) -> None:
         self._results = results
+        self.spent: set[Term] = set()  # AFTER has them already, so they are seldom wanted again
         self._poison: dict[Term, dict[Term, None]] = {}  # of the results with each plain value
         self._excuses: dict[Term, Term] = {}  # of each term: the poison of its first result
         for result in sorted(results, key=lambda x: x.id):
@@ -95,10 +96,10 @@ class TwinIndex:
         elif x.width == 0:
             found = [*found, *map(negate, exact.get((0, (~samples).tobytes()), ()))]
         nearest = self._nearest(found, x)
-        if (samples == samples[0]).sum() >= SIZE - 1:  # so many terms have such a signature
+        if is_flat(x):
             sources = _sources(x)
             nearest = [
-                y for y in nearest[:_MOST_NEAR_MISSES] if not sources.isdisjoint(_sources(y))
+                y for y in nearest[:_MOST_NEAR_MISSES] if y not in self.spent and not sources.isdisjoint(_sources(y))
             ]
         nearest = nearest[:_MOST_TWINS]
         yield from ((twin, FALSE) for twin in nearest)
@@ -108,7 +109,8 @@ class TwinIndex:
             for excuse in self._poison.get(twin, (self._excuses.get(twin, FALSE),)):
                 if excuse is not FALSE and excuse is not TRUE:
                     agree = (signature(twin) == samples) | signature(excuse)
-                    if agree.all() or (x.flags & UNDEFINED and twin in found):
+                    telling = len(set(samples[~signature(excuse)].tolist())) > 1 + bool(x.width)
+                    if (agree.all() and telling) or (x.flags & UNDEFINED and twin in found):
                         yield twin, excuse
 
     def _nearest(self, terms: Iterable[Term], x: Term) -> list[Term]:
@@ -119,7 +121,7 @@ class TwinIndex:
             for y in dict.fromkeys(terms)
             if y is not x and not y.flags & ~(x.flags | TOP | POISONED | UNDEFINED)
         ]
-        return sorted(fitting, key=lambda y: (_age(y) < anchor, abs(_age(y) - anchor)))
+        return sorted(fitting, key=lambda y: (y in self.spent, _age(y) < anchor, abs(_age(y) - anchor)))
 
     def _youngest_known(self, x: Term) -> int:
         youngest, level = 0, [x]

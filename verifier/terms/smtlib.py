@@ -8,7 +8,7 @@ lanes are stated for just those. That, and leaving terms opaque, only ever allow
 
 from __future__ import annotations
 
-from collections.abc import Container, Mapping
+from collections.abc import Container, Iterator, Mapping
 from itertools import combinations
 from types import MappingProxyType
 from typing import NamedTuple
@@ -53,6 +53,17 @@ def _number(value: int, width: int = 32) -> str:
     return f"(_ bv{value} {width})"
 
 
+def _parts(whole: Term, sums: list[Term]) -> Iterator[tuple[Term, int]]:
+    """Those whose summands it has, or has negated, the longest first."""
+    factors, modulus = dict(zip(whole.args, whole.factors, strict=True)), 1 << whole.width
+    near = (x for x in sums if x.args[0] in factors and x is not whole)
+    for part in sorted(near, key=lambda x: -len(x.args)):
+        for sign in (1, -1):
+            own = zip(part.args, part.factors, strict=True)
+            if all(factors.get(x) == sign * factor % modulus for x, factor in own):
+                yield part, sign
+
+
 class QueryBuilder:
     """Names depend only on the order of the walk, so equal questions give equal text."""
 
@@ -68,6 +79,7 @@ class QueryBuilder:
         self._functions: dict[object, str] = {}
         self._inner: set[Term] = set()  # of the definitions that were spelled out
         self._spelling: list[Term] = []  # the operations whose meaning is being named
+        self._sums: list[tuple[Term, str]] = []  # of several summands, each with its lane
         self._sets: list[tuple[Term, str]] = []
         self._new_lane(LANE)
 
@@ -194,11 +206,7 @@ class QueryBuilder:
             self._assert(f"(= {one} {other})")
             return one
         if op is ops.SUM:
-            summands = [
-                arg if factor == 1 else f"(bvmul {_number(factor, width)} {arg})"
-                for arg, factor in zip(args, term.factors, strict=True)
-            ]
-            return f"(bvadd {' '.join(summands)} {_number(term.value, width)})"
+            return self._sum(term, args, lane)
         if op is ops.CARRY:
             return f"(bvult (bvadd {args[0]} {args[1]}) {args[0]})"
         if op is ops.BIT:
@@ -206,6 +214,19 @@ class QueryBuilder:
         if op is ops.SET_LANE:
             return f"(ite (= {lane} {args[1]}) {args[2]} {args[0]})"
         return f"({_PLAIN[op]} {' '.join(args)})"
+
+    def _sum(self, term: Term, args: list[str], lane: str) -> str:
+        """One that holds an earlier sum is given as that and the rest: adders are hard to match."""
+        width, constant = term.width, term.value
+        summands = dict(zip(term.args, zip(args, term.factors, strict=True), strict=True))
+        for part, sign in _parts(term, [x for x, own in self._sums if own == lane]):
+            summands = {x: y for x, y in summands.items() if x not in part.args}
+            summands[part] = (self.pin(self.name(part, lane), width), sign % (1 << width))
+            constant -= sign * part.value
+            break
+        self._sums += [(term, lane)] * (len(args) > 1)
+        texts = (x if n == 1 else f"(bvmul {_number(n, width)} {x})" for x, n in summands.values())
+        return f"(bvadd {' '.join(texts)} {_number(constant % (1 << width), width)})"
 
     def _lane_set(self, term: Term) -> str:
         members = term.args[0]

@@ -128,7 +128,7 @@ def _join(low: Term, high: Term) -> Term | None:
     if low.op is ops.NOT is high.op:
         inner = _join(low.args[0], high.args[0])
         return None if inner is None else not_(inner)
-    if high.op is ops.REPEAT and low.op is ops.REPEAT and low.args == high.args:
+    if high.op is ops.REPEAT and (low.args[0] if low.op is ops.REPEAT else low) is high.args[0]:
         return repeat(high.args[0], width)
     source, start = (high.args[0], high.value) if high.op is ops.EXTRACT else _origin(high)
     if start >= low.width:
