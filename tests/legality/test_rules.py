@@ -161,6 +161,11 @@ CASES = [
     ),
     ("atomic-return", "gfx900", f"GLOBAL_ATOMIC_ADD $vgpr2_vgpr3, $vgpr0, 0, {{1|2}}, {E}"),
     ("offset-range", "gfx900", f"$vgpr0 = DS_READ_B32_gfx9 $vgpr2, {{65536|-536}}, 0, {E}"),
+    (
+        "offset-range",
+        "gfx1100",
+        f"$vgpr0 = GLOBAL_LOAD_DWORD $vgpr2_vgpr3, {{4294960000|4294967280}}, 0, {E}",
+    ),
     ("offset-range", "gfx1100", f"$vgpr0 = FLAT_LOAD_DWORD $vgpr2_vgpr3, {{-4|4}}, 0, {FLAT}"),
     ("offset-erratum", "gfx900", f"$vgpr0 = SCRATCH_LOAD_DWORD_SADDR $sgpr4, {{-4|4}}, 0, {FLAT}"),
     ("offset-erratum", "gfx1010", f"$vgpr0 = SCRATCH_LOAD_UBYTE $vgpr1, {{-1|-4}}, 0, {FLAT}"),

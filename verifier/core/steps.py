@@ -125,7 +125,9 @@ class Stepper:
             if effect.claims and self.relax is not None:
                 outputs = [_relaxed(x, self.relax(x)) for x in outputs]
             if template.freezes:
-                self.frozen.update(dict.fromkeys(outputs[: len(values)], some(map(is_poison, values))))
+                self.frozen.update(
+                    dict.fromkeys(outputs[: len(values)], some(map(is_poison, values)))
+                )
             if self.strict:
                 outputs = self._strictly(step, template, outputs, next(unread))
             note(outputs)
@@ -166,7 +168,9 @@ class Stepper:
         steps = (step for block in self.state.program.blocks.values() for step in block)
         return {*EXEC, *(x for step in steps for read in step.effect.reads for x in read.locations)}
 
-    def _strictly(self, step: Step, template: Template, outputs: list[Term], unread: Container[Location]) -> list[Term]:
+    def _strictly(
+        self, step: Step, template: Template, outputs: list[Term], unread: Container[Location]
+    ) -> list[Term]:
         """The outputs with their poison in normal form, and without it where it traps."""
         state, effect, count = self.state, step.effect, len(template.writes)
         if effect.own_poison:

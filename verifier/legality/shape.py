@@ -204,6 +204,8 @@ def _non_register(
 
 
 def _field(value: int, slot: OperandSlot) -> Other:
+    if slot.name == "offset" and value >> 31 == 1:  # si-load-store-opt writes a negative one so
+        value -= 1 << 32
     overflows, setting = slot.holds is not None and value not in slot.holds, None
     if slot.setting:
         setting = max(-1, min(value, 1 << 16))

@@ -62,6 +62,7 @@ class Strategy:
     keeps_values: bool = False
     apart: bool = False  # guess that no two variables of BEFORE are equal, as in optimised SSA
     strides: bool = False  # look for induction variables that are functions of BEFORE's
+    guesses: bool = True  # look for twins by their signatures, in a sweep
     relaxes: bool = True  # run BEFORE without the value flags that AFTER drops
 
 

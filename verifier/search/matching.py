@@ -29,6 +29,9 @@ class MatchingTactic(EqualityTactic):
     def matcher(self) -> Matcher | None:
         return None
 
+    def seem_equal(self, a: Term, b: Term) -> bool:
+        return a is b
+
     def fetched(self, value: Term, source: Bytes | Term, when: Term) -> Iterable[Term]:
         known = self.session.before.fetched.get(source)
         if known is None or value in known:

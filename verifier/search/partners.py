@@ -33,7 +33,9 @@ class Partners:
 
     def loop(self, parent: int | None, path: Term, taken: set[int]) -> Iteration | None:
         siblings = [x for x in self.loops if x.parent == parent and x.head.number not in taken]
-        return min(siblings, key=lambda x: x.entered is not path, default=None)
+        return min(
+            siblings, key=lambda x: not self.tactic.seem_equal(x.entered, path), default=None
+        )
 
     def _index(self, loop: Iteration) -> _Index:
         if loop.header not in self._indexes:
@@ -119,7 +121,7 @@ def by_first_iteration(before: Iteration, after: Iteration) -> dict[Part, int]:
     def second(x: LoopVariable) -> bytes:
         return bytes(signature(substitute(frozen(x.next), first, after.own_flag)).tobytes())
 
-    found, taken = {}, set[Term]()
+    found, taken = dict[Part, int](), set[Term]()
     for x in after.variables:
         others = starting.get(frozen(x.entry), []) if x.name and not x.name.definition else []
         others = [y for y in others if _kind(y) == _kind(x)]

@@ -30,6 +30,7 @@ from verifier.terms.solver import Solver
 
 _MOST_WEAKENINGS = 24
 _MOST_RELAXATIONS = 4
+_FEW_QUERIES = 8
 _BRIEF_QUERIES = 24  # that may fail, in an attempt that has a plainer one behind it
 
 
@@ -83,6 +84,11 @@ class Prover:
         previous.strategy, previous.run = self.strategy, None
         if (found := self._blockwise(run) or self._peeled()) is not None:
             return found
+        if self.strategy.strides and _moves_branches(self.pair):
+            with self._briefly(_FEW_QUERIES):
+                if found := self._attempt(replace(self.strategy, guesses=False), False, None):
+                    return found
+            self.open.clear()
         self._candidates = (candidates, {})
         # Candidates need no proof, so the next pair may start from them however this one ends.
         previous.candidates = self._candidates[1]
@@ -117,8 +123,8 @@ class Prover:
         return True
 
     @contextmanager
-    def _briefly(self) -> Iterator[None]:
-        self._last_query = self.solver.failures + _BRIEF_QUERIES
+    def _briefly(self, queries: int = _BRIEF_QUERIES) -> Iterator[None]:
+        self._last_query = self.solver.failures + queries
         try:
             with suppress(_GiveUp):
                 yield
@@ -130,11 +136,13 @@ class Prover:
             raise _GiveUp
         self.doubting(self.solver.failures - self._failures)
 
-    def _tactic(self, deep: bool = False) -> MatchingTactic:
+    def _tactic(self, deep: bool = False, guesses: bool = True) -> MatchingTactic:
         if self.pair.before.strict_poison:
             from verifier.search.sweeping import SweepingTactic  # which needs numpy
 
-            return SweepingTactic(self.solver, deep, self._asking)
+            tactic = SweepingTactic(self.solver, deep, self._asking)
+            tactic.guesses = guesses
+            return tactic
         return MatchingTactic(self.solver, deep, self._asking)
 
     def _blockwise(self, run: Trace | None) -> Found | None:
@@ -195,7 +203,8 @@ class Prover:
         relax: Rewrite | None = None
         relaxations = _MOST_RELAXATIONS if strategy.relaxes else 0
         for _ in range(_MOST_WEAKENINGS):
-            before, tactic = before or self._run_before(strategy, relax), self._tactic(deep)
+            before = before or self._run_before(strategy, relax)
+            tactic = self._tactic(deep, strategy.guesses)
             session = Session(self.pair, before, self.solver, tactic)
             after = self._run_after(session, strategy, tactic)
             fewer = relaxation(before.results, after.results) if relaxations else None
@@ -230,6 +239,11 @@ class Prover:
         self.doubt = self.doubt or tactic.session.stores.aliasing.doubt
         goal = unproved.goal
         self.undefined_matter |= tactic.met_undefined or bool(goal and goal[0].flags & UNDEFINED)
+
+
+def _moves_branches(pair: Pair) -> bool:
+    """Then values are the same and their guards are not, which misleads a sweep."""
+    return len(pair.before.blocks) != len(pair.after.blocks)
 
 
 def _has_halves(pair: Pair) -> bool:

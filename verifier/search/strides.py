@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Set
+from itertools import chain
 from typing import NamedTuple
 
 from verifier import terms as t
 from verifier.core.invariant import Iteration, LoopVariable, Part, Region, View
 from verifier.isa.integers import mul64
+from verifier.search.signatures import TAME, signature
 from verifier.terms import Term
+from verifier.terms.logic import exists
 from verifier.terms.node import UNDEFINED
 from verifier.terms.poison import poison
 from verifier.terms.polynomials import Monomial, Polynomial, modular_difference, term_of
@@ -23,13 +26,14 @@ class _Stride(NamedTuple):
     entry: Term
     value: Term
     step: Polynomial
+    samples: list[int]  # of the step
 
 
 def definitions(before: Iteration, after: Iteration, computed: Set[Term]) -> dict[Part, Term]:
     """For those that have no counterpart. `computed` are BEFORE's results."""
     ours, found = list(_strides(before)), dict[Part, Term]()
     for own in _strides(after):
-        if any(x.step == own.step and x.entry is own.entry for x in ours):
+        if any(x.samples == own.samples and x.entry is own.entry for x in ours):
             continue
         ratios = (
             (x, _ratio(own, x))
@@ -38,12 +42,18 @@ def definitions(before: Iteration, after: Iteration, computed: Set[Term]) -> dic
         for other, ratio in ratios:
             if ratio is not None:
                 words = _split(_linear(own, other, ratio, computed))
-                violated = t.some(is_poison(x.entry) for x in own.words)
+                violated = t.some(_lasting_poison(x, after) for x in own.words)
                 found |= {
                     x.part: poison(y, violated) for x, y in zip(own.words, words, strict=True)
                 }
                 break
     return found
+
+
+def _lasting_poison(x: LoopVariable, loop: Iteration) -> Term:
+    """That of its start, and that of its step."""
+    of_step = t.negate(exists(t.negate(is_poison(x.next)), loop.own_flag))
+    return t.either(is_poison(x.entry), of_step)
 
 
 def _split(x: Term) -> tuple[Term, ...]:
@@ -64,7 +74,8 @@ def _strides(loop: Iteration) -> Iterator[_Stride]:
             step = modular_difference(following, value)
             flags = [x.flags for monomial in step for x in monomial]
             if step and not any(x & (loop.own_flag | UNDEFINED) for x in (*flags, entry.flags)):
-                yield _Stride(tuple(words), entry, value, step)
+                samples = signature(t.sub(following, value)).tolist()
+                yield _Stride(tuple(words), entry, value, step, samples)
 
 
 def _signed(number: int, width: int) -> int:
@@ -72,21 +83,34 @@ def _signed(number: int, width: int) -> int:
 
 
 def _ratio(own: _Stride, other: _Stride) -> Polynomial | None:
+    return _constant_ratio(own, other) or _quotient(own, other)
+
+
+def _constant_ratio(own: _Stride, other: _Stride) -> Polynomial | None:
+    """From a tame sample, on which nothing wraps, or else from one that can be divided by."""
     width, theirs = own.value.width, other.value.width
-    if len(other.step) == 1:
-        ((monomial, divisor),) = other.step.items()
-        divisor, ratio = _signed(divisor, theirs), dict[Monomial, int]()
-        for x, factor in own.step.items():
-            if _signed(factor, width) % divisor or Counter(monomial) - Counter(x):
-                return None
-            ratio[tuple((Counter(x) - Counter(monomial)).elements())] = (
-                _signed(factor, width) // divisor
-            )
-        return ratio
-    first = next(iter(other.step))
-    times = _signed(own.step.get(first, 0), width) // _signed(other.step[first], theirs)
-    scaled = {x: _signed(factor, theirs) * times % (1 << width) for x, factor in other.step.items()}
-    return {(): times} if times and scaled == own.step else None
+    modulus, steps = 1 << min(width, theirs), list(zip(own.samples, other.samples, strict=True))
+    tame = (_signed(a, width) // _signed(b, theirs) for a, b in steps[:TAME] if b)
+    odd = (
+        _signed(a * pow(b, -1, modulus) % modulus, min(width, theirs)) for a, b in steps if b & 1
+    )
+    ratio = next(chain(tame, odd), 0)
+    fits = not any((a - ratio * b) % modulus for a, b in steps)
+    return {(): ratio} if ratio and fits else None
+
+
+def _quotient(own: _Stride, other: _Stride) -> Polynomial | None:
+    """By a step of one monomial."""
+    if len(other.step) != 1:
+        return None
+    ((monomial, factor),) = other.step.items()
+    divisor, ratio = _signed(factor, other.value.width), dict[Monomial, int]()
+    for x, multiple in own.step.items():
+        quotient, rest = divmod(_signed(multiple, own.value.width), divisor)
+        if rest or Counter(monomial) - Counter(x):
+            return None
+        ratio[tuple((Counter(x) - Counter(monomial)).elements())] = quotient
+    return ratio
 
 
 def _times(x: Term, ratio: Polynomial) -> Term:

@@ -17,12 +17,11 @@ from verifier.search.cone import Cone, between
 from verifier.search.matching import MatchingTactic
 from verifier.search.signatures import differ, is_flat, signature
 from verifier.search.twins import TwinIndex
-from verifier.terms import FALSE, TRUE, Term, both, concat, extract, logic, not_, ops
+from verifier.terms import FALSE, TRUE, Term, both, logic, ops
 from verifier.terms.assuming import implies
-from verifier.terms.nans import QUIET
 from verifier.terms.node import MEMORY, POISONED
 from verifier.terms.smtlib import Abstraction, is_product
-from verifier.terms.solver import QUICK, THOROUGH
+from verifier.terms.solver import PATIENT, QUICK, THOROUGH
 from verifier.terms.strict import split
 from verifier.terms.words import low_zeros, mask_half
 
@@ -37,6 +36,7 @@ _MOST_MONOMIALS = 10  # of a difference that is left to the solver
 class SweepingTactic(MatchingTactic):
     """Also the core's `Matcher`."""
 
+    guesses = True
     _direct = False  # the next goal is a guess of the sweep, and goes straight to the solver
 
     @cached_property
@@ -45,11 +45,14 @@ class SweepingTactic(MatchingTactic):
 
     @cached_property
     def _misses(self) -> Counter[object]:
-        """Of guesses from a flat signature, by the operations on top. A hit makes up for several."""
+        """Of guesses from a flat signature, by the operations on top. A hit cancels several."""
         return Counter()
 
     def matcher(self) -> Matcher:
         return self
+
+    def seem_equal(self, a: Term, b: Term) -> bool:
+        return a is b or bool((signature(a) == signature(b)).all())
 
     def knows(self, x: Term) -> bool:
         if not self.index.knows(x):
@@ -76,10 +79,8 @@ class SweepingTactic(MatchingTactic):
             return
         self.budget.check()
         yield from self._implemented(x)
-        if x.width in QUIET and x.op is ops.APPLY:
-            for operation, _ in self._implemented(_negated(x)):
-                self._direct = True
-                yield _negated(operation), FALSE
+        if not self.guesses:
+            return
         within = logic.restrict(x, active) if x.width == 0 and logic.subset(x, active) else x
         if self.knows(within) or (x.op is ops.BDD and all(map(self._known_atom, logic.atoms(x)))):
             return
@@ -107,10 +108,12 @@ class SweepingTactic(MatchingTactic):
             self._direct = False
 
     def _implemented(self, x: Term) -> Iterator[tuple[Term, Term]]:
-        for operation, index in self.index.implemented_by(x):
-            if self.kernel.pick(operation, index) is not None:
-                yield from self._implemented(operation)
-                yield operation, FALSE
+        for operation, number, given in self.index.implemented_by(x):
+            if self.kernel.pick(operation, number) is not None:
+                yield from self._implemented(given) if given is operation else ()
+                self._direct = given is not operation
+                yield given, FALSE
+                self._direct = False
 
     def attempt(self, goal: Goal) -> bool:
         direct, self._direct = self._direct, False
@@ -123,7 +126,20 @@ class SweepingTactic(MatchingTactic):
             return self.kernel.congruence(goal)
         if (fetched and a.op is b.op) or ops.ITE in (a.op, b.op):
             return super().attempt(goal)
-        return self._swept(goal, _DEPTHS) or self._with_floats(goal)
+        return self._by_one_summand(goal) or self._swept(goal, _DEPTHS) or self._with_floats(goal)
+
+    def _by_one_summand(self, goal: Goal) -> bool:
+        a, b = goal.before, goal.after
+        ours, theirs = set(a.args) - set(b.args), set(b.args) - set(a.args)
+        if not (a.op is b.op is ops.SUM and len(ours) == len(theirs) == 1):
+            return False
+        (x,), (y,) = ours, theirs
+        if not self.seem_equal(x, y):
+            return False
+        self._direct = True
+        closed = self.kernel.summands(goal, [y if z is x else z for z in a.args])
+        self._direct = False
+        return closed
 
     def _compare(self, goal: Goal) -> bool:
         a, b, kernel = goal.before, goal.after, self.kernel
@@ -220,6 +236,8 @@ class SweepingTactic(MatchingTactic):
                 view = Abstraction(cone, cone.same, unfolded=True, any_products=True)
                 if self.kernel.solve(goal, view, assuming and depth > 1, QUICK):
                     return True
+                if self.solver.gave_up:  # as it would with more in view
+                    return _is_likely(goal) and self.kernel.solve(goal, view, assuming, PATIENT)
                 exact = view._replace(any_products=False)
                 if depth == depths[-1] and any(map(is_product, cone.shown)):
                     return self.kernel.solve(goal, exact, assuming, QUICK)
@@ -233,6 +251,11 @@ class SweepingTactic(MatchingTactic):
         if cone is None or not 0 < len(floats) <= _FEW_FLOATS:
             return False
         return self.kernel.solve(goal, Abstraction(cone, cone.same, ieee=True), False, THOROUGH)
+
+
+def _is_likely(goal: Goal) -> bool:
+    a, b = goal.before, goal.after
+    return not is_flat(a) and bool((signature(a) == signature(b)).all())
 
 
 def _has_idle_lanes(x: Term) -> bool:
@@ -255,12 +278,8 @@ def _offsets(x: Term, depth: int) -> dict[Term, Term]:
 
 
 def _head(x: Term) -> object:
-    x = x.args[0] if x.op is ops.BDD else x
+    x = x.args[0] if x.op is ops.BDD and len(logic.support(x)) == 1 else x
     return x.label if x.op is ops.APPLY else x.op
-
-
-def _negated(x: Term) -> Term:
-    return concat(extract(x, 0, x.width - 1), not_(extract(x, x.width - 1, 1)))
 
 
 def _same_operation(a: Term, b: Term) -> bool:

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Set
 from functools import cached_property
+from itertools import islice
+from typing import NamedTuple
 
 from verifier.search.signatures import TAME, is_flat, signature, without_payloads
-from verifier.terms import FALSE, TRUE, Term, negate, ops
+from verifier.terms import FALSE, TRUE, Term, concat, extract, halves, negate, not_, ops
 from verifier.terms.nans import QUIET, makes_any_nan
 from verifier.terms.node import MEMORY, POISONED, TOP, UNDEFINED
 from verifier.terms.strict import split
@@ -18,6 +20,12 @@ _MOST_NEAR_MISSES = 24
 _Index = dict[tuple[int, bytes], list[Term]]
 
 
+class Way(NamedTuple):
+    operation: Term
+    number: int
+    given: Term  # the operation, a word of it, or its negation
+
+
 class TwinIndex:
     def __init__(self, results: Set[Term]) -> None:
         self._results = results
@@ -27,7 +35,7 @@ class TwinIndex:
         for result in sorted(results, key=lambda x: x.id):
             half = mask_half(result, result) if result.width == 32 else None
             self._add(result if half is None else lane_bit(result, half))
-        self._ways: dict[Term, list[tuple[Term, int]]] = {}
+        self._ways: dict[Term, list[Way]] = {}
         self._steps: dict[Term, Term] = {}  # of the ways, each with the operation's poison
         for x, violated in self._excuses.items():
             if x.op is ops.APPLY and x.operation.allows is not None:
@@ -42,7 +50,8 @@ class TwinIndex:
                 pending += x.args
                 allows = x.operation.allows if x.op is ops.APPLY else None
                 for index, way in enumerate(allows(*x.args) if allows else ()):
-                    self._ways.setdefault(way.value, []).append((x, index))
+                    for computed, given in _views(way.value, x):
+                        self._ways.setdefault(computed, []).append(Way(x, index, given))
                     pending.append(way.value)
 
     def _add(self, result: Term) -> None:
@@ -82,7 +91,7 @@ class TwinIndex:
                 tame.setdefault((x.width, samples[:TAME].tobytes()), []).append(x)
         return exact, tame
 
-    def implemented_by(self, x: Term) -> list[tuple[Term, int]]:
+    def implemented_by(self, x: Term) -> list[Way]:
         """The operations that may be computed so, each with the number of that way."""
         return [] if x in self._poison else self._ways.get(x, [])
 
@@ -97,10 +106,9 @@ class TwinIndex:
             found = [*found, *map(negate, exact.get((0, (~samples).tobytes()), ()))]
         nearest = self._nearest(found, x)
         if is_flat(x):
-            sources = _sources(x)
-            nearest = [
-                y for y in nearest[:_MOST_NEAR_MISSES] if y not in self.spent and not sources.isdisjoint(_sources(y))
-            ]
+            sources, fresh = _sources(x), (y for y in nearest if y not in self.spent)
+            shared = {y: len(sources & _sources(y)) for y in islice(fresh, _MOST_NEAR_MISSES)}
+            nearest = sorted(filter(shared.get, shared), key=lambda y: -shared[y])
         nearest = nearest[:_MOST_TWINS]
         yield from ((twin, FALSE) for twin in nearest)
         if not nearest and x.width and samples[:TAME].any():
@@ -121,7 +129,9 @@ class TwinIndex:
             for y in dict.fromkeys(terms)
             if y is not x and not y.flags & ~(x.flags | TOP | POISONED | UNDEFINED)
         ]
-        return sorted(fitting, key=lambda y: (y in self.spent, _age(y) < anchor, abs(_age(y) - anchor)))
+        return sorted(
+            fitting, key=lambda y: (y in self.spent, _age(y) < anchor, abs(_age(y) - anchor))
+        )
 
     def _youngest_known(self, x: Term) -> int:
         youngest, level = 0, [x]
@@ -131,6 +141,20 @@ class TwinIndex:
             youngest = max(youngest, max(known, default=0))
             level = [y for y in below if not self.knows(y)][:16]
         return youngest
+
+
+def _views(way: Term, operation: Term) -> Iterator[tuple[Term, Term]]:
+    """One word of a wide integer may be all that is used, and a negation may go to the user."""
+    yield way, operation
+    if way.op is ops.CONCAT and [part.width for part in way.args] == [32, 32]:
+        words = zip(way.args, halves(operation), strict=True)
+        yield from ((word, given) for word, given in words if word.args)
+    elif way.op is ops.CONCAT and way.width in QUIET and makes_any_nan(_negated(way)):
+        yield _negated(way), _negated(operation)
+
+
+def _negated(x: Term) -> Term:
+    return concat(extract(x, 0, x.width - 1), not_(extract(x, x.width - 1, 1)))
 
 
 def _age(x: Term) -> int:

@@ -89,6 +89,8 @@ def eq(a: Term, other: Term | int) -> Term:
         return logic.negate(any_lane(masks))
     if b.op is not ops.CONST:
         return logic.holds(make(ops.EQ, 0, (a, b) if a.id < b.id else (b, a)))
+    if a.op is ops.APPLY and b.value > words.largest(a):
+        return FALSE
     if a.op in (ops.SELECT, ops.ITE) and _constant_leaves(a, 4):
         return logic.choose(a.args[0], eq(a.args[1], b), eq(a.args[2], b))
     if a.op is ops.NOT:

@@ -16,6 +16,7 @@ from typing import NamedTuple
 from verifier.terms import ops
 from verifier.terms.nans import QUIET
 from verifier.terms.node import ENTRY_EXEC, VARYING, Term
+from verifier.terms.words import origin
 
 LANE = "lane"
 _MOST_LANES = 10
@@ -96,6 +97,7 @@ class QueryBuilder:
         if self._sets:
             self._assert(self.name(ENTRY_EXEC, self._new_lane()))
         self._close()
+        self._join_slices()
         for fact in asserted:
             self._assert(fact)
 
@@ -141,6 +143,13 @@ class QueryBuilder:
             for (one, x), (other, y) in combinations(instances.items(), 2):
                 if not (one.startswith("(_") and other.startswith("(_")):
                     self._assert(f"(=> (= {one} {other}) (= {x} {y}))")
+
+    def _join_slices(self) -> None:
+        """A narrow sum or product that was cut from a wide one, where both are in the query."""
+        for (term, lane), name in self.names.items():
+            source, low = origin(term)
+            if low >= 0 and (whole := self.names.get((source, lane))):
+                self._assert(f"(= {name} ((_ extract {low + term.width - 1} {low}) {whole}))")
 
     @staticmethod
     def _bit(word: str, lane: str) -> str:
@@ -285,6 +294,9 @@ class QueryBuilder:
         if operation.commutes:
             swapped = self._call(operation.name, term.width, [args[1], args[0], *args[2:]])
             self._assert(f"(= {call} {swapped})")
+        if is_product(term):
+            self.lines += [f"(assert (bvule {call} {arg}))" for arg, _ in args]
+            self._assert(f"(distinct {call} {_number((1 << term.width) - 1, term.width)})")
         return call
 
     def _load(self, term: Term, lane: str) -> str:

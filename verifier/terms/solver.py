@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 # Effort is counted in Z3's own steps and not in seconds, so that answers repeat.
 QUICK = 300_000
+PATIENT = 3_000_000
 THOROUGH = 12_000_000
 _MEGABYTES = 600
 _GRACE = 0.02  # seconds past the limit, so that the budget is surely spent when the alarm rings
@@ -37,6 +38,7 @@ class Solver:
         self.budget = budget
         self.seconds = 0.0
         self.failures = 0  # how many queries were not UNSAT
+        self.gave_up = False  # on the last one, for want of effort
         self._answers: dict[tuple[bytes, int], Satisfiable] = {}  # by digest and effort
         self._shared: z3.Context | None = None
         self._running: z3.Context | None = None
@@ -50,6 +52,7 @@ class Solver:
                 self._answers.clear()
             self._answers[key] = answer
         self.failures += answer is not Satisfiable.UNSAT
+        self.gave_up = answer is Satisfiable.UNKNOWN
         return answer
 
     def model(self, text: str, effort: int) -> dict[str, int] | None:

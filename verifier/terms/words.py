@@ -130,7 +130,7 @@ def _join(low: Term, high: Term) -> Term | None:
         return None if inner is None else not_(inner)
     if high.op is ops.REPEAT and (low.args[0] if low.op is ops.REPEAT else low) is high.args[0]:
         return repeat(high.args[0], width)
-    source, start = (high.args[0], high.value) if high.op is ops.EXTRACT else _origin(high)
+    source, start = (high.args[0], high.value) if high.op is ops.EXTRACT else origin(high)
     if start >= low.width:
         start -= low.width
         plain = low.op is ops.EXTRACT and low.args[0] is source and low.value == start
@@ -140,7 +140,7 @@ def _join(low: Term, high: Term) -> Term | None:
     return None
 
 
-def _origin(x: Term) -> tuple[Term, int]:
+def origin(x: Term) -> tuple[Term, int]:
     """The word that this one was sliced from, and at which bit; -1 if none is known."""
     return context().origins.get(x, (x, -1))
 
@@ -340,7 +340,7 @@ def _bit_of_runs(x: Term, half: int) -> Term | None:
     result, start, masks = FALSE, 0, False
     for part in x.args:
         inner = part.args[0] if part.op is ops.NOT else part
-        source, low = (inner.args[0], inner.value) if inner.op is ops.EXTRACT else _origin(inner)
+        source, low = (inner.args[0], inner.value) if inner.op is ops.EXTRACT else origin(inner)
         if part.op is ops.CONST:
             bit = lane_bit(const(part.value << start), half)
         elif low == start and source.width == 32:
