@@ -39,6 +39,12 @@ def verdict(mcpu, before, after):
 
 # The target, BEFORE, a safe AFTER, and the edit that breaks it.
 REWRITES = {
+    "a negative offset is written as 32 bits": (
+        "gfx900",
+        f"$vgpr4 = GLOBAL_LOAD_DWORD PTR, -16, 0!x; {ONE}",
+        f"$vgpr4 = GLOBAL_LOAD_DWORD PTR, 4294967280, 0!x; {ONE}",
+        ("4294967280", "4294967284"),
+    ),
     "global loads merge": (
         "gfx900",
         f"$vgpr4 = GLOBAL_LOAD_DWORD PTR, 8, 0!x; $vgpr5 = GLOBAL_LOAD_DWORD PTR, 12, 0!x; {TWO}",

@@ -76,6 +76,12 @@ def misaligns_lds(lifter: Lifter) -> bool:
     return lifter.target.has("lds-misaligned-bug") and not lifter.target.has("cumode")
 
 
+def signed_offset(lifter: Lifter) -> int:
+    """Only its low bits are encoded, and si-load-store-opt writes a negative one as 32 of them."""
+    offset = lifter.immediate("offset", 0)
+    return offset - (1 << 32) if offset >> 31 == 1 else offset
+
+
 def valid_alignment(lifter: Lifter, address: Term, size: int) -> Term:
     """Without unaligned mode, the low bits of an address are ignored (RDNA4 ISA 3.3.4)."""
     granule = min(size, 4)

@@ -52,7 +52,7 @@ def scratch_place(lifter: Lifter, base: t.Term, offset: int) -> Address:
 
 
 def _place(lifter: Lifter, family: str, size: int) -> Address:
-    offset = lifter.immediate("offset")
+    offset = addressing.signed_offset(lifter)
     if family == "SCRATCH":
         scalar, vector = (lifter.read(x) if lifter.has(x) else None for x in ("saddr", "vaddr"))
         vector = vector and transfer.scaled(lifter, vector, size)
@@ -97,7 +97,7 @@ def _load_to_lds(family: str, shape: Shape, lifter: Lifter) -> None:
 
 def _irregular(family: str, kind: str, lifter: Lifter) -> None:
     """An event of its addresses and data. An asynchronous one adds its offset to both addresses."""
-    offset = lifter.immediate("offset")
+    offset = addressing.signed_offset(lifter)
     if "ADDTID" in kind:
         base = lifter.read("saddr", 64) if lifter.has("saddr") else t.const(0, 64)
         place = Address(Space.GLOBAL, base, offset)

@@ -30,7 +30,7 @@ def _place(lifter: Lifter, buffered: bool, size: int) -> Address:
 
     A base that is claimed to be aligned keeps them, and so is the term that other accesses have.
     """
-    granule, offset = min(size, 4), lifter.immediate("offset", 0)
+    granule, offset = min(size, 4), addressing.signed_offset(lifter)
     extra = lifter.read("soffset", whole=True) if lifter.has("soffset") else t.const(0)
     extra = transfer.scaled(lifter, t.zext(extra, 64), size)
     if buffered:
