@@ -20,8 +20,11 @@ from verifier import terms as t
 from verifier.contracts.prepare import prepare
 from verifier.isa.float_formats import FRACTION_BITS, infinity, sign_bit
 from verifier.isa.integers import extend
+from verifier.isa.lifter import Context
+from verifier.lift.ir import division
 from verifier.llvm.loader import file_versions
 from verifier.results import Options
+from verifier.target import abi
 from verifier.target.select import target_for
 from verifier.terms import Operation, Term, ops
 from verifier.terms.concrete import bits_of, lanes_of
@@ -92,6 +95,7 @@ def subjects() -> Iterator[Subject]:
         for name in ("div", "rem"):
             for digits in (0, 12, 22 + (sign == "s")):
                 yield Subject("i32", "i32", f"{sign}{name} i32 %a, %b", digits=digits)
+            yield Subject("i64", "i64", f"{sign}{name} i64 %a, %b")
         for bits in (8, 16, 32, 64):
             sizes = (x for x in (*_DIVISORS, 16) if x < 1 << bits - 1)
             for divisor in (x * y for x in sizes for y in {1, -1}):
@@ -103,8 +107,11 @@ def _call(name: str, kind: str) -> str:
     return f"call {kind} @llvm.{name}.f{_FLOATS[kind]}({kind} %a)"
 
 
-def _open_term(subject: Subject) -> tuple[Term | None, Term]:
-    """The operation as IR is lifted, on variables, and where it is poison or undefined."""
+def _open_terms(subject: Subject) -> tuple[list[Term], Term]:
+    """The operation as IR is lifted, on variables, and where it is poison or undefined.
+
+    Only selection expands a division of 64 bits, and by a variable it does so word by word.
+    """
     given, result = subject.given, subject.result
     text = f"define {result} @f({given} noundef %a, {given} noundef %b)"
     text += f" {_FLUSHED * subject.flushed} {{\n"
@@ -115,8 +122,16 @@ def _open_term(subject: Subject) -> tuple[Term | None, Term]:
     written = next(x.effect for x in steps if x.instruction.text.startswith("%r")).writes[0].value
     arguments = (x for x in reachable([written]) if x.op is ops.VAR)
     written = substitute(written, {x: _operand(subject, x) for x in arguments}, VARYING)
+    excused = is_poison(written)
+    if (given, result) == ("i64", "i64"):
+        context = Context(target, abi.float_mode(function, target))
+        kind = division.Kind(context, subject.text[0] == "s", "rem" in subject.text, True)
+        a, b = (_operand(subject, t.var(f"argument %{x}", 64)) for x in "ab")
+        written = division.divided(kind, a, b)
+        if subject.constant is None:
+            return list(t.halves(written)), excused
     found = (x for x in reachable([written]) if x.op is ops.APPLY and x.operation.allows)
-    return max(found, key=lambda x: x.id, default=None), is_poison(written)
+    return sorted(found, key=lambda x: x.id)[-1:], excused
 
 
 def _operand(subject: Subject, word: Term) -> Term:
@@ -205,9 +220,19 @@ def check(
     amend: Callable[[Implementation], Implementation] = lambda way: way,
 ) -> Iterator[Finding]:
     """`count` is a multiple of 64. One operand of 16 bits is enumerated if it is 65,536 or more."""
-    term, excused = _open_term(subject)
-    if term is None:
-        return
+    terms, excused = _open_terms(subject)
+    for term in terms:
+        yield from _checked(subject, term, excused, count, seed, amend)
+
+
+def _checked(
+    subject: Subject,
+    term: Term,
+    excused: Term,
+    count: int,
+    seed: int,
+    amend: Callable[[Implementation], Implementation],
+) -> Iterator[Finding]:
     operation: Operation = term.operation
     assert operation.allows is not None
     random, lanes = np.random.default_rng(seed), lanes_of(count)

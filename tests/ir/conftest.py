@@ -46,7 +46,11 @@ class Selection:
     def check(self, name, old=None, new=None, timeout=30):
         """With the first `old` in the pass's result replaced by `new`."""
         before, after = self.steps[name]
-        if old is not None:
+        if old is not None and after.form == "ir":
+            text = after.ir.module.text
+            assert old in text
+            after = self.parsed(text.replace(old, new, 1))
+        elif old is not None:
             block, index = next(
                 (block, index)
                 for block in after.blocks
@@ -59,6 +63,10 @@ class Selection:
             after = replace(after, blocks=blocks)
         target = target_for(after, self.mcpu, None, 22)
         return check_pair(before, after, target, Options(name, timeout=timeout, cross_check=True))
+
+    @staticmethod
+    def parsed(text):
+        return file_versions(text, "f.ll")[0][1]
 
     def verdicts(self):
         return {name: self.check(name).verdict for name in self.steps}

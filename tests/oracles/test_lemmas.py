@@ -11,6 +11,7 @@ SUBJECTS = [
     Subject("double", "half", "fptrunc double %a to half"),
     Subject("i32", "i32", "sdiv i32 %a, %b", digits=23),
     Subject("i64", "i64", "udiv i64 %a, %b", constant=7),
+    Subject("i64", "i64", "srem i64 %a, %b"),
 ]
 
 

@@ -230,6 +230,8 @@ _PLAIN: dict[str, Callable[..., Array]] = {
     "exp": np.exp2,
     "log": np.log2,
     "quotient": np.divide,
+    "remainder": np.fmod,
+    "power": np.power,
     "square root": np.sqrt,
     "nearest integer": _away_from_zero,
     "power of 2": np.exp2,

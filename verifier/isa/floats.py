@@ -8,6 +8,7 @@ the mode is not known, the operations are uninterpreted over the MODE register.
 from __future__ import annotations
 
 import re
+import struct
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
@@ -148,6 +149,18 @@ def _power(exponent: Term, width: int) -> Term | None:
     return a and b and t.select(exponent.args[0], a, b)
 
 
+def _of_small_integer(signed: bool, width: int, x: Term) -> Term | None:
+    """Of a constant that the format holds exactly, or a choice between such."""
+    if x.op is ops.SELECT and all(arm.op is ops.CONST for arm in x.args[1:]):
+        a, b = (_of_small_integer(signed, width, arm) for arm in x.args[1:])
+        return a and b and t.select(x.args[0], a, b)
+    number = (as_signed(x) if signed else x.value) if x.op is ops.CONST else None
+    if number is None or abs(number) >> FRACTION_BITS[width]:
+        return None
+    packed = struct.pack({16: ">e", 32: ">f", 64: ">d"}[width], number)
+    return t.const(int.from_bytes(packed), width)
+
+
 def _already_whole(x: Term) -> Term | None:
     return x if _kind(x) in _ROUNDINGS else None
 
@@ -193,6 +206,8 @@ def _operation(kind: str, inputs: tuple[Type, ...], output: Type) -> Operation:
         simplify = partial(_doubled, inputs, output)
     elif kind in _ROUNDINGS:
         simplify = _already_whole
+    elif kind == "convert" and inputs[0].kind != "f":
+        simplify = partial(_of_small_integer, inputs[0].kind == "i", output.width)
     elif kind == "ldexp" and not output.rounding:
         simplify = partial(_as_product, inputs, output)
     elif kind.startswith("clamp"):

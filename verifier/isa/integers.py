@@ -6,6 +6,7 @@ A 64-bit operation is written as the 32-bit ones that LLVM splits it into.
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 from verifier import terms as t
@@ -59,11 +60,16 @@ def _plain_high_half(a: Term, b: Term) -> Term | None:
     return t.const(0, a.width) if largest(a) * largest(b) >> a.width == 0 else None
 
 
-_MUL_HI_U = Operation("mul_hi_u", commutes=True, define=_high_half, simplify=_plain_high_half)
+@cache
+def _mul_hi_u(width: int) -> Operation:
+    return Operation(
+        "mul_hi_u", commutes=True, define=_high_half, simplify=_plain_high_half,
+        bound=lambda a, b: a * b >> width,
+    )  # fmt: skip
 
 
 def mul_hi_u(a: Term, b: Term) -> Term:
-    return t.apply(_MUL_HI_U, a.width, a, b)
+    return t.apply(_mul_hi_u(a.width), a.width, a, b)
 
 
 def mul_hi_i(a: Term, b: Term) -> Term:

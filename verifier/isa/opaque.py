@@ -141,13 +141,14 @@ def _is_setting(opcode: Opcode, index: int, operand: Operand) -> bool:
 
 
 def _settings(lifter: Lifter, opcode: Opcode) -> str:
-    """Those that are zero are left out, as the short encodings leave them out."""
+    """Those that are zero are left out, as the short encodings leave them out. True may be -1."""
     names = {index: name for name, index in opcode.index.items()}
-    return "".join(
-        f" {names.get(index, index)}={operand.value}"
+    settings = (
+        (names.get(index, index), operand.value)
         for index, operand in _uses(lifter, opcode)
         if isinstance(operand, Imm) and operand.value and _is_setting(opcode, index, operand)
     )
+    return "".join(f" {name}={x & 1 if name == 'clamp' else x}" for name, x in settings)
 
 
 def _inputs(lifter: Lifter, opcode: Opcode, lanewise: bool) -> list[Term]:

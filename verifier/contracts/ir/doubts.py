@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
-from verifier.contracts.ir import inputs
+from verifier.contracts.ir import inputs, parameters
 from verifier.contracts.ir.surroundings import renames_allocas
 from verifier.errors import Undecided
 from verifier.ir.model import GlobalRef, IrInstruction, PointerType
@@ -29,6 +29,7 @@ _MAY_BE_PRIVATE = ("flat ", "scratch ")
 _IDLE = "the only difference found may be in the idle lanes of a condition that is kept alive"
 _SCALAR = "the only difference found may be that a volatile load of constant memory is scalar"
 _QUIETED = "the only difference found may be that two conversions leave a signalling NaN as it is"
+_FLUSHED = "the only difference found may be that the mode for floats flushes a bfloat"
 _JUMPS = "the only difference found may be that a call in tail position became a jump"
 _REGROUPED = "the only difference found may be in which lanes make a call or an access together"
 _OF_CALLEES = frozenset(
@@ -39,7 +40,9 @@ _PASSING = ("signext", "zeroext", "inreg", "byval", "byref", "sret")
 
 def require_same_interface(before: IrFunction, after: IrFunction) -> None:
     def interface(ir: IrFunction) -> object:
-        given = [(x.type, x.attributes) for x in ir.signature.parameters]
+        given = [
+            (parameters.as_passed_in_ir(ir, x.type), x.attributes) for x in ir.signature.parameters
+        ]
         result = (ir.signature.result, ir.signature.result_attributes)
         own = [x for x in (result, *given) if "amdgpu-hidden-argument" not in x[1]]
         ignored = ("inreg",) if inputs.is_kernel(ir) else ()
@@ -50,11 +53,12 @@ def require_same_interface(before: IrFunction, after: IrFunction) -> None:
         raise Undecided("the function's signature changed, which is not modelled")
 
 
-def guess(ir: IrFunction, before: Program, after: Program) -> Guess | None:
+def guess(
+    ir: IrFunction, before: Program, after: Program, in_any_order: bool = False
+) -> Guess | None:
     ours, theirs = _events(before), _events(after)
-    if any(" atomic " in kind for kind in ours) and _calls_of("mbcnt", after) > _calls_of(
-        "mbcnt", before
-    ):
+    counts_lanes = _calls_of("mbcnt", after) > _calls_of("mbcnt", before)
+    if any(" atomic " in kind for kind in ours) and counts_lanes and not in_any_order:
         floats = any(x.predicate.startswith("f") for x in ir.code.instructions() if x.orderings)
         # A sum of one NaN may have another payload.
         return Guess(_GATHERED, False, one_lane=True, but_in=("data",) * floats)
@@ -64,10 +68,16 @@ def guess(ir: IrFunction, before: Program, after: Program) -> Guess | None:
         ours - theirs or _calls_of("is.private", after) > _calls_of("is.private", before)
     ):
         return Guess(_PRIVATE, False)
+    if _waterfalls(after) > _waterfalls(before) and any(
+        "call" in x or " atomic " in x for x in ours
+    ):
+        return Guess(_REGROUPED, False, one_lane=True)
     if any(_may_be_scalar(x) for x in ir.code.instructions() if "volatile" in x.flags):
         return Guess(_SCALAR, False)
     if "fptrunc" in ir.body and _narrows_what_it_widened(ir):
         return Guess(_QUIETED, False)
+    if "bfloat" in ir.body and "preserve-sign" in ir.attributes.get("denormal-fp-math-f32", ""):
+        return Guess(_FLUSHED, False)
     if theirs["tail call"] > ours["tail call"]:
         return Guess(_JUMPS, False)
     if ours["call"] > theirs["call"] and _has_pure_call(ir):
@@ -84,9 +94,11 @@ def of_kept_conditions(before: Function) -> Guess | None:
     return Guess(_IDLE, False) if any(before.types.get(x.name) == "s1" for x in kept) else None
 
 
-def of_ir(old: IrFunction, new: IrFunction, before: Program, after: Program) -> Guess | None:
+def of_ir(
+    old: IrFunction, new: IrFunction, before: Program, after: Program, in_any_order: bool
+) -> Guess | None:
     """IR passes also act on promises that no wave is held to, and move what is not convergent."""
-    if found := guess(old, before, after):
+    if found := guess(old, before, after, in_any_order):
         return found
     if cause := next(_promises_used(old, new), None):
         return Guess(f"the only difference found may rest on {cause}, which is not modelled", False)
@@ -153,6 +165,11 @@ def _narrows_what_it_widened(ir: IrFunction) -> bool:
 
 def _may_be_scalar(access: IrInstruction) -> bool:
     return access.opcode == "load" and space_of(access.operands[0].type) in (CONSTANT, CONSTANT_32)
+
+
+def _waterfalls(program: Program) -> int:
+    steps = (x for block in program.blocks.values() for x in block)
+    return sum(x.instruction.opcode == "SI_WATERFALL_LOOP" for x in steps)
 
 
 def _calls_of(name: str, program: Program) -> int:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping
 
 from verifier import terms as t
 from verifier.errors import Undecided
 from verifier.ir.module import IrFunction
 from verifier.isa import integers
-from verifier.lift.ir import calls, convention, limbs
+from verifier.lift.ir import calls, convention, limbs, pointers
 from verifier.lift.ir.limbs import Limbs
 from verifier.lift.ir.values import Fixed
 from verifier.program.program import Extent
@@ -20,6 +21,7 @@ from verifier.terms.node import VARYING
 
 KERNARG, IMPLICIT = "kernarg.segment.ptr", "implicitarg.ptr"
 _MOST_ITEMS = 1024
+_CODE_OBJECT = re.compile(r'_code_object_version", i32 (\d+)')
 _IMPLICIT_BYTES, _PACKET_BYTES, _QUEUE_BYTES = 256, 64, 256
 # Each input's key in `argumentInfo`.
 _KEYS = {
@@ -111,6 +113,23 @@ def inputs_of(ir: IrFunction, target: Target) -> tuple[dict[str, Fixed], tuple[E
     return {
         name: Fixed(value, poison_in(ir, name, value)) for name, value in values.items()
     }, constants
+
+
+def apertures(ir: IrFunction, inputs: Mapping[str, Fixed], target: Target) -> dict[int, Term]:
+    """By address space: where gfx8 finds the high word of its flat addresses (AMDGPUUsage)."""
+    stated = _CODE_OBJECT.search(ir.module.text)
+    recent = int(stated[1]) >= 500 if stated else target.llvm >= 18
+    name, offsets = (IMPLICIT, (196, 192)) if recent else ("queue.ptr", (0x40, 0x44))
+    base = inputs.get(name)
+    if (
+        target.generation >= 9
+        or "amdhsa" not in ir.module.triple
+        or not base
+        or base.poison is TRUE
+    ):
+        return {}
+    addresses = (limbs.word(limbs.add(base.limbs, limbs.constant(x, 64))) for x in offsets)
+    return dict(zip((pointers.LDS, pointers.PRIVATE), addresses, strict=True))
 
 
 def poison_in(ir: IrFunction, name: str, value: Limbs) -> Term:

@@ -5,9 +5,17 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from verifier import terms as t
-from verifier.contracts.ir.inputs import first_argument
+from verifier.contracts.ir.inputs import first_argument, is_kernel
 from verifier.errors import Undecided
-from verifier.ir.model import ArrayType, LocalRef, Parameter, StructType
+from verifier.ir.model import (
+    ArrayType,
+    IntType,
+    IrType,
+    LocalRef,
+    Parameter,
+    PointerType,
+    StructType,
+)
 from verifier.ir.module import IrFunction
 from verifier.ir.types import store_size
 from verifier.lift.ir import calls, convention, limbs, memory, pointers
@@ -24,6 +32,7 @@ from verifier.terms import FALSE, Term
 from verifier.terms.node import VARYING
 
 _ALWAYS_THERE = frozenset({"invariant", "dereferenceable"})
+_FAT_PARTS = StructType((PointerType(pointers.BUFFER), IntType(32)))
 _PIXEL_INPUTS, _INTERPOLANTS, _PERSPECTIVE, _POSITION_W = 16, 0x7F, 0xF, 11
 
 
@@ -87,19 +96,30 @@ def _variables(ir: IrFunction, parameter: Parameter, target: Target) -> list[Lim
     return found
 
 
-def of_function(ir: IrFunction, target: Target) -> tuple[Given, ...]:
-    """For two versions of IR."""
+def as_passed_in_ir(ir: IrFunction, kind: IrType) -> IrType:
+    """A function takes a buffer fat pointer as a descriptor and an offset."""
+    return _FAT_PARTS if kind == PointerType(pointers.FAT) and not is_kernel(ir) else kind
+
+
+def of_function(ir: IrFunction, version: IrFunction, target: Target) -> tuple[Given, ...]:
+    """For two versions of IR: the arguments of the first, as one of them takes them."""
 
     def element(name: str, value: Limbs, defined: bool) -> Fixed:
         return Fixed(value, FALSE if defined else calls.may_be_poison(name, value[0]))
 
-    return tuple(
-        tuple(
-            (element(f"{parameter.name}[{n}]", value, "noundef" in parameter.attributes),)
+    found: list[Given] = []
+    for parameter, own in zip(ir.signature.parameters, version.signature.parameters, strict=True):
+        values = [
+            element(f"{parameter.name}[{n}]", value, "noundef" in parameter.attributes)
             for n, value in enumerate(_variables(ir, parameter, target))
-        )
-        for parameter in ir.signature.parameters
-    )
+        ]
+        if own.type != parameter.type:
+            if own.type != _FAT_PARTS:
+                raise Undecided("the function's signature changed, which is not modelled")
+            ((words, poison),) = values
+            values = [Fixed(words[1:], poison), Fixed(words[:1], poison)]
+        found.append(tuple([(x,) for x in values]))
+    return tuple(found)
 
 
 def as_passed(
@@ -144,17 +164,20 @@ def _places(ir: IrFunction, machine: Function, target: Target) -> list[list[Pass
     if name == "amdgpu_ps":
         skipped, reserved = _pixel_inputs(ir, uniform)
         vectors = vectors[reserved:]
-    assigner = Assigner(vectors, _scalars(name, machine, target))
+    assigner = Assigner(vectors, _scalars(name, ir.module.triple, machine, target))
     return [
         [] if n in skipped else assigner.assign(convention.words(x.type, x.attributes, target), y)
         for n, (x, y) in enumerate(zip(parameters, uniform, strict=True))
     ]
 
 
-def _scalars(name: str, machine: Function, target: Target) -> list[str]:
-    """A function's come after those of its other inputs. Where LLVM 19 puts them is not known."""
+def _scalars(name: str, triple: str, machine: Function, target: Target) -> list[str]:
+    """They come after the other inputs, such as Mesa's pointer to a shader's scratch descriptor.
+
+    Where LLVM 19 puts a function's is not known.
+    """
     if name in convention.SHADERS:
-        return convention.registers("sgpr", 0, 43)
+        return convention.registers("sgpr", 2 * ("mesa3d" in triple), 43)
     if name == "amdgpu_gfx":
         return convention.registers("sgpr", 4, 29)
     stated = machine.info.get("argumentInfo")

@@ -9,6 +9,7 @@ from verifier.contracts.claims import MirFacts
 from verifier.contracts.ir import (
     addresses,
     alignment,
+    atomics,
     doubts,
     lds,
     selected,
@@ -62,17 +63,27 @@ def _of_ir(before: Function, after: Function, context: Context, options: Options
     around, stack, initial, assumptions = surroundings.of_ir(
         before, after, context.target, options, laid_out
     )
-    ranks = alignment.ranks(old.code, new.code)
+    bodies = atomics.comparable(old.code, new.code)
+    ranks = alignment.ranks(bodies.before, bodies.after)
     programs = alignment.with_common_pieces(
-        ir_program.program_of(before, context, around[0], stack, initial, True, ranks),
-        ir_program.program_of(after, context, around[1], stack, initial, False),
+        ir_program.program_of(
+            before, context, around[0], stack, initial, True, ranks, bodies.before
+        ),
+        ir_program.program_of(after, context, around[1], stack, initial, False, None, bodies.after),
     )
     return Pair(
         *programs,
         IrFacts(old, following=new, scopes_checked=laid_out),
-        assumptions=(*options.assume, *assumptions, *_limits(old, new), *_of_mode(old)),
-        fault=statements.unproved(old, new, laid_out),
-        guess=doubts.of_ir(old, new, *programs),
+        assumptions=(
+            *options.assume,
+            *assumptions,
+            *bodies.assumptions,
+            *_limits(old, new),
+            *_of_mode(old),
+        ),
+        fault=statements.unproved(old, new, laid_out)
+        or atomics.unproved(old.code, new.code, context.target),
+        guess=doubts.of_ir(old, new, *programs, bodies.in_any_order),
     )
 
 

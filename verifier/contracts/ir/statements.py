@@ -28,6 +28,7 @@ from verifier.ir.names import unquote
 from verifier.ir.tokens import NAME, spelled
 from verifier.ir.types import alignment, allocation_size, store_size
 from verifier.lift.ir import convention, fast_math, intrinsics, vectors
+from verifier.lift.ir.pointers import FAT, space_of
 from verifier.lift.ir.values import leaves
 
 
@@ -47,6 +48,7 @@ _METADATA = _words(
 )
 _OF_PLAIN_ACCESSES = _words("tbaa alias.scope noalias noalias.addrspace invariant.load")
 _OF_ENTRY_POINTS = _words("amdgpu.noclobber llvm.amdgcn.lds.kernel.id")
+_ATOMICS = ("atomicrmw", "cmpxchg")
 _TRANSFERS = ("memcpy", "memmove", "memset")
 _NOT_DROPPED = ("amdgcn.s.waitcnt", "amdgcn.end.cf")
 # For each input that code can need without naming it: what does.
@@ -131,7 +133,8 @@ def _of_metadata(ir: IrFunction, instruction: IrInstruction, laid_out: bool) -> 
         if kind not in exempt:
             numbers = ir.module.integers(node)
             text = spelled_out(ir.module, node) if numbers is None else numbers
-            yield f"!{kind} {text} on a {instruction.opcode}"
+            holder = "read-modify-write" if instruction.opcode in _ATOMICS else instruction.opcode
+            yield f"!{kind} {text} on a {holder}"
 
 
 def _of_access(ir: IrFunction, access: IrInstruction) -> Iterator[str]:
@@ -206,7 +209,8 @@ def _owed(ir: IrFunction) -> Iterator[str]:
     for instruction in ir.code.instructions():
         if (name := intrinsics.intrinsic_name(instruction)) in _NOT_DROPPED:
             yield f"a call of @llvm.{name}"
-        if instruction.opcode == "cmpxchg" and instruction.orderings[1] != "monotonic":
+        swaps = instruction.opcode == "cmpxchg" and space_of(instruction.operands[0].type) != FAT
+        if swaps and instruction.orderings[1] != "monotonic":
             yield f"a cmpxchg that fails as {instruction.orderings[1]}"
 
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from verifier import terms as t
 from verifier.contracts import entry, frames
 from verifier.contracts.ir import addresses, inputs, lds, parameters
+from verifier.contracts.ir.allocas import as_cells
 from verifier.contracts.stack.descriptors import expected_descriptors
 from verifier.contracts.stack.frame_pair import IN_BOUNDS, START, FramePair
 from verifier.contracts.stack.unplaced import unplaced_layouts
@@ -66,10 +67,15 @@ def of_ir(
         if inputs.is_kernel(old):
             arguments = parameters.of_kernel(ir, given[inputs.KERNARG].limbs)
         else:
-            arguments = parameters.of_function(old, target)
+            arguments = parameters.of_function(old, ir, target)
         sides.append(
             Surroundings(
-                own, arguments, _addresses((new, ir), allocas, False), constants, one_wave=one_wave
+                own,
+                arguments,
+                _addresses((new, ir), allocas, False),
+                constants,
+                one_wave=one_wave,
+                cells=as_cells(old, _vanished(old, new)) if ir is old else {},
             )
         )
     stack = frames.stack_of(pair, layout, {})
@@ -113,6 +119,7 @@ def of_selection(before: Function, after: Function, target: Target, options: Opt
         _scopes(ir, after),
         _tail_calls(after),
         unexplained,
+        inputs.apertures(ir, given, target),
     )
     stack = frames.stack_of(pair, layout, descriptors)
     return Setting((around, around), stack, initial, tuple(dict.fromkeys(pair.assumptions)))
@@ -176,6 +183,13 @@ def _require_room(
     for name in before.keys() & after.keys():
         if any(new < old for old, new in zip(before[name], after[name], strict=True)):
             raise Undecided(f"{name} is smaller or less aligned in AFTER")
+
+
+def _vanished(before: IrFunction, after: IrFunction) -> set[str]:
+    kept, allocas = _alloca_names(after), addresses.static_allocas(before)
+    pairs = zip(_alloca_names(before), allocas, strict=True)
+    gone = {x.name or "" for name, (x, _, _) in pairs if name not in kept}
+    return set() if renames_allocas(before, after) else gone
 
 
 def renames_allocas(before: IrFunction, after: IrFunction) -> bool:

@@ -9,7 +9,7 @@ from __future__ import annotations
 from functools import partial
 
 from verifier.isa.lifter import Lifter, Meaning
-from verifier.isa.vector import compares, crosslane, floating, integer, lanewise, packed
+from verifier.isa.vector import compares, crosslane, floating, integer, lanewise, packed, reductions
 from verifier.isa.vector.layout import OperandLayout, layouts
 from verifier.isa.vector.rules import Rule
 from verifier.target.subtarget import Target
@@ -29,7 +29,7 @@ def meaning(name: str, target: Target) -> Meaning | None:
         return None
     if name in _SWAPS:
         return _swap
-    found = crosslane.MEANINGS.get(name.removesuffix("_agpr"))
+    found = crosslane.MEANINGS.get(name.removesuffix("_agpr")) or reductions.MEANINGS.get(name)
     if found is None and (parts := _parts(opcode)):
         return partial(_lift, opcode, parts)
     return found

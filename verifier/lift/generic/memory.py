@@ -16,6 +16,7 @@ from verifier.lift.ir.scope import IrScope
 from verifier.lift.ir.values import Elements, Fixed, leaves
 
 _ATOMICS = "xchg add sub and nand or xor max min umax umin fadd fsub fmax fmin uinc_wrap udec_wrap"
+_ATOMICS += " usub_cond usub_sat"
 _EXTENSIONS = {"LOAD": "ANYEXT", "ZEXTLOAD": "ZEXT", "SEXTLOAD": "SEXT"}
 
 
@@ -80,9 +81,11 @@ def _through_descriptor(
     narrow = replace(call, type=IntType(_bits(scope))) if extension else call
     if extension and data:
         data = [_as("trunc", scope, narrow, data)]
-    widths = [leaf.bits for leaf in leaves(narrow.type)] if action != "STORE" else []
+    widths = [leaf.bits for leaf in leaves(narrow.type)] if not action.startswith("STORE") else []
     given = [*data, resource, *address, scalar, settings]
-    value = buffers.access(scope, action, scope.claims[0], given, widths)
+    value = buffers.access(
+        scope, buffers.action_for(action, call.type), scope.claims[0], given, widths
+    )
     return COMPUTING[extension].lower(scope, call, [value]) if extension and value else value
 
 
@@ -105,7 +108,7 @@ MEANINGS: dict[str, Meaning] = {
         ("ATOMIC_CMPXCHG", "ATOMIC_CMPXCHG_WITH_SUCCESS", "AMDGPU_ATOMIC_CMPXCHG"),
         Meaning(_exchange),
     ),
-    **{f"AMDGPU_BUFFER_{x}": _buffer(x) for x in ("LOAD", "STORE")},
+    **{f"AMDGPU_BUFFER_{x}": _buffer(x) for x in ("LOAD", "STORE", "LOAD_FORMAT", "STORE_FORMAT")},
     **{f"AMDGPU_BUFFER_STORE_{x}": _buffer("STORE", "TRUNC") for x in ("BYTE", "SHORT")},
     **{
         f"AMDGPU_BUFFER_LOAD_{sign}{x}": _buffer("LOAD", extension)

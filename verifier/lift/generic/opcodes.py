@@ -239,7 +239,7 @@ _FLOAT_INTRINSICS = {
         for y in ("num", "imum", "imumnum")
     },
     **{f"INTRINSIC_{x.upper()}": x for x in ("trunc", "round", "roundeven")},
-    **{"FABS": "fabs", "FMA": "fma", "AMDGPU_FMED3": "amdgcn.fmed3"},
+    **{"FABS": "fabs", "FPOW": "pow", "FMA": "fma", "AMDGPU_FMED3": "amdgcn.fmed3"},
     "AMDGPU_RCP_IFLAG": "amdgcn.rcp",
 }
 _REGROUPING = ("BITCAST", "MERGE_VALUES", "UNMERGE_VALUES", "BUILD_VECTOR", "CONCAT_VECTORS")
@@ -248,7 +248,7 @@ MEANINGS: dict[str, Meaning] = {
     **{x.upper(): _instruction(x) for x in _SAME_NAME.split()},
     **{
         x.upper(): _instruction(x, "f=ff")
-        for x in ["fadd", "fsub", "fmul", "fdiv", "fneg", "fpext", "fptrunc"]
+        for x in ["fadd", "fsub", "fmul", "fdiv", "frem", "fneg", "fpext", "fptrunc"]
     },
     **{f"FPTO{x.upper()}I": _instruction(f"fpto{x}i", "i=f") for x in "us"},
     **{f"FPTO{x.upper()}I_SAT": _intrinsic(f"fpto{x}i.sat", "i=f") for x in "us"},
@@ -284,6 +284,19 @@ MEANINGS: dict[str, Meaning] = {
         ("CONSTANT", "FCONSTANT", "GLOBAL_VALUE", "CONSTANT_FOLD_BARRIER"), Meaning(_first)
     ),
     **dict.fromkeys(("COPY", "AMDGPU_COPY_VCC_SCC"), Meaning(_first, "c=c")),
+    **{x.upper(): _intrinsic(x, "i=f") for x in ("lround", "llround")},
+    **{f"INTRINSIC_{x.upper()}": _intrinsic(x, "i=f") for x in ("lrint", "llrint")},
+    **{x.upper(): _intrinsic(x) for x in ("trap", "debugtrap")},
+    **{
+        f"VECREDUCE_{x.upper()}": _intrinsic(f"vector.reduce.{x}")
+        for x in ("add", "mul", "and", "or", "xor", "umin", "umax", "smin", "smax")
+    },
+    **{
+        f"VECREDUCE_{'SEQ_' * (x in ('fadd', 'fmul'))}{x.upper()}": _intrinsic(
+            f"vector.reduce.{x}", "f=ff"
+        )
+        for x in ("fadd", "fmul", "fmin", "fmax", "fminimum", "fmaximum")
+    },
     "CTPOP": _in_own_width(_intrinsic("ctpop")),
     "ABS": _intrinsic("abs", "", False),
     "ICMP": _instruction("icmp", "c=ii"),

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from verifier import terms as t
 from verifier.errors import Undecided
-from verifier.ir.model import IrInstruction, StructType
+from verifier.ir.model import IrInstruction, IrType, StructType
+from verifier.ir.types import type_text
 from verifier.lift.ir import limbs, opcodes, vectors
 from verifier.lift.ir.claims import buffer_claim
 from verifier.lift.ir.emitter import Computation
@@ -23,25 +24,13 @@ Results = Sequence[Limbs]
 _SIZES = {8: "BYTE", 16: "SHORT", 32: "DWORD", **{32 * n: f"DWORDX{n}" for n in (2, 3, 4)}}
 _VOLATILE, _POLICY, _SWIZZLED, _SWIZZLED_FROM_GFX12 = 1 << 31, 0x37, 8, 64
 ATOMICS = {
-    **{
-        x: x.upper()
-        for x in [
-            "swap",
-            "add",
-            "sub",
-            "smin",
-            "umin",
-            "smax",
-            "umax",
-            "and",
-            "or",
-            "xor",
-            "inc",
-            "dec",
-            "cmpswap",
-        ]
-    },
+    **{x: x.upper() for x in ("swap", "add", "sub", "smin", "umin", "smax", "umax", "cmpswap")},
+    **{x: x.upper() for x in ("and", "or", "xor", "inc", "dec")},
     **{"fadd": "ADD_F32", "fmin": "FMIN", "fmax": "FMAX"},
+}
+_FLOAT_SUMS = {
+    **{"float": "ADD_F32", "double": "ADD_F64", "i32": "ADD_F32", "i64": "ADD_F64"},
+    **{"<2 x half>": "PK_ADD_F16", "<2 x i16>": "PK_ADD_F16", "<2 x bfloat>": "PK_ADD_BF16"},
 }
 
 
@@ -69,6 +58,16 @@ def transfer(c: Computation, how: BufferAccess, *operands: Limbs) -> Results:
     return opcodes.with_own_poison(c, [limbs.field(x, 0, how.bits) for x in made])
 
 
+def action_for(action: str, kind: IrType) -> str:
+    """A float atomic has an opcode for each format."""
+    name = type_text(kind)
+    if action == "ADD_F32" and name not in _FLOAT_SUMS:
+        raise Undecided(f"a buffer atomic on {name} is not modelled")
+    if action in ("FMIN", "FMAX") and name in ("double", "i64"):
+        return f"{action[1:]}_F64"
+    return _FLOAT_SUMS[name] if action == "ADD_F32" else action
+
+
 def _whole(scope: IrScope, value: Elements) -> Elements:
     return vectors.regrouped(scope, value, [sum(map(width_of, value))])
 
@@ -80,14 +79,21 @@ def access(
     operands: Sequence[Elements],
     widths: Sequence[int],
 ) -> Elements:
-    """`action` is LOAD, STORE or the hardware's name of an atomic. The last operand is `aux`."""
-    data = {"LOAD": 0, "CMPSWAP": 2}.get(action, 1)
+    """`action` is LOAD or STORE, with or without _FORMAT, or the hardware's name of an atomic.
+
+    The last operand is `aux`.
+    """
+    data = 0 if action.startswith("LOAD") else 2 if action == "CMPSWAP" else 1
     bits, settings = sum(widths) or sum(map(width_of, operands[0])), operands[-1][0]
-    plain = action in ("LOAD", "STORE")
+    plain = action.startswith(("LOAD", "STORE"))
+    if "FORMAT" in action and set(widths or map(width_of, operands[0])) != {32}:
+        raise Undecided("a formatted buffer access of elements that are not words is not modelled")
     if bits not in (_SIZES if plain else (32, 64)) or not isinstance(settings, Fixed):
         raise Undecided(f"a buffer access of {bits} bits is not modelled")
-    opcode = f"BUFFER_ATOMIC_{action}{'_X2' * (bits == 64)}"
-    if plain:
+    opcode = f"BUFFER_ATOMIC_{action}{'_X2' * (bits == 64 and not action.endswith('64'))}"
+    if "FORMAT" in action:
+        opcode = f"BUFFER_{action}_{'XYZW'[: bits // 32]}"
+    elif plain:
         opcode = f"BUFFER_{action}_{'U' * (bits < 32 and not data)}{_SIZES[bits]}"
     how = BufferAccess(opcode, data, sum(widths), opcodes.immediate(settings.limbs))
     given = [_whole(scope, x)[0] for x in operands[:-1]]
@@ -99,13 +105,16 @@ def _lower(
     action: str, scope: IrScope, call: IrInstruction, operands: Sequence[Elements]
 ) -> Elements:
     widths, settings = [leaf.bits for leaf in leaves(call.type)], operands[-1][0]
-    if isinstance(call.type, StructType) or (action == "ADD_F32" and widths != [32]):
-        raise Undecided("a buffer access of this type is not modelled")
+    if isinstance(call.type, StructType):
+        raise Undecided("a buffer load with a status is not modelled")
+    action = action_for(action, call.type)
     if scope.claims:
         return access(scope, action, scope.claims[0], operands, widths)
     aux = opcodes.immediate(settings.limbs) if isinstance(settings, Fixed) else 0
     size = (sum(widths) or sum(map(width_of, operands[0]))) // 8
-    claim = buffer_claim(call, action, size, bool(aux & _VOLATILE))
+    # Selection marks an atomic so, for want of an ordering.
+    marked = scope.around.selecting and not action.startswith(("LOAD", "STORE"))
+    claim = buffer_claim(call, action, size, marked or bool(aux & _VOLATILE))
     return access(scope, action, claim, operands, widths)
 
 
@@ -125,6 +134,8 @@ INTRINSICS: dict[str, Lowering] = {
         for name, action in {
             "load": "LOAD",
             "store": "STORE",
+            "load.format": "LOAD_FORMAT",
+            "store.format": "STORE_FORMAT",
             **{f"atomic.{name}": action for name, action in ATOMICS.items()},
         }.items()
     },

@@ -40,14 +40,14 @@ def shape_of(body: IrBody) -> Shape:
     return (*shape, (len(numbers), ()))
 
 
-def build(scope: IrScope, ranks: tuple[float, ...] | None, first_line: int) -> Blocks:
-    return _Builder(scope, first_line).run(ranks)
+def build(scope: IrScope, body: IrBody, ranks: tuple[float, ...] | None, first_line: int) -> Blocks:
+    return _Builder(scope, body, first_line).run(ranks)
 
 
 class _Builder:
-    def __init__(self, scope: IrScope, first_line: int) -> None:
+    def __init__(self, scope: IrScope, body: IrBody, first_line: int) -> None:
         self.scope, self.first_line = scope, first_line
-        self.body = scope.function.code
+        self.body = body
         if not self.body.blocks:
             raise Undecided("the function has no body")
         self.shape = shape_of(self.body)

@@ -66,8 +66,8 @@ def buffer_claim(call: IrInstruction, action: str, size: int, volatile: bool) ->
     flags = {_FLAGS[kind] for kind, _ in call.metadata if kind in _FLAGS} | {"dereferenceable"}
     named = (x for x in call.operands if isinstance(x, LocalRef) and x.type == PointerType(BUFFER))
     return MemOperand(
-        action != "STORE",
-        action != "LOAD",
+        not action.startswith("STORE"),
+        not action.startswith("LOAD"),
         size,
         BUFFER,
         next((x.name.replace("%", "%ir.", 1) for x in named if call.callee), None),

@@ -61,6 +61,8 @@ def _fields(kind: IrType, first: int) -> Iterator[tuple[tuple[int, int], ...]]:
     elif isinstance(kind, VectorType) and bits_of(kind.element) == 16:
         for low in range(0, kind.length, 2):
             yield tuple([(first + n, 0) for n in range(low, min(low + 2, kind.length))])
+    elif isinstance(kind, VectorType) and bits_of(kind.element) > 32 and bits_of(kind.element) % 32:
+        raise Undecided(f"how {type_text(kind)} is passed is not modelled")
     else:
         for index, leaf in enumerate(leaves(kind), first):
             yield from (((index, limb),) for limb in range(-(-leaf.bits // 32)))

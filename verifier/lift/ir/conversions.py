@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -13,7 +14,8 @@ from verifier.ir.types import bits_of
 from verifier.isa import floats, integers
 from verifier.isa.float_formats import FRACTION_BITS, Type, power_of_two, sign_bit
 from verifier.isa.floats import Floats
-from verifier.lift.ir import limbs
+from verifier.lift.ir import functions, limbs
+from verifier.lift.ir.bfloats import rounded_once
 from verifier.lift.ir.emitter import Computation
 from verifier.lift.ir.expansions import real
 from verifier.lift.ir.fast_math import exclude, flagged, widened
@@ -25,6 +27,8 @@ from verifier.lift.ir.values import Elements, scalar_type
 from verifier.mir.model import Instruction
 from verifier.terms import Term, ops
 from verifier.terms.functions import Implementation
+from verifier.terms.node import PLACEHOLDER
+from verifier.terms.words import largest
 
 Results = Sequence[Limbs]
 
@@ -74,12 +78,10 @@ def _between_floats(c: Computation, source: str, to: str, bits: int, x: Term) ->
     f = c.floats
     exclude(c, source, x)
     x = widened(source, x)
-    if to == "bfloat" and x.width == 64:
-        raise Undecided("a conversion from double to bfloat is not modelled")
     if x.width == 16:
         x = f.convert(x, 32)
     if to == "bfloat":
-        x = to_bfloat(c, x)
+        x = rounded_once("convert", "f", x) if x.width == 64 else to_bfloat(c, x)
     elif (x.width, bits) == (64, 16):
         x = _to_half(c, x)
     elif x.width != bits:
@@ -157,9 +159,9 @@ def _to_integer(signed: bool, c: Computation, source: str, _: str, bits: int, x:
     return limbs.word(_whole_part(c, signed, bits, x))
 
 
-def _nearest_integer(c: Computation, source: str, _: str, bits: int, x: Term) -> Term:
+def _nearest_integer(rounds: bool, c: Computation, source: str, _: str, bits: int, x: Term) -> Term:
     """Out of range it is unspecified, and not poison."""
-    whole = c.floats.round("RNDNE", widened(source, x))
+    whole = c.floats.round("RNDNE", widened(source, x)) if rounds else widened(source, x)
     value = _whole_part(c, True, bits, whole)
     return limbs.word(limbs.chosen(out_of_range(whole, bits, True), c.any_bits(bits), value))
 
@@ -207,13 +209,27 @@ def _of_long(c: Computation, signed: bool, bits: int, low: Term, high: Term) -> 
     )  # fmt: skip
 
 
+def _bfloat_of_word(c: Computation, signed: bool, x: Term) -> Term:
+    def exact(y: Term) -> Term | None:
+        fits = largest(y) >> 24 == 0 or (signed and y is t.sext(t.extract(y, 0, 24), 32))
+        if y.flags & PLACEHOLDER or not fits:
+            return None
+        return to_bfloat(c, c.floats.from_int(y, 32, signed))
+
+    once = partial(rounded_once, "convert", "ui"[signed])
+    name = named(c, f"the bfloat of {'ui'[signed]}32")
+    return t.apply(t.Operation(name, define=once, simplify=exact), 16, x)
+
+
 def _from_integer(signed: bool, c: Computation, _: str, to: str, bits: int, x: Term) -> Term:
     """Whatever a float rounds is past the largest half, so going through one rounds only once."""
     f = c.floats
     if "nneg" in c.flags:
         c.poison_if(integers.negative(x))
-    if to == "bfloat" and x.width > 24:
+    if to == "bfloat" and x.width > 32:
         raise Undecided(f"a conversion from i{x.width} to bfloat is not modelled")
+    if to == "bfloat" and x.width > 24:
+        return _bfloat_of_word(c, signed, integers.extend(x, 32, signed))
     if to == "half" and x.width <= 16:
         return f.from_int(integers.extend(x, 16, signed), 16, signed)
     if x.width <= 32:
@@ -241,6 +257,13 @@ def _conversion(how: Callable[..., Term]) -> Lowering:
     return lower
 
 
+def _rounded_away(scope: IrScope, call: IrInstruction, operands: Sequence[Elements]) -> Elements:
+    whole = functions.INTRINSICS["round"](
+        scope, replace(call, type=call.operands[0].type), operands
+    )
+    return _conversion(partial(_nearest_integer, False))(scope, call, [whole])
+
+
 INSTRUCTIONS: dict[str, Lowering] = {
     **dict.fromkeys(("fpext", "fptrunc"), _conversion(_between_floats)),
     **{f"fpto{x}i": _conversion(partial(_to_integer, x == "s")) for x in "us"},
@@ -249,5 +272,6 @@ INSTRUCTIONS: dict[str, Lowering] = {
 
 INTRINSICS: dict[str, Lowering] = {
     **{f"fpto{x}i.sat": _conversion(partial(_saturated, x == "s")) for x in "us"},
-    **dict.fromkeys(("lrint", "llrint"), _conversion(_nearest_integer)),
+    **dict.fromkeys(("lrint", "llrint"), _conversion(partial(_nearest_integer, True))),
+    **dict.fromkeys(("lround", "llround"), _rounded_away),
 }

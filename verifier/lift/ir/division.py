@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import product
 from typing import Any, NamedTuple
 
 from verifier import terms as t
+from verifier.ir.model import IrInstruction
 from verifier.isa import floats, integers
 from verifier.isa.lifter import Context
 from verifier.lift.ir import conversions, limbs
 from verifier.lift.ir.emitter import Computation
+from verifier.lift.ir.expansions import real
 from verifier.lift.ir.fast_math import FAST, exclude, flagged, setting
+from verifier.lift.ir.integers import bitwise
 from verifier.lift.ir.lemmas import expanded, lemma
 from verifier.lift.ir.limbs import Limbs, constant, resized, size
-from verifier.lift.ir.scope import Lowering, elementwise
+from verifier.lift.ir.scope import IrScope, Lowering
+from verifier.lift.ir.values import Elements
 from verifier.terms import Operation, Term, ops
 from verifier.terms.arithmetic import signed as as_signed
 from verifier.terms.functions import Implementation
@@ -27,6 +31,7 @@ Ways = Iterator[Implementation]
 # A product with a reciprocal is off by 1.5 / 2 ** 23 of itself at most, and a quotient of such
 # numbers is further than that from the next integer.
 _MOST_FLOAT_BITS = 22
+_BY_LONG_RECIPROCAL = lemma("the division of 64 bits by a refined reciprocal", 0)
 _BY_CONSTANT = lemma("the division by a constant", 0)
 
 
@@ -34,6 +39,7 @@ class Kind(NamedTuple):
     context: Context
     signed: bool
     remainder: bool
+    selecting: bool  # only selection expands a division of 64 bits
 
 
 class _Steps(Computation):
@@ -112,7 +118,7 @@ def _by_reciprocal(kind: Kind, a: Term, b: Term) -> tuple[Term, Term]:
 
 def _by_variable(kind: Kind, a: Term, b: Term) -> Ways:
     width, signed = a.width, kind.signed
-    excuse = undefined(signed, (a,), (b,))
+    excuse = t.eq(b, 0)
     a, b = (integers.extend(x, 32, signed) for x in (a, b))
     value, violated = _by_reciprocal(kind, a, b)
     yield lemma("the division by a refined reciprocal", 0)(
@@ -126,6 +132,72 @@ def _by_variable(kind: Kind, a: Term, b: Term) -> Ways:
         for bits in range(min(max(least, 1), width), min(width, 24) + 1):
             kept = integers.extend(t.extract(value, 0, bits), width, signed)
             yield lemma("the division of small integers as floats", 0)(kept, violated, excuse)
+
+
+def _upper_by_rows(a: Limbs, b: Limbs) -> Limbs:
+    """The high half of a product, as SelectionDAG sums it."""
+    zero = t.const(0)
+    first, second, top = (
+        limbs.of(integers.mul_wide(a[n], b[m], False)) for n, m in ((0, 1), (1, 0), (1, 1))
+    )
+    row = limbs.add((integers.mul_hi_u(a[0], b[0]), zero), first)
+    middle, carry = integers.add_carry(row[1], second[1], t.carry(row[0], second[0]))
+    return limbs.add((middle, zero), (top[0], t.add(top[1], t.from_condition(carry))))
+
+
+def _upper_by_columns(a: Limbs, b: Limbs) -> Limbs:
+    """The same, as GlobalISel sums it."""
+
+    def column(total: Term, *summands: Term) -> tuple[Term, Term]:
+        carries = []
+        for summand in summands:
+            total, carry = integers.add_carry(total, summand)
+            carries.append(t.from_condition(carry))
+        return total, t.add(*carries)
+
+    high = integers.mul_hi_u
+    carried = column(t.mul(a[1], b[0]), t.mul(a[0], b[1]), high(a[0], b[0]))[1]
+    low, carried = column(t.mul(a[1], b[1]), high(a[1], b[0]), high(a[0], b[1]), carried)
+    return low, t.add(high(a[1], b[1]), carried)
+
+
+def _long_reciprocal(
+    context: Context, fused: bool, upper_half: Callable[..., Limbs], b: Limbs
+) -> Limbs:
+    """Nearly 2 ** 64 / b."""
+    f = Computation(context, frozenset(), ()).floats
+    mad, (low, high) = f.fma if fused else f.mad, (f.from_int(x, 32, False) for x in b)
+    scaled = f.mul(f.approximate("rcp", mad(high, real(2.0**32), low)), t.const(0x5F7FFFFC))
+    upper = f.round("TRUNC", f.mul(scaled, real(2.0**-32)))
+    inverse = tuple([f.to_int(x, 32, False) for x in (mad(upper, real(-(2.0**32)), scaled), upper)])
+    for _ in range(2):
+        error = limbs.mul(limbs.sub(constant(0, 64), b), inverse)
+        inverse = limbs.add(inverse, upper_half(inverse, error))
+    return inverse
+
+
+def _below(a: Limbs, b: Limbs) -> Term:
+    return t.select(t.eq(a[1], b[1]), t.ult(a[0], b[0]), t.ult(a[1], b[1]))
+
+
+def _by_long_variable(kind: Kind, half: int, x: Term, y: Term) -> Ways:
+    signs = [(t.ashr(t.halves(z)[1], 31) if kind.signed else t.const(0),) * 2 for z in (x, y)]
+    a, b = (
+        bitwise("xor", limbs.add(limbs.of(z), sign), sign)
+        for z, sign in zip((x, y), signs, strict=True)
+    )
+    sign = signs[0] if kind.remainder else bitwise("xor", *signs)
+    for fused, upper_half in product((False, True), (_upper_by_rows, _upper_by_columns)):
+        quotient = upper_half(a, _long_reciprocal(kind.context, fused, upper_half, b))
+        rests = [limbs.sub(a, limbs.mul(b, quotient))]
+        for _ in range(2):
+            rests.append(limbs.sub(rests[-1], b))
+        steps = (
+            rests if kind.remainder else [limbs.add(quotient, constant(n, 64)) for n in range(3)]
+        )
+        value = limbs.chosen(_below(rests[1], b), steps[1], steps[2])
+        value = limbs.chosen(_below(rests[0], b), steps[0], value)
+        yield _BY_LONG_RECIPROCAL(limbs.sub(bitwise("xor", value, sign), sign)[half])
 
 
 def _high_product(x: Limbs, factor: int, signed: bool) -> Limbs:
@@ -188,14 +260,14 @@ def _ways(kind: Kind, a: Term, b: Term) -> Ways:
     if kind.remainder:
         yield Implementation(_rest(kind, a, b))
     if kind.signed and not any(largest(x) >> x.width - 1 for x in (a, b)):
-        yield Implementation(_result(kind._replace(signed=False), a, b))
+        yield Implementation(divided(kind._replace(signed=False), a, b))
     if a.width < 32:
-        wide = _result(kind, *(integers.extend(x, 32, kind.signed) for x in (a, b)))
+        wide = divided(kind, *(integers.extend(x, 32, kind.signed) for x in (a, b)))
         yield Implementation(t.extract(wide, 0, a.width))
 
 
 def _rest(kind: Kind, a: Term, b: Term) -> Term:
-    quotient = limbs.of(_result(kind._replace(remainder=False), a, b))
+    quotient = limbs.of(divided(kind._replace(remainder=False), a, b))
     return limbs.word(limbs.sub(limbs.of(a), limbs.mul(quotient, limbs.of(b))))
 
 
@@ -219,35 +291,54 @@ def _simpler(kind: Kind, a: Term, b: Term) -> Term | None:
         return t.and_(a, b.value - 1) if kind.remainder else t.lshr(a, b.value.bit_length() - 1)
     if b.op is ops.CONST:
         return _rest(kind, a, b) if kind.remainder else None
-    if a.width > 32 and max(_digits(x, kind.signed) for x in (a, b)) <= 32 - kind.signed:
-        narrow = _result(kind, t.extract(a, 0, 32), t.extract(b, 0, 32))
-        return integers.extend(narrow, a.width, kind.signed)
+    if a.width > 32 and max(_digits(x, kind.signed) for x in (a, b)) <= 32:
+        x, y = t.extract(a, 0, 32), t.extract(b, 0, 32)
+        low, high = t.halves(integers.extend(divided(kind, x, y), 64, kind.signed))
+        if kind.signed and not kind.remainder and _digits(a, True) == 32:
+            high = t.select(t.both(t.eq(x, 1 << 31), t.eq(y, -1)), t.const(0), high)
+        return t.concat(low, high)
+    if a.width > 32 and kind.selecting:
+        return t.concat(*(_long_word(kind, half, a, b) for half in (0, 1)))
     return None
+
+
+def _long_word(kind: Kind, half: int, a: Term, b: Term) -> Term:
+    """Machine code has each word of the result by itself."""
+
+    def evaluate(x: Any, y: Any) -> Any:
+        return _computed(kind, 64, x, y) >> 32 * half & 0xFFFFFFFF
+
+    name, ways = f"word {half} of {_name(kind, 64)}", partial(_by_long_variable, kind, half)
+    return expanded(name, ways, 32, a, b, evaluate=evaluate)
 
 
 def _small_or_not(kind: Kind, a: Term, b: Term) -> Term:
     """Numbers of 32 bits have the quotient of 32 bits."""
     small = t.eq(t.lshr(t.or_(a, b), 32), 0)
-    narrow = _result(kind._replace(signed=False), t.extract(a, 0, 32), t.extract(b, 0, 32))
+    narrow = divided(kind._replace(signed=False), t.extract(a, 0, 32), t.extract(b, 0, 32))
     large = t.apply(Operation(f"{_name(kind, a.width)}, of large numbers"), a.width, a, b)
     return t.select(small, t.zext(narrow, a.width), large)
 
 
 def _name(kind: Kind, bits: int) -> str:
     what = f"{'us'[kind.signed]}{'rem' if kind.remainder else 'div'} i{bits}"
+    what += " that selection expands" * (bits > 32 and kind.selecting)
     return f"{what}; {setting(kind.context)}"
 
 
-def _result(kind: Kind, a: Term, b: Term) -> Term:
-    return expanded(
-        _name(kind, a.width), partial(_ways, kind), a.width, a, b,
-        evaluate=partial(_computed, kind, a.width), simplify=partial(_simpler, kind),
-        unfold=partial(_small_or_not, kind) if a.width > 32 else None,
-    )  # fmt: skip
+def divided(kind: Kind, a: Term, b: Term) -> Term:
+    name = _name(kind, a.width)
+    evaluate, simplify = partial(_computed, kind, a.width), partial(_simpler, kind)
+    if a.width <= 32 or kind.selecting:
+        return expanded(
+            name, partial(_ways, kind), a.width, a, b, evaluate=evaluate, simplify=simplify
+        )
+    unfold = partial(_small_or_not, kind)
+    return t.apply(Operation(name, evaluate=evaluate, simplify=simplify, unfold=unfold), 64, a, b)
 
 
-def _divide(c: Computation, signed: bool, remainder: bool, a: Limbs, b: Limbs) -> Sequence[Limbs]:
-    kind, bits = Kind(c.context, signed, remainder), size(a)
+def _divide(c: Computation, kind: Kind, a: Limbs, b: Limbs) -> Sequence[Limbs]:
+    signed, bits = kind.signed, size(a)
     fails = t.either(c.poisons[1], undefined(signed, a, b))
     if signed:
         fails = t.either(fails, t.both(c.poisons[0], limbs.equal(b, constant(-1, bits))))
@@ -257,11 +348,22 @@ def _divide(c: Computation, signed: bool, remainder: bool, a: Limbs, b: Limbs) -
     x, y = (limbs.word(resized(value, room, signed)) for value in (a, b))
     if "exact" in c.flags:
         c.poison_if(t.ne(_rest(kind, x, y), 0))
-    return [limbs.field(limbs.of(_result(kind, x, y)), 0, bits)]
+    return [limbs.field(limbs.of(divided(kind, x, y)), 0, bits)]
+
+
+def _lower(
+    signed: bool,
+    remainder: bool,
+    scope: IrScope,
+    division: IrInstruction,
+    operands: Sequence[Elements],
+) -> Elements:
+    kind = Kind(scope.context, signed, remainder, scope.around.selecting)
+    return scope.each(division, _divide, (kind,), operands)
 
 
 INSTRUCTIONS: dict[str, Lowering] = {
-    f"{sign}{kind}": elementwise(_divide, sign == "s", kind == "rem")
+    f"{sign}{kind}": partial(_lower, sign == "s", kind == "rem")
     for sign in "us"
     for kind in ("div", "rem")
 }

@@ -13,7 +13,7 @@ from verifier.ir.model import FloatType, IrInstruction, IrType
 from verifier.isa import floats, integers
 from verifier.isa.float_formats import infinity, power_of_two, sign_bit
 from verifier.isa.floats import Floats, neg
-from verifier.lift.ir import limbs
+from verifier.lift.ir import bfloats, limbs
 from verifier.lift.ir.emitter import Computation
 from verifier.lift.ir.fast_math import exclude, flagged, flags_of, left_open, setting, widened
 from verifier.lift.ir.lemmas import expanded, lemma
@@ -22,6 +22,7 @@ from verifier.lift.ir.scope import IrScope, Lowering
 from verifier.lift.ir.values import Elements, scalar_type
 from verifier.terms import Term, ops
 from verifier.terms.functions import Implementation
+from verifier.terms.node import PLACEHOLDER
 
 Results = Sequence[Limbs]
 Formula = Callable[..., Term]  # of a `Computation`, and a word for each operand
@@ -115,13 +116,42 @@ def _factors(x: Term) -> tuple[Term, Term] | None:
     return None
 
 
+def _mirrored(c: Computation, x: Term) -> list[Term]:
+    """Under `nsz`: a sum as the negation of that of the negated operands."""
+    f, value = c.floats, flags_of(x)[1]
+    kind = value.operation.name.split()[0] if value.op is ops.APPLY and "nsz" in c.flags else ""
+    if kind == "add":
+        return [neg(f.add(*map(neg, value.args)))]
+    factors = (value.args[:2], value.args[1::-1]) if kind == "fma" else ()
+    return [neg(f.fma(a, neg(b), neg(value.args[2]))) for a, b in factors]
+
+
+def _negation(c: Computation, x: Term) -> Term:
+    return flagged(c, neg(x), lambda y: [*map(neg, _mirrored(c, neg(y)))])
+
+
+def _fused(c: Computation, a: Term, b: Term, addend: Term) -> Term:
+    return flagged(c, c.floats.fma(a, b, addend), partial(_mirrored, c))
+
+
+def _fused_bfloats(c: Computation, *args: Term) -> Term:
+    return flagged(c, bfloats.rounded_once("fma", "f", *(widened("bfloat", x) for x in args)))
+
+
+def _fma(scope: IrScope, call: IrInstruction, operands: Sequence[Elements]) -> Elements:
+    if format_of(call.type) == "bfloat":
+        return scope.each(call, _apply, (_fused_bfloats, ("bfloat",) * 4), operands)
+    return arithmetic(_fused)(scope, call, operands)
+
+
 def _sum(c: Computation, a: Term, b: Term) -> Term:
     f = c.floats
 
     def others(total: Term) -> list[Term]:
         pairs = [total.args, total.args[::-1]] if total.op is ops.APPLY else []
         fusing = [(_factors(x), y) for x, y in pairs] if "contract" in c.flags else []
-        return [f.fma(*factors, rest) for factors, rest in fusing if factors]
+        fused = [f.fma(*factors, rest) for factors, rest in fusing if factors]
+        return fused + _mirrored(c, total)
 
     for x, y in ((a, b), (b, a)):
         zeros = (sign_bit(x.width), *((0,) if "nsz" in c.flags else ()))
@@ -206,8 +236,29 @@ def _rounded(how: str) -> Formula:
     return lambda c, x: flagged(c, c.floats.round(how, x))
 
 
+def _top_bit(x: Term) -> Term:
+    return t.extract(x, x.width - 1, 1)
+
+
+def _unconverted(x: Term) -> Term | None:
+    converts = x.op is ops.APPLY and x.operation.name.startswith("convert f")
+    return x.args[0] if converts and x.operation.makes_nan else None
+
+
+def _signs(x: Term) -> list[Implementation]:
+    """A conversion keeps the sign of a number, and may keep that of a NaN."""
+    return [Implementation(_top_bit(y)) for y in (x, _unconverted(x)) if y is not None]
+
+
+_SIGN = t.Operation(
+    "a sign",
+    allows=_signs,
+    simplify=lambda x: None if x.flags & PLACEHOLDER or _unconverted(x) else _top_bit(x),
+)
+
+
 def _copy_sign(c: Computation, x: Term, sign: Term) -> Term:
-    return flagged(c, t.concat(floats.magnitude(x), t.extract(sign, sign.width - 1, 1)))
+    return flagged(c, t.concat(floats.magnitude(x), t.apply(_SIGN, 1, sign)))
 
 
 def _scaled(c: Computation, x: Term, exponent: Term) -> Term:
@@ -232,7 +283,7 @@ def _fcmp(scope: IrScope, instruction: IrInstruction, operands: Sequence[Element
 
 
 INSTRUCTIONS: dict[str, Lowering] = {
-    "fneg": arithmetic(lambda c, x: flagged(c, neg(x)), bitwise=True),
+    "fneg": arithmetic(_negation, bitwise=True),
     "fadd": arithmetic(_sum),
     "fsub": arithmetic(lambda c, a, b: _sum(c, a, neg(b))),
     "fmul": arithmetic(_product),
@@ -241,7 +292,7 @@ INSTRUCTIONS: dict[str, Lowering] = {
 INTRINSICS: dict[str, Lowering] = {
     "fabs": arithmetic(lambda c, x: flagged(c, floats.abs_(x)), bitwise=True),
     "copysign": arithmetic(_copy_sign, bitwise=True),
-    "fma": arithmetic(lambda c, x, y, z: flagged(c, c.floats.fma(x, y, z))),
+    "fma": _fma,
     "fmuladd": arithmetic(_multiply_add),
     "canonicalize": arithmetic(_canonical),
     "ldexp": arithmetic(_scaled),

@@ -11,7 +11,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from verifier.ir.model import IrInstruction
-from verifier.isa.float_formats import FRACTION_BITS, Type
+from verifier.isa.float_formats import FRACTION_BITS, Type, infinity, sign_bit
 from verifier.isa.floats import Floats, neg
 from verifier.lift.ir import expansions, floats, limbs
 from verifier.lift.ir.emitter import Computation
@@ -190,10 +190,15 @@ def _function(
     kept = c.mode.f32_denormals_in if width == 32 else c.mode.f16_f64_denormals_in
     exact = partial(_exactly, name, not kept, width)
     slack = math.ceil(asked.ulps + 0.5) if rounded else 1 << FRACTION_BITS[width] // 2
-    sloppy = not rounded or asked.ulps > 0.5 or width == 16 or not kept or c.target.llvm < 18
+    sloppy = not rounded or asked.ulps > 0.5 or not kept or c.target.llvm < 18
     disputed = tolerance(
         exact, width, max(slack, 1 << 30 if c.target.llvm < 18 and width == 64 else 0)
     )
+    if name == "remainder" and not sloppy:
+        sloppy, disputed = True, partial(_quiet_bit, width)
+    elif width == 16 and not sloppy:
+        sloppy = True
+        disputed = partial(_of_reciprocals, disputed) if name == "quotient" else disputed
 
     def all_ways(*given: Term) -> Ways:
         yield from ways(asked, *given)
@@ -206,6 +211,21 @@ def _function(
         evaluate=exact, disputed=_anything if "sine" in name else disputed if sloppy else None,
         makes_nan=True, ignores_payload=tuple(range(len(args))),
     )  # fmt: skip
+
+
+def _of_reciprocals(disputed: Callable[..., Any], a: Any, b: Any) -> Any:
+    """Any other quotient of halves is correctly rounded."""
+    return disputed(a, b) * (a & 0x7FFF == 0x3C00)
+
+
+def _quiet_bit(width: int, a: Any, b: Any) -> Any:
+    """A NaN may be passed on as it is."""
+    return (a & sign_bit(width) - 1 > infinity(width)).astype(a.dtype) << FRACTION_BITS[width] - 1
+
+
+def _no_ways(asked: _Terms, *args: Term) -> Ways:
+    """No sequence of LLVM's is known to be right for all operands."""
+    return iter(())
 
 
 def _anything(x: Any) -> Any:
@@ -255,14 +275,16 @@ def _frexp(scope: IrScope, call: IrInstruction, operands: Sequence[Elements]) ->
     return scope.each(call, _split, (leaves(call.type)[-1].bits,), operands)
 
 
-INSTRUCTIONS: dict[str, Lowering] = {"fdiv": _lowering(_quotient)}
-
-
 def _of(name: str, ways: Callable[..., Ways], rounded: bool = False) -> Lowering:
     return _lowering(partial(_function, name, ways, rounded))
 
 
+INSTRUCTIONS: dict[str, Lowering] = {
+    "fdiv": _lowering(_quotient),
+    "frem": _of("remainder", _no_ways, True),
+}
 INTRINSICS: dict[str, Lowering] = {
+    "pow": _of("power", _no_ways),
     "sqrt": _of("square root", _roots, True),
     "round": _of("nearest integer", _roundings, True),
     "sin": _of("sine", partial(_circular, "sin")),

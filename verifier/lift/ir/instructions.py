@@ -16,6 +16,7 @@ from verifier.ir.model import (
     Number,
 )
 from verifier.lift.ir import (
+    atomics,
     conversions,
     division,
     floats,
@@ -25,6 +26,7 @@ from verifier.lift.ir import (
     limbs,
     memory,
     pointers,
+    updates,
     vectors,
 )
 from verifier.lift.ir.scope import IrScope, Lowering
@@ -39,6 +41,8 @@ LOWERINGS: Mapping[str, Lowering] = {
     **vectors.INSTRUCTIONS,
     **pointers.INSTRUCTIONS,
     **memory.INSTRUCTIONS,
+    **atomics.INSTRUCTIONS,
+    **updates.INSTRUCTIONS,
     "call": intrinsics.lower,
 }
 

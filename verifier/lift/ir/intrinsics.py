@@ -26,6 +26,7 @@ from verifier.lift.ir import (
     promises,
     reductions,
     transfers,
+    vectors,
 )
 from verifier.lift.ir.emitter import Computation
 from verifier.lift.ir.limbs import Limbs
@@ -71,12 +72,14 @@ LOWERINGS: Mapping[str, Lowering] = {
     **functions.INTRINSICS,
     **conversions.INTRINSICS,
     **amdgcn.INTRINSICS,
+    **amdgcn.TRAPS,
     **buffers.INTRINSICS,
     **lanes.INTRINSICS,
     **reductions.INTRINSICS,
     **transfers.INTRINSICS,
     **integers.INTRINSICS,
     **pointers.INTRINSICS,
+    **vectors.INTRINSICS,
 }
 
 

@@ -8,12 +8,13 @@ from functools import partial
 from verifier import terms as t
 from verifier.errors import Undecided
 from verifier.ir.model import IrInstruction, Verbatim
+from verifier.isa.vector import reductions
 from verifier.isa.vector.sources import OP_SEL_0
 from verifier.lift.ir import floats, integers, limbs, opcodes, vectors
 from verifier.lift.ir.emitter import Computation, Operator
 from verifier.lift.ir.limbs import Limbs
 from verifier.lift.ir.opcodes import immediate
-from verifier.lift.ir.scope import IrScope, Lowering
+from verifier.lift.ir.scope import IrScope, Lowering, elementwise
 from verifier.lift.ir.values import Elements, Fixed, leaves, width_of
 from verifier.terms import Term, strict
 
@@ -144,6 +145,24 @@ def _swap_halves(c: Computation, x: Term) -> Term:
     return _as("V_PERMLANE64_B32", c, src0=(x,))
 
 
+def _reduced(c: Computation, kind: str, x: Limbs, strategy: Limbs) -> Results:
+    if limbs.size(x) not in (32, 64):
+        raise Undecided(f"a reduction of {limbs.size(x)} bits is not modelled")
+    total = reductions.total(kind, c.wave_size, c.active(), c.whole(0, x))
+    return opcodes.with_own_poison(c, [total])
+
+
+def _dpp8(c: Computation, x: Term, pattern: Limbs) -> Term:
+    return _as("V_MOV_B32_dpp8_gfx10", c, old=(x,), src0=(x,), dpp8=pattern)
+
+
+def _shuffled(c: Computation, x: Term, lane: Limbs) -> Term:
+    """What a lane that is off or is not there gives is not stated."""
+    there = t.both(t.ult(lane[0], c.wave_size), t.at(c.active(), t.and_(lane[0], c.wave_size - 1)))
+    c.poison_if(t.negate(strict.frozen(there)))
+    return t.at(t.ite(c.active(), x, t.const(0)), t.and_(lane[0], c.wave_size - 1))
+
+
 INTRINSICS: dict[str, Lowering] = {
     "read_register": _read_register,
     "amdgcn.ballot": _ballot,
@@ -155,6 +174,9 @@ INTRINSICS: dict[str, Lowering] = {
     "amdgcn.writelane": _by_word(_write_lane, (0, 2)),
     "amdgcn.update.dpp": _by_word(_dpp, (0, 1)),
     "amdgcn.mov.dpp": _by_word(lambda c, x, *controls: _dpp(c, x, x, *controls)),
+    "amdgcn.mov.dpp8": _by_word(_dpp8),
+    "amdgcn.wave.shuffle": _by_word(_shuffled),
+    **{f"amdgcn.wave.reduce.{x}": elementwise(_reduced, x) for x in reductions.KINDS},
     "amdgcn.permlane64": _by_word(_swap_halves),
     **{
         f"amdgcn.permlane{x}16{y}": _by_word(

@@ -21,7 +21,13 @@ Ways = Callable[..., Iterable[Implementation]]
 
 def expanded(name: str, ways: Ways, width: int, *args: Term, **more: Any) -> Term:
     """`name` must hold all that the ways depend on. `more` are fields of the `Operation`."""
-    listed = memoized(lambda *given: tuple(ways(*given)))
+
+    @memoized
+    def listed(*given: Term) -> tuple[Implementation, ...]:
+        if found := tuple(ways(*given)):
+            return found
+        return (Implementation(t.apply(Operation(f"the true {name}", **more), width, *given)),)
+
     return t.apply(Operation(name, allows=listed, **more), width, *args)
 
 

@@ -134,6 +134,8 @@ def shl_by(x: Limbs, count: int) -> Limbs:
 def shr_by(x: Limbs, count: int, signed: bool) -> Limbs:
     count = min(count, size(x) - signed)
     rest = field(x, count, size(x) - count)
+    if signed and size(rest) == 1 < size(x):
+        return tuple([t.repeat(rest[0], width) for width in widths(size(x))])
     return resized(rest, size(x), signed) if rest else constant(0, size(x))
 
 

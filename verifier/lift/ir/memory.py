@@ -1,9 +1,8 @@
-"""Loads, stores, atomics and fences, as the accesses and events that the machine's are."""
+"""Loads and stores, as the accesses and events that the machine's are."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 
 from verifier import terms as t
@@ -15,23 +14,22 @@ from verifier.ir.model import (
     IrType,
     LocalRef,
     StructType,
-    VectorType,
 )
 from verifier.ir.pointers import pointers_of
-from verifier.ir.types import alignment, store_size, type_text
-from verifier.isa.memory import addressing, buffer, fences, transfer
+from verifier.ir.types import alignment, store_size
+from verifier.isa.memory import addressing, buffer, transfer
 from verifier.isa.memory.ordering import orders
 from verifier.isa.memory.transfer import Address
-from verifier.lift.ir import limbs, pointers, promises
+from verifier.lift.ir import limbs, pointers, promises, promoted
 from verifier.lift.ir.claims import buffer_claim, claim_of
 from verifier.lift.ir.emitter import Computation
 from verifier.lift.ir.integers import wraps
 from verifier.lift.ir.limbs import Limbs
 from verifier.lift.ir.scope import IrScope, Lowering, Spans
-from verifier.lift.ir.values import Element, Elements, leaves, scalar_type
-from verifier.mir.model import Instruction, MemOperand
+from verifier.lift.ir.values import Element, Elements, leaves
+from verifier.mir.model import MemOperand
 from verifier.program.effect import Space
-from verifier.terms import FALSE, Term, strict
+from verifier.terms import strict
 
 Results = Sequence[Limbs]
 
@@ -40,16 +38,9 @@ _SPACES = {
     pointers.GLOBAL: Space.GLOBAL,
     pointers.LDS: Space.LDS,
     pointers.CONSTANT: Space.GLOBAL,
+    pointers.CONSTANT_32: Space.GLOBAL,
     pointers.PRIVATE: Space.SCRATCH,
 }
-_FENCE_ORDERINGS = {"acquire": 4, "release": 5, "acq_rel": 6, "seq_cst": 7}
-# The hardware's name for each operation, and the type that the DS encoding adds to it.
-_ATOMICS = {
-    "xchg": ("SWAP", "WRXCHG_B"), "add": ("ADD", "ADD_U"), "sub": ("SUB", "SUB_U"),
-    "and": ("AND", "AND_B"), "or": ("OR", "OR_B"), "xor": ("XOR", "XOR_B"),
-    "max": ("SMAX", "MAX_I"), "min": ("SMIN", "MIN_I"), "umax": ("UMAX", "MAX_U"),
-    "umin": ("UMIN", "MIN_U"), "uinc_wrap": ("INC", "INC_U"), "udec_wrap": ("DEC", "DEC_U"),
-}  # fmt: skip
 
 
 def address(c: Computation, pointer: Limbs, inside: int = 0, beyond: int = 0) -> Address:
@@ -57,7 +48,7 @@ def address(c: Computation, pointer: Limbs, inside: int = 0, beyond: int = 0) ->
     space = c.instruction.memory[0].address_space
     if space == pointers.BUFFER:
         return _in_buffer(c, pointer)
-    if space not in _SPACES:
+    if space not in _SPACES or (space == pointers.CONSTANT_32 and len(pointer) < 2):
         raise Undecided(f"an access to address space {space} is not modelled")
     c.trap_if(c.poisons[0])
     base = limbs.word(pointer)
@@ -167,7 +158,7 @@ def spans_of(kind: IrType) -> Spans:
     return tuple([(leaf.offset, leaf.bits) for leaf in leaves(kind)])
 
 
-def _inside(scope: IrScope, pointer: IrOperand) -> int:
+def inside_of(scope: IrScope, pointer: IrOperand) -> int:
     """The constant offsets that were last added to a flat pointer, within one object."""
     if scope.claims:
         return scope.inside
@@ -176,7 +167,9 @@ def _inside(scope: IrScope, pointer: IrOperand) -> int:
     return pointers_of(scope.function).offset_in_bounds(pointer.name)
 
 
-def _claim(scope: IrScope, access: IrInstruction, pointer: IrOperand, kind: IrType) -> MemOperand:
+def claim_for(
+    scope: IrScope, access: IrInstruction, pointer: IrOperand, kind: IrType
+) -> MemOperand:
     if scope.claims:
         return scope.claims[0]
     if pointers.space_of(pointer.type) == pointers.FAT and not access.orderings:
@@ -215,6 +208,11 @@ def load(
 
     In IR, only one of constant memory may.
     """
+    widths = [bits for _, bits in spans]
+    if cells := scope.around.cells.get(claim.base or ""):
+        return promoted.load(scope, cells, pointer, claim.align or 1, widths)
+    if claim.address_space == pointers.CONSTANT_32:
+        pointer = pointers.widened(scope, pointer)
     size, readable = claim.size or 0, 0
     constant = claim.address_space in (pointers.CONSTANT, pointers.CONSTANT_32)
     in_a_slot = (claim.base or "").startswith("%fixed-stack") and not scope.claims
@@ -222,7 +220,6 @@ def load(
     widened = constant or in_a_slot or shared
     if scope.generous and widened:
         readable = size + -size % min(claim.align or 1, max(4, 1 << (size - 1).bit_length()))
-    widths = [bits for _, bits in spans]
     return scope.compute(
         _load, (spans, inside, _beyond(scope, claim), readable), [pointer], widths, (claim,)
     )
@@ -236,6 +233,9 @@ def store(
     value: Elements,
     inside: int = 0,
 ) -> None:
+    if cells := scope.around.cells.get(claim.base or ""):
+        promoted.store(scope, cells, pointer, claim.align or 1, value)
+        return
     scope.compute(_store, (spans, inside, _beyond(scope, claim)), [pointer, *value], (), (claim,))
 
 
@@ -248,10 +248,10 @@ def _lower_load(scope: IrScope, access: IrInstruction, operands: Sequence[Elemen
     pointer, spans = access.operands[0], spans_of(access.type)
     if not spans:
         return ()
-    claim = _claim(scope, access, pointer, access.type)
+    claim = claim_for(scope, access, pointer, access.type)
     if scope.claims or _may_be_split(claim, access.type):
         within_space(scope, claim.size or 0, operands[0][0])
-    value = load(scope, claim, operands[0][0], spans, _inside(scope, pointer))
+    value = load(scope, claim, operands[0][0], spans, inside_of(scope, pointer))
     if scope.claims and scope.generous:
         return promises.kept(
             scope, value, promises.of_claim(scope, claim, access.type), access.type
@@ -262,95 +262,11 @@ def _lower_load(scope: IrScope, access: IrInstruction, operands: Sequence[Elemen
 def _lower_store(scope: IrScope, access: IrInstruction, operands: Sequence[Elements]) -> Elements:
     (value, (place,)), (stored, pointer) = operands, access.operands
     if value:
-        claim = _claim(scope, access, pointer, stored.type)
+        claim = claim_for(scope, access, pointer, stored.type)
         if scope.claims or _may_be_split(claim, stored.type):
             within_space(scope, claim.size or 0, place)
-        store(scope, claim, place, spans_of(stored.type), value, _inside(scope, pointer))
+        store(scope, claim, place, spans_of(stored.type), value, inside_of(scope, pointer))
     return ()
 
 
-def atomic(c: Computation, kind: str, place: Address, data: Sequence[Term], bits: int) -> Limbs:
-    """The event of a read-modify-write that the hardware calls so, and the old value."""
-    c.instruction = replace(c.instruction, opcode=f"ATOMIC_{kind}")
-    results = [c.placeholder() for _ in limbs.widths(bits)]
-    words = [t.zext(word, 32) for word in data]
-    transfer.read_modify_write(c, kind, [place], words, results, len(results))
-    c.each_poison = [FALSE]
-    return limbs.field(tuple(results), 0, bits)
-
-
-def _atomic_name(c: Computation, operation: str, kind: IrType, in_lds: bool) -> str:
-    bits = 8 * store_size(kind)
-    if operation in _ATOMICS and bits in (32, 64):
-        flat, lds = _ATOMICS[operation]
-        return f"{lds}{bits}" if in_lds else flat + "_X2" * (bits == 64)
-    real = type_text(scalar_type(kind))
-    if operation in ("fadd", "fmin", "fmax") and real in ("float", "double") and not _packed(kind):
-        name = operation[1:].upper()
-        return f"F{name}" if name != "ADD" and bits == 32 and not in_lds else f"{name}_F{bits}"
-    if operation == "fadd" and _packed(kind) and bits == 32:
-        return "PK_ADD_BF16" if real == "bfloat" else "PK_ADD_F16"
-    return f"{operation} of {type_text(kind)}"
-
-
-def _packed(kind: IrType) -> bool:
-    return isinstance(kind, VectorType)
-
-
-def _modify(
-    c: Computation, operation: str, kind: IrType, inside: int, pointer: Limbs, *value: Limbs
-) -> Results:
-    place = address(c, pointer, inside)
-    data = limbs.joined(c.whole(index, x) for index, x in enumerate(value, 1))
-    name = _atomic_name(c, operation, kind, place.space is Space.LDS)
-    old = atomic(c, name, place, data, limbs.size(data))
-    c.each_poison = [FALSE] * len(value)
-    return [limbs.field(old, low, bits) for low, bits in spans_of(kind)]
-
-
-def _exchange(c: Computation, inside: int, pointer: Limbs, expected: Limbs, new: Limbs) -> Results:
-    """A weak one may fail where this does not. No instruction of the hardware does."""
-    place, bits = address(c, pointer, inside), limbs.size(new)
-    data = [*c.whole(2, new), *c.whole(1, expected)]
-    name = {32: "CMPSWAP", 64: "CMPSWAP_X2"}.get(bits, f"cmpxchg of i{bits}")
-    if place.space is Space.LDS and c.target.generation >= 11:
-        name = f"CMPSTORE_B{bits}"
-    elif place.space is Space.LDS:
-        name, data = f"CMPST_B{bits}", [*c.whole(1, expected), *c.whole(2, new)]
-    old = atomic(c, name, place, data, bits)
-    c.each_poison = [FALSE, c.poisons[1]]
-    return [old, limbs.of_truth(limbs.equal(old, expected))]
-
-
-def _lower_atomic(scope: IrScope, access: IrInstruction, operands: Sequence[Elements]) -> Elements:
-    pointer, kind = access.operands[0], access.operands[1].type
-    claims, inside = (_claim(scope, access, pointer, kind),), _inside(scope, pointer)
-    elements = [x for operand in operands for x in operand]
-    widths = [leaf.bits for leaf in leaves(access.type)]
-    if access.opcode == "cmpxchg":
-        return scope.compute(_exchange, (inside,), elements, widths, claims)
-    return scope.compute(_modify, (access.predicate, kind, inside), elements, widths, claims)
-
-
-def _fence(c: Computation, ordering: int, scope: int | str, tagged: bool) -> Results:
-    c.instruction = Instruction(fences.FENCE)
-    fences.fence(c, ordering, scope, tagged)
-    return []
-
-
-def _lower_fence(scope: IrScope, fence: IrInstruction, _: Sequence[Elements]) -> Elements:
-    name = fence.scope or ""
-    if scope.around.selecting and name not in scope.around.scopes:
-        raise Undecided(f'the number of syncscope("{name}") is not known')
-    number = scope.around.scopes.get(name, name or "system")
-    tagged = any(kind == "mmra" for kind, _ in fence.metadata)
-    return scope.compute(_fence, (_FENCE_ORDERINGS[fence.orderings[0]], number, tagged), [])
-
-
-INSTRUCTIONS: dict[str, Lowering] = {
-    "load": _lower_load,
-    "store": _lower_store,
-    "atomicrmw": _lower_atomic,
-    "cmpxchg": _lower_atomic,
-    "fence": _lower_fence,
-}
+INSTRUCTIONS: dict[str, Lowering] = {"load": _lower_load, "store": _lower_store}

@@ -29,8 +29,9 @@ class ValueRegisters(Lifter):
         self._spans: dict[str, Span] = {}
         self._values: dict[Location, Term] = {}
 
-    def new(self, bits: int, vector: bool, is_def: bool = False) -> Reg:
-        name, count = f"%operand {len(self._spans)}", -(-bits // 32)
+    def new(self, bits: int, vector: bool, is_def: bool = False, name: str = "") -> Reg:
+        """`name` is that of a physical register, for which it then stands."""
+        name, count = name or f"%operand {len(self._spans)}", -(-bits // 32)
         locations = tuple([location_of(VIRTUAL, name, word) for word in range(count)])
         self._spans[name] = Span(locations, 0, 32 * count, vector)
         return Reg(name, is_def=is_def)
@@ -74,9 +75,10 @@ class ValueRegisters(Lifter):
         c.loads += self.loads
         c.stores += self.stores
         c.assumptions += self.assumptions
-        c.clobbers += self.clobbers
+        c.clobbers += [x for x in self.clobbers if x[0].register not in self._spans]
         c.event = self.event
-        spans = (self._spans[x.name] for x in instruction.registers() if x.is_def and x.virtual)
+        defs = (x.name for x in instruction.registers() if x.is_def)
+        spans = (self._spans[x] for x in defs if x in self._spans)
         return [tuple([written[x] for x in span.locations if x in written]) for span in spans]
 
 

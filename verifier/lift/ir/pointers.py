@@ -8,12 +8,15 @@ from verifier import terms as t
 from verifier.errors import Undecided
 from verifier.ir.model import ArrayType, IrInstruction, IrType, PointerType, StructType, VectorType
 from verifier.ir.types import allocation_size, field_offsets, type_text
+from verifier.isa.memory import transfer
 from verifier.lift.ir import limbs
 from verifier.lift.ir.emitter import Computation
 from verifier.lift.ir.integers import bitwise, loses_bits, wraps
 from verifier.lift.ir.limbs import Limbs, constant, resized, size
 from verifier.lift.ir.scope import IrScope, Lowering, elementwise
-from verifier.lift.ir.values import Elements, Fixed, scalar_type
+from verifier.lift.ir.values import Element, Elements, Fixed, scalar_type
+from verifier.mir.model import MemOperand
+from verifier.program.effect import Space
 from verifier.terms import FALSE, Term
 
 Results = Sequence[Limbs]
@@ -21,7 +24,10 @@ Results = Sequence[Limbs]
 FLAT, GLOBAL, LDS, CONSTANT, PRIVATE, CONSTANT_32 = 0, 1, 3, 4, 5, 6
 FAT, BUFFER = 7, 8  # a descriptor above an offset, and one by itself
 APERTURES = {LDS: "$src_shared_base", PRIVATE: "$src_private_base"}
-_WIDE = (FLAT, GLOBAL, CONSTANT)
+WIDE = (FLAT, GLOBAL, CONSTANT)
+_OF_DISPATCH = MemOperand(
+    True, False, 4, CONSTANT, align=4, flags=frozenset({"invariant", "dereferenceable"})
+)
 
 
 def space_of(kind: IrType) -> int:
@@ -92,28 +98,28 @@ def _element(scope: IrScope, instruction: IrInstruction, operands: Sequence[Elem
 
 def aperture(c: Computation, space: int) -> Term:
     """The high word of the flat addresses that reach LDS or scratch."""
-    target = c.target
-    if target.generation < 9 or target.llvm < 16:
-        raise Undecided("apertures that the code must first fetch are not modelled")
-    if space == PRIVATE and target.has("globally-addressable-scratch"):
+    if space == PRIVATE and c.target.has("globally-addressable-scratch"):
         raise Undecided("globally addressable scratch is not modelled")
     return t.var(APERTURES[space])
 
 
-def _cast(c: Computation, source: int, to: int, high: int, nonnull: bool, x: Limbs) -> Results:
+def _cast(
+    c: Computation, source: int, to: int, high: int, nonnull: bool, x: Limbs, *fetched: Limbs
+) -> Results:
     """The null pointer of LDS and of scratch is -1."""
-    if source in _WIDE and to in _WIDE:
+    if source in WIDE and to in WIDE:
         return [x]
     if (source, to) == (BUFFER, FAT):
         return [(t.const(0), *x)]
-    if source in _WIDE and to == CONSTANT_32:
+    if source in WIDE and to == CONSTANT_32:
         return [x[:1]]
-    if source == CONSTANT_32 and to in _WIDE:
+    if source == CONSTANT_32 and to in WIDE:
         return [(*x, t.const(high))]
     if source == FLAT and to in APERTURES:
         null, value, other = limbs.equal(x, constant(0, 64)), x[:1], constant(-1, 32)
     elif source in APERTURES and to == FLAT:
-        null, value, other = t.eq(x[0], -1), (*x, aperture(c, source)), constant(0, 64)
+        above = fetched[0][0] if fetched else aperture(c, source)
+        null, value, other = t.eq(x[0], -1), (*x, above), constant(0, 64)
     else:
         raise Undecided(f"a cast from address space {source} to {to} is not modelled")
     if nonnull:
@@ -121,17 +127,51 @@ def _cast(c: Computation, source: int, to: int, high: int, nonnull: bool, x: Lim
     return [value if nonnull else limbs.chosen(null, other, value)]
 
 
+def _fetched(scope: IrScope, space: int) -> list[Elements]:
+    """The aperture, where the selected code must load it from what the dispatch left."""
+    target, around = scope.target, scope.around
+    if space not in APERTURES or not around.selecting:
+        return []
+    if target.generation >= 9 and target.llvm >= 16:
+        return []
+    if space not in around.apertures:
+        raise Undecided("where the code finds its apertures is not known")
+    return [scope.compute(_word_at, (around.apertures[space],), [], [32], (_OF_DISPATCH,))]
+
+
+def _word_at(c: Computation, address: Term) -> Results:
+    return [tuple(transfer.load(c, [transfer.Address(Space.GLOBAL, address, 0)], 4))]
+
+
+def _high_word(scope: IrScope) -> int:
+    return int(scope.function.attributes.get("amdgpu-32bit-address-high-bits") or "0", 0)
+
+
+def widened(scope: IrScope, pointer: Element) -> Element:
+    """Of a 32-bit pointer to constant memory."""
+    settings = (CONSTANT_32, CONSTANT, _high_word(scope), False)
+    return scope.compute(_cast, settings, [pointer], [64])[0]
+
+
 def _casting(nonnull: bool) -> Lowering:
     def lower(scope: IrScope, instruction: IrInstruction, operands: Sequence[Elements]) -> Elements:
         spaces = space_of(instruction.operands[0].type), space_of(instruction.type)
-        high = int(scope.function.attributes.get("amdgpu-32bit-address-high-bits") or "0", 0)
-        return scope.each(instruction, _cast, (*spaces, high, nonnull), operands)
+        high = _high_word(scope)
+        return scope.each(
+            instruction, _cast, (*spaces, high, nonnull), [*operands, *_fetched(scope, spaces[0])]
+        )
 
     return lower
 
 
-def _reaches(c: Computation, space: int, x: Limbs) -> Results:
-    return [limbs.of_truth(t.eq(x[1], aperture(c, space)))]
+def _reaches(c: Computation, space: int, x: Limbs, *fetched: Limbs) -> Results:
+    return [limbs.of_truth(t.eq(x[1], fetched[0][0] if fetched else aperture(c, space)))]
+
+
+def _is_in(space: int) -> Lowering:
+    return lambda scope, call, operands: scope.each(
+        call, _reaches, (space,), [*operands, *_fetched(scope, space)]
+    )
 
 
 def _masked(c: Computation, x: Limbs, mask: Limbs) -> Results:
@@ -144,6 +184,6 @@ INSTRUCTIONS: dict[str, Lowering] = {"getelementptr": _element, "addrspacecast":
 INTRINSICS: dict[str, Lowering] = {
     "ptrmask": elementwise(_masked),
     "amdgcn.addrspacecast.nonnull": _casting(True),
-    "amdgcn.is.shared": elementwise(_reaches, LDS),
-    "amdgcn.is.private": elementwise(_reaches, PRIVATE),
+    "amdgcn.is.shared": _is_in(LDS),
+    "amdgcn.is.private": _is_in(PRIVATE),
 }

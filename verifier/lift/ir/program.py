@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from verifier import terms as t
 from verifier.flow.cfg import structure_of
+from verifier.ir.model import IrBody
 from verifier.isa.lifter import Context
 from verifier.lift.ir.build import build
 from verifier.lift.ir.scope import IrScope, Surroundings
@@ -24,12 +25,16 @@ def program_of(
     given: Callable[[Location], Term],
     generous: bool,
     ranks: tuple[float, ...] | None = None,
+    body: IrBody | None = None,
 ) -> Program:
-    """`given` is for EXEC and MODE. `ranks` orders the blocks that could run in either order."""
+    """`given` is for EXEC and MODE. `ranks` orders the blocks that could run in either order.
+
+    `body` stands in for the function's own.
+    """
     ir = function.ir
     assert ir is not None
     scope = IrScope(context, ir, around, generous)
-    blocks = build(scope, ranks, function.line)
+    blocks = build(scope, body or ir.code, ranks, function.line)
     masks = frozenset(scope.masks)
 
     def vector(location: Location) -> bool:

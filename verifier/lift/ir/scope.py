@@ -28,6 +28,16 @@ class InMemory(NamedTuple):
     spans: Spans
 
 
+class Cells(NamedTuple):
+    """A pointer into an alloca that is held as values. Sizes are in bytes."""
+
+    alloca: str
+    size: int
+    align: int
+    each: int = 1
+    offset: int | None = None
+
+
 # A parameter: all in memory, or the pieces of each element.
 Given = InMemory | tuple[tuple[Fixed | InMemory, ...], ...]
 
@@ -42,11 +52,13 @@ class Surroundings:
     constants: tuple[Extent, ...]
     descriptor: tuple[Term, ...] = ()  # of scratch, which a callee is given
     one_wave: bool = False  # a workgroup has no more, and its barriers only order code
-    # The rest is set where the other version is machine code, which follows the ABI.
+    # The next five are set where the other version is machine code, which follows the ABI.
     selecting: bool = False
     scopes: Mapping[str, int] = field(default_factory=dict)  # the number of each syncscope
     tail_calls: frozenset[str] = frozenset()  # the callees that are jumped to
     unexplained: frozenset[str] = frozenset()  # registers that are read and hold no known input
+    apertures: Mapping[int, Term] = field(default_factory=dict)  # where code loads each from
+    cells: Mapping[str, Cells] = field(default_factory=dict)  # by the pointer of an access
 
 
 class IrScope(Emitter):

@@ -10,7 +10,7 @@ from itertools import permutations
 from verifier import terms as t
 from verifier.errors import Undecided
 from verifier.ir.model import IntType, IrInstruction
-from verifier.lift.ir import limbs, memory
+from verifier.lift.ir import limbs, memory, pointers
 from verifier.lift.ir.claims import claim_of
 from verifier.lift.ir.emitter import Computation
 from verifier.lift.ir.limbs import Limbs
@@ -29,7 +29,17 @@ def _claim(scope: IrScope, call: IrInstruction, index: int, size: int) -> MemOpe
     return claim_of(scope.function, access, call.operands[index], size, int(stated.get("align", 1)))
 
 
-def _overlap(c: Computation, size: int, to: Limbs, source: Limbs) -> Sequence[Limbs]:
+def _may_meet(scope: IrScope, first: int, second: int) -> bool:
+    spaces, known = {first, second}, not scope.target.has("globally-addressable-scratch")
+    windowed = known and spaces in [{pointers.FLAT, x} for x in pointers.APERTURES]
+    return first == second or spaces <= set(pointers.WIDE) or windowed
+
+
+def _overlap(c: Computation, size: int, spaces: tuple[int, int], *given: Limbs) -> Sequence[Limbs]:
+    to, source = (
+        (*x, pointers.aperture(c, space)) if len(x) < max(map(len, given)) else x
+        for x, space in zip(given, spaces, strict=True)
+    )
     bits = limbs.size(to)
     near = (
         limbs.less(limbs.sub(*x), limbs.constant(size, bits), False)
@@ -57,8 +67,9 @@ def _transfer(
             source *= size
         else:
             memory.within_space(scope, size, source[0])
-            if disjoint and call.operands[0].type == call.operands[1].type:
-                scope.compute(_overlap, (size,), [to, *source])
+            spaces = tuple([pointers.space_of(x.type) for x in call.operands[:2]])
+            if disjoint and _may_meet(scope, *spaces):
+                scope.compute(_overlap, (size, spaces), [to, *source])
             source = memory.load(scope, _claim(scope, call, 1, size), source[0], spans)
         memory.within_space(scope, size, to)
         memory.store(scope, _claim(scope, call, 0, size), to, spans, source)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from verifier import terms as t
+from verifier.errors import Undecided
 from verifier.ir.model import FloatType, IrInstruction
 from verifier.lift.ir import fast_math, limbs
 from verifier.lift.ir.emitter import Computation
@@ -36,7 +37,7 @@ def _beyond(c: Computation, index: Limbs, length: int) -> None:
     c.poison_if(t.either(c.poisons[0], t.negate(inside)))
 
 
-def _picked(c: Computation, index: Limbs, *elements: Limbs) -> Results:
+def picked(c: Computation, index: Limbs, *elements: Limbs) -> Results:
     _beyond(c, index, len(elements))
     value, poisoned = elements[0], c.poisons[1]
     for number, element in enumerate(elements[1:], 1):
@@ -46,9 +47,7 @@ def _picked(c: Computation, index: Limbs, *elements: Limbs) -> Results:
     return [value]
 
 
-def _replaced(
-    c: Computation, at: int, length: int, index: Limbs, new: Limbs, old: Limbs
-) -> Results:
+def replaced(c: Computation, at: int, length: int, index: Limbs, new: Limbs, old: Limbs) -> Results:
     _beyond(c, index, length)
     c.each_poison = [t.select(_is(index, at), *c.poisons[1:])]
     return [limbs.chosen(_is(index, at), new, old)]
@@ -58,7 +57,7 @@ def _extract(scope: IrScope, _: IrInstruction, operands: Sequence[Elements]) -> 
     vector, index = operands
     bits = width_of(vector[0])
     if (number := _index(index)) is None:
-        return scope.compute(_picked, (), [*index, *vector], [bits])
+        return scope.compute(picked, (), [*index, *vector], [bits])
     return vector[number : number + 1] or (poison_of(bits),)
 
 
@@ -67,7 +66,7 @@ def _insert(scope: IrScope, _: IrInstruction, operands: Sequence[Elements]) -> E
     bits, length = width_of(new), len(vector)
     if (number := _index(index)) is None:
         return tuple(
-            scope.compute(_replaced, (at, length), [*index, new, old], [bits])[0]
+            scope.compute(replaced, (at, length), [*index, new, old], [bits])[0]
             for at, old in enumerate(vector)
         )
     if number >= length:
@@ -148,6 +147,33 @@ def _freeze(scope: IrScope, _: IrInstruction, operands: Sequence[Elements]) -> E
     )
 
 
+def _steps(_: IrScope, call: IrInstruction, operands: Sequence[Elements]) -> Elements:
+    return tuple([Fixed(limbs.constant(n, x.bits)) for n, x in enumerate(leaves(call.type))])
+
+
+def _subvector(vector: Elements, length: int, start: Elements) -> slice:
+    first = _index(start)
+    if first is None or first + length > len(vector):
+        raise Undecided("a subvector does not lie in its vector")
+    return slice(first, first + length)
+
+
+def _extract_vector(_: IrScope, call: IrInstruction, operands: Sequence[Elements]) -> Elements:
+    return operands[0][_subvector(operands[0], len(leaves(call.type)), operands[1])]
+
+
+def _insert_vector(_: IrScope, call: IrInstruction, operands: Sequence[Elements]) -> Elements:
+    vector, part, start = operands
+    place = _subvector(vector, len(part), start)
+    return (*vector[: place.start], *part, *vector[place.stop :])
+
+
+INTRINSICS: dict[str, Lowering] = {
+    **dict.fromkeys(("stepvector", "experimental.stepvector"), _steps),
+    "vector.extract": _extract_vector,
+    "vector.insert": _insert_vector,
+    "vector.reverse": lambda scope, call, operands: operands[0][::-1],
+}
 INSTRUCTIONS: dict[str, Lowering] = {
     "extractelement": _extract,
     "insertelement": _insert,
