@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from verifier.budget import Budget
@@ -12,7 +12,7 @@ from verifier.contracts.prepare import prepare
 from verifier.driver.deep_stack import on_a_deep_stack
 from verifier.errors import Undecided
 from verifier.mir.model import Function, level_of
-from verifier.results import Counterexample, Level, Options, Result, Verdict
+from verifier.results import Counterexample, Options, Result, Verdict
 from verifier.target.subtarget import Target
 from verifier.terms.node import TermContext
 
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 _WAVES = 32
 _SCREENING_WAVES = 7
+_NOT_SHOWN = "AFTER differs from the source on a wave, and BEFORE is not shown to differ from AFTER"
 _IDLE = "the source is undefined on each wave that was tried"
 
 
@@ -56,29 +57,37 @@ def test(source: Function, stage: Function, target: Target, options: Options) ->
     return on_a_deep_stack(run, lambda: None)
 
 
-def refutation(
+def by_wave(
     before: Function, after: Function, target: Target, options: Options, wave: Wave
-) -> Result | None:
-    """Of one pass before the machine passes, if this wave or one of a few others gives it."""
+) -> Result:
+    """`refuted` if this wave or one of a few others shows it, and otherwise `unknown`. It is not
+    for machine passes, which have rules to keep as well."""
     from verifier.interp.wording import explained
     from verifier.search.waves.explore import search
 
-    def run() -> Result | None:
-        with TermContext(target.wave_size).active(), suppress(Undecided):
-            pair = prepare(before, after, target, options)
-            budget = Budget(options.timeout / 4)
-            if found := search(pair, budget, [], _SCREENING_WAVES, known=[wave]).counterexample:
-                return Result(
-                    after.file, after.name, Verdict.REFUTED,
-                    f"{found.what} is {found.before} in BEFORE and {found.after} in AFTER",
-                    target.llvm, target.mcpu, options.pass_name,
-                    assumptions=tuple(dict.fromkeys((*target.notes, *pair.assumptions))),
-                    counterexample=explained(found, before, after, target), level=level,
-                )  # fmt: skip
-        return None
+    result = Result(
+        after.file, after.name, Verdict.UNKNOWN, _NOT_SHOWN, target.llvm, target.mcpu,
+        options.pass_name, level=level_of(before, after),
+    )  # fmt: skip
 
-    level = level_of(before, after)
-    return None if level is Level.MACHINE else on_a_deep_stack(run, lambda: None)
+    def run() -> Result:
+        with TermContext(target.wave_size).active():
+            try:
+                pair = prepare(before, after, target, options)
+                ran = search(pair, Budget(options.timeout / 4), [], _SCREENING_WAVES, known=[wave])
+            except Undecided as cause:
+                return replace(result, reason=str(cause))
+            if (found := ran.counterexample) is None:
+                return replace(result, reason=ran.doubt or _NOT_SHOWN)
+            return replace(
+                result,
+                verdict=Verdict.REFUTED,
+                reason=f"{found.what} is {found.before} in BEFORE and {found.after} in AFTER",
+                assumptions=tuple(dict.fromkeys((*target.notes, *pair.assumptions))),
+                counterexample=explained(found, before, after, target),
+            )
+
+    return on_a_deep_stack(run, lambda: None)
 
 
 class WaveScreen:

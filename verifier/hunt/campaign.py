@@ -35,7 +35,7 @@ _EARLIER_REDUCED = 16  # of the alarms that look like a fault of an earlier hunt
 _NEWER: tuple[Processor, ...] = (("gfx950", ""), ("gfx906", ""), ("gfx1201", "+real-true16"))
 _NEWER += (("gfx1010", ""), ("gfx1100", "+real-true16"), ("gfx1200", "+wavefrontsize64"))
 _PARTICULARS = re.compile(r"%[\w.]+|\S+:\d+|\b0x[0-9a-f]+\b")
-_NUMBERS = re.compile(r"\bf?\d+")
+_NUMBERS = re.compile(r"\b0x[0-9a-f]+|\b[ft]?\d+| # D:\d")
 
 
 @dataclass(frozen=True, slots=True)

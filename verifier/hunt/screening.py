@@ -17,7 +17,7 @@ from verifier.batch import ends
 from verifier.batch.jobs import Job, TargetName, TextPair, check_job
 from verifier.batch.worker import describe
 from verifier.contracts.finished import LAST_PASS
-from verifier.driver.testing import Screened, WaveScreen, refutation
+from verifier.driver.testing import Screened, WaveScreen, by_wave
 from verifier.errors import InputError
 from verifier.interp.wave import Wave
 from verifier.llvm import pipeline
@@ -25,12 +25,13 @@ from verifier.llvm.llc import Failure
 from verifier.llvm.loader import split_functions
 from verifier.llvm.newer import with_changed_opcodes
 from verifier.llvm.stages import Version
+from verifier.mir.model import level_of
 from verifier.reduce.judge import LlcPass
 from verifier.results import Level, Options, Result
 
 _FRAME = re.compile(r"^  stackSize: +[1-9]", re.MULTILINE)
 _GAVE_UP = re.compile(r"^failedISel: +true", re.MULTILINE)
-_PATIENCE = 5.0  # a whole batch takes llc a fraction of a second
+_PATIENCE = 3.0  # a whole batch takes llc a fraction of a second
 
 
 def stop_for(last: Level, arguments: Sequence[str], random: Random) -> str:
@@ -103,6 +104,8 @@ def first_to_differ(steps: Sequence[TextPair], wave: Wave) -> tuple[TextPair, Re
     screen = WaveScreen(target, replace(steps[0].options, pass_name=None, earlier_passes=()))
     for count, step in enumerate(steps, 1):
         if screen(*ends.from_source(steps[:count]).functions(), [wave], only=True).differing:
-            result = refutation(*step.functions(), target, step.options, wave)
-            return step, result or next(check_job(Job((step,)))).result
+            before, after = step.functions()
+            if level_of(before, after) is Level.MACHINE:
+                return step, next(check_job(Job((step,)))).result
+            return step, by_wave(before, after, target, step.options, wave)
     return None

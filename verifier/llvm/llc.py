@@ -22,6 +22,7 @@ from verifier.target.tables import VERSIONS
 
 PATIENCE = 60.0  # CPU seconds that llc may go without printing
 _VERSION_PATIENCE = 3.0
+_LAST_WORDS = 2.0  # seconds
 
 _VERIFIER_FLAG = re.compile(
     r"--?verify-(machineinstrs|each|regalloc|coalescing|misched|machine-dom-info)(=.*)?"
@@ -111,6 +112,8 @@ def run_llc(
     try:
         _limit_memory(process.pid)
         status = _wait(process, log, patience)
+        if status is None:
+            _ask_where(process)
     finally:
         process.kill()
         process.wait()
@@ -124,6 +127,15 @@ def _limit_memory(pid: int) -> None:
             soft, hard = resource.prlimit(pid, resource.RLIMIT_DATA)
             if soft == resource.RLIM_INFINITY or soft > _MOST_BYTES:
                 resource.prlimit(pid, resource.RLIMIT_DATA, (_MOST_BYTES, hard))
+
+
+def _ask_where(process: subprocess.Popen[bytes]) -> None:
+    """As llc aborts, it names the pass and the function that it is working on."""
+    if sys.platform == "linux":
+        with contextlib.suppress(OSError, subprocess.TimeoutExpired):
+            resource.prlimit(process.pid, resource.RLIMIT_CORE, (0, 0))
+            process.send_signal(signal.SIGABRT)
+            process.wait(_LAST_WORDS)
 
 
 def _wait(process: subprocess.Popen[bytes], log: Path, patience: float) -> int | None:

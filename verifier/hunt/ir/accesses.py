@@ -92,6 +92,20 @@ def access(w: IrWriter) -> None:
             _load(w, place, kind, align)
 
 
+def related(w: IrWriter) -> None:
+    """Indexes that differ by constants, which move into the offset unless they may wrap."""
+    pointer, kind = _pointer(w, (1, 1, 3, 4, 0)), w.one(I8, I16, I32, I32)
+    narrow, extension = w.one(I32, I32, I16, I8), w.one("zext", "sext")
+    start = written(w, "one(a, a, bounded(a), a << SHIFT, a * SMALL)", narrow)
+    text = (
+        "one(x + SMALL, x + SMALL, x - SMALL, x | 1, x + 1, x ^ SMALL, (x + 1) * SMALL, x + K, x)"
+    )
+    for _ in range(w.one(1, 2, 2, 3)):
+        index = w.cast(extension, applied(w, text, start), w.one(I64, I64, narrow))
+        place = _step(w, pointer, kind, index)
+        w.offer(w.let(kind, f"load {type_text(kind)}, {place}, align {alignment(kind)}"))
+
+
 def overlapping(w: IrWriter) -> None:
     """Accesses of mixed types to a few bytes: stores are forwarded, narrowed, merged or dropped."""
     base = _pointer(w, (1, 1, 3, 0, *[5] * (not w.kernel)), False)

@@ -13,6 +13,7 @@ from verifier.ir.types import type_text
 Body = Callable[[IrWriter], object]
 
 _JOINED = several("i32 i32 i32 i32 i1 i1 i64 i16 f32 v2i16 v4i8 v3i32 v2f16")
+_JOINED += several("i32 i8 f16 v3i8 v5i8 v3i16 v5i16 v2i1 v3i64")
 # What a loop leaves differs between lanes that leave at different times, however uniform it was.
 _LATE_USES = "one(a, amdgcn_readfirstlane(a), amdgcn_ballot(icmp(a, SMALL)), binary(a, b))"
 

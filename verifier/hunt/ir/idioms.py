@@ -144,6 +144,15 @@ MACROS = {
     "vector": """one(
         shuffle(x, y), shuffle(x, poison), insert(x, leaf()), insert(poison, a), bitcast(x),
         pack(element(x), one(leaf(), poison)), select(c, x, y), trunc(x), ext(x), x)""",
+    # These go wrong if more is believed of `x` than is true.
+    "by_bits": """one(
+        x & one(MASK, POWER, ~MASK), right(x, SHIFT), ashr(x << SHIFT1, SHIFT1), minmax(x, K),
+        ext[i1](icmp(x, one(K, 0, SMALL))), ext(trunc(x)), x * narrow(c), x + K, zeros(x, 0))""",
+    "by_class": """one(
+        select(one(classed(x), funo(x, 0.0)), b, c), canonicalize(x), minimum(x, b), maximum(b, x),
+        fminmax(x, one(b, K)), clamp(x), fmin(fmax(x, K), K), copysign(b, x), fabs(x),
+        select(fcmp(x, K1), x, K1))""",
+    "byte": "one(field(x), ext[i8](x), ext(element[v4i8](x)), ext(element[v4i8, v8i8](x)))",
     "leaf": "one(a, a, b, c, seen, K, K, K1)",
 }
 
@@ -173,6 +182,20 @@ GROUPS = (
         vector(one(integer(a, leaf()), real(a, leaf()), vector(a, leaf())), leaf())
         one(integer(vector(a, leaf()), leaf()), real(vector(a, leaf()), vector(b, leaf())))
     """, 5),
+    # What the analyses of known bits, sign bits and classes of floats say of an operation.
+    _group(_WORDS, """
+        by_bits(integer(bounded(a), one(bounded(b), K)))
+        by_bits(one(element(vector(bounded(a), K)), bitcast(vector(bounded(a), leaf()))))
+    """, 8),
+    _group(_REALS, """
+        by_class(real(one(a, tofloat(a), fabs(a), K), one(b, K, fabs(b))))
+    """, 12),
+    _group("i32", """
+        by_bits(one(mul24(bounded(a), bounded(b)), extract(bounded(a), SHIFT, WIDTH)))
+        by_bits(one(amdgcn_perm(bounded(a), bounded(b), SELECTOR), amdgcn_sffbh(bounded(a))))
+        by_bits(one(amdgcn_mbcnt_lo(a, bounded(b)), amdgcn_mbcnt_hi(leaf(), leaf())))
+        by_bits(zext(bitcast(one(real(a, b), element(amdgcn_cvt_pkrtz(a, b))))))
+    """, 2),
     # The target's own operations, whose known bits and constant folds are written by hand.
     _group("i32", """
         integer(mul24(integer(a, leaf()), one(leaf(), narrow(b))), leaf())
@@ -236,6 +259,21 @@ GROUPS = (
         ext(element[v4i8](a)) * ext(element[v4i8](b)) + ext(element[v4i8](a)) * field(c) + c
         ext(element[v2i16](a)) * ext(element[v2i16](b)) + seen * ext(element[v2i16](b)) + c
     """),
+    # Dot products, and bytes that are gathered from several values.
+    _group("i32 i32 i32 i16 i64", """
+        byte(a) * byte(b) + byte(a) * byte(b) + one(c, byte(a) * byte(b) + byte(a) * byte(b))
+        byte(a) * byte(one(a, b)) + (byte(one(a, c)) * byte(b) + one(c, K, byte(c) * byte(b)))
+        saturated(right(a, HALF) * right(b, HALF) + (a & 65535) * (b & 65535), c)
+        byte(a) << BYTE | byte(one(a, b)) << BYTE | one(byte(b), byte(b) << BYTE, byte(a) & 255)
+        one(byte(a) << 8, byte(a) << 16, byte(a) << 24, right(a, BYTE)) | one(byte(b), a & BYTES)
+        logic(one(ext[i16](shift(a, BYTE)), ext[i16](bswap(a))) << one(0, BYTE), placed(b))
+    """, 3),
+    _group("i16 i16 v2i8 v4i8 v2i16 i32", """
+        trunc(one(smin(smax(a, K), K), smax(smin(a, SMALL), -SMALL), smin(smax(a, -SMALL), MASK)))
+        trunc(smin(smax(one(a, ashr(a, one(b, SHIFT))), one(0, -128)), one(255, 127)))
+        bitcast(trunc(pack(smin(smax(ashr(a, c), 0), 255), smin(smax(ashr(b, c), 0), 255))))
+        smax(smin(a, 255), 0) | smax(smin(b, 255), 0) << 8
+    """),
     # Narrow multiplies, multiply-adds and carries.
     _group(_INTEGERS, """
         narrow(a) * narrow(b)
@@ -266,6 +304,11 @@ GROUPS = (
         ext[i1](logic(icmp(a, one(b, K)), icmp(one(a, c), one(b, K))))
         select(logic(maybe_not(a), logic(b, maybe_not(c))), a, b)
         freeze(binary(a, shift(b, c)))
+        one(abs(addsub(bounded(a), bounded(b)), BOOL), abs(a - b, BOOL), minmax(-a, a))
+        ext[i1](logic(icmp(one(a, a + K), K), icmp(one(a, a + K), K)))
+        select(icmp(a, one(0, -1, K1)), one(K, 0, -1, POWER, K1), one(K, 0, 1, a))
+        ext[i1](icmp(addsub(a, one(b, K, 1, zext(b))), one(a, b, 0, K)))
+        shift(shifted(a, SHIFT), SHIFT) ^ shifted(shifted(b, SHIFT), SHIFT)
     """),
     # Division: by constants, and of operands that may fit a float or a narrower type.
     _group("i32 i32 i32 i64 i64 i16 i8 v2i16 i24", """
@@ -298,6 +341,8 @@ GROUPS = (
         signed(one(rounded(signed(a)), ldexp(a, one(b, K)), fptrunc(fptrunc(a)), fpext(fptrunc(a))))
         select(one(funo(a, one(a, ZERO)), fcmp(fabs(a), INF)), one(a, K), fraction(a))
         one(fraction(a), a - floor(a), floor(a + 0.5))
+        select(logic(fcmp(a, one(b, K)), fcmp(one(a, b, c), one(b, a, K))), a, c)
+        fmin(fmax(a, b), fmax(fmin(a, b), one(c, K)))
         select(logic(fcmp(signed(a), one(a, INF, ZERO, K)), classed(a)), a, b)
         bitcast(logic(bitcast(a), one(MIN, ~MIN, K, BYTES)))
     """),
@@ -347,7 +392,7 @@ GROUPS = (
         integer(amdgcn_ballot(one(integer(a, b), classed(a), amdgcn_inverse_ballot(K))), leaf())
         select(amdgcn_inverse_ballot(one(K, amdgcn_ballot(c), ~amdgcn_ballot(c))), a, b)
     """),
-    _group("i16 i64 v2i16 v3i16 v2i32", """
+    _group("i16 i64 v2i16 v2i32", """
         integer(one(amdgcn_readfirstlane(integer(a, leaf())), amdgcn_readlane(a, LANE)), leaf())
     """),
     _group("i32", """

@@ -39,6 +39,10 @@ _PARAMETERS |= {"amdgcn_update_dpp": "T T i32 i32 i32 i1"}
 # With the first release that reads them.
 _NEWER_FLAGS = {"or": ("disjoint", 18), "zext": ("nneg", 18), "trunc": ("nuw nsw", 19)}
 _NEWER_FLAGS |= {"uitofp": ("nneg", 19)} | dict.fromkeys(INTEGER_TESTS, ("samesign", 20))
+# The types that llc can select them for.
+_ONLY_OF = dict.fromkeys(("amdgcn_ubfe", "amdgcn_sbfe"), "i32") | {"amdgcn_fmed3": "f16 f32"}
+_ONLY_OF |= {f"amdgcn_{x}": "f16 f32 f64" for x in ("rcp", "fract", "frexp_mant", "class")}
+_ONLY_OF |= {"amdgcn_update_dpp": "i16 i32 i64 v2i16"}
 _NOT_OVERLOADED = re.compile(r"amdgcn_\w+lane")  # before LLVM 19
 _NEVER_OVERLOADED = re.compile(r"amdgcn_(perm|mbcnt_..|workitem_id_x)")
 _OF_FLOATS = re.compile(
@@ -121,7 +125,11 @@ class Application:
 
         read = shaped(self.kind, self.source([kind for kind in among if fits(kind)]))
         makes_float = self.name.endswith("fp") or self.name in ("fpext", "fptrunc")
-        if not fits(read) or is_float(self.kind) != makes_float:
+        if (
+            not fits(read)
+            or is_float(self.kind) != makes_float
+            or (is_float(read) and width(self.kind) == 1)
+        ):
             raise DoesNotApply
         if is_float(read) != self.name.startswith(("fp", "lrint")):
             raise DoesNotApply
@@ -139,6 +147,11 @@ class Application:
         is_plain = _NOT_OVERLOADED.fullmatch(self.name) and self.w.target.llvm < 19
         is_plain = is_plain or bool(_NEVER_OVERLOADED.fullmatch(self.name))
         if is_float(overloads[0]) != bool(_OF_FLOATS.fullmatch(self.name)):
+            raise DoesNotApply
+        if (
+            kinds.suffix(overloads[0])
+            not in _ONLY_OF.get(self.name, kinds.suffix(overloads[0])).split()
+        ):
             raise DoesNotApply
         if (is_plain and kind != I32) or (self.name == "bswap" and width(kind) % 16):
             raise DoesNotApply

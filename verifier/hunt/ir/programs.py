@@ -9,7 +9,8 @@ from random import Random
 
 from verifier.hunt.builder import GeneratedFunction
 from verifier.hunt.ir import accesses, flow
-from verifier.hunt.ir.expressions import attempt, idiom
+from verifier.hunt.ir.expressions import attempt, idiom, operand
+from verifier.hunt.ir.kinds import several
 from verifier.hunt.ir.writer import IrWriter
 from verifier.target.subtarget import Target
 
@@ -19,6 +20,7 @@ _MODES = (
     '"amdgpu-ieee"="false"',
     '"amdgpu-dx10-clamp"="false"',
 )
+_PASSED = several("i1 i8 i16 i32 i48 i64 f16 v2i8 v3i8 v2i16 v3i16 v3f16 v2i1 v3i32")
 _SIZES = '"amdgpu-flat-work-group-size"="{0},{0}"'
 
 
@@ -37,14 +39,20 @@ def _statement(w: IrWriter, short: bool) -> None:
     inner = partial(_statement, short=short)
     regions = [partial(flow.branches, body=inner)] * 3 + [partial(flow.loop, body=inner)] * 2
     memory = [accesses.access] * 4 + [accesses.atomic, accesses.stack] * 2 + [accesses.copy]
-    memory += [accesses.overlapping, accesses.pieces] * 2 + [accesses.buffer, accesses.pointers]
+    memory += [accesses.overlapping, accesses.pieces, accesses.related] * 2
+    memory += [accesses.buffer, accesses.pointers, _call]
     memory = memory if short else [accesses.access] * 7 + [accesses.frame] * 2
-    choices: list[Callable[[IrWriter], None]] = [_expression] * (60 if short else 25)
+    choices: list[Callable[[IrWriter], None]] = [_expression] * (70 if short else 25)
     choices += [*memory, *regions * (w.depth < 2)]
     chosen = w.random.choice(choices)
     w.depth += 1
     attempt(w, lambda: chosen(w))
     w.depth -= 1
+
+
+def _call(w: IrWriter) -> None:
+    arguments = [operand(w, w.one(*_PASSED)) for _ in range(w.one(1, 2))]
+    w.offer(w.external(w.one(*_PASSED), *arguments))
 
 
 def _expression(w: IrWriter) -> None:

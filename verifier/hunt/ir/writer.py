@@ -31,11 +31,17 @@ class IrValue(NamedTuple):
         return f"{type_text(self.kind)} {self.text}"
 
 
+def _has_convention(kind: IrType) -> bool:
+    """llc splits a vector of odd elements of over 32 bits in a way that nothing documents."""
+    return kinds.scalar(kind) == kind or kinds.width(kind) <= 32 or kinds.width(kind) % 64 == 0
+
+
 class IrWriter:
     def __init__(self, random: Random, target: Target, long: bool) -> None:
         """`long` allows operations that expand to many instructions, such as division."""
         self.random, self.target, self.long = random, target, long
         self.kernel = self.chance(0.2)
+        self.preloads = self.kernel and target.has("kernarg-preload") and self.chance(0.4)
         self.uniform = self.one(0.0, 0.0, 0.0, 0.4, 1.0)  # the share of such arguments
         self.lines: list[str] = []
         self.entry: list[str] = []  # comes before all of `lines`
@@ -98,6 +104,18 @@ class IrWriter:
             self.do(text)
         return IrValue(kind, "") if kind == VOID else self.let(kind, text)
 
+    def external(self, kind: IrType, *arguments: IrValue) -> IrValue:
+        """A call of a function that is named after its type, so that declarations agree."""
+        if not all(_has_convention(x) for x in (kind, *(x.kind for x in arguments))):
+            raise DoesNotApply
+        name = ".".join(["@g", kinds.suffix(kind), *(kinds.suffix(x.kind) for x in arguments)])
+        types = ", ".join(type_text(argument.kind) for argument in arguments)
+        self.declare(f"declare {type_text(kind)} {name}({types})")
+        narrow = (isinstance(x.kind, IntType) and x.kind.bits < 32 for x in arguments)
+        said = (self.one("", "zeroext ", "signext ") * x for x in narrow)
+        passed = (f"{type_text(x.kind)} {y}{x.text}" for x, y in zip(arguments, said, strict=True))
+        return self.let(kind, f"call {type_text(kind)} {name}({', '.join(passed)})")
+
     def cast(self, opcode: str, value: IrValue, kind: IrType) -> IrValue:
         if value.kind == kind:
             return value
@@ -111,6 +129,8 @@ class IrWriter:
 
     def argument(self, kind: IrType, uniform: bool | None = None) -> IrValue:
         """What differs between a kernel's lanes is loaded by the work-item id."""
+        if not _has_convention(kind):
+            raise DoesNotApply
         if uniform is None:
             uniform = self.chance(max(self.uniform, 0.5 * self.kernel))
         value = IrValue(kind, "%" + self.name("a"))
@@ -120,7 +140,7 @@ class IrWriter:
             return value
         self._counts["uniform"] += max(allocation_size(kind), 4) * uniform
         in_sgpr = uniform and not self.kernel and self._counts["uniform"] <= _MOST_UNIFORM
-        in_sgpr = in_sgpr and kinds.width(kind) > 1
+        in_sgpr = (in_sgpr or self.preloads) and kinds.width(kind) > 1
         said = f"{'inreg ' * in_sgpr}{self._promise(kind)}"
         self._parameters.append(f"{type_text(kind)} {said}{value.text}")
         return value
@@ -129,7 +149,7 @@ class IrWriter:
         """Of an argument or a result, for the analyses of known bits and classes."""
         if isinstance(kind, IntType) and kind.bits < 32 and not self.kernel and self.chance(0.2):
             return self.one("zeroext ", "signext ")
-        if self.target.llvm < 19 or not self.chance(0.04):
+        if self.target.llvm < 19 or self.kernel or not self.chance(0.04):
             return ""
         if kinds.is_float(kind):
             return f"nofpclass({self.one('nan', 'snan', 'inf', 'nan inf', 'zero', 'sub')}) "
@@ -178,7 +198,8 @@ class IrWriter:
     def finish(self, name: str) -> GeneratedFunction:
         results = list(self.unread)
         size = sum(max(allocation_size(value.kind), 4) for value in results)
-        if self.kernel or not 0 < size <= _MOST_RETURNED:
+        is_odd = not all(_has_convention(value.kind) for value in results)
+        if self.kernel or is_odd or not 0 < size <= _MOST_RETURNED:
             self.observe(results)
             result = IrValue(VOID, "")
         else:
