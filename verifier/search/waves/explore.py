@@ -7,6 +7,7 @@ For IR and generic MIR, every other wave is one of corner values. The order is f
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -37,6 +38,7 @@ from verifier.search.waves.shrink import shrink
 _MOST_ROUNDS = 1500
 _FRESH_ROUNDS = 8
 _RETRIES = 4
+_GLANCE_WORK = 200  # steps, or the time of as many
 _LONG_RUN = 60_000  # steps
 _STEERING = Role.CONTROL | Role.INDEX | Role.BASE | Role.UPPER
 
@@ -87,10 +89,13 @@ def search(
 
 
 def glance(pair: Pair, budget: Budget, rounds: int, known: Sequence[Wave] = ()) -> Glance:
-    """As `search`, but a wave that differs is given as it is. The `known` ones are tried first."""
+    """As `search`, but a wave that differs is given as it is. The `known` ones are tried first.
+
+    A long function gets fewer rounds, since several short ones can be had for its price.
+    """
     hunt, found = _Explorer(pair, budget, False), None
     with suppress(BudgetExhausted):
-        found = hunt.repeat(known) or hunt.explore(rounds)
+        found = hunt.repeat(known) or hunt.explore(rounds, _GLANCE_WORK)
     return Glance(found.wave if found else None, None if found else hunt.doubt, hunt.compared)
 
 
@@ -104,7 +109,7 @@ class _Explorer:
         self.pair, self.budget = pair, budget
         self.bench = Bench(pair, traces)
         self.doubt: str | None = None
-        self.waves = self.compared = 0
+        self.waves = self.compared = self.work = 0
         self.limit = 600 + 6 * self.bench.length
         self.edges: set[tuple[int, int, bool]] = set()
         self.outcomes: set[object] = set()
@@ -138,12 +143,14 @@ class _Explorer:
                         return trial
         return None
 
-    def explore(self, rounds: int | None) -> Trial | None:
+    def explore(self, rounds: int | None, most_work: float = math.inf) -> Trial | None:
         ways = (self._of_corners, self._themed)[not self.pair.before.strict_poison :]
         for count in range(_MOST_ROUNDS if rounds is None else rounds):
             number, way = divmod(count, len(ways))
             if (trial := ways[way](number)).refutes:
                 return trial
+            if self.work > most_work and min(self.compared, count) >= 2:
+                break
         return None
 
     def _themed(self, number: int) -> Trial:
@@ -182,6 +189,7 @@ class _Explorer:
         if trial.refutes and draws is not None:
             trial = self.bench.run(wave, limits)
         self.waves += 1
+        self.work += trial.steps + len(trial.before.memory.touches) // 2
         if trial.after is not None:
             self.compared += 1
             self._learn(trial)
