@@ -151,3 +151,22 @@ def test_freeze_stops_poison_and_a_mask_does_not(of_ir):
     masked = of_ir(frozen, f"%s = shl i32 %b, %a | %r = and i32 %s, 0 | {RET}", timeout=8)
     assert masked.verdict == "unknown"
     assert "under a value flag that may not hold" in masked.reason
+
+
+def test_what_is_known_of_a_callee_excuses_only_a_change_of_accesses(of_ir):
+    rest = "declare void @g() memory(none)"
+    body = f"%v = {LOAD} | call void @g() | %w = {LOAD} | %r = sub i32 %v, %w | {RET}"
+    assert of_ir(body, body.replace("sub", "add"), rest).verdict == "refuted"
+    reused = of_ir(body, "call void @g() | ret i32 0", rest, timeout=2)
+    assert reused.verdict == "unknown"
+    assert "what a callee does" in reused.reason
+
+
+def test_a_copy_may_not_overlap_across_address_spaces(of_ir):
+    flat = "%g = getelementptr i8, ptr addrspace(1) %p, i32 1"
+    flat += " | %q = addrspacecast ptr addrspace(1) %g to ptr"
+    copy = "call void @llvm.mem{}.p0.p1.i32(ptr %q, ptr addrspace(1) %p, i32 2, i1 0) | ret i32 0"
+    for kind, refuted in (("cpy", False), ("move", True)):
+        body = f"{flat} | {copy.format(kind)}"
+        result = of_ir(body, body.replace("ret i32 0", "ret i32 1"), timeout=1)
+        assert (result.verdict == "refuted") == refuted, result.reason

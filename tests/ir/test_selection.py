@@ -217,3 +217,22 @@ def test_the_gfx_convention_starts_at_the_first_vgpr(selected):
     code = selected(f"%r = sub i32 %a, %b | {RET}", signature, flags=triple)
     assert code.check("amdgpu-isel").verdict == "proved"
     assert_refuted(code.check("amdgpu-isel", "COPY $vgpr0", "COPY $vgpr1"), "$vgpr0")
+
+
+def test_architected_workgroup_ids_are_not_passed(selected):
+    body, rest = "call void @g(i32 %a) | ret void", "declare void @g(i32)"
+    assert selected(body, KERNEL, rest, "gfx1200").check("amdgpu-isel").verdict == "proved"
+
+
+def test_a_waterfall_round_a_call_refutes_nothing(selected):
+    code = selected("call void %g() | ret void", "void @f(ptr %g)", flags=GLOBAL_ISEL)
+    result = code.check("regbankselect", timeout=1)
+    assert result.verdict == "unknown"
+    assert "which lanes make a call" in result.reason
+
+
+def test_a_vector_of_odd_wide_elements_is_not_passed_word_by_word(selected):
+    body = "%r = extractelement <3 x i40> %v, i32 1 | ret i40 %r"
+    result = selected(body, "i40 @f(<3 x i40> %v)").check("amdgpu-isel")
+    assert result.verdict == "unknown"
+    assert "is passed is not modelled" in result.reason

@@ -12,6 +12,8 @@ from verifier.ir.model import GlobalRef, IrInstruction, PointerType
 from verifier.ir.module import IrFunction
 from verifier.ir.names import unquote
 from verifier.ir.pointers import pointers_of
+from verifier.lift.ir import amdgcn, floats, functions, integers
+from verifier.lift.ir.intrinsics import intrinsic_name
 from verifier.lift.ir.pointers import CONSTANT, CONSTANT_32, space_of
 from verifier.lift.ir.values import scalar_type
 from verifier.mir.model import Function
@@ -32,9 +34,8 @@ _QUIETED = "the only difference found may be that two conversions leave a signal
 _FLUSHED = "the only difference found may be that the mode for floats flushes a bfloat"
 _JUMPS = "the only difference found may be that a call in tail position became a jump"
 _REGROUPED = "the only difference found may be in which lanes make a call or an access together"
-_OF_CALLEES = frozenset(
-    ("memory", "readnone", "readonly", "writeonly", "argmemonly", "noreturn", "returned")
-)
+_OF_RESULTS = frozenset(("noreturn", "returned"))
+_OF_CALLEES = _OF_RESULTS | {"memory", "readnone", "readonly", "writeonly", "argmemonly"}
 _PASSING = ("signext", "zeroext", "inreg", "byval", "byref", "sret")
 
 
@@ -59,9 +60,9 @@ def guess(
     ours, theirs = _events(before), _events(after)
     counts_lanes = _calls_of("mbcnt", after) > _calls_of("mbcnt", before)
     if any(" atomic " in kind for kind in ours) and counts_lanes and not in_any_order:
-        floats = any(x.predicate.startswith("f") for x in ir.code.instructions() if x.orderings)
+        sums = any(x.predicate.startswith("f") for x in ir.code.instructions() if x.orderings)
         # A sum of one NaN may have another payload.
-        return Guess(_GATHERED, False, one_lane=True, but_in=("data",) * floats)
+        return Guess(_GATHERED, False, one_lane=True, but_in=("data",) * sums)
     if any(kind.startswith(_ACCESSES) for kind in theirs - ours) and ours != theirs:
         return Guess(_REPLACED, False)
     if any(" atomic " in kind and kind.startswith(_MAY_BE_PRIVATE) for kind in ours) and (
@@ -110,16 +111,33 @@ def _promises_used(old: IrFunction, new: IrFunction) -> Iterator[str]:
     lost.subtract(_kinds(new))
     calls = [x for x in old.code.instructions() if x.callee]
     byval = any("byval" in x.attributes for x in old.signature.parameters)
+    known = _OF_RESULTS if _accesses(old) == _accesses(new) else _OF_CALLEES
     causes = {
         "where objects may lie": _compares(old) - _compares(new) or renames_allocas(old, new),
         "what cannot be reached": lost["unreachable"] < 0,
         "a loop's promise to end": lost["llvm.loop"] > 0 and lost["br"] > 0,
         "one fence standing for two": lost["fence"] > 0 and "fence" in _kinds(new),
-        "what a callee does": lost["defined call"] > 0 or any(_is_described(old, x) for x in calls),
+        "what a callee does": lost["defined call"] > 0
+        or any(_is_described(old, x, known) for x in calls),
         "an operand bundle": any(x.bundles and "donothing" not in x.text for x in calls),
         "the end of an object's life": lost["store"] > 0 and (byval or "lifetime.end" in old.body),
     }
     return (cause for cause, applies in causes.items() if applies)
+
+
+def _accesses(ir: IrFunction) -> list[object]:
+    """While these stay as they are, no pass has relied on what a callee does to memory."""
+    return [
+        (block.label, x.opcode, x.name, x.callee, x.metadata)
+        for block in ir.code.blocks
+        for x in block.instructions
+        if x.opcode in ("load", "store") or x.orderings or (x.callee and not _computes(x))
+    ]
+
+
+def _computes(call: IrInstruction) -> bool:
+    name = intrinsic_name(call) or ""
+    return any(name in x.INTRINSICS for x in (integers, floats, functions, amdgcn))
 
 
 def _kinds(ir: IrFunction) -> Iterator[str]:
@@ -147,14 +165,14 @@ def _callee(ir: IrFunction, call: IrInstruction) -> IrFunction | None:
     )
 
 
-def _is_described(ir: IrFunction, call: IrInstruction) -> bool:
+def _is_described(ir: IrFunction, call: IrInstruction, attributes: frozenset[str]) -> bool:
     """Does a call say more of its callee than that it may do anything?"""
     if "@llvm." in call.text:
         return False
     callee = _callee(ir, call)
     declared = (x.attributes for x in callee.signature.parameters) if callee else ()
     stated = (ir.module.attributes_of(call), *declared, *call.argument_attributes)
-    return any(not _OF_CALLEES.isdisjoint(x) for x in stated)
+    return any(not attributes.isdisjoint(x) for x in stated)
 
 
 def _narrows_what_it_widened(ir: IrFunction) -> bool:
@@ -173,7 +191,8 @@ def _waterfalls(program: Program) -> int:
 
 
 def _calls_of(name: str, program: Program) -> int:
-    return sum(f"amdgcn.{name}" in x.instruction.text for y in program.blocks.values() for x in y)
+    sources = {x.instruction.text for block in program.blocks.values() for x in block}
+    return sum(f"amdgcn.{name}" in text for text in sources)
 
 
 def _events(program: Program) -> Counter[str]:

@@ -164,22 +164,27 @@ def _places(ir: IrFunction, machine: Function, target: Target) -> list[list[Pass
     if name == "amdgpu_ps":
         skipped, reserved = _pixel_inputs(ir, uniform)
         vectors = vectors[reserved:]
-    assigner = Assigner(vectors, _scalars(name, ir.module.triple, machine, target))
+    assigner = Assigner(vectors, _scalars(ir, machine, target))
     return [
         [] if n in skipped else assigner.assign(convention.words(x.type, x.attributes, target), y)
         for n, (x, y) in enumerate(zip(parameters, uniform, strict=True))
     ]
 
 
-def _scalars(name: str, triple: str, machine: Function, target: Target) -> list[str]:
+def _scalars(ir: IrFunction, machine: Function, target: Target) -> list[str]:
     """They come after the other inputs, such as Mesa's pointer to a shader's scratch descriptor.
 
-    Where LLVM 19 puts a function's is not known.
+    LLVM 18 and 19 lay a function's over its other inputs, and 19 goes by those that it opts out of.
     """
+    name, triple = ir.calling_convention, ir.module.triple
     if name in convention.SHADERS:
         return convention.registers("sgpr", 2 * ("mesa3d" in triple), 43)
     if name == "amdgpu_gfx":
         return convention.registers("sgpr", 4, 29)
+    opts_out = any(x.startswith("amdgpu-no-") for x in ir.attributes)
+    if target.llvm == 18 or (target.llvm == 19 and not opts_out and "amdhsa" in triple):
+        first = 0 if target.flat_scratch else {18: 4, 19: 6}[target.llvm]
+        return convention.registers("sgpr", first, first + 3)
     stated = machine.info.get("argumentInfo")
     if target.llvm < 20 or not isinstance(stated, Mapping):
         return []

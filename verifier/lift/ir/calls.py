@@ -176,7 +176,10 @@ def _implicit(
             value.limbs if value and value.poison is FALSE and opt_out(name) not in stated else ()
         )
 
+    architected = scope.target.has("architected-sgprs")  # the workgroup's ids stay in TTMPs
     for name, first in IMPLICIT.items():
+        if architected and name.startswith("workgroup"):
+            continue
         words |= {f"$sgpr{first + n}": word for n, word in enumerate(given(name))}
     return words, [next(iter(given(f"workitem.id.{axis}")), None) for axis in "xyz"]
 

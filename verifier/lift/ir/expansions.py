@@ -108,6 +108,13 @@ def normalised_root(f: Floats, mark: Mark, x: Term) -> Term:
     return mark(f.ldexp(root, _either(tiny, -16)))
 
 
+def normalised_inverse_root(f: Floats, mark: Mark, x: Term, negated: bool) -> Term:
+    tiny, sign = _below(f, x, 2.0**-126), -1 if negated else 1
+    scaled = mark(f.mul(x, t.select(tiny, real(2.0**24), real(1))))
+    factor = t.select(tiny, real(sign * 2.0**12), real(sign))
+    return mark(f.mul(mark(f.approximate("rsq", scaled)), factor))
+
+
 def _nearest_root(f: Floats, x: Term) -> Term:
     root = nearest = f.approximate("sqrt", x)
     for step, too_far in ((-1, "LE"), (1, "GT")):

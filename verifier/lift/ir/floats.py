@@ -214,7 +214,9 @@ def _extreme(kind: str, exact: bool) -> Formula:
             forms = [[*quieted(f, z), _canonical(c, z)] for z in (x, y)]
             if exact and c.mode.ieee and c.target.generation < 12:
                 forms = [*map(_without_signalling, forms, (x, y))]
-            return [getattr(f, kind)(*pair) for pair in product(*forms)]
+            plain = [getattr(f, kind)(*pair) for pair in product(*forms)]
+            opposite = f.max if kind == "min" else f.min
+            return [*plain, neg(opposite(*(quieted(f, neg(z))[0] for z in (x, y))))]
 
         loose = None if exact else lambda x, y: _either_zero(x, y, width)
         name = named(c, f"{kind}{'imum' * exact}num")

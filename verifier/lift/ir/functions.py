@@ -82,6 +82,10 @@ def _plain_quotients(asked: _Terms, a: Term, b: Term) -> Ways:
     if divisor is not None and (square := _square(b)) is not None and "contract" in flags:
         inverse = f.approximate("rsq", square)
         yield _ROUGH(asked.mark(inverse if divisor is b else neg(inverse)))
+        if width == 32:
+            yield _ROUGH(
+                expansions.normalised_inverse_root(f, asked.mark, square, divisor is not b)
+            )
 
 
 def _rough_quotients(asked: _Terms, divisor: Term | None, a: Term, b: Term) -> Ways:
@@ -194,7 +198,9 @@ def _function(
     disputed = tolerance(
         exact, width, max(slack, 1 << 30 if c.target.llvm < 18 and width == 64 else 0)
     )
-    if name == "remainder" and not sloppy:
+    if name == "nearest integer":
+        sloppy = False
+    elif name == "remainder" and kept:
         sloppy, disputed = True, partial(_quiet_bit, width)
     elif width == 16 and not sloppy:
         sloppy = True
