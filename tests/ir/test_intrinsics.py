@@ -129,3 +129,17 @@ def test_a_remainder_has_the_sign_of_its_dividend(of_ir):
     assert of_ir(body.format("%x, %y"), body.format("%y, %x")).verdict == "refuted"
     assert of_ir(body.format("-7.0, 2.0"), "ret i32 1065353216").verdict == "refuted"
     assert of_ir(body.format("-7.0, 2.0"), "ret i32 3212836864", timeout=0.5).verdict != "refuted"
+
+
+@pytest.mark.parametrize(
+    ("body", "old", "new"),
+    [
+        ("%v = fadd nsz float %x, %y", "V_SUB_F32", "V_ADD_F32"),
+        ("%v = call float @llvm.minnum.f32(float %x, float %y)", "COPY $vgpr1", "COPY $vgpr0"),
+    ],
+    ids=["sum", "minimum"],
+)
+def test_a_negation_may_move_to_the_operands(selected, body, old, new):
+    code = selected(f"{body} | %r = fneg float %v | ret float %r", "float @f(float %x, float %y)")
+    assert code.check("amdgpu-isel").verdict == "proved"
+    assert code.check("amdgpu-isel", old, new).verdict == "refuted"

@@ -115,10 +115,15 @@ def inputs_of(ir: IrFunction, target: Target) -> tuple[dict[str, Fixed], tuple[E
     }, constants
 
 
+def is_from_version_5(ir: IrFunction, target: Target) -> bool:
+    """Of the code object, whose implicit arguments then hold what the queue did."""
+    stated = _CODE_OBJECT.search(ir.module.text)
+    return int(stated[1]) >= 500 if stated else target.llvm >= 18
+
+
 def apertures(ir: IrFunction, inputs: Mapping[str, Fixed], target: Target) -> dict[int, Term]:
     """By address space: where gfx8 finds the high word of its flat addresses (AMDGPUUsage)."""
-    stated = _CODE_OBJECT.search(ir.module.text)
-    recent = int(stated[1]) >= 500 if stated else target.llvm >= 18
+    recent = is_from_version_5(ir, target)
     name, offsets = (IMPLICIT, (196, 192)) if recent else ("queue.ptr", (0x40, 0x44))
     base = inputs.get(name)
     if (

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from verifier import terms as t
-from verifier.contracts.ir.inputs import first_argument, is_kernel
+from verifier.contracts.ir.inputs import first_argument, is_from_version_5, is_kernel
 from verifier.errors import Undecided
 from verifier.ir.model import (
     ArrayType,
@@ -181,14 +181,18 @@ def _scalars(ir: IrFunction, machine: Function, target: Target) -> list[str]:
         return convention.registers("sgpr", 2 * ("mesa3d" in triple), 43)
     if name == "amdgpu_gfx":
         return convention.registers("sgpr", 4, 29)
-    opts_out = any(x.startswith("amdgpu-no-") for x in ir.attributes)
-    if target.llvm == 18 or (target.llvm == 19 and not opts_out and "amdhsa" in triple):
-        first = 0 if target.flat_scratch else {18: 4, 19: 6}[target.llvm]
+    if target.llvm == 18:
+        first = 0 if target.flat_scratch else 4
         return convention.registers("sgpr", first, first + 3)
-    stated = machine.info.get("argumentInfo")
-    if target.llvm < 20 or not isinstance(stated, Mapping):
+    stated, free = machine.info.get("argumentInfo"), ["privateSegmentBuffer"] * target.flat_scratch
+    if target.llvm < 20:
+        opts_out = any(x.startswith("amdgpu-no-") for x in ir.attributes)
+        if opts_out or "amdhsa" not in triple or not is_from_version_5(ir, target):
+            return []
+        free.append("queuePtr")
+    if not isinstance(stated, Mapping):
         return []
-    given = (y for x, y in stated.items() if x != "privateSegmentBuffer" or not target.flat_scratch)
+    given = (y for x, y in stated.items() if x not in free)
     places = (str(x.get("reg")) for x in given if isinstance(x, Mapping))
     taken = {unit for place in places for unit in registers.units(place)}
     return [x for x in convention.registers("sgpr", 0, 29) if x not in taken]

@@ -28,6 +28,7 @@ Ways = Iterator[Implementation]
 
 _ACCURACY = re.compile(r"float (0x[0-9A-F]+|[\d.e+-]+)")
 _BASES = {"": math.e, "2": 2, "10": 10}
+_INVERSE_ROOT = lemma("the reciprocal square root that `contract` allows", None)
 _ROUGH = lemma("an approximation that `afn` or `arcp` allows", None)
 
 
@@ -71,6 +72,13 @@ def _plain_quotients(asked: _Terms, a: Term, b: Term) -> Ways:
         yield Implementation(f.mul(a, inverse))
     if width == 32:
         yield from _rough_quotients(asked, divisor, a, b)
+    if divisor is not None and (square := _square(b)) is not None and "contract" in flags:
+        inverse = f.approximate("rsq", square)
+        yield _INVERSE_ROOT(asked.mark(inverse if divisor is b else neg(inverse)))
+        if width == 32:
+            yield _INVERSE_ROOT(
+                expansions.normalised_inverse_root(f, asked.mark, square, divisor is not b)
+            )
     if not flags & {"afn", "arcp"}:
         return
     if divisor is None:
@@ -79,13 +87,6 @@ def _plain_quotients(asked: _Terms, a: Term, b: Term) -> Ways:
         inverse = expansions.reciprocal(f, divisor or b)
         yield _ROUGH(inverse if divisor else f.mul(a, inverse))
         yield from [_ROUGH(expansions.refined_quotient(f, a, b))] if width == 64 else ()
-    if divisor is not None and (square := _square(b)) is not None and "contract" in flags:
-        inverse = f.approximate("rsq", square)
-        yield _ROUGH(asked.mark(inverse if divisor is b else neg(inverse)))
-        if width == 32:
-            yield _ROUGH(
-                expansions.normalised_inverse_root(f, asked.mark, square, divisor is not b)
-            )
 
 
 def _rough_quotients(asked: _Terms, divisor: Term | None, a: Term, b: Term) -> Ways:
