@@ -24,13 +24,14 @@ from verifier.llvm import pipeline
 from verifier.llvm.llc import Failure
 from verifier.llvm.loader import split_functions
 from verifier.llvm.newer import with_changed_opcodes
-from verifier.llvm.stages import Version
+from verifier.llvm.stages import Version, text_of
 from verifier.mir.model import level_of
 from verifier.reduce.judge import LlcPass
 from verifier.results import Level, Options, Result
 
 _FRAME = re.compile(r"^  stackSize: +[1-9]", re.MULTILINE)
 _GAVE_UP = re.compile(r"^failedISel: +true", re.MULTILINE)
+_TRIPLE = re.compile(r"^target triple.*\n", re.MULTILINE)
 _PATIENCE = 3.0  # a whole batch takes llc a fraction of a second
 
 
@@ -69,6 +70,8 @@ class Screening:
         """One answer for each stage, whatever goes wrong with it."""
         target, loader, (first, last) = self.target.load(), self.target.loader(), self.levels
         screen = WaveScreen(target, replace(self.options, pass_name=None))
+        if stages and not _TRIPLE.search(text):  # it settles where a kernel's arguments are
+            text = "".join([*_TRIPLE.findall(text_of(stages[0].facts.module)), text])
         for stage in stages:
             if cause := self._obstacle(str(stage.text)):
                 yield Screened(doubt=cause)

@@ -75,6 +75,8 @@ def _steered(difference: Difference, *runs: Run) -> str | None:
 
 
 def show(bits: int, undefined: int, opaque: int = 0, cause: str | None = None) -> str:
+    if opaque and opaque | undefined != WORD:
+        return f"{bits & ~(opaque | undefined):#x} with the bits {opaque:#x} left to {cause}"
     if opaque:
         return f"a result of {cause}"
     if undefined == WORD:

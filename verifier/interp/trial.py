@@ -13,11 +13,12 @@ from verifier.interp.inputs import Chooser, Inputs
 from verifier.interp.machine import End, Limits, Machine, Run
 from verifier.interp.undefined import impossible_value
 from verifier.interp.wave import Wave
-from verifier.program.effect import Channel, Effect
+from verifier.program.effect import Channel, Effect, Space
 from verifier.program.pair import Pair
 from verifier.program.program import Program, Step
 
 _FUSED = ("FMA", "MAD", "MAC")
+_FAR = "the only difference found needs a global address of over 48 bits"
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,8 +97,16 @@ class Bench:
             return Trial(inputs, before, after)
         if difference.doubt is None:
             doubt = claims.reordering_doubt(before, after, pair.facts)
+            doubt = doubt or _truncated(before, after)
             difference = replace(difference, doubt=doubt or reordering.doubt(before, after))
         return Trial(inputs, before, after, difference)
+
+
+def _truncated(before: Run, after: Run) -> str | None:
+    """Older targets reach global memory through a descriptor, whose base has 48 bits."""
+    far = (x for x in before.memory.touches if x.access.space is Space.GLOBAL and x.site[1] >> 48)
+    by_buffer = any(x.access.space is Space.BUFFER for x in after.memory.touches)
+    return _FAR if before.program.strict_poison and by_buffer and next(far, None) else None
 
 
 def _steps(program: Program) -> list[Step]:

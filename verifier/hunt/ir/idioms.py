@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from verifier.hunt.ir import kinds
 from verifier.hunt.ir.kinds import is_float, several, width
-from verifier.hunt.ir.operations import FLOAT_TESTS, INTEGER_TESTS
+from verifier.hunt.ir.operations import FLOAT_TESTS, INTEGER_TESTS, WAVE_REDUCTIONS
 from verifier.ir.model import IrType
 
 
@@ -89,6 +89,7 @@ _FAMILIES = {
     "overflow": "umul_with_overflow smul_with_overflow",
     "reduced": " ".join(f"vector_reduce_{x}" for x in ("add", "mul", "and", "or", "xor")),
     "extreme": " ".join(f"vector_reduce_{x}" for x in ("smin", "smax", "umin", "umax")),
+    "of_wave": " ".join(WAVE_REDUCTIONS),
     "shifted": "ushl_sat sshl_sat",
     "ordering": "ucmp scmp",
     "mul24": "amdgcn_mul_u24 amdgcn_mul_i24 amdgcn_mulhi_u24 amdgcn_mulhi_i24",
@@ -110,6 +111,7 @@ FAMILIES = {name: tuple(members.split()) for name, members in _FAMILIES.items()}
 FIRST_RELEASE = {"ldexp": 17, "exp10": 18, "minimum": 19, "maximum": 19}
 FIRST_RELEASE |= {"bfloat": 18, "minimumnum": 21, "maximumnum": 21, "frexp": 17}
 FIRST_RELEASE |= {"ucmp": 19, "scmp": 19, "lrint": 20, "amdgcn_inverse_ballot": 17}
+FIRST_RELEASE |= dict.fromkeys(WAVE_REDUCTIONS, 22) | {"lround": 20}
 
 MACROS = {
     "bounded": "one(x & MASK, x >> SHIFT, ashr(x, SHIFT), ext(x), ext(x), x << SHIFT, x | K)",
@@ -201,7 +203,8 @@ GROUPS = (
         integer(mul24(integer(a, leaf()), one(leaf(), narrow(b))), leaf())
         integer(extract(one(leaf(), integer(a, leaf())), one(SHIFT, K, b), one(WIDTH, K, c)), K)
         integer(one(bytewise(leaf(), leaf(), leaf()), amdgcn_perm(leaf(), leaf(), SELECTOR)), K)
-        integer(one(amdgcn_sffbh(bounded(a)), amdgcn_frexp_exp(signed(a)), lrint(a)), leaf())
+        integer(one(amdgcn_sffbh(bounded(a)), amdgcn_frexp_exp(signed(a))), leaf())
+        one(lrint(signed(a)), lround(signed(a)), amdgcn_sudot4(BOOL, a, BOOL, leaf(), c, BOOL))
         integer(one(amdgcn_mbcnt_lo(leaf(), leaf()), lane(bounded(a)), amdgcn_workitem_id_x()), K)
         one(amdgcn_udot4(a, b, leaf(), BOOL), amdgcn_sdot4(a, K, leaf(), BOOL)) + leaf()
         one(amdgcn_udot2(vector(a, b), leaf(), c, BOOL), amdgcn_sdot2(a, vector(b, K), c, BOOL))
@@ -366,6 +369,7 @@ GROUPS = (
     _group("f32 f32 f16 f64 v2f16", """
         one(a, K, 1.0, -1.0) / one(b, K, signed(b), sqrt(b))
         transcendental(signed(a))
+        one(pow(one(a, fabs(a)), one(b, K)), frem(leaf(), leaf()), transcendental(leaf()))
     """, long=True),
     # Packed and odd vectors.
     _group(_VECTORS, """
@@ -392,6 +396,9 @@ GROUPS = (
         integer(amdgcn_ballot(one(integer(a, b), classed(a), amdgcn_inverse_ballot(K))), leaf())
         select(amdgcn_inverse_ballot(one(K, amdgcn_ballot(c), ~amdgcn_ballot(c))), a, b)
     """),
+    _group("i32 i64", """
+        one(of_wave(one(a, K, bounded(a)), BOOL), by_bits(of_wave(a, 0)), amdgcn_wave_shuffle(a, b))
+    """, 3),
     _group("i16 i64 v2i16 v2i32", """
         integer(one(amdgcn_readfirstlane(integer(a, leaf())), amdgcn_readlane(a, LANE)), leaf())
     """),

@@ -38,5 +38,7 @@ SIGNATURES = {
     "amdgcn_ds_swizzle": TargetIntrinsic("i32", "i32 i32"),
     "amdgcn_permlane64": TargetIntrinsic("i32", "i32", ".i32", "gfx11-insts", 19),
     "amdgcn_permlanex16": TargetIntrinsic("i32", f"{_THREE} i32 i1 i1", ".i32", "gfx10-insts", 19),
+    "amdgcn_sudot4": TargetIntrinsic("i32", "i1 i32 i1 i32 i32 i1", "", "dot8-insts", 16),
+    "amdgcn_wave_shuffle": TargetIntrinsic("i32", "i32 i32", ".i32", "", 22),
     "amdgcn_s_bitreplicate": TargetIntrinsic("i64", "i32", "", "gfx9-insts", 18),
 }

@@ -18,6 +18,10 @@ Asked = Callable[[IrType], IrValue]  # an operand, which is built once its type 
 
 INTEGER_TESTS = ("eq", "ne", "ult", "ule", "ugt", "uge", "slt", "sle", "sgt", "sge")
 FLOAT_TESTS = ("ord", "uno", *(o + t for o in "ou" for t in ("eq", "ne", "lt", "le", "gt", "ge")))
+WAVE_REDUCTIONS = tuple(
+    f"amdgcn_wave_reduce_{x}"
+    for x in ("add", "sub", "and", "or", "xor", "min", "max", "umin", "umax")
+)
 _WRAPPING = ("add", "sub", "mul", "shl")
 _INTEGER = (*_WRAPPING, "and", "or", "xor", "lshr", "ashr", "udiv", "sdiv", "urem", "srem")
 _FLOAT = ("fadd", "fsub", "fmul", "fdiv", "frem")
@@ -30,11 +34,12 @@ _CASTS = {"zext": (_ELEMENTS, -1), "sext": (_ELEMENTS, -1), "trunc": (_ELEMENTS,
 _CASTS |= {"fpext": (_REALS, -1), "fptrunc": (_REALS, 1)}
 _CASTS |= dict.fromkeys(("uitofp", "sitofp"), (_ELEMENTS, 0))
 _CASTS |= dict.fromkeys(("fptoui", "fptosi", "fptoui_sat", "fptosi_sat"), (_REALS, 0))
-_CASTS |= {"lrint": (_REALS, 0)}
+_CASTS |= dict.fromkeys(("lrint", "lround"), (_REALS, 0))
 # The parameters of intrinsics that are not all of the result's type, which is T.
 _PARAMETERS = {"ctlz": "T i1", "cttz": "T i1", "abs": "T i1", "ldexp": "T i32"}
 _PARAMETERS |= dict.fromkeys(("amdgcn_ubfe", "amdgcn_sbfe"), "T i32 i32")
 _PARAMETERS |= {"amdgcn_readlane": "T i32", "amdgcn_writelane": "T i32 T"}
+_PARAMETERS |= dict.fromkeys(WAVE_REDUCTIONS, "T i32")
 _PARAMETERS |= {"amdgcn_update_dpp": "T T i32 i32 i32 i1"}
 # With the first release that reads them.
 _NEWER_FLAGS = {"or": ("disjoint", 18), "zext": ("nneg", 18), "trunc": ("nuw nsw", 19)}
@@ -42,12 +47,13 @@ _NEWER_FLAGS |= {"uitofp": ("nneg", 19)} | dict.fromkeys(INTEGER_TESTS, ("samesi
 # The types that llc can select them for.
 _ONLY_OF = dict.fromkeys(("amdgcn_ubfe", "amdgcn_sbfe"), "i32") | {"amdgcn_fmed3": "f16 f32"}
 _ONLY_OF |= {f"amdgcn_{x}": "f16 f32 f64" for x in ("rcp", "fract", "frexp_mant", "class")}
+_ONLY_OF |= dict.fromkeys((*WAVE_REDUCTIONS, "lrint", "lround"), "i32 i64")
 _ONLY_OF |= {"amdgcn_update_dpp": "i16 i32 i64 v2i16"}
 _NOT_OVERLOADED = re.compile(r"amdgcn_\w+lane")  # before LLVM 19
 _NEVER_OVERLOADED = re.compile(r"amdgcn_(perm|mbcnt_..|workitem_id_x)")
 _OF_FLOATS = re.compile(
     r"f(abs|ma|muladd|loor|trunc)|(min|max)(num|imum.*)|copysign|canonicalize|ldexp|ceil|(r|nearby)int"
-    r"|round.*|sqrt|exp.*|log.*|sin|cos|amdgcn_(fmed3|fract|rcp|rsq|frexp_mant|class)|frexp|vector_reduce_f.*|is_fpclass"
+    r"|round.*|sqrt|pow|exp.*|log.*|sin|cos|amdgcn_(fmed3|fract|rcp|rsq|frexp_mant|class)|frexp|vector_reduce_f.*|is_fpclass"
 )
 
 
@@ -131,10 +137,10 @@ class Application:
             or (is_float(read) and width(self.kind) == 1)
         ):
             raise DoesNotApply
-        if is_float(read) != self.name.startswith(("fp", "lrint")):
+        if is_float(read) != self.name.startswith(("fp", "lr")):
             raise DoesNotApply
         value = self.operands[0](read)
-        if self.name.endswith(("_sat", "lrint")):
+        if self.name.endswith(("_sat", "lrint", "lround")):
             return self._call(self.kind, [value], self.kind, read)
         flags = self._flags() * (self.name in _NEWER_FLAGS)
         return self.w.cast(f"{self.name} {flags}".rstrip(), value, self.kind)

@@ -30,7 +30,7 @@ from verifier.ir.model import IrType
 T = TypeVar("T")
 Bound = Mapping[str, Asked]  # the parameters of a macro
 
-_POWERS = ("exp", "exp2", "exp10", "log", "log2", "log10")  # llc has none of doubles
+_POWERS = ("pow", "exp", "exp2", "exp10", "log", "log2", "log10")  # llc has none of doubles
 _OPERATORS: dict[type, str] = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "div"}
 _OPERATORS |= {ast.BitAnd: "and", ast.BitOr: "or", ast.BitXor: "xor"}
 _OPERATORS |= {ast.LShift: "shl", ast.RShift: "lshr"}
