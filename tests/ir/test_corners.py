@@ -1,8 +1,12 @@
 """The waves that IR is run on, and what they may not count as a difference."""
 
+import pytest
+
 from tests.ir.conftest import module, whole
 from verifier import Options, target_for
 from verifier.driver.testing import WaveScreen
+from verifier.interp.replay import replay
+from verifier.interp.wave import APERTURES, LDS, Variable, Wave, to_json
 from verifier.llvm.loader import file_versions
 
 RET = "%r = bitcast float %v to i32 | ret i32 %r"
@@ -28,3 +32,37 @@ def test_a_few_waves_find_a_corner_beside_lanes_that_divide_by_zero():
     screen = WaveScreen(target_for(old, "gfx900", None, 22), Options())
     assert screen(old, new).differing is not None
     assert screen(old, old) == (None, None)
+
+
+def test_only_what_is_canonicalized_must_be_quiet(of_ir):
+    quiet = "%v = call float @llvm.canonicalize.f32(float %x)"
+    assert of_ir(f"{quiet} | {RET}", f"%v = freeze float %x | {RET}").verdict == "refuted"
+    kept = f"{quiet.replace('%v', '%q')} | store float %q, ptr addrspace(1) %p"
+    before, after = f"%w = fadd float %y, 0.0 | {MAGNITUDE}", MAGNITUDE.replace("%w", "%y")
+    assert of_ir(f"{kept} | {before}", f"{kept} | {after}", timeout=2).verdict == "unknown"
+
+
+@pytest.mark.parametrize(
+    ("body", "parameters", "entries"),
+    [
+        pytest.param(
+            "store <3 x i16> %v, ptr addrspace(5) %p, align 2",
+            "ptr addrspace(5) %p, <3 x i16> %v",
+            {"argument %p": 0x100000},
+            id="a store in parts, far up the stack",
+        ),
+        pytest.param(
+            "store <3 x i16> %v, ptr %p, align 2",
+            "ptr %p, <3 x i16> %v",
+            {"argument %p, word 0": 0xFFFFFFFE, "argument %p, word 1": APERTURES[LDS]}
+            | {"argument %v[2]": 1},
+            id="past the end of an aperture",
+        ),
+    ],
+)
+def test_a_wave_at_the_edge_of_memory_refutes_no_right_code(selected, body, parameters, entries):
+    code = selected(f"{body} | ret void", f"void @f({parameters})", flags=("-global-isel",))
+    wave = to_json(Wave(64, 1, {Variable(name): x for name, x in entries.items()}))
+    before, after = code.steps["legalizer"]
+    target = target_for(after, code.mcpu, None, 22)
+    assert replay(before, after, target, Options(), wave).counterexample is None

@@ -13,12 +13,12 @@ from itertools import chain, islice, zip_longest
 from verifier.interp import nans, reordering, scratch
 from verifier.interp.machine import End, Occurrence, Run
 from verifier.interp.memory import Content, Site
-from verifier.interp.wave import SCRATCH, Word
+from verifier.interp.wave import GLOBAL, SCRATCH, Word
 from verifier.program.effect import Channel, Space
 from verifier.program.location import Location
 from verifier.program.pair import Pair, PreservedRegister
 from verifier.terms import TRUE, ops
-from verifier.terms.concrete import WORD, Vague, Value, in_lane, lowest, members, vague
+from verifier.terms.concrete import WORD, Vague, Value, bits_of, in_lane, lowest, members, vague
 
 Times = tuple[int | None, int | None]
 
@@ -338,5 +338,12 @@ def _stray_reads(before: Run, after: Run) -> Iterator[Difference]:
         marked = any(claim.dereferenceable for claim in access.claims)
         what = f"the word at {site[0]} {site[1]:#x}"
         lane = members(lanes)[0] if access.masked else None
-        if not marked:
+        if not marked and not _is_always_there(before, site):
             yield Difference("read", what, "not accessed", "read", lane, (None, time), (None, time))
+
+
+def _is_always_there(before: Run, site: Site) -> bool:
+    """Such as a kernel's arguments, padding and all."""
+    inputs = before.memory.inputs
+    starts = ((bits_of(inputs.term(x.address)), x.size) for x in before.program.constants)
+    return site[0] == GLOBAL and any(0 <= site[1] - in_lane(x, 0) < size for x, size in starts)

@@ -235,6 +235,9 @@ class Memory:
         """The words under an access, its bits in each, and 32 plus the place of its bit 0."""
         memory = _reached(access, start)
         top = ALL if memory == GLOBAL else WORD
+        is_behind = access.space is Space.FLAT and memory != GLOBAL
+        if is_behind and (start & WORD) + access.offset + access.value.width // 8 > 1 << 32:
+            self.fault = "a flat access runs past the end of its aperture"
         start = start + access.offset & top
         if (start - access.position) % alignment(access):
             self.fault = "an access is less aligned than it claims"

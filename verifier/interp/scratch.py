@@ -8,7 +8,7 @@ from verifier.interp.machine import Occurrence, Run
 from verifier.interp.memory import Site, WordAccess
 from verifier.interp.wave import SCRATCH
 from verifier.program.effect import Channel, Space
-from verifier.terms.concrete import WORD, bits_of, in_lane, lowest, members
+from verifier.terms.concrete import WORD, bits_of, in_lane, members
 
 _NO_POINTER = "the only difference found is in a stack object whose address may not have escaped"
 
@@ -80,7 +80,6 @@ def stray_stores(before: Run, after: Run) -> Iterator[tuple[int, WordAccess]]:
 
 
 def _stored_bytes(run: Run) -> Iterator[tuple[int, WordAccess]]:
-    """The first byte of each word that is stored to scratch."""
     for touch in run.memory.touches:
         if touch.store and touch.site[0] == SCRATCH:
-            yield touch.site[1] + lowest(touch.mask) // 8, touch
+            yield from ((touch.site[1] + n, touch) for n in range(4) if touch.mask >> 8 * n & 0xFF)
