@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -134,6 +135,16 @@ class CheckReply:
 
 def check_job(job: Job) -> Iterator[CheckReply]:
     """One answer for each pair, whatever goes wrong with it."""
+    try:
+        for pair, answer in zip(job.pairs, _answers(job), strict=True):
+            if answer.result.verdict is Verdict.PROVED and not pair.options.cross_check:
+                gc.freeze()  # only waves leave cycles, so the collector need not visit these terms
+            yield answer
+    finally:
+        gc.unfreeze()
+
+
+def _answers(job: Job) -> Iterator[CheckReply]:
     from verifier.driver.checker import Checker
 
     loaders, checker = {pair.target: pair.target.loader() for pair in job.pairs}, Checker()

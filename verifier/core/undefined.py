@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from verifier.terms import Term, ops
-from verifier.terms.node import UNDEFINED
+from verifier.terms.node import UNDEFINED, Table
 from verifier.terms.words import ones
 
 Bits = dict[Term, int]  # of each undefined variable
 
+_BITS = Table[Term, Bits]()
 _BIT_BY_BIT = (ops.NOT, ops.AND, ops.OR, ops.XOR, ops.EXTRACT)
 
 
@@ -38,18 +39,25 @@ def wholly_undefined(x: Term) -> bool:
     return independent(sources)
 
 
-def undefined_bits(*roots: Term) -> Bits:
+def undefined_bits(root: Term) -> Bits:
+    """The answer is kept, and must not be changed."""
+    known = _BITS()
+    if root in known or not root.flags & UNDEFINED:
+        return known.get(root, {})
     bits: Bits = {}
     seen: set[Term] = set()
-    pending = list(roots)
+    pending = [root]
     while pending:
         x = pending.pop()
         if x.flags & UNDEFINED and x not in seen:
             seen.add(x)
-            if (found := slice_of_undefined(x)) is None:
-                pending += x.args
-            else:
+            if (found := slice_of_undefined(x)) is not None:
                 bits[found[0]] = bits.get(found[0], 0) | ones(x.width or 1) << found[1]
+            elif x in known:
+                bits.update({y: bits.get(y, 0) | own for y, own in known[x].items()})
+            else:
+                pending += x.args
+    known[root] = bits
     return bits
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -34,6 +35,8 @@ _CROSS_CHECK_WAVES = 4
 _PRETEST_WAVES = 8
 _TRACED_WAVES = 24
 _LATE_WAVES = 400
+_LARGE = 100  # steps. In such a function the first waves find nearly all that any do
+_LATE_SHARE = 0.2
 _UNROLLED_ITERATIONS = 3
 _MARKED = "the only difference found is an IMPLICIT_DEF in place of an implicit-def operand"
 
@@ -65,7 +68,8 @@ def decide(
     except Undecided as cause:
         previous.run = None
         return Decision(Verdict.UNKNOWN, str(cause))
-    decision = _Inquiry(before, after, target, options, pair, solver, previous).run(only_refute)
+    with closing(_Inquiry(before, after, target, options, pair, solver, previous)) as inquiry:
+        decision = inquiry.run(only_refute)
     assumptions = (*pair.assumptions, *decision.assumptions)
     return replace(
         decision, assumptions=assumptions, unchecked=(*pair.unchecked, *decision.unchecked)
@@ -109,6 +113,13 @@ class _Inquiry:
         self.steps = sum(map(len, self.pair.after.blocks.values()))
         self.glanced = not self.options.pretest
 
+    def close(self) -> None:
+        """Frees the runs at once, which the provers' references to this would keep."""
+        for prover in vars(self).values():
+            if isinstance(prover, Prover):
+                prover.close()
+        vars(self).clear()
+
     @cached_property
     def model(self) -> Pair:
         """With all that BEFORE leaves undefined. Few proofs need that, but every wave does."""
@@ -127,12 +138,13 @@ class _Inquiry:
         ]
         if self.pair.before.strict_poison and self.options.pretest:
             steps.append((self._hints, 0.3))
+        waves = 1.0 if self.steps < _LARGE else _LATE_SHARE
         if not only_refute:
-            steps += [(self._thorough, 0.7), (self._hints, 0.5), (self._unroll, 0.5)]
+            steps += [(self._thorough, 0.7), (self._hints, waves / 2), (self._unroll, 0.5)]
         steps += [
-            (self._hints, 0.5),
+            (self._hints, waves / 2),
             (self._trace_undefined, 0.3),
-            (partial(self._refute, [], _LATE_WAVES), 1.0),
+            (partial(self._refute, [], _LATE_WAVES), waves),
         ]
         if self.options.earlier_passes:  # its parts are easier, and one of them is to blame
             del steps[1:]

@@ -55,12 +55,16 @@ def _needs(path: str) -> list[str]:
 
 
 def findings(function: Function, target: Target, stage: tuple[str, ...]) -> list[Finding]:
-    class_of = function.classes.get
-    judgements = [
-        _judgement(instruction, tuple(map(class_of, _virtuals(instruction))), target, stage)
-        for block in function.blocks
-        for instruction in block.instructions
-    ]
+    class_of, known = function.classes.get, _latest(target, stage)
+    if len(known) > _REMEMBERED:
+        known.clear()
+    judgements = []
+    for block in function.blocks:
+        for instruction in block.instructions:
+            found = known.get(instruction)
+            if found is None or (found[0] and [*map(class_of, found[0])] != found[1]):
+                found = known[instruction] = _judged(instruction, function, target, stage)
+            judgements.append(found[2])
     distinct = dict.fromkeys(judgements)
     if any(each.shape.overlapping for each in distinct):
         judgements = list(_with_live_overlaps(function, judgements, target, stage))
@@ -93,24 +97,25 @@ class _Judgement:
     broken: tuple[str, ...] | None = None
 
 
-@lru_cache(maxsize=_REMEMBERED)
-def _virtuals(instruction: Instruction) -> tuple[str, ...]:
-    return tuple([o[0] for o in instruction.operands if type(o) is Reg and o[0][0] == "%"])
+# An instruction's virtual registers, the classes that they had, and its judgement then.
+_Judged = tuple[list[str], list[str | None], _Judgement]
 
 
-@lru_cache(maxsize=_REMEMBERED)
-def _judgement(
-    instruction: Instruction,
-    classes: tuple[str | None, ...],
-    target: Target,
-    stage: tuple[str, ...],
-) -> _Judgement:
-    named = dict(zip(_virtuals(instruction), classes, strict=True))
-    shape = shape_of(instruction, named, target, stand_ins=True)
-    return _shared(_Alike(shape, _likeness(target, shape.opcode), shape[1:]), target, stage)
+@lru_cache(maxsize=4)
+def _latest(target: Target, stage: tuple[str, ...]) -> dict[Instruction, _Judged]:
+    return {}
 
 
-@dataclass(frozen=True, slots=True)
+def _judged(
+    instruction: Instruction, function: Function, target: Target, stage: tuple[str, ...]
+) -> _Judged:
+    names = [x[0] for x in instruction.operands if type(x) is Reg and x[0][0] == "%"]
+    shape = shape_of(instruction, function.classes, target, stand_ins=True)
+    judgement = _shared(_Alike(shape, _likeness(target, shape.opcode), shape[1:]), target, stage)
+    return names, [*map(function.classes.get, names)], judgement
+
+
+@dataclass(unsafe_hash=True, slots=True)
 class _Alike:
     """A shape, equal to all those that the rules cannot tell from it."""
 

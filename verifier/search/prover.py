@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -72,6 +72,12 @@ class Prover:
         self.undefined_matter = self._relaxed = False
         self._failures = solver.failures
         self._last_query: int | None = None
+        self._latest: MatchingTactic | None = None
+
+    def close(self) -> None:
+        """A tactic and its session refer to each other, and the collector rests during a check."""
+        if self._latest is not None:
+            vars(self._latest).clear()
 
     def quick(self) -> Found | None:
         """With the solver on local differences only."""
@@ -137,13 +143,15 @@ class Prover:
         self.doubting(self.solver.failures - self._failures)
 
     def _tactic(self, deep: bool = False, guesses: bool = True) -> MatchingTactic:
+        self.close()
         if self.pair.before.strict_poison:
             from verifier.search.sweeping import SweepingTactic  # which needs numpy
 
-            tactic = SweepingTactic(self.solver, deep, self._asking)
-            tactic.guesses = guesses
-            return tactic
-        return MatchingTactic(self.solver, deep, self._asking)
+            self._latest = SweepingTactic(self.solver, deep, self._asking)
+            self._latest.guesses = guesses
+        else:
+            self._latest = MatchingTactic(self.solver, deep, self._asking)
+        return self._latest
 
     def _blockwise(self, run: Trace | None) -> Found | None:
         if self.silent or changed_blocks(self.pair) is None:
@@ -165,7 +173,7 @@ class Prover:
         if peeled is not None:
             self.previous.candidates = {}
             prover = Prover(peeled.pair, self.solver, PreviousStage(), self.doubting)
-            with prover._briefly():
+            with closing(prover), prover._briefly():
                 found = prover._attempt(prover.strategy, False, None)
                 return found and found._replace(proof=peeled.restored(found.proof))
         return None

@@ -33,7 +33,8 @@ def vacuity(
             return Vacuity("the function observes nothing; its unused values correspond")
         return Vacuity("the function observes nothing", True)
     # Was an IMPLICIT_DEF that both keep, a test's "some input", taken as undefined?
-    names = (x.label for x in undefined_bits(*proof.chosen) if before.program.undefined_inputs)
+    chosen = proof.chosen if before.program.undefined_inputs else ()
+    names = (x.label for term in chosen for x in undefined_bits(term))
     if any(isinstance(name, tuple) and name[0] in after.undefined for name in names):
         return Vacuity("what BEFORE observes is undefined")
     return None

@@ -106,15 +106,15 @@ def unflagged(x: Term, results: Container[Term] | None = None) -> Term:
 
     With `results`, it looks only into those terms: the results, and the way down to them.
     """
-    done = _UNFLAGGED() if results is None else {}
+    return _plain(x, results, _UNFLAGGED() if results is None else {})
 
-    def plain(x: Term) -> Term:
-        if not x.flags & POISONED or x.width == MEMORY:
-            return as_condition(x)
-        if results is not None and x not in results:
-            return as_condition(x)
-        if x not in done:
-            done[x] = plain(x.args[0]) if x.op is ops.POISON else rebuild(x, [*map(plain, x.args)])
-        return done[x]
 
-    return plain(x)
+def _plain(x: Term, results: Container[Term] | None, done: dict[Term, Term]) -> Term:
+    if not x.flags & POISONED or x.width == MEMORY or (results is not None and x not in results):
+        return as_condition(x)
+    if x not in done:
+        args = [
+            _plain(arg, results, done) for arg in (x.args[:1] if x.op is ops.POISON else x.args)
+        ]
+        done[x] = args[0] if x.op is ops.POISON else rebuild(x, args)
+    return done[x]
