@@ -180,6 +180,8 @@ class Prover:
 
     def _strategies(self) -> Iterator[tuple[Strategy, bool]]:
         strategy = self.strategy
+        if strategy.strides:
+            yield replace(strategy, guesses=False), False
         if strategy.apart and any(self.loops):
             yield replace(strategy, apart=False), False
         if self._relaxed:

@@ -121,7 +121,7 @@ class SweepingTactic(MatchingTactic):
             return super().attempt(goal)
         a, b = goal.before, goal.after
         fetched = a.op in ops.ACROSS or a.op in ops.LOADS or a.op is ops.RESULT
-        if _same_operation(a, b) and any(map(_has_idle_lanes, a.args)):
+        if a.op is ops.APPLY and _same_operation(a, b) and any(map(_has_idle_lanes, a.args)):
             self.index.spent.add(a)
             return self.kernel.congruence(goal)
         if (fetched and a.op is b.op) or ops.ITE in (a.op, b.op):
