@@ -102,7 +102,10 @@ def selections(folder: Path, llc: Llc, sample: int, seed: int, timeout: float) -
             histories = [x for x in made.histories if x.selection[1:]]
             for history in drawn.sample(histories, min(2, sample, len(histories))):
                 mattr = pipeline.option(arguments, "mattr")
-                yield {"file": test.name, **_first_open(history, mcpu, mattr, llc, timeout)}
+                found = _first_open(history, mcpu, mattr, llc, timeout)
+                if found["verdict"] == "refuted" and pipeline.fuses(arguments):
+                    found |= {"verdict": "unknown", "reason": "-fp-contract=fast may allow it"}
+                yield {"file": test.name, **found}
                 sample -= 1
         if not sample:
             return

@@ -143,3 +143,13 @@ def test_a_negation_may_move_to_the_operands(selected, body, old, new):
     code = selected(f"{body} | %r = fneg float %v | ret float %r", "float @f(float %x, float %y)")
     assert code.check("amdgpu-isel").verdict == "proved"
     assert code.check("amdgpu-isel", old, new).verdict == "refuted"
+
+
+def test_a_generic_load_into_one_half(selected):
+    body = """%v = load i16, ptr addrspace(1) %p
+    | %r = insertelement <2 x i16> %w, i16 %v, i32 1 | store <2 x i16> %r, ptr addrspace(1) %p"""
+    signature = "amdgpu_ps void @f(ptr addrspace(1) %p, <2 x i16> %w)"
+    flags, name = ("-global-isel", "-new-reg-bank-select"), "amdgpu-regbank-combiner"
+    code = selected(f"{body} | ret void", signature, mcpu="gfx1030", flags=flags)
+    assert code.check(name).verdict == code.check("instruction-select").verdict == "proved"
+    assert code.check(name, "D16_HI", "D16_LO").verdict == "refuted"

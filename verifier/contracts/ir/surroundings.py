@@ -108,6 +108,8 @@ def of_selection(before: Function, after: Function, target: Target, options: Opt
     known = registers.keys() | _read_at_entry(before)
     unexplained = frozenset(live_in(after) & _read_at_entry(after) - known)
     has_barrier = any(re.search(r"S_BARRIER|s\.barrier", x.text) for x in after.instructions())
+    # A flat access does not go by a fetched aperture, so no IR pass may lie between the two.
+    selects_this = after.ir is None or after.ir.body == ir.body
     around = Surroundings(
         given,
         arguments,
@@ -119,7 +121,7 @@ def of_selection(before: Function, after: Function, target: Target, options: Opt
         _scopes(ir, after),
         _tail_calls(after),
         unexplained,
-        inputs.apertures(ir, given, target),
+        inputs.apertures(ir, given, target) if selects_this else {},
     )
     stack = frames.stack_of(pair, layout, descriptors)
     return Setting((around, around), stack, initial, tuple(dict.fromkeys(pair.assumptions)))

@@ -11,7 +11,7 @@ from verifier.ir.model import IntType, IrInstruction, LocalRef, StructType, Vect
 from verifier.ir.types import bits_of
 from verifier.lift.generic.opcodes import MEANINGS as COMPUTING
 from verifier.lift.generic.opcodes import Meaning
-from verifier.lift.ir import buffers, instructions, opcodes, transfers
+from verifier.lift.ir import buffers, instructions, opcodes, transfers, vectors
 from verifier.lift.ir.scope import IrScope
 from verifier.lift.ir.values import Elements, Fixed, leaves
 
@@ -40,6 +40,17 @@ def _load(
         raise Undecided("an extending load of a vector is not modelled")
     narrow = _as("load", scope, replace(call, type=IntType(bits)), operands)
     return COMPUTING[extension].lower(scope, call, [narrow])
+
+
+def _load_half(
+    half: int, extension: str, scope: IrScope, call: IrInstruction, operands: Sequence[Elements]
+) -> Elements:
+    """Into one half of its second operand."""
+    pointer, kept = operands
+    one = replace(call, type=IntType(16), operands=call.operands[:1])
+    halves = list(vectors.regrouped(scope, kept, [16, 16]))
+    halves[half] = _load(extension, scope, one, [pointer])[0]
+    return vectors.regrouped(scope, tuple(halves), [leaf.bits for leaf in leaves(call.type)])
 
 
 def _store(scope: IrScope, call: IrInstruction, operands: Sequence[Elements]) -> Elements:
@@ -95,6 +106,11 @@ def _buffer(action: str, extension: str = "") -> Meaning:
 
 MEANINGS: dict[str, Meaning] = {
     **{name: Meaning(partial(_load, extension)) for name, extension in _EXTENSIONS.items()},
+    **{
+        f"AMDGPU_LOAD_D16_{name}{narrow}": Meaning(partial(_load_half, half, extension))
+        for half, name in enumerate(("LO", "HI"))
+        for narrow, extension in (("", "ANYEXT"), ("_U8", "ZEXT"), ("_I8", "SEXT"))
+    },
     "STORE": Meaning(_store),
     **{
         x.upper().replace(".", "_"): Meaning(lowering)

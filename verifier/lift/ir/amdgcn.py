@@ -1,8 +1,8 @@
 """Intrinsics that are one opcode, with its operands in some order.
 
 Each table gives an opcode and the names of the operands that the arguments are, in their order.
-`{}` in an opcode stands for the bits of the first argument's elements. An operand `name*n` adds
-the argument, a constant, to that immediate `n` times.
+`{}` in an opcode stands for the bits of the first argument's elements. An operand `name*n` is a
+constant condition, which sets the bit `n` of that immediate.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ from typing import NamedTuple
 from verifier import terms as t
 from verifier.errors import Undecided
 from verifier.ir.model import IrInstruction
-from verifier.isa.floats import is_nan
+from verifier.isa.floats import is_nan, neg
 from verifier.lift.ir import fast_math, floats, limbs, opcodes
 from verifier.lift.ir.emitter import Computation
 from verifier.lift.ir.limbs import Limbs
@@ -136,7 +136,9 @@ def _applied(c: Computation, use: _Application, *elements: Limbs) -> Results:
     for key, value in list(given.items()):
         name, scaled, factor = str(key).partition("*")
         if scaled and not isinstance(value, int):
-            given[name] = dict(use.fixed).get(name, 0) | opcodes.immediate(value) * int(factor)
+            given[name] = dict(use.fixed).get(name, 0) | (opcodes.immediate(value) & 1) * int(
+                factor
+            )
     opcode = c.target.opcode(use.opcode)
     several = opcode is not None and opcode.defs == len(use.results) > 1
     sizes = use.results if several or not use.results else [sum(use.results)]
@@ -214,14 +216,16 @@ def _trap(
 
 
 def _median(c: Computation, *words: Term) -> Term:
-    """A signalling NaN may be taken for a quiet one."""
-    f = c.floats
+    """A signalling NaN may be taken for a quiet one. Among numbers, it commutes with negation."""
+    f, of_numbers = c.floats, "nnan" in c.flags
 
     def ways(*given: Term) -> list[Term]:
         quiet = (x if x.op is ops.CONST else f.max(x, x) for x in given)
-        return [f.median(*given), f.median(*quiet)]
+        mirrored = [neg(f.median(*map(neg, given)))] if of_numbers else []
+        return [f.median(*given), f.median(*quiet), *mirrored]
 
-    return fast_math.flagged(c, fast_math.left_open(floats.named(c, "fmed3"), ways, *words))
+    name = floats.named(c, "fmed3" + " of numbers" * of_numbers)
+    return fast_math.flagged(c, fast_math.left_open(name, ways, *words))
 
 
 def _product24(signed: bool) -> Lowering:

@@ -26,7 +26,7 @@ from verifier.lift.ir.emitter import Computation
 from verifier.lift.ir.integers import wraps
 from verifier.lift.ir.limbs import Limbs
 from verifier.lift.ir.scope import IrScope, Lowering, Spans
-from verifier.lift.ir.values import Element, Elements, leaves
+from verifier.lift.ir.values import Element, Elements, leaves, width_of
 from verifier.mir.model import MemOperand
 from verifier.program.effect import Space
 from verifier.terms import strict
@@ -211,7 +211,7 @@ def load(
     widths = [bits for _, bits in spans]
     if cells := scope.around.cells.get(claim.base or ""):
         return promoted.load(scope, cells, pointer, claim.align or 1, widths)
-    if claim.address_space == pointers.CONSTANT_32:
+    if claim.address_space == pointers.CONSTANT_32 and width_of(pointer) == 32:
         pointer = pointers.widened(scope, pointer)
     size, readable = claim.size or 0, 0
     constant = claim.address_space in (pointers.CONSTANT, pointers.CONSTANT_32)
