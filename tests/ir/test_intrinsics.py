@@ -153,3 +153,11 @@ def test_a_generic_load_into_one_half(selected):
     code = selected(f"{body} | ret void", signature, mcpu="gfx1030", flags=flags)
     assert code.check(name).verdict == code.check("instruction-select").verdict == "proved"
     assert code.check(name, "D16_HI", "D16_LO").verdict == "refuted"
+
+
+def test_a_long_division_rests_on_its_lemma(selected):
+    code = selected("%r = udiv i64 %a, %b | ret i64 %r", "i64 @f(i64 %a, i64 %b) optsize")
+    result = code.check("amdgpu-isel")
+    assert result.verdict == "proved"
+    assert "lemma: the division of 64 bits by a refined reciprocal is exact" in result.assumptions
+    assert code.check("amdgpu-isel", "S_MOV_B64 1", "S_MOV_B64 3", timeout=1).verdict != "proved"

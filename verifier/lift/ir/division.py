@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 from verifier import terms as t
 from verifier.ir.model import IrInstruction
 from verifier.isa import floats, integers
+from verifier.isa.floats import Floats
 from verifier.isa.lifter import Context
 from verifier.lift.ir import conversions, limbs
 from verifier.lift.ir.emitter import Computation
-from verifier.lift.ir.expansions import real
+from verifier.lift.ir.expansions import Fused, real, unfused
 from verifier.lift.ir.fast_math import FAST, exclude, flagged, setting
 from verifier.lift.ir.integers import bitwise
 from verifier.lift.ir.lemmas import expanded, lemma
@@ -161,12 +162,9 @@ def _upper_by_columns(a: Limbs, b: Limbs) -> Limbs:
     return low, t.add(high(a[1], b[1]), carried)
 
 
-def _long_reciprocal(
-    context: Context, fused: bool, upper_half: Callable[..., Limbs], b: Limbs
-) -> Limbs:
+def _long_reciprocal(f: Floats, mad: Fused, upper_half: Callable[..., Limbs], b: Limbs) -> Limbs:
     """Nearly 2 ** 64 / b."""
-    f = Computation(context, frozenset(), ()).floats
-    mad, (low, high) = f.fma if fused else f.mad, (f.from_int(x, 32, False) for x in b)
+    low, high = (f.from_int(x, 32, False) for x in b)
     scaled = f.mul(f.approximate("rcp", mad(high, real(2.0**32), low)), t.const(0x5F7FFFFC))
     upper = f.round("TRUNC", f.mul(scaled, real(2.0**-32)))
     inverse = tuple([f.to_int(x, 32, False) for x in (mad(upper, real(-(2.0**32)), scaled), upper)])
@@ -187,8 +185,15 @@ def _by_long_variable(kind: Kind, half: int, x: Term, y: Term) -> Ways:
         for z, sign in zip((x, y), signs, strict=True)
     )
     sign = signs[0] if kind.remainder else bitwise("xor", *signs)
-    for fused, upper_half in product((False, True), (_upper_by_rows, _upper_by_columns)):
-        quotient = upper_half(a, _long_reciprocal(kind.context, fused, upper_half, b))
+    f, rows, columns = _Steps(kind.context).floats, _upper_by_rows, _upper_by_columns
+    forms: list[tuple[Fused, Callable[[Limbs, Limbs], Limbs]]] = [
+        (f.mad, rows),
+        (f.fma, rows),
+        (f.mad, columns),
+        (unfused(f), columns),
+    ]
+    for mad, upper_half in forms:
+        quotient = upper_half(a, _long_reciprocal(f, mad, upper_half, b))
         rests = [limbs.sub(a, limbs.mul(b, quotient))]
         for _ in range(2):
             rests.append(limbs.sub(rests[-1], b))

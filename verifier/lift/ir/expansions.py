@@ -162,7 +162,7 @@ def power(f: Floats, base: float, fused: Fused | None, overflows: bool, x: Term)
     first, second, high, low, least, most = map(t.const, _POWERS[base])
     if fused is None or fused != f.fma:
         top = t.and_(x, _TOP_12_BITS)
-        rest, product, mad = f.sub(x, top), f.mul(top, high), fused or _unfused(f)
+        rest, product, mad = f.sub(x, top), f.mul(top, high), fused or unfused(f)
         error = mad(top, low, mad(rest, high, f.mul(rest, low)))
     else:
         product = f.mul(x, first)
@@ -175,7 +175,7 @@ def power(f: Floats, base: float, fused: Fused | None, overflows: bool, x: Term)
     return t.select(f.compare("GT", x, most), real(math.inf), result) if overflows else result
 
 
-def _unfused(f: Floats) -> Fused:
+def unfused(f: Floats) -> Fused:
     return lambda a, b, c: f.add(f.mul(a, b), c)
 
 
@@ -206,7 +206,7 @@ def _corrected_logarithm(f: Floats, base: float, fused: Fused | None, x: Term) -
         return f.approximate("log", x)
     y, (first, second, high, low, _) = f.approximate("log", x), map(t.const, _LOGARITHMS[base])
     if fused is None or fused != f.fma:
-        top, mad = t.and_(y, _TOP_12_BITS), fused or _unfused(f)
+        top, mad = t.and_(y, _TOP_12_BITS), fused or unfused(f)
         rest = f.sub(y, top)
         result = mad(top, high, mad(rest, high, mad(top, low, f.mul(rest, low))))
     else:
@@ -227,7 +227,7 @@ def rescaled_logarithm(f: Floats, base: float, fused: Fused | None, x: Term) -> 
     tiny = _below(f, x, 2.0**-126)
     binary = f.approximate("log", f.ldexp(x, _either(tiny, 32)))
     excess = _either(tiny, _LOGARITHMS[base][-1] | 1 << 31)
-    return (fused or _unfused(f))(binary, real(1 / math.log2(base)), excess)
+    return (fused or unfused(f))(binary, real(1 / math.log2(base)), excess)
 
 
 def circular(f: Floats, kind: str, reduces: bool, x: Term) -> Term:
