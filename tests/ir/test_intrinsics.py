@@ -161,3 +161,9 @@ def test_a_long_division_rests_on_its_lemma(selected):
     assert result.verdict == "proved"
     assert "lemma: the division of 64 bits by a refined reciprocal is exact" in result.assumptions
     assert code.check("amdgpu-isel", "S_MOV_B64 1", "S_MOV_B64 3", timeout=1).verdict != "proved"
+
+
+def test_assembly_of_one_word_is_the_same_without_quotes(selected):
+    code = selected('call void asm sideeffect "v_nop", ""() | ret void', "void @f()")
+    assert code.check("amdgpu-isel").verdict == "proved"
+    assert code.check("amdgpu-isel", "v_nop", "s_nop").verdict == "refuted"

@@ -236,3 +236,15 @@ def test_a_vector_of_odd_wide_elements_is_not_passed_word_by_word(selected):
     result = selected(body, "i40 @f(<3 x i40> %v)").check("amdgpu-isel")
     assert result.verdict == "unknown"
     assert "is passed is not modelled" in result.reason
+
+
+def test_a_scalar_load_may_not_reach_back_by_its_offset_alone(selected):
+    body = "%q = getelementptr i8, ptr addrspace(4) %p, i64 -8"
+    body += f" | %r = load i32, ptr addrspace(4) %q | {RET}"
+    code = selected(body, "i32 @f(ptr addrspace(4) inreg %p)")
+    assert code.check("amdgpu-isel").verdict == "proved"
+    block = code.steps["amdgpu-isel"][1].blocks[0]
+    for index, x in enumerate(block.instructions):
+        text = x.text.replace("PSEUDO -8", "PSEUDO 0").replace("B64 -8", "B64 0")
+        block.instructions[index] = parse_instruction(text)
+    assert code.check("amdgpu-isel", ", 0, 0 ::", ", -8, 0 ::", timeout=2).verdict == "refuted"

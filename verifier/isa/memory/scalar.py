@@ -44,8 +44,9 @@ def _place(lifter: Lifter, buffered: bool, size: int) -> Address:
             base = addressing.truncated(base, granule)
     base = t.add64(base, addressing.truncated(extra, granule))
     valid = t.TRUE
-    if offset < 0 and lifter.has("soffset") and not lifter.target.has("gfx1250-insts"):
-        valid = t.negate(t.ult(extra, -offset))  # the two offsets may not sum to less than zero
+    if offset < 0 and not lifter.target.has("gfx1250-insts"):
+        # The offsets may not sum to less than zero, even with no SGPR (LLVM pull request 89165).
+        valid = t.negate(t.ult(extra, -offset))
     space = Space.BUFFER if buffered else Space.GLOBAL
     return Address(space, base, offset & -granule, masked=False, valid=valid)
 

@@ -19,6 +19,7 @@ from verifier.mir.model import Imm, Instruction, Operand, Reg, Symbol
 from verifier.terms.arithmetic import signed
 
 _PARTS = re.compile(r'asm ([a-z ]*)("[^"]*"), *"([^"]*)"')
+_BARE = re.compile(r'"[A-Za-z_.-][\w.-]*"', re.ASCII)  # MIR prints such a text without quotes
 _CONSTRAINT = re.compile(r"(=&?)?[vsa]|\d|[inIJABC]|~\{memory\}")
 _REGISTER = re.compile(r"(?:=&?|~)?\{(?:([vsa])(?:(\d+)|\[(\d+):(\d+)\])|(vcc|m0|scc))\}")
 _SIDE_EFFECTS, _MEMORY, _CONVERGENT = 1, 24, 32
@@ -113,7 +114,8 @@ def lower(scope: IrScope, call: IrInstruction, text: str, operands: Sequence[Ele
     effects = _SIDE_EFFECTS * ("sideeffect" in found[1]) | _MEMORY * ("~{memory}" in constraints)
     effects |= _CONVERGENT * ("convergent" in scope.function.module.attributes_of(call))
     asm = _Text(
-        found[2], effects, tuple(zip(outputs, widths, strict=True)),
+        found[2].strip('"') if _BARE.fullmatch(found[2]) else found[2], effects,
+        tuple(zip(outputs, widths, strict=True)),
         tuple(zip(inputs, map(len, operands), strict=True)),
         tuple([x for x in constraints if x[0] == "~" and _register(x)]),
     )  # fmt: skip
