@@ -292,9 +292,8 @@ def _explain(unproved: Unproved) -> str:
         return str(unproved)
     ours, theirs = (set(reachable([x])) for x in unproved.goal[:2])
     operations = (x.operation for x in ours ^ theirs if x.op is ops.APPLY)
-    names = sorted(
-        {x.name.split()[0] for x in operations if not (x.define or x.evaluate or x.allows)}
-    )
+    opaque = (x.name for x in operations if not (x.define or x.evaluate or x.allows))
+    names = sorted({x.split(";" if x.startswith("the ") else None)[0] for x in opaque})
     if names:
         return f"{unproved}; it depends on {', '.join(names[:3])}, not modelled"
     kept = {x.args[1] for x in ours if x.op is ops.POISON}

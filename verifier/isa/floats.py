@@ -33,6 +33,7 @@ from verifier.program.location import MODE
 from verifier.terms import FALSE, TRUE, Operation, Term, ops
 from verifier.terms.arithmetic import signed as as_signed
 from verifier.terms.node import PLACEHOLDER
+from verifier.terms.rebuild import rebuild
 
 STAND_IN = (
     "in a counterexample, the hardware's approximations (rcp, rsq, sqrt, exp, log, sin, cos and the"
@@ -143,17 +144,30 @@ def _power(exponent: Term, width: int) -> Term | None:
             if -bias(width) < count <= bias(width)
             else None
         )
-    if exponent.op is not ops.SELECT:
+    choice = _choice(exponent)
+    if choice is None:
         return None
-    a, b = (_power(arm, width) for arm in exponent.args[1:])
-    return a and b and t.select(exponent.args[0], a, b)
+    a, b = (_power(arm, width) for arm in choice[1:])
+    return a and b and t.select(choice[0], a, b)
+
+
+def _choice(x: Term) -> tuple[Term, ...] | None:
+    """The condition and the arms of a select, also of one that is shifted or has an offset."""
+    if x.op is ops.SELECT:
+        return x.args
+    varying = [arg for arg in x.args if arg.op is not ops.CONST]
+    inner = _choice(varying[0]) if x.op in (ops.CONCAT, ops.SUM) and len(varying) == 1 else None
+    if inner is None or any(arm.op is not ops.CONST for arm in inner[1:]):
+        return None
+    arms = (rebuild(x, [arm if y is varying[0] else y for y in x.args]) for arm in inner[1:])
+    return inner[0], *arms
 
 
 def _of_small_integer(signed: bool, width: int, x: Term) -> Term | None:
     """Of a constant that the format holds exactly, or a choice between such."""
-    if x.op is ops.SELECT and all(arm.op is ops.CONST for arm in x.args[1:]):
-        a, b = (_of_small_integer(signed, width, arm) for arm in x.args[1:])
-        return a and b and t.select(x.args[0], a, b)
+    if (choice := _choice(x)) and all(arm.op is ops.CONST for arm in choice[1:]):
+        a, b = (_of_small_integer(signed, width, arm) for arm in choice[1:])
+        return a and b and t.select(choice[0], a, b)
     number = (as_signed(x) if signed else x.value) if x.op is ops.CONST else None
     if number is None or abs(number) >> FRACTION_BITS[width]:
         return None

@@ -166,12 +166,15 @@ class SweepingTactic(MatchingTactic):
         return self.kernel.less_poison(goal)
 
     def _pick(self, operation: Term, other: Term) -> None:
-        """The way whose signature the other term has, or holds."""
+        """The way that the other term holds, or else one whose signature it has or holds."""
         allows = operation.operation.allows
-        if allows is not None and operation not in self.kernel.implementations:
-            ways = [signature(way.value).tobytes() for way in allows(*operation.args)]
-            theirs = {signature(x).tobytes() for x in _near(other, 4)}
-            self.kernel.pick(operation, next((n for n, x in enumerate(ways) if x in theirs), 0))
+        if allows is None or operation in self.kernel.implementations:
+            return
+        near, ways = _near(other, 4), [way.value for way in allows(*operation.args)]
+        if operation not in near:
+            theirs = {signature(x).tobytes() for x in near if x.width == operation.width}
+            ranks = [(x not in near, signature(x).tobytes() not in theirs) for x in ways]
+            self.kernel.pick(operation, ranks.index(min(ranks)))
 
     def _conditions(self, goal: Goal) -> bool:
         if goal.before is not FALSE or goal.freedom is EXACT:
@@ -289,7 +292,7 @@ def _same_operation(a: Term, b: Term) -> bool:
 def _near(x: Term, depth: int) -> set[Term]:
     found, level = {x}, [x]
     for _ in range(depth):
-        level = [arg for y in level for arg in y.args if arg.width == x.width and arg not in found]
+        level = [arg for y in level for arg in y.args if arg.width > 0 and arg not in found]
         found.update(level)
     return found
 

@@ -50,7 +50,8 @@ class TwinIndex:
                 pending += x.args
                 allows = x.operation.allows if x.op is ops.APPLY else None
                 for index, way in enumerate(allows(*x.args) if allows else ()):
-                    for computed, given in _views(way.value, x):
+                    idle = x is not operation and way.value in x.args  # and AFTER may yet do it
+                    for computed, given in () if idle else _views(way.value, x):
                         self._ways.setdefault(computed, []).append(Way(x, index, given))
                     pending.append(way.value)
 
@@ -149,8 +150,12 @@ def _views(way: Term, operation: Term) -> Iterator[tuple[Term, Term]]:
     if way.op is ops.CONCAT and [part.width for part in way.args] == [32, 32]:
         words = zip(way.args, halves(operation), strict=True)
         yield from ((word, given) for word, given in words if word.args)
-    elif way.op is ops.CONCAT and way.width in QUIET and makes_any_nan(_negated(way)):
+    elif way.op is ops.CONCAT and way.width in QUIET and _is_negation(way):
         yield _negated(way), _negated(operation)
+
+
+def _is_negation(x: Term) -> bool:
+    return makes_any_nan(_negated(x)) or _negated(x).op is ops.SELECT
 
 
 def _negated(x: Term) -> Term:

@@ -107,17 +107,18 @@ def _long_of(f: Floats, signed: bool, x: Term) -> Iterator[Implementation]:
         x if is_whole else f.round("TRUNC", x),
         lemma("the conversion of a float to 64 bits", 0),
     )
-    mirrored = signed and x.width == 32
+    mirrored, upper_signed = signed and x.width == 32, signed and x.width == 64
     size = floats.abs_(whole) if mirrored else whole
     scaled = f.mul(size, real(2.0**-32, x.width))
     for upper in (scaled, *([f.ldexp(size, t.const(-32))] if x.width == 64 else ())):
         upper = f.round("FLOOR", upper)
-        low = f.to_int(f.fma(upper, real(-(2.0**32), x.width), size), 32, False)
-        value: Limbs = (low, f.to_int(upper, 32, signed and not mirrored))
-        if mirrored:
-            sign = t.ashr(whole, 31)
-            value = limbs.sub(tuple([t.xor(word, sign) for word in value]), (sign, sign))
-        yield way(limbs.word(value))
+        parts = (f.fma(upper, real(-(2.0**32), x.width), size), False), (upper, upper_signed)
+        words = tuple([f.to_int(part, 32, has_sign) for part, has_sign in parts])
+        violated = t.some(out_of_range(part, 32, has_sign) for part, has_sign in parts)
+        signs = [t.ashr(y, 31) for y in dict.fromkeys((whole, x))] if mirrored else []
+        values = [limbs.sub(tuple([t.xor(word, y) for word in words]), (y, y)) for y in signs]
+        for value in values or [words]:
+            yield way(limbs.word(value), violated, out_of_range(x, 64, signed))
 
 
 def _short_of(c: Computation, signed: bool, x: Term) -> Iterator[Implementation]:

@@ -11,7 +11,7 @@ from verifier import terms as t
 from verifier.errors import Undecided
 from verifier.ir.model import FloatType, IrInstruction, IrType
 from verifier.isa import floats, integers
-from verifier.isa.float_formats import infinity, power_of_two, sign_bit
+from verifier.isa.float_formats import FRACTION_BITS, infinity, power_of_two, sign_bit
 from verifier.isa.floats import Floats, neg
 from verifier.lift.ir import bfloats, limbs
 from verifier.lift.ir.emitter import Computation
@@ -191,12 +191,28 @@ def quieted(f: Floats, x: Term) -> list[Term]:
 
 def _canonical(c: Computation, x: Term) -> Term:
     f = c.floats
+    if x.op is ops.CONST and _is_canonical(x.value & sign_bit(x.width) - 1, x.width):
+        return x
 
     def ways(y: Term) -> list[Term]:
-        computed = y.op is ops.APPLY and y.operation.makes_nan
-        return [f.mul(y, one(y.width)), f.max(y, y), *([y] if computed else [])]
+        return [*([y] if _comes_canonical(c, y) else []), f.mul(y, one(y.width)), f.max(y, y)]
 
     return left_open(named(c, "canonicalize"), ways, x, makes_nan=True)
+
+
+def _comes_canonical(c: Computation, x: Term) -> bool:
+    """Some operations pass on a signalling NaN, or a denormal that the mode would flush."""
+    if x.op is not ops.APPLY or not x.operation.makes_nan or "_raw" in x.operation.name:
+        return False
+    mode, name = c.mode, x.operation.name
+    single = mode.f32_denormals_in and mode.f32_denormals_out
+    kept = single if x.width == 32 else mode.f16_f64_denormals_in and mode.f16_f64_denormals_out
+    return kept or name.endswith(".ftz") or x.operation.allows is not None
+
+
+def _is_canonical(size: int, width: int) -> bool:
+    """In every mode: neither a denormal nor a NaN."""
+    return size == 0 or 1 << FRACTION_BITS[width] <= size <= infinity(width)
 
 
 def _either_zero(a: Any, b: Any, width: int) -> Any:
