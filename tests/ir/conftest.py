@@ -43,9 +43,9 @@ class Selection:
         self.steps = {name: (before, after) for name, before, after in steps}
         self.mcpu = mcpu
 
-    def check(self, name, old=None, new=None, timeout=30):
-        """With the first `old` in the pass's result replaced by `new`."""
-        before, after = self.steps[name]
+    def edited(self, name, old, new):
+        """The pass's result, with the first `old` replaced by `new`."""
+        after = self.steps[name][1]
         if old is not None and after.form == "ir":
             text = after.ir.module.text
             assert old in text
@@ -61,6 +61,10 @@ class Selection:
             code[index] = parse_instruction(code[index].text.replace(old, new, 1))
             blocks = [replace(x, instructions=code) if x is block else x for x in after.blocks]
             after = replace(after, blocks=blocks)
+        return after
+
+    def check(self, name, old=None, new=None, timeout=30):
+        before, after = self.steps[name][0], self.edited(name, old, new)
         target = target_for(after, self.mcpu, None, 22)
         return check_pair(before, after, target, Options(name, timeout=timeout, cross_check=True))
 

@@ -195,14 +195,15 @@ def _canonical(c: Computation, x: Term) -> Term:
         return x
 
     def ways(y: Term) -> list[Term]:
-        return [*([y] if _comes_canonical(c, y) else []), f.mul(y, one(y.width)), f.max(y, y)]
+        product, greatest = f.mul(y, one(y.width)), f.max(y, y)
+        return [z for z in (y, product, greatest) if z is product or _comes_canonical(c, z)]
 
     return left_open(named(c, "canonicalize"), ways, x, makes_nan=True)
 
 
 def _comes_canonical(c: Computation, x: Term) -> bool:
-    """Some operations pass on a signalling NaN, or a denormal that the mode would flush."""
-    if x.op is not ops.APPLY or not x.operation.makes_nan or "_raw" in x.operation.name:
+    """Some operations pass on a denormal that the mode would flush."""
+    if x.op is not ops.APPLY or not x.operation.makes_nan:
         return False
     mode, name = c.mode, x.operation.name
     single = mode.f32_denormals_in and mode.f32_denormals_out

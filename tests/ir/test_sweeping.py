@@ -1,0 +1,116 @@
+"""Results that AFTER computes in another way: llc-22's are proved, and a broken twin is not."""
+
+import pytest
+
+RET = "ret i32 %r"
+ISEL, GLOBAL = "amdgpu-isel", ["-global-isel"]
+POST = "amdgpu-postlegalizer-combiner"
+FLOATS = "float @f(float %x, float %y, float %z)"
+LONG = "i64 @f(float %x)"
+FLUSHED = f'{FLOATS} "denormal-fp-math-f32"="preserve-sign,preserve-sign"'
+LANE = "call i32 @llvm.amdgcn.readlane(i32 %a, i32 {})"
+MAXIMA = """%m = call float @llvm.maxnum.f32(float %x, float %y)
+| %r = call float @llvm.maxnum.f32(float %m, float %z) | ret float %r"""
+MFMA = "call <4 x float> @llvm.amdgcn.mfma.f32.16x16x4f32(float %{}, float %y,"
+MFMA += " <4 x float> zeroinitializer, i32 0, i32 0, i32 0)"
+
+# The pass, the body, how it is compiled, and an edit of the pass's result.
+CASES = {
+    "a frozen quotient": (
+        ISEL, f"%q = udiv i32 %a, %b | %f = freeze i32 %q | %r = xor i32 %f, %a | {RET}", {},
+        "V_XOR_B32", "V_OR_B32",
+    ),
+    "a divisor with known bits": (
+        ISEL, f"%q = sdiv i32 %b, 128 | %s = shl i32 %q, 3 | %r = sdiv i32 %a, %s | {RET}",
+        {"signature": "i32 @f(i32 inreg %a, i32 inreg %b)"}, "S_LSHL_B32", "S_LSHR_B32",
+    ),
+    "two lanes of one register": (
+        ISEL, f"%l = {LANE.format(15)} | %h = {LANE.format(31)} | %r = sub i32 %h, %l | {RET}", {},
+        "S_MOV_B32 31", "S_MOV_B32 15",
+    ),
+    "one zero for two accumulators": (
+        ISEL, f"%u = {MFMA.format('x')} | %v = {MFMA.format('z')} | %s = fsub <4 x float> %u, %v"
+        " | %r = extractelement <4 x float> %s, i32 0 | ret float %r",
+        {"signature": FLOATS, "mcpu": "gfx942"}, "V_SUB_F32", "V_ADD_F32",
+    ),
+    "one word of a conversion": (
+        ISEL, f"%w = fptosi float %x to i64 | %r = trunc i64 %w to i32 | {RET}", {},
+        "V_FLOOR_F32", "V_CEIL_F32",
+    ),
+    "a negated median": (
+        ISEL, "%m = call nnan float @llvm.amdgcn.fmed3.f32(float %x, float %y, float %z)"
+        " | %r = fneg float %m | ret float %r", {"signature": FLOATS},
+        "V_MED3_F32_e64 1,", "V_MED3_F32_e64 0,",
+    ),
+    "a signed conversion by words": (
+        "legalizer", "%r = fptosi float %x to i64 | ret i64 %r",
+        {"signature": LONG, "flags": GLOBAL}, "G_ASHR", "G_LSHR",
+    ),
+    "an unsigned conversion by words": (
+        "legalizer", "%r = fptoui float %x to i64 | ret i64 %r",
+        {"signature": LONG, "flags": GLOBAL}, "G_FPTOUI", "G_FPTOSI",
+    ),
+    "a maximum needs no quieting": (
+        POST, MAXIMA, {"signature": FLOATS, "flags": GLOBAL}, "G_FMAXNUM_IEEE", "G_FMINNUM_IEEE",
+    ),
+    "a choice of powers as an exponent": (
+        "amdgpu-prelegalizer-combiner", "%c = fcmp olt float %x, %y"
+        " | %s = select i1 %c, float 0x41F0000000000000, float 1.0 | %r = fmul float %z, %s"
+        " | ret float %r", {"signature": FLOATS, "flags": GLOBAL}, "i32 5", "i32 4",
+    ),
+}  # fmt: skip
+
+
+# No wave can show these: IR leaves a `fast` reciprocal open, and the model a matrix product.
+NOT_COMPUTED = ("a frozen quotient", "a divisor with known bits", "one zero for two accumulators")
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_it_is_proved_and_its_twin_is_not(selected, case):
+    name, body, how, old, new = CASES[case]
+    code = selected(body, **how)
+    right = code.check(name)
+    assert right.verdict == "proved", right.reason
+    verdict, timeout = ("unknown", 1) if case in NOT_COMPUTED else ("refuted", 8)
+    wrong = code.check(name, old, new, timeout)
+    assert wrong.verdict == verdict, wrong.reason
+
+
+def test_a_freeze_that_selection_drops_is_listed(selected):
+    result = selected(CASES["a frozen quotient"][1]).check(ISEL)
+    assert any("freezes" in x for x in result.assumptions)
+
+
+@pytest.mark.parametrize(("mcpu", "flushes"), [("gfx900", True), ("gfx803", False)])
+def test_a_maximum_is_canonical_only_if_it_flushes(selected, mcpu, flushes):
+    body = """%m = call float @llvm.maxnum.f32(float %x, float %y)
+    | %r = call float @llvm.canonicalize.f32(float %m) | ret float %r"""
+    code = selected(body, FLUSHED, mcpu=mcpu, flags=GLOBAL)
+    for old in ("G_FCANONICALIZE %0", "G_FCANONICALIZE %1"):
+        legal = code.edited("legalizer", old, old.replace("G_FCANONICALIZE", "COPY"))
+        code.steps["legalizer"] = (legal, legal)
+    result = code.check("legalizer", "G_FCANONICALIZE", "COPY", timeout=2)
+    assert (result.verdict == "proved") == flushes, result.reason
+
+
+LOOP = """e: | br label %l | l: | {} | store i32 %v, ptr addrspace(1) %p | %n = add i32 %i, 1
+| %c = icmp ult i32 %n, %b | br i1 %c, label %l, label %d | d: | ret i32 0"""
+COUNT = "%i = phi i32 [0, %e], [%n, %l]"
+
+
+def test_a_product_becomes_a_sum_with_a_variable_step(of_ir):
+    before = LOOP.format(f"{COUNT} | %v = mul i32 %i, %a")
+    after = LOOP.format(f"%v = phi i32 [0, %e], [%w, %l] | {COUNT} | %w = add i32 %v, %a")
+    assert of_ir(before, after).verdict == "proved"
+    assert of_ir(before, after.replace("%v, %a", "%v, %b")).verdict == "refuted"
+
+
+def test_variables_that_start_alike_are_paired_by_what_they_become(of_ir):
+    def loop(first, second):
+        phis = [f"%{x} = phi i32 [1, %e], [%{x}.next, %l]" for x in (first, second)]
+        steps = "%s.next = mul i32 %s, %a | %t.next = xor i32 %t, %i | %v = sub i32 %s, %t"
+        return LOOP.format(" | ".join([*phis, COUNT, steps]))
+
+    renamed = loop("t", "s").replace("%s", "%u").replace("%t", "%s")
+    assert of_ir(loop("s", "t"), renamed).verdict == "proved"
+    assert of_ir(loop("s", "t"), renamed.replace("%u, %s", "%s, %u")).verdict == "refuted"
