@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.ir.conftest import module, whole
+from tests.ir.conftest import check_modules, module, whole
 from verifier import Options, target_for
 from verifier.driver.testing import WaveScreen
 from verifier.interp.replay import replay
@@ -66,3 +66,27 @@ def test_a_wave_at_the_edge_of_memory_refutes_no_right_code(selected, body, para
     before, after = code.steps["legalizer"]
     target = target_for(after, code.mcpu, None, 22)
     assert replay(before, after, target, Options(), wave).counterexample is None
+
+
+@pytest.mark.parametrize("name", ["minnum", "maximum", "minimumnum"])
+def test_an_extreme_need_not_flush_a_denormal(name):
+    head = 'float @f(float %x) "denormal-fp-math-f32"="preserve-sign,preserve-sign"'
+    before = module(f"%r = call float @llvm.{name}.f32(float %x, float %x) | ret float %r", head)
+    assert check_modules(before, module("ret float %x", head), 1).verdict == "unknown"
+    assert check_modules(before, module("ret float 0.0", head), 1).verdict == "refuted"
+
+
+def test_an_extended_result_may_be_anything_only_if_it_is_poison(selected):
+    head = "zeroext i16 @f(i16 %a)"
+    assert selected("%r = shl i16 %a, 24 | ret i16 %r", head).verdicts()["amdgpu-isel"] == "proved"
+    code = selected("ret i16 %a", head)
+    assert code.check("amdgpu-isel", "65535", "-1").verdict == "refuted"
+
+
+def test_a_volatile_load_of_one_place_is_uniform(selected):
+    body = """e: | %v = load volatile i32, ptr addrspace(1) %p | %c = icmp eq i32 %v, 1
+    | br i1 %c, label %t, label %f | t: | store volatile i32 %v, ptr addrspace(1) %p
+    | br label %f | f: | ret void"""
+    code = selected(body, "void @f(ptr addrspace(1) inreg %p)")
+    assert not code.check("amdgpu-isel", timeout=2).verdict.wrong
+    assert code.check("amdgpu-isel", "S_MOV_B32 1", "S_MOV_B32 2").verdict == "refuted"

@@ -22,7 +22,7 @@ from verifier.interp.memory import MEMORY_OF, Memory, Site
 from verifier.interp.poison import Poison
 from verifier.interp.registers import Registers
 from verifier.interp.wave import GLOBAL, LDS, SCRATCH, Answer
-from verifier.program.effect import Channel, Effect, Event, Mode
+from verifier.program.effect import Channel, Effect, Event, Mode, Space
 from verifier.program.location import EXEC, SCC, Location
 from verifier.program.program import Program, Step
 from verifier.terms.concrete import (
@@ -378,10 +378,28 @@ class Machine:
         for slot, (placeholder, varying, index) in zip(code.results, event.results, strict=True):
             key = Answer(event.channel.value, len(earlier), index)
             request = Request(key, placeholder.width, varying, (step.effect, index))
+            if varying and placeholder.width and self._loads_one_place(event, code, slots):
+                self._require_one_answer(request)
             slots[slot] = self.inputs.value(request)
         operands = [slots[slot] for slot in code.operands]
         earlier.append(Occurrence(event, step, self.run.steps, self.exec, operands, stored, own))
         return event.ends
+
+    def _loads_one_place(self, event: Event, code: Code, slots: list[Value]) -> bool:
+        """LLVM takes such a load in IR for uniform, be it volatile or atomic."""
+        order = event.order
+        if not (self.strict and self.program.strict_poison and order and code.own) or order.stores:
+            return False
+        bases = (bits_of(slots[x.base]) for x in code.own)
+        return all(x.access.space in (Space.GLOBAL, Space.LDS) for x in code.own) and not any(
+            self.lanes.where(x != in_lane(x, lowest(self.exec))) & self.exec for x in bases
+        )
+
+    def _require_one_answer(self, request: Request) -> None:
+        self.inputs.entry(request._replace(varying=False))
+        value = self.inputs.value(request)
+        if others := self.lanes.where(value != in_lane(value, lowest(self.exec))) & self.exec:
+            raise _Discard("one load of one place gives its lanes different values", others)
 
     def _own_words(self, step: Step, code: Code, slots: list[Value]) -> Set[Site]:
         """A volatile or atomic store is carried out here. A load gets what the event gives back."""

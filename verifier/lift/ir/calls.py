@@ -65,6 +65,9 @@ def _observed(c: Computation, words: Words, values: Sequence[Limbs], skip: int) 
     seen = []
     for part, first in words:
         word = part.word(given[first:], poison(t.const(0), t.TRUE))
+        if part.extension:  # poison, once extended, is poison in all its bits
+            plain = part.word(values[first:], t.const(0))
+            word = poison(plain, c.poisons[skip + first + part.fields[0][0]])
         if part.register.startswith("$sgpr"):
             word = t.at(word, t.first_lane(c.active()))
         seen.append(Observed(part.register, word, True))

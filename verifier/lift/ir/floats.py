@@ -221,6 +221,20 @@ def _either_zero(a: Any, b: Any, width: int) -> Any:
     return ((a | b) & sign - 1 == 0).astype(a.dtype) * (a ^ b)
 
 
+def _flushes(c: Computation, width: int) -> bool:
+    mode = c.mode
+    if width == 32:
+        return not (mode.f32_denormals_in and mode.f32_denormals_out)
+    return not (mode.f16_f64_denormals_in and mode.f16_f64_denormals_out)
+
+
+def _denormal(a: Any, b: Any, width: int) -> Any:
+    """A minimum or maximum may hand a denormal on as it is, whatever the mode."""
+    sign = sign_bit(width)
+    either = [(x & infinity(width) == 0) & (x & sign - 1 != 0) for x in (a, b)]
+    return (either[0] | either[1]).astype(a.dtype) * (2 * sign - 1)
+
+
 def _extreme(kind: str, exact: bool) -> Formula:
     """Unless it is `exact`, it may take a signalling NaN for a quiet one, and either zero."""
 
@@ -235,7 +249,10 @@ def _extreme(kind: str, exact: bool) -> Formula:
             opposite = f.max if kind == "min" else f.min
             return [*plain, neg(opposite(*(quieted(f, neg(z))[0] for z in (x, y))))]
 
-        loose = None if exact else lambda x, y: _either_zero(x, y, width)
+        def loose(x: Any, y: Any) -> Any:
+            return _either_zero(x, y, width) * (not exact) | _denormal(x, y, width) * flushes
+
+        flushes = _flushes(c, width)
         name = named(c, f"{kind}{'imum' * exact}num")
         return flagged(c, left_open(name, ways, a, b, commutes=True, disputed=loose))
 
@@ -248,7 +265,16 @@ def _without_signalling(forms: list[Term], x: Term) -> list[Term]:
 
 
 def _propagating(kind: str) -> Formula:
-    return lambda c, a, b: flagged(c, getattr(c.floats, kind)(a, b))
+    def formula(c: Computation, a: Term, b: Term) -> Term:
+        operation, loose = getattr(c.floats, kind), partial(_denormal, width=a.width)
+        if not _flushes(c, a.width):
+            return flagged(c, operation(a, b))
+        name = named(c, kind)
+        return flagged(
+            c, left_open(name, lambda x, y: [operation(x, y)], a, b, commutes=True, disputed=loose)
+        )
+
+    return formula
 
 
 def _rounded(how: str) -> Formula:
