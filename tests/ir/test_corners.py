@@ -90,3 +90,10 @@ def test_a_volatile_load_of_one_place_is_uniform(selected):
     code = selected(body, "void @f(ptr addrspace(1) inreg %p)")
     assert not code.check("amdgpu-isel", timeout=2).verdict.wrong
     assert code.check("amdgpu-isel", "S_MOV_B32 1", "S_MOV_B32 2").verdict == "refuted"
+
+
+def test_a_load_of_a_vector_may_count_on_its_padding(selected):
+    body = "%v = load <3 x i4>, ptr addrspace(1) %p | %r = zext <3 x i4> %v to <3 x i16>"
+    code = selected(f"{body} | ret <3 x i16> %r", "<3 x i16> @f(ptr addrspace(1) %p)")
+    result = code.check("amdgpu-isel", timeout=1)
+    assert result.verdict == "unknown" and "padding" in result.reason

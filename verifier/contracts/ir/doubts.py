@@ -8,10 +8,11 @@ from collections.abc import Iterator
 from verifier.contracts.ir import inputs, parameters
 from verifier.contracts.ir.surroundings import renames_allocas
 from verifier.errors import Undecided
-from verifier.ir.model import GlobalRef, IrInstruction, PointerType
+from verifier.ir.model import GlobalRef, IrInstruction, PointerType, VectorType
 from verifier.ir.module import IrFunction
 from verifier.ir.names import unquote
 from verifier.ir.pointers import pointers_of
+from verifier.ir.types import bits_of
 from verifier.lift.ir import amdgcn, floats, functions, integers
 from verifier.lift.ir.intrinsics import intrinsic_name
 from verifier.lift.ir.pointers import CONSTANT, CONSTANT_32, space_of
@@ -32,6 +33,7 @@ _IDLE = "the only difference found may be in the idle lanes of a condition that 
 _SCALAR = "the only difference found may be that a volatile load of constant memory is scalar"
 _QUIETED = "the only difference found may be that two conversions leave a signalling NaN as it is"
 _FLUSHED = "the only difference found may be that the mode for floats flushes a bfloat"
+_PADDED = "the only difference found may need padding that no store of the loaded vector leaves"
 _JUMPS = "the only difference found may be that a call in tail position became a jump"
 _REGROUPED = "the only difference found may be in which lanes make a call or an access together"
 _OF_RESULTS = frozenset(("noreturn", "returned"))
@@ -79,6 +81,8 @@ def guess(
         return Guess(_QUIETED, False)
     if "bfloat" in ir.body and "preserve-sign" in ir.attributes.get("denormal-fp-math-f32", ""):
         return Guess(_FLUSHED, False)
+    if any(_loads_padding(x) for x in ir.code.instructions()):
+        return Guess(_PADDED, False)
     if theirs["tail call"] > ours["tail call"]:
         return Guess(_JUMPS, False)
     if ours["call"] > theirs["call"] and _has_pure_call(ir):
@@ -179,6 +183,11 @@ def _narrows_what_it_widened(ir: IrFunction) -> bool:
     wide = {(x.name, x.operands[0].type) for x in ir.code.instructions() if x.opcode == "fpext"}
     narrowed = (x for x in ir.code.instructions() if x.opcode == "fptrunc")
     return any((getattr(x.operands[0], "name", ""), x.type) in wide for x in narrowed)
+
+
+def _loads_padding(x: IrInstruction) -> bool:
+    """Such a load is defined only after a store of the same type."""
+    return x.opcode == "load" and isinstance(x.type, VectorType) and bits_of(x.type) % 8 != 0
 
 
 def _may_be_scalar(access: IrInstruction) -> bool:
