@@ -160,3 +160,13 @@ def test_an_export_may_not_sink_past_the_release_of_its_vgprs():
     before = export + release + "S_ENDPGM 0"
     assert check(before, release + export + "S_ENDPGM 0", "gfx1200").verdict == "refuted"
     assert check(before, export + "S_ENDPGM 0", "gfx1200").verdict == "proved"
+
+
+@pytest.mark.parametrize(("last", "expected"), [("%s12", "refuted"), ("0", "proved")])
+def test_a_long_sum_beside_its_own_summands_counts_twice(last, expected):
+    code = "".join(f"%x{n}:v = GLOBAL_LOAD_DWORD %q, {4 * n}, 0!x;" for n in range(13))
+    code += "%s0:v = COPY %x0;"
+    code += "".join(f"%s{n}:v = V_ADD_U32_e32 %s{n - 1}, %x{n}!x;" for n in range(1, 13))
+    again = f"%h:v = V_ADD_U32_e32 {last}, %x12!x; %r:v = V_ADD_U32_e32 %s11, %h!x"
+    result = check(f"{code} %r:v = COPY %s12{KEEP}", code + again + KEEP, cross_check=False)
+    assert result.verdict == expected

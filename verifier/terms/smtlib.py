@@ -55,9 +55,9 @@ def _number(value: int, width: int = 32) -> str:
 
 
 def _parts(whole: Term, sums: list[Term]) -> Iterator[tuple[Term, int]]:
-    """Those whose summands it has, or has negated, the longest first."""
+    """Those whose summands it has, or has negated, the longest first. None is itself a summand."""
     factors, modulus = dict(zip(whole.args, whole.factors, strict=True)), 1 << whole.width
-    near = (x for x in sums if x.args[0] in factors and x is not whole)
+    near = (x for x in sums if x.args[0] in factors and x is not whole and x not in factors)
     for part in sorted(near, key=lambda x: -len(x.args)):
         for sign in (1, -1):
             own = zip(part.args, part.factors, strict=True)
