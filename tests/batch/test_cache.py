@@ -87,3 +87,37 @@ def test_the_size_limit_comes_from_the_environment(samples, waveproof, monkeypat
     monkeypatch.setenv("WAVEPROOF_CACHE_MB", "lots")
     ran = waveproof(*command)
     assert ran.status == 2 and "WAVEPROOF_CACHE_MB" in ran.err
+
+
+LOCAL = """\
+--- |
+  define internal void @f() norecurse {{
+    ret void
+  }}
+  define void @g(ptr %p) {{
+    store ptr {}, ptr %p
+    ret void
+  }}
+...
+---
+name: f
+tracksRegLiveness: true
+body: |
+  bb.0:
+    $vgpr40 = V_MOV_B32_e32 0, implicit $exec
+    SI_RETURN
+...
+---
+name: g
+body: |
+  bb.0:
+    SI_RETURN
+...
+"""
+
+
+def test_a_function_is_checked_again_once_another_takes_its_address(samples, waveproof):
+    for stored, verdict in (("null", "proved"), ("@f", "refuted")):
+        path = samples.write("f.mir", LOCAL.format(stored))
+        ran = waveproof("verify", path, path, *GFX, "--pass", "prologepilog", "--function", "f")
+        assert ran.column("verdict") == [verdict]

@@ -22,6 +22,7 @@ _LONE = re.compile(r"(?:^; Function Attrs: (.*)\n)?^(define .*?)(?: #\d+)?( [^#\
 _DOCUMENT = re.compile(r"^---( \|)?\n.*?^\.\.\.\n", re.MULTILINE | re.DOTALL)
 _NAME = re.compile(r"^name: *(.*)", re.MULTILINE)
 _MARKER = re.compile(r"(?:---|\.\.\.)(?:\s|$)")
+_SCOPE = re.compile(r'syncscope\("[^"]*"\)')
 _MODULES_KEPT = 4
 
 
@@ -96,16 +97,21 @@ def _parse_module(text: str, stale: bool) -> IrModule:
 
 def module_context(module: IrModule) -> str:
     """With `own_ir`, all the IR that a check can depend on: here, the module less its functions
-    and its file's name."""
-    return _NOT_CONTEXT.sub("", _PLAIN_BODY.sub("", module.text))
+    and its file's name, and what decides the numbers of its synchronization scopes."""
+    alone = sum(function.defined for function in module.functions.values()) == 1
+    scopes = [*dict.fromkeys(_SCOPE.findall(module.text))]
+    return repr([_NOT_CONTEXT.sub("", _PLAIN_BODY.sub("", module.text)), scopes, alone])
 
 
 def own_ir(ir: IrFunction) -> str:
-    """The function, with the signatures of those that it names."""
+    """The function, with the signatures of those that it names, and whether it may be called
+    through a pointer."""
     functions = ir.module.functions
     named = dict.fromkeys([ir.name, *map(unquote, re.findall(f"@({NAME})", ir.body))])
     used = [functions[name] for name in named if name in functions]
-    return repr([ir.body, *((f.name, f.prefix, f.parameters, f.attributes) for f in used)])
+    pointer = rf"ptr @{re.escape(ir.name)}(?![-\w$.(])"
+    taken = ir.linkage not in ("internal", "private") or bool(re.search(pointer, ir.module.text))
+    return repr([ir.body, taken, *((f.name, f.prefix, f.parameters, f.attributes) for f in used)])
 
 
 def split_functions(printed: str, file: str) -> list[Version]:
