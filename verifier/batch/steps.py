@@ -35,7 +35,7 @@ def split(item: Item) -> list[Item]:
     if item.answer and not item.answer.result.complete:
         return list(parts)
     cuts = [passes.index(name) for name in (FRAME_LOWERING, _LEGALIZER) if name in passes]
-    cuts += [1] * (passes[0] in (_FIXES_COPIES, _LEGALIZER))
+    cuts += [1] * (passes[0] in (_FIXES_COPIES, FRAME_LOWERING, _LEGALIZER))
     if len(parts) <= _FEW_PARTS and not any(cuts):
         return list(parts)
     cut = next(filter(None, cuts), len(parts) // 2)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from verifier.budget import Budget
 from verifier.driver.decide import Decision, decide
 from verifier.driver.deep_stack import on_a_deep_stack
-from verifier.driver.merging import obstacle
+from verifier.driver.merging import excess, obstacle
 from verifier.driver.suspects import suspects
 from verifier.errors import Undecided
 from verifier.legality import lint, sync
@@ -106,6 +106,8 @@ class Checker:
             return _result(versions, Decision(Verdict.UNKNOWN, review.undecided), (), {})
         judged = time.thread_time()
         decision = self._decide(versions, violations)
+        if options.earlier_passes:
+            review = review._replace(undecided=excess(decision.unchecked))
         if not decision.verdict.wrong:
             decision = replace(decision, unchecked=(*decision.unchecked, *review.unchecked))
             if review.undecided is not None and decision.verdict is not Verdict.UNKNOWN:
