@@ -87,6 +87,8 @@ class LlcRun:
         plan.failure = failure.message if failure else None
         for chain in plan.chains.values() if pipeline.is_partial(self.arguments) else ():
             chain.gaps.append("llc ran only a part of its pipeline")
+        for chain in plan.chains.values() if pipeline.is_filtered(self.arguments) else ():
+            chain.gaps.append("llc printed only some of its passes")
         if compilation.parts > 1:
             plan.notes.append(_PARTS_NOTE)
         if not (plan.items or plan.skipped or failure):
@@ -205,7 +207,8 @@ def _plan(
                 plan.skipped.append(Skip.of_pass(origin, pass_name, history.name))
         from_mir = history.global_isel and not history.selection
         if given.start is not Level.MACHINE and history.stages and not from_mir:
-            plan.chains[number] = Chain(history.name, target.mcpu, list(_gaps(history, given)))
+            gaps = list(_gaps(history, target, given))
+            plan.chains[number] = Chain(history.name, target.mcpu, gaps, history.from_source)
         if first.form == "dump" and not first.facts.info:
             missing = _STALE_NOTE if first.facts.module else _NO_IR_NOTE
             plan.notes += [_DUMP_NOTE, *[missing] * (first.facts.stale or not first.facts.module)]
@@ -223,7 +226,7 @@ def _unchecked(histories: list[History], start: Level) -> list[str]:
     """The levels that were not asked for, or whose dumps some function lacks."""
     ours = [history for history in histories if history.stages and not history.foreign]
     shown = {
-        Level.IR: all(history.ir for history in ours),
+        Level.IR: all(map(_shows_ir_passes, ours)),
         Level.SELECTION: all(
             len(x.selection) > 1 or (x.global_isel and not x.selection) for x in ours
         ),
@@ -231,7 +234,12 @@ def _unchecked(histories: list[History], start: Level) -> list[str]:
     return [name for level, name in _LEVELS.items() if not (start.includes(level) and shown[level])]
 
 
-def _gaps(history: History, given: Settings) -> Iterator[str]:
+def _shows_ir_passes(history: History) -> bool:
+    """The input of selection, by itself, shows none."""
+    return history.from_source or any(stage.pass_name for stage in history.ir)
+
+
+def _gaps(history: History, target: TargetName, given: Settings) -> Iterator[str]:
     yield from (f"not checked: {level}" for level in _unchecked([history], given.start))
     passes = [after.pass_name for _, _, after in steps_of(history, given.start)]
     wanted = set(given.passes or passes) - set(given.skipped_passes)
@@ -241,7 +249,9 @@ def _gaps(history: History, given: Settings) -> Iterator[str]:
         yield f"left out: {', '.join(left_out)}"
     if given.allocated is not None:
         yield "left out: the passes on one side of the register allocator"
-    if not set(passes).issuperset(names.SYNCHRONIZING[:3]):
+    waits_for_sgprs = target.llvm >= 21 and target.load().generation >= 12
+    owed = names.SYNCHRONIZING if waits_for_sgprs else names.SYNCHRONIZING[:3]
+    if history.outdated or not set(passes).issuperset(owed):
         yield "the dumps do not show the last passes"
 
 
@@ -263,21 +273,35 @@ def _is_wave64_unsaid(history: History, target: TargetName) -> bool:
 
 
 def _items(history: History, number: int, target: TargetName, given: Settings) -> Iterator[Item]:
-    allocated, stage = False, 0
+    allocated, late, stage = False, False, 0
     for level, before, after in steps_of(history, given.start):
         allocated = allocated or after.pass_name in _ALLOCATED or _is_physical(before.version)
         if after.pass_name is None:
             continue
         stage += not after.silent
+        unchecked = _unowed(after.pass_name) if late else ()
+        late = late or after.pass_name in names.SYNCHRONIZING
         named = not given.passes or after.pass_name in given.passes
         if named and given.allocated in (None, allocated):
             options = replace(
                 given.options, pass_name=after.pass_name, earlier_passes=after.earlier_passes
             )
             pair = TextPair(before.version, after.version, target, options)
-            item = Item(pair, None, number, stage, allocated, after.silent, level=level)
+            item = Item(
+                pair, None, number, stage, allocated, after.silent, level=level, unchecked=unchecked
+            )
             may_fuse = given.fuses and level is not Level.MACHINE and _multiplies(before.version)
             yield replace(item, licence=_FUSES) if may_fuse else item
+
+
+def _unowed(late_pass: str) -> tuple[str, ...]:
+    """A pass is held to waits and hazards by its name, which a new one does not have."""
+    if late_pass in names.SYNCHRONIZING:
+        return ()
+    from verifier.legality.sync import LATE_PASSES
+
+    cause = f"waits and hazards, since {late_pass} is not known to run so late"
+    return () if late_pass in LATE_PASSES else (cause,)
 
 
 def _multiplies(version: Version) -> bool:

@@ -38,13 +38,14 @@ def conclusions(source: Finished) -> Iterator[Conclusion]:
 def _conclusion(source: Finished, chain: Chain, results: list[Result]) -> Conclusion:
     others = [result for result in results if not result.verdict.wrong]
     failure = ["the compilation failed, or its log is damaged"] * bool(source.plan.failure)
+    late_start = ["the dumps do not show the source"] * (not chain.from_source and not chain.gaps)
     return Conclusion(
         source.origin.file,
         chain.function,
         chain.mcpu,
         next((result for result in results if result.verdict.wrong), None),
         tuple(x for x in others if x.verdict is not Verdict.PROVED or x.unchecked),
-        (*chain.gaps, *failure),
+        (*chain.gaps, *late_start, *failure),
         tuple(dict.fromkeys(fact for result in results for fact in result.assumptions)),
         chain.tested,
     )

@@ -79,6 +79,7 @@ class Item:
     parts: tuple[Item, ...] = ()  # of a merged step: an item for each pass
     level: Level = Level.MACHINE
     licence: str = ""  # what the compiler was allowed and the model does not know: no wave counts
+    unchecked: tuple[str, ...] = ()  # what its place in the pipeline owes, and its name does not
 
 
 @dataclass(slots=True)
@@ -88,6 +89,7 @@ class Chain:
     function: str
     mcpu: str
     gaps: list[str]  # why some of the way from source to final code has no step
+    from_source: bool = True  # the dumps start before the first pass
     tested: str = ""  # what concrete waves say of its two ends, where a step is undecided
 
 

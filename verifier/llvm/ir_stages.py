@@ -32,6 +32,7 @@ class IrDump:
     pass_name: str | None  # that ran since the dump before; None for a dump before a pass
     module: LogSpan | None  # None where the pass prints only a part
     line: int = 1
+    is_source: bool = False  # no pass of the code generator has run
     selected: History | None = None  # the function whose instructions are selected from this dump
 
 
@@ -39,7 +40,8 @@ class IrDump:
 class _Track:
     """A function on its way to selection."""
 
-    outline: str
+    from_source: bool
+    outline: str = ""
     stages: list[PipelineStage] = field(default_factory=list)
 
 
@@ -58,10 +60,10 @@ def add_ir_stages(dumps: Sequence[IrDump], file: str) -> list[History]:
             passes = unseen or ([UNNAMED_PASS] if latest else [])
             for name, outline in outlines(dump.module.read(), selected).items():
                 version = Version(name, file, dump.line, dump.module, form="ir")
-                _extend(tracks.setdefault(name, _Track("")), outline, version, passes)
+                _extend(tracks.setdefault(name, _Track(dump.is_source)), outline, version, passes)
         latest, unseen = dump.module, []
         if dump.selected and (track := tracks.pop(name := dump.selected.ir_name, None)):
-            dump.selected.ir = track.stages
+            dump.selected.ir, dump.selected.from_source = track.stages, track.from_source
             selected.add(name)
     return [History(name, ir=track.stages) for name, track in tracks.items()]
 

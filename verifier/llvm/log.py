@@ -95,7 +95,6 @@ class _Open:
     left_ssa: bool = False
     seen: set[str] = field(default_factory=set)  # passes that changed it
     mixed: bool = False  # with another compilation of the same name
-    outdated: bool = False  # a pass has run since the last dump, and was not printed
 
 
 @dataclass(frozen=True, slots=True)
@@ -223,10 +222,10 @@ class _Indexer:
         legacy = _LEGACY_PASS.fullmatch(words.removesuffix(_NO_CHANGE).removesuffix(_FILTERED))
         if legacy is None or (state := self.open.get(legacy[3])) is None:
             return
-        name, stages = names.canonical(legacy[2]), state.history.stages
-        state.outdated |= words.endswith(_FILTERED)
-        if name in names.SYNCHRONIZING and stages and not (state.mixed or state.outdated):
-            _extend(state, PipelineStage(name, stages[-1].version, True), False, True)
+        name, history = names.canonical(legacy[2]), state.history
+        history.outdated |= words.endswith(_FILTERED)
+        if name in names.SYNCHRONIZING and history.stages and not (state.mixed or history.outdated):
+            _extend(state, PipelineStage(name, history.stages[-1].version, True), False, True)
 
     def _advance(self, position: int) -> int:
         """The line number at `position`. Pages behind it are handed back to the system."""
@@ -272,7 +271,8 @@ class _Indexer:
         awaited = is_after and bool(self.ir[-1]) and self.ir[-1][-1].pass_name is None
         if name == names.FIRST_IR_PASS and not awaited:
             self._new_compilation()
-        self.ir[-1].append(IrDump(name if is_after else None, module, line))
+        is_source = name == names.FIRST_IR_PASS and not is_after
+        self.ir[-1].append(IrDump(name if is_after else None, module, line, is_source))
 
     def _is_foreign(self, module: LogSpan) -> bool | None:
         triple = _TRIPLE.search(self.data, module.start, module.start + 4096)
@@ -310,7 +310,7 @@ class _Indexer:
             del history.selection[1:]
         generic = history.global_isel and b" Selected" not in properties
         selecting = selecting or (generic and not state.selected)
-        state.selected, state.outdated = not selecting, False
+        state.selected, history.outdated = not selecting, False
         span = self.span(start, end)
         line = self._advance(start)
         version = Version(history.name, self.shown_as, line, span, state.facts, "dump")

@@ -169,6 +169,10 @@ def is_partial(arguments: Sequence[str]) -> bool:
     return any(option(arguments, limit) for limit in limits)
 
 
+def is_filtered(arguments: Sequence[str]) -> bool:
+    return option(arguments, "filter-passes") is not None
+
+
 def ending_at(level: Level, arguments: Sequence[str]) -> tuple[str, ...]:
     """llc's arguments, for a run that need go no further than this level."""
     stops = any(option(arguments, f"stop-{side}") for side in ("before", "after"))
@@ -192,7 +196,7 @@ def _compile(request: LlcInput, arguments: Sequence[str], log_name: str) -> Comp
         headings[last] = _headings(request, arguments, last)
         if request.start is Level.IR:
             ir_passes = names.listed((request.scratch / "llc.err").read_bytes())[0]
-    filtered = option(arguments, "filter-passes") is not None
+    filtered = is_filtered(arguments)
     verbose = (request.llc.version or 0) >= _FIRST_VERBOSE and not (from_mir or filtered)
     flags = dump_flags(arguments, from_mir, ir_passes, verbose)
     failure = request.run([*arguments, *flags], "llc.out", log_name)

@@ -117,6 +117,8 @@ class History:
     allocated: bool = False  # the last dump has no virtual registers
     ir: list[PipelineStage] = field(default_factory=list)
     selection: list[PipelineStage] = field(default_factory=list)
+    from_source: bool = False  # `ir` starts before the code generator's first pass
+    outdated: bool = False  # a pass has run since the last dump, and was not printed
     fell_back: bool = False  # GlobalISel gave up, and SelectionDAG began anew
 
     @property
