@@ -156,7 +156,8 @@ def test_freeze_stops_poison_and_a_mask_does_not(of_ir):
 def test_what_is_known_of_a_callee_excuses_only_a_change_of_accesses(of_ir):
     rest = "declare void @g() memory(none)"
     body = f"%v = {LOAD} | call void @g() | %w = {LOAD} | %r = sub i32 %v, %w | {RET}"
-    assert of_ir(body, body.replace("sub", "add"), rest).verdict == "refuted"
+    early = f"%v = {LOAD} | call void @g() | %r = sub i32 %v, %a | {RET}"
+    assert of_ir(early, early.replace("sub", "add"), rest).verdict == "refuted"
     reused = of_ir(body, "call void @g() | ret i32 0", rest, timeout=2)
     assert reused.verdict == "unknown"
     assert "what a callee does" in reused.reason

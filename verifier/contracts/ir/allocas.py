@@ -74,10 +74,11 @@ def _access(pointer: str, user: IrInstruction, position: int) -> _Access | None:
 
 def _cells(ir: IrFunction, whole: Cells, accesses: list[_Access]) -> dict[str, Cells]:
     offsets: dict[str, int | None] = {}
-    each = 4
+    each, by_alignment = 4, sorted(accesses, key=lambda x: x.align)
+    steps = {x.pointer: min(x.align, whole.align) for x in by_alignment}  # the most that is claimed
     for pointer, size, align, unit in accesses:
         base, offset, indexes = pointers_of(ir).address(pointer)
-        known = base == whole.alloca and not indexes
+        known = base == whole.alloca and not indexes and offset % steps[pointer] == 0
         if not 0 <= offset * known <= whole.size - size:
             return {}
         offsets[pointer] = offset if known else None

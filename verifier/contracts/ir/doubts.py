@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 
 from verifier.contracts.ir import inputs, parameters
-from verifier.contracts.ir.surroundings import renames_allocas
+from verifier.contracts.ir.surroundings import renames_allocas, renumbers_allocas
 from verifier.errors import Undecided
 from verifier.ir.model import GlobalRef, IrInstruction, PointerType, VectorType
 from verifier.ir.module import IrFunction
@@ -20,6 +21,7 @@ from verifier.lift.ir.values import scalar_type
 from verifier.mir.model import Function
 from verifier.program.pair import Guess
 from verifier.program.program import Program
+from verifier.target.subtarget import Target
 
 _REPLACED = (
     "the only difference found is in atomic or volatile accesses that were replaced by others"
@@ -36,6 +38,11 @@ _FLUSHED = "the only difference found may be that the mode for floats flushes a 
 _PADDED = "the only difference found may need padding that no store of the loaded vector leaves"
 _JUMPS = "the only difference found may be that a call in tail position became a jump"
 _REGROUPED = "the only difference found may be in which lanes make a call or an access together"
+_VERSION = (
+    "the only difference found may be that the code object has a version the IR does not give"
+)
+_CASTS = re.compile(r"addrspacecast|amdgcn\.is\.(shared|private)")
+_IN_QUEUE = re.compile(r" 6[48]\b")  # the offsets of the apertures there
 _OF_RESULTS = frozenset(("noreturn", "returned"))
 _OF_CALLEES = _OF_RESULTS | {"memory", "readnone", "readonly", "writeonly", "argmemonly"}
 _PASSING = ("signext", "zeroext", "inreg", "byval", "byref", "sret")
@@ -99,6 +106,14 @@ def of_kept_conditions(before: Function) -> Guess | None:
     return Guess(_IDLE, False) if any(before.types.get(x.name) == "s1" for x in kept) else None
 
 
+def of_apertures(ir: IrFunction, after: Function, target: Target) -> Guess | None:
+    """Before version 5, gfx8 finds them in the queue."""
+    if target.generation >= 9 or inputs.states_version(ir) or not _CASTS.search(ir.body):
+        return None
+    from_queue = any(_IN_QUEUE.search(x.text) for x in after.instructions())
+    return Guess(_VERSION, False) if from_queue and inputs.is_from_version_5(ir, target) else None
+
+
 def of_ir(
     old: IrFunction, new: IrFunction, before: Program, after: Program, in_any_order: bool
 ) -> Guess | None:
@@ -115,16 +130,19 @@ def _promises_used(old: IrFunction, new: IrFunction) -> Iterator[str]:
     lost.subtract(_kinds(new))
     calls = [x for x in old.code.instructions() if x.callee]
     byval = any("byval" in x.attributes for x in old.signature.parameters)
-    known = _OF_RESULTS if _accesses(old) == _accesses(new) else _OF_CALLEES
+    unused = _accesses(old) == _accesses(new) and not _reads_after_call(old)
+    known = _OF_RESULTS if unused else _OF_CALLEES
+    moved = renames_allocas(old, new) or renumbers_allocas(old, new)
+    mortal = byval or "llvm.lifetime" in old.body
     causes = {
-        "where objects may lie": _compares(old) - _compares(new) or renames_allocas(old, new),
+        "where objects may lie": _compares(old) - _compares(new) or moved,
         "what cannot be reached": lost["unreachable"] < 0,
         "a loop's promise to end": lost["llvm.loop"] > 0 and lost["br"] > 0,
         "one fence standing for two": lost["fence"] > 0 and "fence" in _kinds(new),
         "what a callee does": lost["defined call"] > 0
         or any(_is_described(old, x, known) for x in calls),
         "an operand bundle": any(x.bundles and "donothing" not in x.text for x in calls),
-        "the end of an object's life": lost["store"] > 0 and (byval or "lifetime.end" in old.body),
+        "the end of an object's life": mortal and (lost["store"] > 0 or lost["alloca"] > 0),
     }
     return (cause for cause, applies in causes.items() if applies)
 
@@ -137,6 +155,16 @@ def _accesses(ir: IrFunction) -> list[object]:
         for x in block.instructions
         if x.opcode in ("load", "store") or x.orderings or (x.callee and not _computes(x))
     ]
+
+
+def _reads_after_call(ir: IrFunction) -> bool:
+    """An earlier value may then stand for the one that is read, though the access stays."""
+    code = list(ir.code.instructions())
+    called = (n for n, x in enumerate(code) if x.callee and not intrinsic_name(x))
+    call = next(called, len(code))
+    straight = len(ir.code.blocks) == 1
+    later = code[call + 1 :] + ([] if straight else code[:call])
+    return any(x.name and (x.opcode == "load" or (x.callee and not _computes(x))) for x in later)
 
 
 def _computes(call: IrInstruction) -> bool:

@@ -115,6 +115,11 @@ def inputs_of(ir: IrFunction, target: Target) -> tuple[dict[str, Fixed], tuple[E
     }, constants
 
 
+def states_version(ir: IrFunction) -> bool:
+    """Of the code object. Otherwise llc has a default, which a flag can change."""
+    return _CODE_OBJECT.search(ir.module.text) is not None
+
+
 def is_from_version_5(ir: IrFunction, target: Target) -> bool:
     """Of the code object, whose implicit arguments then hold what the queue did."""
     stated = _CODE_OBJECT.search(ir.module.text)

@@ -63,7 +63,7 @@ def _of_ir(before: Function, after: Function, context: Context, options: Options
     around, stack, initial, assumptions = surroundings.of_ir(
         before, after, context.target, options, laid_out
     )
-    bodies = atomics.comparable(old.code, new.code)
+    bodies = atomics.comparable(old.code, new.code, old.calling_convention)
     ranks = alignment.ranks(bodies.before, bodies.after)
     programs = alignment.with_common_pieces(
         ir_program.program_of(
@@ -116,7 +116,9 @@ def _of_selection(before: Function, after: Function, context: Context, options: 
             *_of_mode(ir),
         ),
         fault=selected.unproved(before, after, ir, context.target),
-        guess=doubts.guess(ir, *programs) or doubts.of_kept_conditions(before),
+        guess=doubts.guess(ir, *programs)
+        or doubts.of_kept_conditions(before)
+        or doubts.of_apertures(ir, after, context.target),
     )
 
 

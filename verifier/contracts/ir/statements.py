@@ -49,6 +49,11 @@ _METADATA = _words(
 _OF_PLAIN_ACCESSES = _words("tbaa alias.scope noalias noalias.addrspace invariant.load")
 _OF_ENTRY_POINTS = _words("amdgpu.noclobber llvm.amdgcn.lds.kernel.id")
 _ATOMICS = ("atomicrmw", "cmpxchg")
+# An event has the stronger of the two orderings, which these do not give on success.
+_STRONGER_IN_FAILURE = {
+    *((x, "acquire") for x in ("monotonic", "release")),
+    *((x, "seq_cst") for x in ("monotonic", "release", "acquire", "acq_rel")),
+}
 _TRANSFERS = ("memcpy", "memmove", "memset")
 _NOT_DROPPED = ("amdgcn.s.waitcnt", "amdgcn.end.cf")
 # For each input that code can need without naming it: what does.
@@ -139,6 +144,8 @@ def _of_metadata(ir: IrFunction, instruction: IrInstruction, laid_out: bool) -> 
 
 def _of_access(ir: IrFunction, access: IrInstruction) -> Iterator[str]:
     yield from ["a weak cmpxchg"] * ("weak" in access.flags)
+    if access.opcode == "cmpxchg" and access.orderings in _STRONGER_IN_FAILURE:
+        yield "a cmpxchg that succeeds as {} and fails as {}".format(*access.orderings)
     if access.opcode == "store":
         kind = access.operands[0].type
         if sum(leaf.bits for leaf in leaves(kind)) < 8 * store_size(kind):

@@ -199,6 +199,13 @@ def renames_allocas(before: IrFunction, after: IrFunction) -> bool:
     return bool(old - new and new - old)
 
 
+def renumbers_allocas(before: IrFunction, after: IrFunction) -> bool:
+    """Of several without a name and of one size, some are gone, and nothing says which."""
+    old, new = (set(_alloca_names(x)) for x in (before, after))
+    sizes = [{x.partition(",")[0] for x in each if x[0] != "%"} for each in (old ^ new, old & new)]
+    return bool(sizes[0] & sizes[1])
+
+
 def _place(pair: FramePair, layout: Layout, ir: IrFunction, names: list[str]) -> dict[str, Term]:
     """The address of each alloca. One that the frame lacks is added to it."""
     found = {}

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from verifier import terms as t
 from verifier.errors import Undecided
-from verifier.ir.model import IrInstruction, IrType, StructType
+from verifier.ir.model import IrInstruction, IrType, StructType, VectorType
 from verifier.ir.types import type_text
 from verifier.lift.ir import limbs, opcodes, vectors
 from verifier.lift.ir.claims import buffer_claim
@@ -61,7 +61,8 @@ def transfer(c: Computation, how: BufferAccess, *operands: Limbs) -> Results:
 def action_for(action: str, kind: IrType) -> str:
     """A float atomic has an opcode for each format."""
     name = type_text(kind)
-    if action == "ADD_F32" and name not in _FLOAT_SUMS:
+    packed = action in ("FMIN", "FMAX") and isinstance(kind, VectorType)
+    if packed or (action == "ADD_F32" and name not in _FLOAT_SUMS):
         raise Undecided(f"a buffer atomic on {name} is not modelled")
     if action in ("FMIN", "FMAX") and name in ("double", "i64"):
         return f"{action[1:]}_F64"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 from verifier import terms as t
@@ -172,11 +173,10 @@ def claim_for(
 ) -> MemOperand:
     if scope.claims:
         return scope.claims[0]
-    if pointers.space_of(pointer.type) == pointers.FAT and not access.orderings:
-        return buffer_claim(
-            access, access.opcode.upper(), store_size(kind), "volatile" in access.flags
-        )
     align = access.align or (store_size(kind) if access.orderings else alignment(kind))
+    if pointers.space_of(pointer.type) == pointers.FAT and not access.orderings:
+        action, volatile = access.opcode.upper(), "volatile" in access.flags
+        return replace(buffer_claim(access, action, store_size(kind), volatile), align=align)
     return claim_of(scope.function, access, pointer, store_size(kind), align)
 
 
@@ -201,6 +201,16 @@ def within_space(scope: IrScope, size: int, pointer: Element) -> None:
         scope.compute(_wraps, (size,), [pointer])
 
 
+def _offset_wraps(c: Computation, count: int, pointer: Limbs) -> Results:
+    return _wraps(c, count, pointer[:1])
+
+
+def _within_offsets(scope: IrScope, claim: MemOperand, pointer: Element) -> None:
+    """Nor round the offsets of a buffer, which llc says of the pieces too."""
+    if claim.address_space == pointers.BUFFER and claim.size:
+        scope.compute(_offset_wraps, (claim.size - 1,), [pointer])
+
+
 def load(
     scope: IrScope, claim: MemOperand, pointer: Element, spans: Spans, inside: int = 0
 ) -> Elements:
@@ -213,6 +223,7 @@ def load(
         return promoted.load(scope, cells, pointer, claim.align or 1, widths)
     if claim.address_space == pointers.CONSTANT_32 and width_of(pointer) == 32:
         pointer = pointers.widened(scope, pointer)
+    _within_offsets(scope, claim, pointer)
     size, readable = claim.size or 0, 0
     constant = claim.address_space in (pointers.CONSTANT, pointers.CONSTANT_32)
     in_a_slot = (claim.base or "").startswith("%fixed-stack") and not scope.claims
@@ -236,6 +247,7 @@ def store(
     if cells := scope.around.cells.get(claim.base or ""):
         promoted.store(scope, cells, pointer, claim.align or 1, value)
         return
+    _within_offsets(scope, claim, pointer)
     scope.compute(_store, (spans, inside, _beyond(scope, claim)), [pointer, *value], (), (claim,))
 
 

@@ -132,12 +132,12 @@ def _update(scope: IrScope, access: IrInstruction, operands: Sequence[Elements])
     align = claim.align or 1
     if bits != 8 * store_size(access.type) or 8 * align < bits:
         raise Undecided("an atomic that has padding, or is not aligned, is not modelled")
+    wide, shift = width_of(pointer[0]), (Fixed(constant(0, 32)),)
+    if align > 1 and scope.generous:
+        pointer = scope.compute(_misaligned, (align,), pointer, [wide])
     if bits >= 32:
         new = _applied(scope, access, _expected(scope, access, ()), value)
         return vectors.regrouped(scope, _event(scope, claim, pointer, _any_old(bits), new), widths)
-    wide, shift = width_of(pointer[0]), (Fixed(constant(0, 32)),)
-    if align > 1:
-        pointer = scope.compute(_misaligned, (align,), pointer, [wide])
     placed = (*pointer, *shift) if align >= 4 else scope.compute(_in_word, (), pointer, [wide, 32])
 
     def part_of(word: Elements) -> Elements:
