@@ -38,7 +38,7 @@ CASES = {
         "V_FLOOR_F32", "V_CEIL_F32",
     ),
     "a negated median": (
-        ISEL, "%m = call nnan float @llvm.amdgcn.fmed3.f32(float %x, float %y, float %z)"
+        ISEL, "%m = call nnan nsz float @llvm.amdgcn.fmed3.f32(float %x, float %y, float %z)"
         " | %r = fneg float %m | ret float %r", {"signature": FLOATS},
         "V_MED3_F32_e64 1,", "V_MED3_F32_e64 0,",
     ),

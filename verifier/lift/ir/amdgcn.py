@@ -15,7 +15,7 @@ from typing import NamedTuple
 from verifier import terms as t
 from verifier.errors import Undecided
 from verifier.ir.model import IrInstruction
-from verifier.isa.floats import is_nan, neg
+from verifier.isa.floats import is_nan, magnitude, neg
 from verifier.lift.ir import fast_math, floats, limbs, opcodes
 from verifier.lift.ir.emitter import Computation
 from verifier.lift.ir.limbs import Limbs
@@ -151,7 +151,9 @@ def _applied(c: Computation, use: _Application, *elements: Limbs) -> Results:
 def as_opcode(opcode: str, names: str, across: bool = True, **fixed: int) -> Lowering:
     def lower(scope: IrScope, call: IrInstruction, operands: Sequence[Elements]) -> Elements:
         name = opcode.format(width_of(operands[0][0])) if "{}" in opcode else opcode
-        keys = (int(x) if x.isdecimal() else x for x in names.split())
+        keys = [int(x) if x.isdecimal() else x for x in names.split()]
+        if len(operands) > len(keys):
+            raise Undecided(f"{name} has no place for an operand of its intrinsic")
         widths = tuple([leaf.bits for leaf in leaves(call.type)])
         settings = dict(fixed)
         if "DOT" in name and not name.endswith("_e64"):
@@ -216,15 +218,20 @@ def _trap(
 
 
 def _median(c: Computation, *words: Term) -> Term:
-    """A signalling NaN may be taken for a quiet one. Among numbers, it commutes with negation."""
-    f, of_numbers = c.floats, "nnan" in c.flags
+    """A signalling NaN may be taken for a quiet one.
+
+    It commutes with negation among numbers, unless zeros of both signs may meet.
+    """
+    f, of_numbers, any_zero = c.floats, "nnan" in c.flags, "nsz" in c.flags
 
     def ways(*given: Term) -> list[Term]:
         quiet = (x if x.op is ops.CONST else f.max(x, x) for x in given)
-        mirrored = [neg(f.median(*map(neg, given)))] if of_numbers else []
+        zeros = sum(t.eq(magnitude(x), 0) is not t.FALSE for x in given)
+        commutes = of_numbers and (any_zero or zeros < 2)
+        mirrored = [neg(f.median(*map(neg, given)))] if commutes else []
         return [f.median(*given), f.median(*quiet), *mirrored]
 
-    name = floats.named(c, "fmed3" + " of numbers" * of_numbers)
+    name = floats.named(c, "fmed3" + " of numbers" * of_numbers + " under nsz" * any_zero)
     return fast_math.flagged(c, fast_math.left_open(name, ways, *words))
 
 

@@ -19,7 +19,7 @@ from verifier.lift.ir.bfloats import rounded_once
 from verifier.lift.ir.emitter import Computation
 from verifier.lift.ir.expansions import real
 from verifier.lift.ir.fast_math import exclude, flagged, widened
-from verifier.lift.ir.floats import format_of, named, require_format, to_bfloat
+from verifier.lift.ir.floats import format_of, keeps_denormals, named, require_format, to_bfloat
 from verifier.lift.ir.lemmas import expanded, lemma
 from verifier.lift.ir.limbs import Limbs
 from verifier.lift.ir.scope import IrScope, Lowering
@@ -63,6 +63,12 @@ def _narrowed(x: Any) -> Any:
     return compute("convert", (Type("f", 64),), Type("f", 16), (x,))
 
 
+def _denormal_half(x: Any) -> Any:
+    """Its bits, where the mode lets it be flushed. The sequence never does."""
+    size = _narrowed(x) & 0x7FFF
+    return size * (size >> FRACTION_BITS[16] == 0)
+
+
 def _to_half(c: Computation, x: Term) -> Term:
     f, rough = c.floats, "afn" in c.flags
 
@@ -71,7 +77,10 @@ def _to_half(c: Computation, x: Term) -> Term:
         yield from [Implementation(f.convert(f.convert(y, 32), 16))] * rough
 
     name = named(c, "the half nearest to a double" + " or its float" * rough)
-    return expanded(name, ways, 16, x, evaluate=_narrowed, makes_nan=True, ignores_payload=(0,))
+    return expanded(
+        name, ways, 16, x, evaluate=_narrowed, makes_nan=True, ignores_payload=(0,),
+        disputed=None if keeps_denormals(c, 16)[1] else _denormal_half,
+    )  # fmt: skip
 
 
 def _between_floats(c: Computation, source: str, to: str, bits: int, x: Term) -> Term:

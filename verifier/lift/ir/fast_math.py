@@ -12,6 +12,7 @@ from typing import Any
 
 from verifier import terms as t
 from verifier.isa import floats
+from verifier.isa.float_formats import infinity
 from verifier.isa.float_mode import encode
 from verifier.isa.lifter import Context
 from verifier.lift.ir import limbs
@@ -30,6 +31,7 @@ _BY_ATTRIBUTE = {
     "approx-func": {"afn"},
     "unsafe": LICENCES | {"nsz"},
 }
+_INFINITIES = {16: (infinity(16), infinity(32) >> 16), 32: (infinity(32),), 64: (infinity(64),)}
 _UNDER = "a result under"
 
 
@@ -104,5 +106,7 @@ def _anything(x: Any) -> Any:
 
 @cache
 def _sign_of_zero(width: int) -> Callable[[Any], Any]:
+    """That of an operand is as free as a result's, and a division makes an infinity of it."""
     sign = 1 << width - 1
-    return lambda x: (x & sign - 1 == 0).astype(x.dtype) * sign
+    sizes = (0, *_INFINITIES.get(width, ()))
+    return lambda x: sum((x & sign - 1 == size).astype(x.dtype) for size in sizes) * sign

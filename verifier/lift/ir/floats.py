@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import product
@@ -11,7 +12,7 @@ from verifier import terms as t
 from verifier.errors import Undecided
 from verifier.ir.model import FloatType, IrInstruction, IrType
 from verifier.isa import floats, integers
-from verifier.isa.float_formats import FRACTION_BITS, infinity, power_of_two, sign_bit
+from verifier.isa.float_formats import FRACTION_BITS, infinity, power_of_two, quiet_nan, sign_bit
 from verifier.isa.floats import Floats, neg
 from verifier.lift.ir import bfloats, limbs
 from verifier.lift.ir.emitter import Computation
@@ -28,6 +29,10 @@ Results = Sequence[Limbs]
 Formula = Callable[..., Term]  # of a `Computation`, and a word for each operand
 
 _FORMATS = ("half", "float", "double")
+# The open operations whose every way heeds a mode that flushes results.
+_FLUSHING = re.compile(r"canonicalize;|.* within \S+ ulp")
+# Those that are not marked as making a NaN, and whose every way makes a quiet one.
+_QUIETING = re.compile(r"(min|max)(imum)?num\b|fmuladd;")
 PREDICATES = {
     "false": "F", "oeq": "EQ", "ogt": "GT", "oge": "GE", "olt": "LT", "ole": "LE", "one": "LG",
     "ord": "O", "uno": "U", "ueq": "NLG", "ugt": "NLE", "uge": "NLT", "ult": "NGE", "ule": "NGT",
@@ -50,6 +55,14 @@ def require_format(opcode: str, name: str) -> None:
         raise Undecided(f"{opcode} on {name} is not modelled")
 
 
+def keeps_denormals(c: Computation, width: int) -> tuple[bool, bool]:
+    """Among operands, and among results."""
+    mode = c.mode
+    if width == 32:
+        return mode.f32_denormals_in, mode.f32_denormals_out
+    return mode.f16_f64_denormals_in, mode.f16_f64_denormals_out
+
+
 def to_bfloat(c: Computation, x: Term) -> Term:
     """Of a float."""
 
@@ -62,11 +75,15 @@ def to_bfloat(c: Computation, x: Term) -> Term:
             converted = c.floats.uninterpreted("V_CVT_PK_BF16_F32", 16, y)
             yield lemma("V_CVT_PK_BF16_F32 rounds to the nearest bfloat", None)(converted)
 
-    return expanded(named(c, "the nearest bfloat"), ways, 16, x, disputed=_payload_of_bfloat)
+    disputed = partial(_open_in_bfloat, _flushes(c, 32) or _flushes(c, 16))
+    return expanded(named(c, "the nearest bfloat"), ways, 16, x, disputed=disputed)
 
 
-def _payload_of_bfloat(x: Any) -> Any:
-    return (x & sign_bit(32) - 1 > infinity(32)).astype(x.dtype) * 0x807F
+def _open_in_bfloat(may_flush: bool, x: Any) -> Any:
+    """The payload of a NaN, and a denormal that may be flushed."""
+    size = x & sign_bit(32) - 1
+    tiny = (size - 1 < (1 << FRACTION_BITS[32]) - 1) & may_flush
+    return (size > infinity(32)).astype(x.dtype) * 0x807F | tiny.astype(x.dtype) * 0xFF
 
 
 def _apply(c: Computation, formula: Formula, kinds: tuple[str, ...], *args: Limbs) -> Results:
@@ -83,7 +100,11 @@ def _as_floats(c: Computation, formula: Formula, kinds: tuple[str, ...], *args: 
     """A float has over twice the digits of a bfloat, so rounding twice does no harm."""
     wide = (limbs.of(widened(real, x[0])) for real, x in zip(kinds[1:], args, strict=True))
     (value,) = _apply(c, formula, tuple([x and "float" for x in kinds]), *wide)
-    return [(to_bfloat(c, value[0]),) if kinds[0] else value]
+    if not kinds[0]:
+        return [value]
+    rounded = to_bfloat(c, value[0])
+    exclude(c, "bfloat", rounded)
+    return [(rounded,)]
 
 
 def arithmetic(formula: Formula, bitwise: bool = False) -> Lowering:
@@ -106,23 +127,29 @@ def one(width: int) -> Term:
     return t.const(power_of_two(0, width), width)
 
 
-def _factors(x: Term) -> tuple[Term, Term] | None:
+def _operands(x: Term, kind: str, compute: Callable[..., Term], count: int) -> tuple[Term, ...]:
+    """Those of which `compute` makes `x`. A name alone does not tell: a mad has a sum too."""
+    is_kind = x.op is ops.APPLY and x.operation.name.startswith(f"{kind} ")
+    return x.args if is_kind and len(x.args) == count and compute(*x.args) is x else ()
+
+
+def _factors(f: Floats, x: Term) -> tuple[Term, Term] | None:
     """Of a product, or a negated one, that may be fused into its user."""
     for value, sign in ((x, lambda y: y), (neg(x), neg)):
         flags, inner = flags_of(value)
-        is_product = inner.op is ops.APPLY and inner.operation.name.startswith("mul ")
-        if "contract" in flags and is_product:
-            return sign(inner.args[0]), inner.args[1]
+        if "contract" in flags and (factors := _operands(inner, "mul", f.mul, 2)):
+            return sign(factors[0]), factors[1]
     return None
 
 
 def _mirrored(c: Computation, x: Term) -> list[Term]:
     """Under `nsz`: a sum as the negation of that of the negated operands."""
     f, value = c.floats, flags_of(x)[1]
-    kind = value.operation.name.split()[0] if value.op is ops.APPLY and "nsz" in c.flags else ""
-    if kind == "add":
-        return [neg(f.add(*map(neg, value.args)))]
-    factors = (value.args[:2], value.args[1::-1]) if kind == "fma" else ()
+    if "nsz" not in c.flags:
+        return []
+    if summands := _operands(value, "add", f.add, 2):
+        return [neg(f.add(*map(neg, summands)))]
+    factors = (value.args[:2], value.args[1::-1]) if _operands(value, "fma", f.fma, 3) else ()
     return [neg(f.fma(a, neg(b), neg(value.args[2]))) for a, b in factors]
 
 
@@ -148,8 +175,9 @@ def _sum(c: Computation, a: Term, b: Term) -> Term:
     f = c.floats
 
     def others(total: Term) -> list[Term]:
-        pairs = [total.args, total.args[::-1]] if total.op is ops.APPLY else []
-        fusing = [(_factors(x), y) for x, y in pairs] if "contract" in c.flags else []
+        summands = _operands(total, "add", f.add, 2)  # none if it was simplified to a product
+        pairs = [summands, summands[::-1]] if summands else []
+        fusing = [(_factors(f, x), y) for x, y in pairs] if "contract" in c.flags else []
         fused = [f.fma(*factors, rest) for factors, rest in fusing if factors]
         return fused + _mirrored(c, total)
 
@@ -175,8 +203,7 @@ def _product(c: Computation, a: Term, b: Term) -> Term:
 
 
 def _multiply_add(c: Computation, a: Term, b: Term, addend: Term) -> Term:
-    f, mode = c.floats, c.mode
-    flushes = not (mode.f32_denormals_out if a.width == 32 else mode.f16_f64_denormals_out)
+    f, flushes = c.floats, not any(keeps_denormals(c, a.width))
 
     def ways(x: Term, y: Term, z: Term) -> list[Term]:
         return [f.fma(x, y, z), f.add(f.mul(x, y), z), *([f.mad(x, y, z)] if flushes else [])]
@@ -186,7 +213,25 @@ def _multiply_add(c: Computation, a: Term, b: Term, addend: Term) -> Term:
 
 def quieted(f: Floats, x: Term) -> list[Term]:
     """The forms that `canonicalize` takes, and the value itself."""
-    return [x] if x.op is ops.CONST else [f.max(x, x), x, f.mul(x, one(x.width))]
+    is_quiet = x.op is ops.CONST and _never_signals(x)
+    return [x] if is_quiet else [f.max(x, x), x, f.mul(x, one(x.width))]
+
+
+def _never_signals(x: Term) -> bool:
+    if x.op is ops.CONST:
+        return not infinity(x.width) < x.value & sign_bit(x.width) - 1 < quiet_nan(x.width)
+    if x.op is ops.SELECT:
+        return all(arm.op is not ops.SELECT and _never_signals(arm) for arm in x.args[1:])
+    size = floats.magnitude(x)
+    if size.op is ops.EXTRACT and floats.magnitude(size.args[0]) is size:
+        x = flags_of(size.args[0])[1]
+    if x.op is not ops.APPLY:
+        return False
+    return x.operation.makes_nan or _QUIETING.match(x.operation.name) is not None
+
+
+def _canonicalize(c: Computation, x: Term) -> Term:
+    return flagged(c, _canonical(c, x))
 
 
 def _canonical(c: Computation, x: Term) -> Term:
@@ -203,12 +248,13 @@ def _canonical(c: Computation, x: Term) -> Term:
 
 def _comes_canonical(c: Computation, x: Term) -> bool:
     """Some operations pass on a denormal that the mode would flush."""
+    x = flags_of(x)[1]
     if x.op is not ops.APPLY or not x.operation.makes_nan:
         return False
-    mode, name = c.mode, x.operation.name
-    single = mode.f32_denormals_in and mode.f32_denormals_out
-    kept = single if x.width == 32 else mode.f16_f64_denormals_in and mode.f16_f64_denormals_out
-    return kept or name.endswith(".ftz") or x.operation.allows is not None
+    (operands, results), name = keeps_denormals(c, x.width), x.operation.name
+    if name.endswith(".ftz"):
+        return True
+    return operands if results else _FLUSHING.match(name) is not None
 
 
 def _is_canonical(size: int, width: int) -> bool:
@@ -222,10 +268,7 @@ def _either_zero(a: Any, b: Any, width: int) -> Any:
 
 
 def _flushes(c: Computation, width: int) -> bool:
-    mode = c.mode
-    if width == 32:
-        return not (mode.f32_denormals_in and mode.f32_denormals_out)
-    return not (mode.f16_f64_denormals_in and mode.f16_f64_denormals_out)
+    return not all(keeps_denormals(c, width))
 
 
 def _denormal(a: Any, b: Any, width: int) -> Any:
@@ -236,32 +279,34 @@ def _denormal(a: Any, b: Any, width: int) -> Any:
 
 
 def _extreme(kind: str, exact: bool) -> Formula:
-    """Unless it is `exact`, it may take a signalling NaN for a quiet one, and either zero."""
+    """Unless it is `exact` it may give either zero, and since LLVM 21 a NaN for an sNaN."""
 
-    def formula(c: Computation, a: Term, b: Term) -> Term:
+    def value(c: Computation, of_numbers: bool, a: Term, b: Term) -> Term:
         f, width = c.floats, a.width
+        passes_on = c.mode.ieee and c.target.generation < 12
+        must_quiet = passes_on and (exact or c.target.llvm < 21) and not of_numbers
 
         def ways(x: Term, y: Term) -> list[Term]:
-            forms = [[*quieted(f, z), _canonical(c, z)] for z in (x, y)]
-            if exact and c.mode.ieee and c.target.generation < 12:
+            forms = [[*quieted(f, z), _canonical(c, z), _canonicalize(c, z)] for z in (x, y)]
+            if must_quiet:
                 forms = [*map(_without_signalling, forms, (x, y))]
-            plain = [getattr(f, kind)(*pair) for pair in product(*forms)]
+            plain = [getattr(f, kind)(*pair) for pair in product(*map(dict.fromkeys, forms))]
             opposite = f.max if kind == "min" else f.min
-            return [*plain, neg(opposite(*(quieted(f, neg(z))[0] for z in (x, y))))]
+            mirrored = neg(opposite(*(quieted(f, neg(z))[0] for z in (x, y))))
+            return [*plain, mirrored, *([value(c, False, x, y)] if of_numbers else [])]
 
         def loose(x: Any, y: Any) -> Any:
             return _either_zero(x, y, width) * (not exact) | _denormal(x, y, width) * flushes
 
         flushes = _flushes(c, width)
-        name = named(c, f"{kind}{'imum' * exact}num")
-        return flagged(c, left_open(name, ways, a, b, commutes=True, disputed=loose))
+        name = named(c, f"{kind}{'imum' * exact}num{' of numbers' * of_numbers}")
+        return left_open(name, ways, a, b, commutes=True, disputed=loose)
 
-    return formula
+    return lambda c, a, b: flagged(c, value(c, "nnan" in c.flags and c.target.llvm < 21, a, b))
 
 
 def _without_signalling(forms: list[Term], x: Term) -> list[Term]:
-    is_quiet = x.op is ops.CONST or (x.op is ops.APPLY and x.operation.makes_nan)
-    return [form for form in forms if form is not x or is_quiet]
+    return [form for form in forms if form is not x or _never_signals(x)]
 
 
 def _propagating(kind: str) -> Formula:
@@ -295,15 +340,21 @@ def _signs(x: Term) -> list[Implementation]:
     return [Implementation(_top_bit(y)) for y in (x, _unconverted(x)) if y is not None]
 
 
-_SIGN = t.Operation(
-    "a sign",
-    allows=_signs,
-    simplify=lambda x: None if x.flags & PLACEHOLDER or _unconverted(x) else _top_bit(x),
-)
+def _sign(c: Computation, x: Term) -> Term:
+    """Under `nsz` a zero has either."""
+    loose, size = "nsz" in c.flags, sign_bit(x.width) - 1
+
+    def known(y: Term) -> Term | None:
+        is_open = loose and y.op is ops.CONST and not y.value & size
+        return None if y.flags & PLACEHOLDER or _unconverted(y) or is_open else _top_bit(y)
+
+    disputed = (lambda y: (y & size == 0).astype(y.dtype)) if loose else None
+    name = "a sign" + " under nsz" * loose
+    return t.apply(t.Operation(name, allows=_signs, simplify=known, disputed=disputed), 1, x)
 
 
 def _copy_sign(c: Computation, x: Term, sign: Term) -> Term:
-    return flagged(c, t.concat(floats.magnitude(x), t.apply(_SIGN, 1, sign)))
+    return flagged(c, t.concat(floats.magnitude(x), _sign(c, sign)))
 
 
 def _scaled(c: Computation, x: Term, exponent: Term) -> Term:
@@ -339,7 +390,7 @@ INTRINSICS: dict[str, Lowering] = {
     "copysign": arithmetic(_copy_sign, bitwise=True),
     "fma": _fma,
     "fmuladd": arithmetic(_multiply_add),
-    "canonicalize": arithmetic(_canonical),
+    "canonicalize": arithmetic(_canonicalize),
     "ldexp": arithmetic(_scaled),
     "is.fpclass": arithmetic(lambda c, x, classes: floats.in_classes(x, classes)),
     **{f"{kind}num": arithmetic(_extreme(kind, False)) for kind in ("min", "max")},

@@ -74,7 +74,8 @@ def _plain_quotients(asked: _Terms, a: Term, b: Term) -> Ways:
         yield from _rough_quotients(asked, divisor, a, b)
     if divisor is not None and (square := _square(b)) is not None and "contract" in flags:
         inverse = f.approximate("rsq", square)
-        yield _INVERSE_ROOT(asked.mark(inverse if divisor is b else neg(inverse)))
+        if _may_be_bare(asked.c, b):
+            yield _INVERSE_ROOT(asked.mark(inverse if divisor is b else neg(inverse)))
         if width == 32:
             yield _INVERSE_ROOT(
                 expansions.normalised_inverse_root(f, asked.mark, square, divisor is not b)
@@ -124,6 +125,12 @@ def _square(x: Term) -> Term | None:
     flags, root = flags_of(x)
     is_root = root.op is ops.APPLY and root.operation.name.startswith("square root")
     return root.args[0] if is_root and "contract" in flags else None
+
+
+def _may_be_bare(c: Computation, root: Term) -> bool:
+    """The hardware's reciprocal root flushes a float, and has half of a double's digits."""
+    flushed = root.width == 32 and not c.mode.f32_denormals_in
+    return root.width == 16 or flushed or "afn" in c.flags | flags_of(root)[0]
 
 
 def _roots(asked: _Terms, x: Term) -> Ways:
@@ -192,8 +199,8 @@ def _function(
 ) -> Term:
     """One that need not be correctly `rounded` is held to half of its digits, where a wave is."""
     c, width = asked.c, args[0].width
-    kept = c.mode.f32_denormals_in if width == 32 else c.mode.f16_f64_denormals_in
-    exact = partial(_exactly, name, not kept, width)
+    operands, results = floats.keeps_denormals(c, width)
+    exact, kept = partial(_exactly, name, not operands, width), operands and results
     slack = math.ceil(asked.ulps + 0.5) if rounded else 1 << FRACTION_BITS[width] // 2
     sloppy = not rounded or asked.ulps > 0.5 or not kept or c.target.llvm < 18
     disputed = tolerance(
@@ -201,7 +208,7 @@ def _function(
     )
     if name == "nearest integer":
         sloppy = False
-    elif name == "remainder" and kept:
+    elif name == "remainder" and kept and asked.ulps <= 0.5:
         sloppy, disputed = True, partial(_quiet_bit, width)
     elif width == 16 and not sloppy:
         sloppy = True

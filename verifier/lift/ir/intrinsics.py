@@ -99,7 +99,8 @@ def intrinsic_name(call: IrInstruction) -> str | None:
 def takes_fast_math(name: str) -> bool:
     tables = (floats.INTRINSICS, functions.INTRINSICS)
     of_floats = name.removeprefix("amdgcn.") in amdgcn.OF_FLOATS or any(name in x for x in tables)
-    return of_floats or name not in LOWERINGS  # the flags are then part of its name
+    has_meaning = name in LOWERINGS or matrices.is_matrix(name)
+    return of_floats or not has_meaning  # the flags are then part of its name
 
 
 def lowering_of(name: str, scope: IrScope) -> Lowering | None:

@@ -11,6 +11,10 @@ _SHAPE = re.compile(r"amdgcn\.(s?mfmac?|wmma|swmmac)\.(\w+)\.(\d+x\d+x\d+)\.?([\
 _OF_CDNA = {"MFMA": "src0 src1 src2 cbsz abid blgp", "SMFMAC": "src0 src1 src2 idx cbsz abid"}
 
 
+def is_matrix(name: str) -> bool:
+    return _SHAPE.fullmatch(name) is not None
+
+
 def lowering(name: str, scope: IrScope) -> Lowering | None:
     found, target = _SHAPE.fullmatch(name), scope.target
     if found is None or target.has("gfx1250-insts"):
@@ -22,7 +26,7 @@ def lowering(name: str, scope: IrScope) -> Lowering | None:
         return as_opcode(opcode, _OF_CDNA[family]) if opcode else None
     size = f"w{target.wave_size}"
     form = f"twoaddr_{size}" if target.generation < 12 else f"{size}_twoaddr"
-    opcode = f"V_{family}_{result}_{shape}_{sources.removesuffix('_TIED')}_{form}"
+    opcode = f"V_{family}_{result}_{shape}_{sources}_{form}"
     operands = SIGNED_SOURCES if result == "I32" else "src0 src1"
     operands += " src2" if family == "WMMA" else " srcTiedDef src2"
     if result == "I32":
