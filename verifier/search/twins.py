@@ -112,8 +112,9 @@ class TwinIndex:
             nearest = sorted(filter(shared.get, shared), key=lambda y: -shared[y])
         nearest = nearest[:_MOST_TWINS]
         yield from ((twin, FALSE) for twin in nearest)
-        if not nearest and x.width and samples[:TAME].any():
-            nearest = self._nearest(tame.get((x.width, samples[:TAME].tobytes()), []), x)
+        if (not nearest or x.op is ops.SUM) and x.width and samples[:TAME].any():
+            near = self._nearest(tame.get((x.width, samples[:TAME].tobytes()), []), x)
+            nearest += [y for y in near if y not in found or not nearest]
         for twin in nearest[:_MOST_NEAR_MISSES]:
             for excuse in self._poison.get(twin, (self._excuses.get(twin, FALSE),)):
                 if excuse is not FALSE and excuse is not TRUE:
