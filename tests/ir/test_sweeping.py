@@ -114,3 +114,16 @@ def test_variables_that_start_alike_are_paired_by_what_they_become(of_ir):
     renamed = loop("t", "s").replace("%s", "%u").replace("%t", "%s")
     assert of_ir(loop("s", "t"), renamed).verdict == "proved"
     assert of_ir(loop("s", "t"), renamed.replace("%u, %s", "%s, %u")).verdict == "refuted"
+
+
+def test_two_exits_become_one(selected):
+    code = selected(
+        """e: | br label %l | l: | %i = phi i32 [%a, %e], [%n, %j] | %c = icmp sgt i32 %i, %b
+        | br i1 %c, label %d, label %t | t: | %q = getelementptr i32, ptr addrspace(1) %p, i32 %i
+        | %v = load i32, ptr addrspace(1) %q | %hit = icmp eq i32 %v, 7
+        | br i1 %hit, label %j, label %m | m: | %s = add i32 %i, %v | br label %j
+        | j: | %n = phi i32 [%s, %m], [%i, %t] | %w = phi i32 [-1, %m], [%i, %t]
+        | br i1 %hit, label %d, label %l | d: | %r = phi i32 [%w, %j], [-1, %l] | ret i32 %r"""
+    )
+    assert code.check("structurizecfg").verdict == "proved"
+    assert code.check("structurizecfg", "[ -1, %l ]", "[ 0, %l ]").verdict == "refuted"

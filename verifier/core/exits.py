@@ -24,10 +24,12 @@ from verifier.core.memory import locate
 from verifier.core.state import lanes_on
 from verifier.core.trace import MemoryAccess
 from verifier.program.location import Location
-from verifier.terms import Term, at, ballot, const, ite, logic, ops, set_lane, without
+from verifier.terms import Term, at, ballot, both, const, ite, logic, ops, set_lane, without
 from verifier.terms.assuming import implies, simplify, under
 from verifier.terms.node import MEMORY, VARYING, make
 from verifier.terms.rebuild import as_condition, rebuild
+
+_MOST_NESTED = 4
 
 
 def last(x: Term, loop: Iteration, assumption: Term, done: dict[Term, Term]) -> Term:
@@ -40,7 +42,7 @@ def last(x: Term, loop: Iteration, assumption: Term, done: dict[Term, Term]) -> 
         fixed = (x.op in ops.LOADS or x.op is ops.FETCH) and not any(
             arg.width == MEMORY and arg.flags & own for arg in x.args
         )
-        if x.op is ops.ITE and (narrowed := _narrowed(x, assumption)) is not x:
+        if (narrowed := _narrowed(x, assumption)) is not x:
             result = last(narrowed, loop, assumption, done)
         elif x.op in ops.LANE_WISE or fixed:
             result = rebuild(x, [last(arg, loop, assumption, done) for arg in x.args])
@@ -50,10 +52,23 @@ def last(x: Term, loop: Iteration, assumption: Term, done: dict[Term, Term]) -> 
     return result
 
 
-def _narrowed(x: Term, assumption: Term) -> Term:
-    condition = simplify(x.args[0], assumption)
-    smaller = len(logic.support(condition)) < len(logic.support(x.args[0]))
-    return ite(condition, *x.args[1:]) if smaller else x
+def _narrowed(x: Term, assumption: Term, depth: int = _MOST_NESTED) -> Term:
+    """Without the conditions that the assumption settles, also together with those around them."""
+    if x.op is ops.POISON:
+        parts = _narrowed(x.args[0], assumption), _shorter(x.args[1], assumption)
+        return x if parts == x.args else rebuild(x, parts)
+    if x.op is not ops.ITE or not depth:
+        return x
+    condition, a, b = x.args
+    within = both(assumption, condition), without(assumption, condition)
+    arms = (_narrowed(y, where, depth - 1) for y, where in zip((a, b), within, strict=True))
+    args = (_shorter(condition, assumption), *arms)
+    return x if args == x.args else ite(*args)
+
+
+def _shorter(condition: Term, assumption: Term) -> Term:
+    simpler = simplify(condition, assumption)
+    return simpler if len(logic.support(simpler)) < len(logic.support(condition)) else condition
 
 
 class Exit:
