@@ -37,6 +37,11 @@ CASES = {
         ISEL, f"%w = fptosi float %x to i64 | %r = trunc i64 %w to i32 | {RET}", {},
         "V_FLOOR_F32", "V_CEIL_F32",
     ),
+    "a half in the low bits of a word": (
+        ISEL, "%h = fptrunc double %x to half | %w = bitcast half %h to i16"
+        " | %c = fcmp olt half %h, 1.0 | %r = select i1 %c, i16 %w, i16 7 | ret i16 %r",
+        {"signature": "i16 @f(double %x)", "mcpu": "gfx803"}, "V_CMP_LT_F16", "V_CMP_GT_F16",
+    ),
     "a negated median": (
         ISEL, "%m = call nnan nsz float @llvm.amdgcn.fmed3.f32(float %x, float %y, float %z)"
         " | %r = fneg float %m | ret float %r", {"signature": FLOATS},

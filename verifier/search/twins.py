@@ -94,7 +94,12 @@ class TwinIndex:
 
     def implemented_by(self, x: Term) -> list[Way]:
         """The operations that may be computed so, each with the number of that way."""
-        return [] if x in self._poison else self._ways.get(x, [])
+        if x in self._poison or not self._ways:
+            return []
+        if x in self._ways or x.op is not ops.CONCAT or x.width != 32:
+            return self._ways.get(x, [])
+        of_half, rest = self._ways.get(extract(x, 0, 16), []), extract(x, 16, 16)
+        return [way._replace(given=concat(way.given, rest)) for way in of_half]
 
     def alike(self, x: Term) -> Iterator[tuple[Term, Term]]:
         """Terms with its signature, and then those that have it but for where they are poison."""
