@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Set
+from collections.abc import Callable, Iterator, Set
 from itertools import chain
 from typing import NamedTuple
 
@@ -11,11 +11,12 @@ from verifier import terms as t
 from verifier.core.invariant import Iteration, LoopVariable, Part, Region, View
 from verifier.isa.integers import mul64
 from verifier.search.signatures import TAME, signature
-from verifier.terms import Term
+from verifier.terms import TRUE, Term
 from verifier.terms.logic import exists
 from verifier.terms.node import UNDEFINED
 from verifier.terms.poison import poison
 from verifier.terms.polynomials import Monomial, Polynomial, modular_difference, term_of
+from verifier.terms.rebuild import substitute
 from verifier.terms.strict import frozen, is_poison
 
 
@@ -122,8 +123,26 @@ def _times(x: Term, ratio: Polynomial) -> Term:
 
 
 def _linear(own: _Stride, other: _Stride, ratio: Polynomial, computed: Set[Term]) -> Term:
-    width, sign = own.value.width, t.ashr(other.value, 31)
-    extend = t.sext if any(frozen(x) is sign for x in computed) else t.zext
+    """A narrower variable is extended as BEFORE extends it, or else in the way that cannot wrap."""
+    unsigned, signed = (_extended(own, other, ratio, extend) for extend in (t.zext, t.sext))
+    if unsigned is signed:
+        return signed
+    theirs = {signature(frozen(x)).tobytes() for x in computed if x.width == 32}
+    if signature(_split(unsigned)[-1]).tobytes() in theirs:
+        return unsigned
+    has_sign = t.ashr(other.value, 31) in map(frozen, computed)
+    return signed if has_sign or _stops_at_sign(other.words[0]) else unsigned
+
+
+def _stops_at_sign(x: LoopVariable) -> bool:
+    ends = (t.const(1 << 31), t.const((1 << 31) - 1))
+    return any(substitute(is_poison(x.next), {x.value: y}, x.value.flags) is TRUE for y in ends)
+
+
+def _extended(
+    own: _Stride, other: _Stride, ratio: Polynomial, extend: Callable[[Term, int], Term]
+) -> Term:
+    width = own.value.width
     start, now = (
         _times(extend(x, width) if x.width < width else t.extract(x, 0, width), ratio)
         for x in (other.entry, other.value)
