@@ -43,6 +43,7 @@ from verifier.terms.assuming import implies, possible, simplify, uniform_part
 from verifier.terms.lanes import any_lane, settle
 from verifier.terms.nans import makes_any_nan
 from verifier.terms.node import FIRST_LOOP, HIGH_HALF, MEMORY, POISONED, UNDEFINED, VARYING, occurs
+from verifier.terms.overflows import in_overflows
 from verifier.terms.poison import spreading
 from verifier.terms.polynomials import difference, term_of
 from verifier.terms.rebuild import as_condition, unflagged
@@ -228,10 +229,12 @@ class Kernel:
         if a.width <= 0 or (a.flags | b.flags) & POISONED:
             return False
         rest = difference(a, b)
-        if len(rest) > most:
+        lost = in_overflows(rest, goal.assumption) if 0 < len(rest) <= 4 * most else None
+        if lost is None and len(rest) > most:
             return False
-        zero = const(0, 64)
-        return close(goal, self.require(zero, term_of(rest, 64), goal.assumption, goal.consumed))
+        left = term_of(rest, 64) if lost is None else lost
+        zero = const(0, left.width)
+        return close(goal, self.require(zero, left, goal.assumption, goal.consumed))
 
     def pieces(self, goal: Goal) -> bool:
         """Two words, cut wherever either is joined."""

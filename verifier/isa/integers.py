@@ -6,12 +6,11 @@ A 64-bit operation is written as the 32-bit ones that LLVM splits it into.
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cache
 from typing import Any
 
 from verifier import terms as t
 from verifier.terms import FALSE, TRUE, Operation, Term, ops
-from verifier.terms.words import largest
+from verifier.terms.products import mul_hi_u as mul_hi_u
 
 
 def _extreme(name: str, less: Callable[[Term, Term], Term], low: bool) -> Operation:
@@ -49,29 +48,6 @@ def extend(x: Term, width: int, signed: bool) -> Term:
     return t.sext(x, width) if signed else t.zext(x, width)
 
 
-def _high_half(a: Term, b: Term) -> Term:
-    return t.halves(t.mul(t.zext(a, 2 * a.width), t.zext(b, 2 * a.width)))[1]
-
-
-def _plain_high_half(a: Term, b: Term) -> Term | None:
-    for x, factor in ((a, b), (b, a)):
-        if factor.op is ops.CONST and factor.value.bit_count() == 1:
-            return t.lshr(x, x.width + 1 - factor.value.bit_length())
-    return t.const(0, a.width) if largest(a) * largest(b) >> a.width == 0 else None
-
-
-@cache
-def _mul_hi_u(width: int) -> Operation:
-    return Operation(
-        "mul_hi_u", commutes=True, define=_high_half, simplify=_plain_high_half,
-        bound=lambda a, b: a * b >> width,
-    )  # fmt: skip
-
-
-def mul_hi_u(a: Term, b: Term) -> Term:
-    return t.apply(_mul_hi_u(a.width), a.width, a, b)
-
-
 def mul_hi_i(a: Term, b: Term) -> Term:
     """As the product of the extended factors has it, so that the two are one term."""
     signs = [t.ashr(x, x.width - 1) for x in (a, b)]
@@ -105,6 +81,7 @@ def _on_lanes(compute: Callable[[int], int]) -> Callable[[Any], Any]:
 
 _POPCOUNT = Operation(
     "popcount",
+    bound=lambda x: x.bit_length(),
     define=lambda x: t.zext(t.add(*(t.zext(bit, 6) for bit in _bits(x))), 32),
     evaluate=_on_lanes(int.bit_count),
 )
