@@ -229,12 +229,20 @@ class Kernel:
         if a.width <= 0 or (a.flags | b.flags) & POISONED:
             return False
         rest = difference(a, b)
-        lost = in_overflows(rest, goal.assumption) if 0 < len(rest) <= 4 * most else None
-        if lost is None and len(rest) > most:
+        if len(rest) > most:
             return False
-        left = term_of(rest, 64) if lost is None else lost
-        zero = const(0, left.width)
-        return close(goal, self.require(zero, left, goal.assumption, goal.consumed))
+        zero = const(0, 64)
+        return close(goal, self.require(zero, term_of(rest, 64), goal.assumption, goal.consumed))
+
+    def overflows(self, goal: Goal) -> bool:
+        """Two words whose difference is in the carries and signs that the assumption speaks of."""
+        a, b = goal.before, goal.after
+        if a.width <= 0 or (a.flags | b.flags) & POISONED:
+            return False
+        lost = in_overflows(difference(a, b), goal.assumption)
+        if lost is None:
+            return False
+        return close(goal, self.require(const(0), lost, goal.assumption, goal.consumed))
 
     def pieces(self, goal: Goal) -> bool:
         """Two words, cut wherever either is joined."""

@@ -174,5 +174,5 @@ def _shape(
         elif name[1:5] in banks and name[5].isdigit():
             units = [numbers.setdefault(unit, len(numbers)) for unit in registers.units(name)]
             place = (name[1], registers.half(name), *units)
-        shape.append((place, operand[1:5], operand.tied))
+        shape.append((place, operand[1:5], operand.tied, operand.dead))
     return tuple(shape), tuple(numbers)

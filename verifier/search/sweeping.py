@@ -7,7 +7,7 @@ SAT sweeping of circuits. So differences do not pile up, and the two runs end in
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 
 from verifier.core.kernel import BOUND, EXACT, Goal
@@ -88,7 +88,7 @@ class SweepingTactic(MatchingTactic):
             if _other_offset(twin, x):
                 continue
             if self.index.implemented_by(twin):
-                if self._asks(twin, x):
+                if self._directly(self.kernel.holds, twin, x, TRUE, BOUND):
                     yield from self._implemented(twin)
                 continue
             kind = (_head(twin), _head(within)) if is_flat(within) and not self.deep else None
@@ -99,13 +99,6 @@ class SweepingTactic(MatchingTactic):
 
     def _known_atom(self, atom: Term) -> bool:
         return self.knows(atom) or not atom.args or plainly_undefined(atom)
-
-    def _asks(self, a: Term, b: Term) -> bool:
-        self._direct = True
-        try:
-            return self.kernel.holds(a, b, TRUE, BOUND)
-        finally:
-            self._direct = False
 
     def _implemented(self, x: Term) -> Iterator[tuple[Term, Term]]:
         for operation, number, given in self.index.implemented_by(x):
@@ -136,10 +129,7 @@ class SweepingTactic(MatchingTactic):
         (x,), (y,) = ours, theirs
         if not self.seem_equal(x, y):
             return False
-        self._direct = True
-        closed = self.kernel.summands(goal, [y if z is x else z for z in a.args])
-        self._direct = False
-        return closed
+        return self._directly(self.kernel.summands, goal, [y if z is x else z for z in a.args])
 
     def _compare(self, goal: Goal) -> bool:
         a, b, kernel = goal.before, goal.after, self.kernel
@@ -215,13 +205,20 @@ class SweepingTactic(MatchingTactic):
         arithmetic = not _ARITHMETIC.isdisjoint((goal.before.op, goal.after.op))
         if arithmetic and self.kernel.algebra(goal, 0):
             return True
-        if self._solved(goal, depths):
-            return True
         if not arithmetic or goal.before.op is ops.CONST:
-            return False
+            return self._solved(goal, depths)
+        return (
+            self._directly(self.kernel.overflows, goal)
+            or self._solved(goal, depths)
+            or self._directly(self.kernel.algebra, goal, _MOST_MONOMIALS)
+        )
+
+    def _directly(self, rule: Callable[..., bool], *args: object) -> bool:
         self._direct = True
-        closed, self._direct = self.kernel.algebra(goal, _MOST_MONOMIALS), False
-        return closed
+        try:
+            return rule(*args)
+        finally:
+            self._direct = False
 
     def _solved(self, goal: Goal, depths: tuple[int, ...]) -> bool:
         size = None

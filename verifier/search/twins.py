@@ -123,8 +123,10 @@ class TwinIndex:
         for twin in nearest[:_MOST_NEAR_MISSES]:
             for excuse in self._poison.get(twin, (self._excuses.get(twin, FALSE),)):
                 if excuse is not FALSE and excuse is not TRUE:
-                    agree = (signature(twin) == samples) | signature(excuse)
-                    telling = len(set(samples[~signature(excuse)].tolist())) > 1 + bool(x.width)
+                    same = signature(twin) == samples
+                    agree, shown = same | signature(excuse), ~signature(excuse)
+                    shown = same if x.op is ops.SUM else shown  # as of an address, seldom defined
+                    telling = len(set(samples[shown].tolist())) > 1 + bool(x.width)
                     if (agree.all() and telling) or (x.flags & UNDEFINED and twin in found):
                         yield twin, excuse
 
