@@ -36,7 +36,7 @@ def claim_of(
     if access.opcode == "load" and not access.orderings and "volatile" not in flags:
         if space in (CONSTANT, CONSTANT_32) or (name and _never_written(function, name)):
             flags.add("invariant")
-        if name and _lies_within(function, name, size):
+        if _lies_within(function, pointers_of(function).name_of(pointer), size):
             flags.add("dereferenceable")
     ordering, failure = (*access.orderings, None, None)[:2]
     return MemOperand(
