@@ -132,3 +132,32 @@ def test_two_exits_become_one(selected):
     )
     assert code.check("structurizecfg").verdict == "proved"
     assert code.check("structurizecfg", "[ -1, %l ]", "[ 0, %l ]").verdict == "refuted"
+
+
+ROW = """e: | br label %l | l: | %i = phi i32 [0, %e], [%n, %l] | %k = add {} i32 %i, %a
+| %w = sext i32 %k to i64 | %q = getelementptr inbounds i32, ptr addrspace(1) %p, i64 %w
+| store i32 %i, ptr addrspace(1) %q | %n = add nuw nsw i32 %i, 1 | %c = icmp eq i32 %n, %b
+| br i1 %c, label %d, label %l | d: | ret i32 0"""
+POINTER = """e: | %w = sext i32 %a to i64 | %s = getelementptr i32, ptr addrspace(1) %p, i64 %w
+| br label %l | l: | %i = phi i32 [0, %e], [%n, %l] | %q = phi ptr addrspace(1) [%s, %e], [%r, %l]
+| store i32 %i, ptr addrspace(1) %q | %r = getelementptr i8, ptr addrspace(1) %q, i64 4
+| %n = add nuw nsw i32 %i, 1 | %c = icmp eq i32 %n, %b | br i1 %c, label %d, label %l
+| d: | ret i32 0"""
+
+
+def test_a_signed_index_becomes_a_pointer_only_if_it_cannot_wrap(of_ir):
+    assert of_ir(ROW.format("nsw"), POINTER).verdict == "proved"
+    assert of_ir(ROW.format(""), POINTER, timeout=2).verdict != "proved"
+
+
+def test_a_loop_with_a_uniform_exit_and_a_divergent_one(of_ir):
+    def search(last):
+        return f"""e: | br label %l | l: | %i = phi i32 [0, %e], [%n, %t]
+        | %c = icmp eq i32 %i, %a | br i1 %c, label %f, label %t | t: | %n = add i32 %i, 1
+        | %end = icmp eq i32 %n, 9 | br i1 %end, label %d, label %l | f: | %h = mul i32 %i, 3
+        | br label %d | d: | %r = phi i32 [%h, %f], [%b, %t] | %z = {last}
+        | %m = call i32 @llvm.amdgcn.ballot.i32(i1 %z) | ret i32 %m"""
+
+    before = search("icmp eq i32 %r, 6")
+    assert of_ir(before, search("icmp eq i32 6, %r")).verdict == "proved"
+    assert of_ir(before, search("icmp eq i32 3, %r")).verdict == "refuted"
