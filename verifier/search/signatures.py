@@ -35,6 +35,18 @@ def signature(x: Term) -> Samples:
     return found
 
 
+def signature_if(values: Mapping[Term, Samples], changing: int = 0) -> Callable[[Term], Samples]:
+    """With other values for some variables. Given a flag, only terms with it depend on them."""
+    known = dict(values)
+
+    def of(x: Term) -> Samples:
+        if x not in known:
+            known[x] = _compute(x, of) if x.flags & changing or not changing else signature(x)
+        return known[x]
+
+    return of
+
+
 def is_flat(x: Term) -> bool:
     """So many terms have a signature that is all but constant, that it says little."""
     samples = signature(x)
@@ -160,7 +172,7 @@ def _applied(x: Term, of: Callable[[Term], Samples]) -> Samples:
             return np.asarray(operation.evaluate(*args)).astype(np.uint64 if x.width else bool)
     if (meaning := operation.define or operation.unfold) is not None:
         inputs, term = _spelled_out(meaning, tuple([arg.width for arg in x.args]))
-        return _with(term, dict(zip(inputs, args, strict=True)))
+        return signature_if(dict(zip(inputs, args, strict=True)))(term)
     words = [arg.astype(np.uint64) for arg in args]
     if operation.commutes:
         words[:2] = [np.minimum(*words[:2]), np.maximum(*words[:2])]
@@ -179,15 +191,6 @@ def _spelled_out(meaning: Callable[..., Term], widths: tuple[int, ...]) -> tuple
 
     inputs = [var(("sampled", n), width) for n, width in enumerate(widths)]
     return inputs, meaning(*map(as_condition, inputs))
-
-
-def _with(term: Term, values: dict[Term, Samples]) -> Samples:
-    def of(x: Term) -> Samples:
-        if x not in values:
-            values[x] = _compute(x, of)
-        return values[x]
-
-    return of(term)
 
 
 def _concat(x: Term, *parts: Samples) -> Samples:

@@ -4,20 +4,23 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Set
-from itertools import chain
+from itertools import chain, islice, product
 from typing import NamedTuple
 
 from verifier import terms as t
 from verifier.core.invariant import Iteration, LoopVariable, Part, Region, View
 from verifier.isa.integers import mul64
-from verifier.search.signatures import TAME, signature
-from verifier.terms import TRUE, Term
+from verifier.search.signatures import TAME, signature, signature_if
+from verifier.terms import TRUE, Term, ops
 from verifier.terms.logic import exists
-from verifier.terms.node import UNDEFINED
+from verifier.terms.node import UNDEFINED, reachable
 from verifier.terms.poison import poison
 from verifier.terms.polynomials import Monomial, Polynomial, modular_difference, term_of
 from verifier.terms.rebuild import substitute
 from verifier.terms.strict import frozen, is_poison
+from verifier.terms.words import ones
+
+_MOST_TRIED = 200
 
 
 class _Stride(NamedTuple):
@@ -30,24 +33,53 @@ class _Stride(NamedTuple):
     samples: list[int]  # of the step
 
 
+class _Progressions:
+    """BEFORE's results that follow from its induction variables alone, by how they start."""
+
+    def __init__(self, loop: Iteration, strides: list[_Stride], computed: Set[Term]) -> None:
+        own, words = loop.own_flag, [x for stride in strides for x in stride.words]
+        first, self._next = (
+            signature_if({x.value: signature(frozen(getattr(x, end))) for x in words}, own)
+            for end in ("entry", "next")
+        )
+        follows: dict[Term, bool] = {x.value: True for x in words}
+        plain = {frozen(x) for x in computed if x.flags & own and x.width == 32}
+        for x in sorted(reachable(plain, own), key=lambda x: x.id):
+            if x not in follows:
+                below = (follows.get(y, not y.flags & own) for y in x.args)
+                follows[x] = x.op in ops.LANE_WISE and all(below)
+        self._starting: dict[bytes, list[Term]] = {}
+        for x in sorted(filter(follows.get, plain), key=lambda x: x.id):
+            self._starting.setdefault(first(x).tobytes(), []).append(x)
+
+    def like(self, own: _Stride) -> tuple[Term, ...] | None:
+        starts = (signature(frozen(x.entry)).tobytes() for x in own.words)
+        for words in islice(product(*(self._starting.get(x, ()) for x in starts)), _MOST_TRIED):
+            whole = t.concat(*words)
+            if (self._next(whole) - signature(whole) & ones(whole.width)).tolist() == own.samples:
+                return words
+        return None
+
+
 def definitions(before: Iteration, after: Iteration, computed: Set[Term]) -> dict[Part, Term]:
     """For those that have no counterpart. `computed` are BEFORE's results."""
     ours, found = list(_strides(before)), dict[Part, Term]()
-    for own in _strides(after):
-        if any(x.samples == own.samples and x.entry is own.entry for x in ours):
-            continue
-        ratios = (
-            (x, _ratio(own, x))
-            for x in sorted(ours, key=lambda x: x.value.width != own.value.width)
-        )
-        for other, ratio in ratios:
-            if ratio is not None:
-                words = _split(_linear(own, other, ratio, computed))
-                violated = t.some(_lasting_poison(x, after) for x in own.words)
-                found |= {
-                    x.part: poison(y, violated) for x, y in zip(own.words, words, strict=True)
-                }
-                break
+    new = [
+        own
+        for own in _strides(after)
+        if not any(x.samples == own.samples and x.entry is own.entry for x in ours)
+    ]
+    progressions: dict[int, _Progressions] = {}  # of variables that need no extension to the width
+    for own in new:
+        if (width := own.value.width) not in progressions:
+            wide = [x for x in ours if x.value.width >= width]
+            progressions[width] = _Progressions(before, wide, computed if wide else frozenset())
+        nearest = sorted(ours, key=lambda x: x.value.width != own.value.width)
+        ratios = ((x, _ratio(own, x)) for x in nearest)
+        linear = (_split(_linear(own, x, ratio, computed)) for x, ratio in ratios if ratio)
+        if words := progressions[width].like(own) or next(linear, None):
+            violated = t.some(_lasting_poison(x, after) for x in own.words)
+            found |= {x.part: poison(y, violated) for x, y in zip(own.words, words, strict=True)}
     return found
 
 
@@ -143,10 +175,13 @@ def _extended(
     own: _Stride, other: _Stride, ratio: Polynomial, extend: Callable[[Term, int], Term]
 ) -> Term:
     width = own.value.width
+    falls = width == 64 and all(factor < 0 for factor in ratio.values())
+    ratio = {x: -factor for x, factor in ratio.items()} if falls else ratio
     start, now = (
         _times(extend(x, width) if x.width < width else t.extract(x, 0, width), ratio)
         for x in (other.entry, other.value)
     )
     if width == 32:
         return t.add(t.sub(own.entry, start), now)
-    return t.add64(own.entry if start is t.const(0, 64) else t.sub64(own.entry, start), now)
+    back, on = (t.add64, t.sub64) if falls else (t.sub64, t.add64)
+    return on(own.entry if start is t.const(0, 64) else back(own.entry, start), now)

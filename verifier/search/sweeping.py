@@ -85,7 +85,7 @@ class SweepingTactic(MatchingTactic):
         if self.knows(within) or (x.op is ops.BDD and all(map(self._known_atom, logic.atoms(x)))):
             return
         for twin, excuse in self.index.alike(within):
-            if _other_offset(twin, x):
+            if _other_offset(twin, x) or (_lacks_a_carry(twin, x) and not self.deep):
                 continue
             if self.index.implemented_by(twin):
                 if self._directly(self.kernel.holds, twin, x, TRUE, BOUND):
@@ -268,6 +268,14 @@ def _other_offset(a: Term, b: Term) -> bool:
     """Two offsets may carry alike from an aligned base. In an address each must keep its own."""
     ours, theirs = _offsets(a, 4), _offsets(b, 4)
     return any(ours.get(base, offset) is not offset for base, offset in theirs.items())
+
+
+def _lacks_a_carry(a: Term, b: Term) -> bool:
+    """The high words of two near addresses, which few samples tell apart."""
+    if not (a.op is b.op is ops.SUM and len(odd := set(a.args) ^ set(b.args)) == 1):
+        return False
+    (extra,) = odd
+    return extra.op is ops.SELECT and _head(extra.args[0]) is ops.CARRY
 
 
 def _offsets(x: Term, depth: int) -> dict[Term, Term]:

@@ -85,11 +85,17 @@ def _wrapped(x: Term, scale: int, bits: int) -> Polynomial | None:
         summands = [(y, scale * factor) for y, factor in zip(x.args, factors, strict=True)]
         return _sum([*summands, (const(x.value, width), scale)], bits)
     if x.op is ops.MUL:
-        a, b = (_of(y, 1, width) for y in x.args)
-        return _product(a, b, scale, bits)
+        a, b = sorted(x.args, key=_has_carry)
+        if _has_carry(b):  # which is a polynomial only at its scale
+            return _product(_of(a, 1, width), _of(b, scale, bits), 1, bits)
+        return _product(_of(a, 1, width), _of(b, 1, width), scale, bits)
     if x.op is ops.EXTRACT and x.value == 0:
         return _of(x.args[0], scale, bits)
     return None
+
+
+def _has_carry(x: Term) -> bool:
+    return x.op is ops.SUM and any(y.op is ops.SELECT for y in x.args)
 
 
 def _exact(x: Term, scale: int, bits: int) -> Polynomial | None:
