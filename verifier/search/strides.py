@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Set
+from collections.abc import Callable, Iterator, Mapping, Set
 from itertools import chain, islice, product
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ from verifier.terms import TRUE, Term, ops
 from verifier.terms.logic import exists
 from verifier.terms.node import UNDEFINED, reachable
 from verifier.terms.poison import poison
-from verifier.terms.polynomials import Monomial, Polynomial, modular_difference, term_of
+from verifier.terms.polynomials import Monomial, Polynomial, difference, modular_difference, term_of
 from verifier.terms.rebuild import substitute
 from verifier.terms.strict import frozen, is_poison
 from verifier.terms.words import ones
@@ -36,20 +36,20 @@ class _Stride(NamedTuple):
 class _Progressions:
     """BEFORE's results that follow from its induction variables alone, by how they start."""
 
-    def __init__(self, loop: Iteration, strides: list[_Stride], computed: Set[Term]) -> None:
+    def __init__(self, loop: Iteration, strides: list[_Stride], computed: list[Term]) -> None:
         own, words = loop.own_flag, [x for stride in strides for x in stride.words]
         first, self._next = (
             signature_if({x.value: signature(frozen(getattr(x, end))) for x in words}, own)
             for end in ("entry", "next")
         )
         follows: dict[Term, bool] = {x.value: True for x in words}
-        plain = {frozen(x) for x in computed if x.flags & own and x.width == 32}
+        plain = [x for x in computed if x.flags & own]
         for x in sorted(reachable(plain, own), key=lambda x: x.id):
             if x not in follows:
                 below = (follows.get(y, not y.flags & own) for y in x.args)
                 follows[x] = x.op in ops.LANE_WISE and all(below)
         self._starting: dict[bytes, list[Term]] = {}
-        for x in sorted(filter(follows.get, plain), key=lambda x: x.id):
+        for x in filter(follows.get, plain):
             self._starting.setdefault(first(x).tobytes(), []).append(x)
 
     def like(self, own: _Stride) -> tuple[Term, ...] | None:
@@ -69,14 +69,18 @@ def definitions(before: Iteration, after: Iteration, computed: Set[Term]) -> dic
         for own in _strides(after)
         if not any(x.samples == own.samples and x.entry is own.entry for x in ours)
     ]
+    plain = sorted({frozen(x) for x in computed if new and x.width == 32}, key=lambda x: x.id)
+    by_signature: dict[bytes, list[Term]] = {}
+    for x in plain:
+        by_signature.setdefault(signature(x).tobytes(), []).append(x)
     progressions: dict[int, _Progressions] = {}  # of variables that need no extension to the width
     for own in new:
         if (width := own.value.width) not in progressions:
             wide = [x for x in ours if x.value.width >= width]
-            progressions[width] = _Progressions(before, wide, computed if wide else frozenset())
+            progressions[width] = _Progressions(before, wide, plain if wide else [])
         nearest = sorted(ours, key=lambda x: x.value.width != own.value.width)
         ratios = ((x, _ratio(own, x)) for x in nearest)
-        linear = (_split(_linear(own, x, ratio, computed)) for x, ratio in ratios if ratio)
+        linear = (_linear(own, x, ratio, by_signature) for x, ratio in ratios if ratio)
         if words := progressions[width].like(own) or next(linear, None):
             violated = t.some(_lasting_poison(x, after) for x in own.words)
             found |= {x.part: poison(y, violated) for x, y in zip(own.words, words, strict=True)}
@@ -154,16 +158,22 @@ def _times(x: Term, ratio: Polynomial) -> Term:
     return mul64(x, factor)
 
 
-def _linear(own: _Stride, other: _Stride, ratio: Polynomial, computed: Set[Term]) -> Term:
+def _linear(
+    own: _Stride, other: _Stride, ratio: Polynomial, computed: Mapping[bytes, list[Term]]
+) -> tuple[Term, ...]:
     """A narrower variable is extended as BEFORE extends it, or else in the way that cannot wrap."""
-    unsigned, signed = (_extended(own, other, ratio, extend) for extend in (t.zext, t.sext))
-    if unsigned is signed:
-        return signed
-    theirs = {signature(frozen(x)).tobytes() for x in computed if x.width == 32}
-    if signature(_split(unsigned)[-1]).tobytes() in theirs:
-        return unsigned
-    has_sign = t.ashr(other.value, 31) in map(frozen, computed)
-    return signed if has_sign or _stops_at_sign(other.words[0]) else unsigned
+
+    def as_computed(x: Term) -> Term | None:
+        alike = computed.get(signature(x).tobytes(), ())
+        return next((y for y in alike if not difference(x, y)), None)
+
+    unsigned, signed = (_split(_extended(own, other, ratio, x)) for x in (t.zext, t.sext))
+    counts = unsigned[-1].op is ops.CONST  # and would break its own `nuw` if it had a sign
+    has_sign = as_computed(t.ashr(other.value, 31)) or (
+        not counts and _stops_at_sign(other.words[0])
+    )
+    words = signed if has_sign and signature(unsigned[-1]).tobytes() not in computed else unsigned
+    return tuple([as_computed(x) or x for x in words])
 
 
 def _stops_at_sign(x: LoopVariable) -> bool:

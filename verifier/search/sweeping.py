@@ -255,6 +255,8 @@ class SweepingTactic(MatchingTactic):
 
 def _is_likely(goal: Goal) -> bool:
     a, b = goal.before, goal.after
+    if a.op is ops.CONST and b.op is ops.SUM and b.width == 32:  # of overflows
+        return not signature(b)[signature(goal.assumption)].any() and goal.assumption is not TRUE
     return not is_flat(a) and bool((signature(a) == signature(b)).all())
 
 
