@@ -42,6 +42,10 @@ CASES = {
         " | %c = fcmp olt half %h, 1.0 | %r = select i1 %c, i16 %w, i16 7 | ret i16 %r",
         {"signature": "i16 @f(double %x)", "mcpu": "gfx803"}, "V_CMP_LT_F16", "V_CMP_GT_F16",
     ),
+    "a long integer that is small": (
+        ISEL, "%m = mul i64 %a, %a | %s = lshr i64 %m, 40 | %r = uitofp i64 %s to float"
+        " | ret float %r", {"signature": "float @f(i64 %a)"}, "V_CVT_F32_U32", "V_CVT_F32_UBYTE0",
+    ),
     "a negated median": (
         ISEL, "%m = call nnan nsz float @llvm.amdgcn.fmed3.f32(float %x, float %y, float %z)"
         " | %r = fneg float %m | ret float %r", {"signature": FLOATS},

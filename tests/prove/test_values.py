@@ -170,3 +170,11 @@ def test_a_long_sum_beside_its_own_summands_counts_twice(last, expected):
     again = f"%h:v = V_ADD_U32_e32 {last}, %x12!x; %r:v = V_ADD_U32_e32 %s11, %h!x"
     result = check(f"{code} %r:v = COPY %s12{KEEP}", code + again + KEEP, cross_check=False)
     assert result.verdict == expected
+
+
+def test_a_dead_result_does_not_speak_for_a_live_one_of_an_unknown_opcode():
+    def code(old):
+        unknown = "$vgpr8 = V_FUTURE_OP %c!x"
+        return f"dead {unknown}; $vgpr8 = COPY {old}; {unknown}; S_ENDPGM 0, implicit $vgpr8"
+
+    assert check(code("%a"), code("%b")).verdict == "unknown"

@@ -181,8 +181,7 @@ class Exit:
             if kept is not None and same_where(kept, active, lanes[Region.ACTIVE]):
                 active = final(kept)
             elif kept is not None:
-                as_branched = self.state.program.strict_poison  # IR's exits test the plain value
-                active = ite(loop.lanes, active if as_branched else final(active), final(kept))
+                active = ite(loop.lanes, final(active), final(kept))
             else:
                 active = ite(loop.lanes, active, self._as_they_left(left, final))
         value = ite(inside, active, value)

@@ -130,6 +130,15 @@ def _doubled(inputs: tuple[Type, ...], output: Type, a: Term, b: Term) -> Term |
     return t.apply(_operation("mul", inputs, output), a.width, a, two)
 
 
+def _integer_once(a: Term, b: Term) -> Term | None:
+    """A converted integer is neither a NaN nor a denormal, so a factor of one changes nothing."""
+    for x, factor in ((a, b), (b, a)):
+        converted = x.op is ops.APPLY and x.operation.name.startswith(("convert i", "convert u"))
+        if converted and factor is t.const(power_of_two(0, x.width), x.width):
+            return x
+    return None
+
+
 def _as_product(inputs: tuple[Type, ...], output: Type, x: Term, exponent: Term) -> Term | None:
     """Scaling by one of a few known powers of two is a product, which LLVM makes such of."""
     factor = _power(exponent, x.width)
@@ -218,6 +227,8 @@ def _operation(kind: str, inputs: tuple[Type, ...], output: Type) -> Operation:
     simplify: Callable[..., Term | None] | None = None
     if kind == "add":
         simplify = partial(_doubled, inputs, output)
+    elif kind == "mul":
+        simplify = _integer_once
     elif kind in _ROUNDINGS:
         simplify = _already_whole
     elif kind == "convert" and inputs[0].kind != "f":

@@ -34,6 +34,7 @@ LATE_PASSES = (
     "post-RA-hazard-rec",
     "amdgpu-wait-sgpr-hazards",
     "amdgpu-lower-vgpr-encoding",
+    "release-vgprs",
     "amdgpu-insert-single-use-vdst",
     "amdgpu-insert-delay-alu",
     "branch-relaxation",

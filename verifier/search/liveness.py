@@ -118,6 +118,9 @@ def loop_locations(program: Program) -> dict[int, LoopLocations]:
         exits = {to for block in blocks for to in cfg.successors[block]} - loop.blocks
         written = dict.fromkeys(chain.from_iterable(uses[block].writes for block in blocks))
         live_out = frozenset(liveness.live_out(exits, live))
+        if program.strict_poison:  # a phi's input is set on each way out, for those lanes alone
+            later = (exposed[block] for block in uses if block not in loop.blocks)
+            live_out |= {x for read in later for x in read if x in written and counts[x] > 1}
         temporaries = frozenset(once.intersection(written)) - live[header] - live_out
         carried = tuple(filterfalse(temporaries.__contains__, written))
         unmasked = Locations().union(*(uses[block].unmasked for block in blocks))
