@@ -189,3 +189,12 @@ def test_llc_loads_the_aperture_of_a_callable_function_from_a_null_pointer(selec
     result = selected(CAST, OF_CAST, mcpu="gfx803").check("amdgpu-isel")
     assert result.verdict == "refuted"
     assert "the word at global" in result.reason
+
+
+def test_a_misaligned_atomic_is_undefined(of_ir):
+    def add(mask):
+        return f"""%q = call ptr addrspace(1) @llvm.ptrmask.p1.i64(ptr addrspace(1) %p, i64 {mask})
+        | %r = atomicrmw add ptr addrspace(1) %q, i32 %a monotonic | ret i32 %r"""
+
+    assert of_ir(add(-1), add(-4), timeout=1).verdict in ("proved", "unknown")
+    assert of_ir(add(-1), add(-8)).verdict == "refuted"

@@ -414,9 +414,9 @@ class Machine:
                 self.unplaced.add(self.memory.events)
             if self.memory.events not in self.unplaced and lanes & when.bits:
                 value = None if order and order.loads else slots[transfer.value]
-                words |= self.memory.access_at_event(
-                    transfer.access, address.bits, value, int(lanes & when.bits), self.run.steps
-                )
+                made = transfer.access, address.bits, value, int(lanes & when.bits), self.run.steps
+                words |= self.memory.access_at_event(*made, self.program.strict_poison)
+                self._require_no_race()
         return words
 
     def _publish(self, event: Event, own: Set[Site]) -> list[Site]:

@@ -31,6 +31,7 @@ _BEHIND = {high: memory for memory, high in APERTURES.items()}
 
 # A memory, the address of an aligned word, and the lane that owns it (0 unless it is scratch).
 Site = tuple[str, int, int]
+_MISALIGNED = "an access is less aligned than it claims"
 _LATEST = -1  # in place of a lane: what the stores of all lanes add up to
 
 
@@ -123,9 +124,9 @@ class Memory:
                     self.race = "two lanes store different values to one byte"
 
     def access_at_event(
-        self, access: Access, address: Bits, value: Value | None, lanes: int, time: int
+        self, access: Access, address: Bits, value: Value | None, lanes: int, time: int, in_ir: bool
     ) -> set[Site]:
-        """The words of an event's own access. It may race, and its alignment is not asked."""
+        """The words of an event's own access. It may race, and only IR asks for its alignment."""
         excluded, start = (self.race, self.fault), len(self.touches)
         if value is None:
             for first, group in self._groups(access, address, lanes):
@@ -137,7 +138,8 @@ class Memory:
                 if _conflict(views, mask):  # which lane wins is not known
                     latest = views[_LATEST]
                     views[_LATEST] = latest._replace(undefined=latest.undefined | mask)
-        self.race, self.fault = excluded
+        misaligned = in_ir and self.fault == _MISALIGNED
+        self.race, self.fault = excluded[0], self.fault if misaligned else excluded[1]
         return {touch.site for touch in self.touches[start:]}
 
     def update(self, sites: Iterable[Site], time: int) -> None:
@@ -240,7 +242,7 @@ class Memory:
             self.fault = "a flat access runs past the end of its aperture"
         start = start + access.offset & top
         if (start - access.position) % alignment(access):
-            self.fault = "an access is less aligned than it claims"
+            self.fault = _MISALIGNED
         elif access.space is Space.GLOBAL and start >> 32 in _BEHIND:
             self.fault = "a global address lies in the aperture of LDS or scratch"
         owner = lowest(lanes) if memory == SCRATCH else 0
