@@ -32,3 +32,18 @@ def test_the_high_words_differ_by_it(extend):
             found += 1
             assert (signature(lost) == signature(t.sub(ours, theirs))).all(), seed
     assert found > 100
+
+
+@pytest.mark.parametrize("offset", [1, -1, 1 << 31])
+def test_a_constant_in_the_low_word_is_not_dropped(offset):
+    x = t.zext(t.var("a", 32), 64)
+    assert in_overflows(difference(t.add(x, offset), x), t.TRUE) is None
+    assert in_overflows(difference(t.add(x, offset << 32), x), t.TRUE) is t.const(offset)
+
+
+@pytest.mark.parametrize("squarings", [5, 40])
+def test_a_high_power_is_left_whole(squarings):
+    power = x = t.zext(t.and_(t.var("a", 32), 0x7FFFFFFF), 64)
+    for _ in range(squarings):
+        power = t.mul(power, power)
+    assert in_overflows(difference(power, x), t.TRUE) is None

@@ -19,6 +19,7 @@ from verifier.terms.products import mul_hi_u
 _WORD = 1 << 32
 _MOST_STEPS = 40
 _MOST_MONOMIALS = 200
+_MOST_FACTORS = 6  # of a monomial that is opened, which takes exponential time in them
 
 
 def in_overflows(polynomial: Polynomial, known: Term) -> Term | None:
@@ -28,10 +29,13 @@ def in_overflows(polynomial: Polynomial, known: Term) -> Term | None:
     """
     sums, current = [*_sums_in(known)], dict(polynomial)
     for _ in range(_MOST_STEPS):
-        atoms = {x for monomial, factor in current.items() if factor % _WORD for x in monomial}
-        if not atoms:
+        low = [monomial for monomial, factor in current.items() if factor % _WORD]
+        if not low:
             summands = [(_product(x), factor >> 32) for x, factor in current.items()]
             return words.linear(32, summands)
+        if max(map(len, low)) > _MOST_FACTORS:
+            return None
+        atoms = {x for monomial in low for x in monomial}
         youngest = sorted(atoms, key=lambda x: (x.op is not ops.EXTRACT, -x.id))
         found = ((x, _opened(x, sums)) for x in youngest)
         atom, opened = next(((x, y) for x, y in found if y is not None), (None, None))

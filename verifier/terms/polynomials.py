@@ -17,6 +17,7 @@ Monomial = tuple[Term, ...]  # words, unsigned, oldest first
 Polynomial = Mapping[Monomial, int]
 
 _MOST_MONOMIALS = 200
+_MOST_FACTORS = 64  # of a monomial, which each squaring doubles
 _ALIKE = Table[Hashable, Term]()
 
 
@@ -52,7 +53,8 @@ def _total(parts: list[tuple[Polynomial, int]], bits: int) -> Polynomial:
 
 
 def _product(a: Polynomial, b: Polynomial, scale: int, bits: int) -> Polynomial | None:
-    if len(a) * len(b) > _MOST_MONOMIALS:
+    degree = sum(max(map(len, x), default=0) for x in (a, b))
+    if len(a) * len(b) > _MOST_MONOMIALS or degree > _MOST_FACTORS:
         return None
     pairs = (
         (tuple(sorted(x + y, key=lambda z: z.id)), f * g)
