@@ -45,6 +45,7 @@ class Options:
     pretest: bool = True  # run concrete waves before the solver is asked for one
     cross_check: bool = True  # run a few concrete waves on each proved pair
     earlier_passes: tuple[str, ...] = ()  # of a merged step: those that ran before `pass_name`
+    established: tuple[str, ...] = ()  # the passes for waits and hazards that BEFORE is past
 
     @property
     def passes(self) -> tuple[str, ...]:

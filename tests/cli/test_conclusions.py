@@ -62,23 +62,41 @@ def test_a_pass_that_changes_nothing_still_says_what_is_unchecked(samples, wavep
     assert any("assembly" in what for own in ran.column("unchecked") for what in own)
 
 
-@pytest.mark.parametrize(
-    ("name", "verdict"), [("si-pre-emit-peephole", "illegal"), ("my-late-pass", "proved")]
-)
-def test_a_late_pass_of_an_unknown_name_leaves_waits_unchecked(
-    samples, waveproof, log_of, name, verdict
-):
-    earlier, heading, later = log_of(f"{SOURCE} -print-changed").partition("(si-insert-waitcnts)")
+def with_late_passes(log, names, edit):
+    """They follow the waits, and the first edits the lines at the use of the load."""
+    earlier, heading, later = log.partition("(si-insert-waitcnts)")
     dump = later[: later.index("***", later.index("# End machine code"))]
     lines = dump.splitlines(keepends=True)
     use = next(n for n, line in enumerate(lines) if "V_XOR" in line)
-    lines[use - 1], lines[use] = lines[use], lines[use - 1]
-    added = f"*** IR Dump After Some Pass ({name}){''.join(lines)}"
-    log = earlier + heading + dump + added + later[len(dump) :]
+    edited = "".join([*lines[: use - 1], *edit(*lines[use - 1 : use + 1]), *lines[use + 1 :]])
+    dumps = (edited, edited.replace("S_SETPC", "S_NOP 0\n  S_SETPC"))
+    added = (f"*** IR Dump After Some Pass ({x}){y}" for x, y in zip(names, dumps, strict=False))
+    return earlier + heading + dump + "".join(added) + later[len(dump) :]
+
+
+def swapped(wait, use):
+    return use, wait
+
+
+@pytest.mark.parametrize(
+    ("names", "edit", "verdict"),
+    [
+        (["si-pre-emit-peephole"], swapped, "illegal"),
+        (["my-late-pass"], swapped, "illegal"),
+        (["my-late-pass", "my-other-pass"], swapped, "illegal"),
+        (["my-late-pass"], lambda wait, use: (wait, wait, use), "proved"),
+        (["my-late-pass", "si-insert-waitcnts"], swapped, "proved"),
+    ],
+    ids=["known", "unknown", "two-unknown", "right", "waits-inserted-again"],
+)
+def test_a_late_pass_keeps_the_waits_whatever_its_name(
+    samples, waveproof, log_of, names, edit, verdict
+):
+    log = with_late_passes(log_of(f"{SOURCE} -print-changed"), names, edit)
     data = waveproof("passes", samples.write("k.log", log), *OPTIONS).data
-    (result,) = (x for x in data["results"] if name in x["passes"])
-    assert (result["verdict"], data["functions"][0]["proved"]) == (verdict, False)
-    assert verdict == "illegal" or "waits and hazards" in result["unchecked"][0]
+    (result,) = (x for x in data["results"] if names[0] in x["passes"])
+    assert result["verdict"] == verdict
+    assert ("read-before-wait" in result["reason"]) is (verdict == "illegal")
 
 
 def test_a_compilation_that_prints_only_some_passes_has_a_gap(samples, waveproof, llc22):

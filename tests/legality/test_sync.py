@@ -14,9 +14,9 @@ INSERTS, LATER, EARLIER = "si-insert-waitcnts", "si-pre-emit-peephole", "machine
 CORPUS = Path(__file__).parents[2] / "corpus" / "sync"
 
 
-def outcome(before, after, pass_name=None, name="gfx90a"):
+def outcome(before, after, pass_name=None, name="gfx90a", established=()):
     target = target_of(name)
-    pair = (function(before, target), function(after, target), target, pass_name)
+    pair = (function(before, target), function(after, target), target, pass_name, (), established)
     if found := sync.introduced(*pair):
         return found[0].rule
     review = sync.review(*pair)
@@ -51,6 +51,20 @@ def outcome(before, after, pass_name=None, name="gfx90a"):
 )
 def test_blame(before, after, pass_name, expected):
     assert outcome(before, after, pass_name) == expected
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "established", "expected"),
+    [
+        ("load vm(0) use", "load use vm(0)", [INSERTS], "read-before-wait"),
+        ("load vm(0) other use", "load other vm(0) use", [INSERTS], "kept"),
+        ("load use", "load other use", [INSERTS], "kept"),
+        ("other", "load use", ["si-memory-legalizer"], "kept"),
+        ("other", "load use", ["post-RA-hazard-rec"], "kept"),
+    ],
+)
+def test_another_pass_keeps_only_what_was_established(before, after, established, expected):
+    assert outcome(before, after, EARLIER, established=established) == expected
 
 
 @pytest.mark.parametrize(

@@ -39,6 +39,7 @@ class Case:
     source: str | None = None
     why: str | None = None
     earlier_passes: tuple[str, ...] = ()  # of a merged step
+    established: tuple[str, ...] = ()  # the passes for waits and hazards that BEFORE is past
     function: str | None = None  # the one that is meant, where IR defines several
     flags: tuple[str, ...] = ()  # of a source case: llc's arguments,
     guilty: str | None = None  # and the first pass that must be found wrong
@@ -49,7 +50,7 @@ class Case:
         return tuple(filter(None, (self.expect, self.also))) if self.expect else ()
 
 
-_LISTS = ("assume", "earlier_passes", "flags")
+_LISTS = ("assume", "earlier_passes", "established", "flags")
 _TYPES = {"version": int, "llvm": int, "abi": bool, **dict.fromkeys(_LISTS, list)}
 _TYPE_NAMES = {int: "a whole number", bool: "true or false", list: "a list", str: "a string"}
 
@@ -116,6 +117,7 @@ def case_for(result: Result, target: Target, options: Options, source: str | Non
         source=source,
         why=result.reason,
         earlier_passes=options.earlier_passes,
+        established=options.established,
         function=None if result.level is Level.MACHINE else result.function,
     )
 

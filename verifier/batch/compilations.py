@@ -273,35 +273,37 @@ def _is_wave64_unsaid(history: History, target: TargetName) -> bool:
 
 
 def _items(history: History, number: int, target: TargetName, given: Settings) -> Iterator[Item]:
-    allocated, late, stage = False, False, 0
-    for level, before, after in steps_of(history, given.start):
+    allocated, stage = False, 0
+    steps = list(steps_of(history, given.start))
+    passes = [before.pass_name for _, before, _ in steps] + [x.pass_name for *_, x in steps[-1:]]
+    for place, (level, before, after) in enumerate(steps):
         allocated = allocated or after.pass_name in _ALLOCATED or _is_physical(before.version)
         if after.pass_name is None:
             continue
         stage += not after.silent
-        unchecked = _unowed(after.pass_name) if late else ()
-        late = late or after.pass_name in names.SYNCHRONIZING
         named = not given.passes or after.pass_name in given.passes
         if named and given.allocated in (None, allocated):
             options = replace(
-                given.options, pass_name=after.pass_name, earlier_passes=after.earlier_passes
+                given.options,
+                pass_name=after.pass_name,
+                earlier_passes=after.earlier_passes,
+                established=_established(after.pass_name, passes, place),
             )
             pair = TextPair(before.version, after.version, target, options)
-            item = Item(
-                pair, None, number, stage, allocated, after.silent, level=level, unchecked=unchecked
-            )
+            item = Item(pair, None, number, stage, allocated, after.silent, level=level)
             may_fuse = given.fuses and level is not Level.MACHINE and _multiplies(before.version)
             yield replace(item, licence=_FUSES) if may_fuse else item
 
 
-def _unowed(late_pass: str) -> tuple[str, ...]:
-    """A pass is held to waits and hazards by its name, which a new one does not have."""
-    if late_pass in names.SYNCHRONIZING:
+def _established(pass_name: str, passes: list[str | None], place: int) -> tuple[str, ...]:
+    """For a pass whose name does not say what it owes. What runs again may still put it right."""
+    earlier, later = passes[: place + 1], passes[place + 1 :]
+    done = tuple(x for x in names.SYNCHRONIZING if x in earlier and x not in later)
+    if not done:
         return ()
     from verifier.legality.sync import LATE_PASSES
 
-    cause = f"waits and hazards, since {late_pass} is not known to run so late"
-    return () if late_pass in LATE_PASSES else (cause,)
+    return () if pass_name in LATE_PASSES else done
 
 
 def _multiplies(version: Version) -> bool:

@@ -107,6 +107,7 @@ def with_case(given: Settings, case: Case) -> Settings:
         given.options,
         pass_name=names.canonical(case.pass_name) if case.pass_name else given.options.pass_name,
         earlier_passes=tuple(map(names.canonical, case.earlier_passes)),
+        established=tuple(map(names.canonical, case.established)),
         assume=case.assume + given.options.assume,
         abi=case.abi or given.options.abi,
     )

@@ -79,7 +79,6 @@ class Item:
     parts: tuple[Item, ...] = ()  # of a merged step: an item for each pass
     level: Level = Level.MACHINE
     licence: str = ""  # what the compiler was allowed and the model does not know: no wave counts
-    unchecked: tuple[str, ...] = ()  # what its place in the pipeline owes, and its name does not
 
 
 @dataclass(slots=True)

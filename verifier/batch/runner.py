@@ -260,8 +260,6 @@ def _outcome(source: WorkSource, item: Item, answer: CheckReply) -> PairOutcome:
     if pair is not None:
         result = replace(result, file=origin.file, function=pair.after.name, level=item.level)
         pair = pair.inline() if result.verdict.wrong else pair
-    if item.unchecked and not result.verdict.wrong:
-        result = replace(result, unchecked=(*result.unchecked, *item.unchecked))
     result = replace(result, changed=False) if item.silent else result
     if passes := steps.changing_passes(item):
         result = replace(result, pass_name=passes[-1], earlier_passes=passes[:-1])

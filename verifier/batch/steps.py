@@ -66,6 +66,8 @@ def _goes_on(run: list[Item], item: Item) -> bool:
     last, pair = run[-1].pair, item.pair
     if last is None or pair is None or run[-1].history != item.history:
         return False
+    if last.options.established or pair.options.established:
+        return False
     if _lowers_orderings(last) or _lowers_orderings(pair) or _lays_frame(pair):
         return False
     if not _BEST_ALONE.isdisjoint((last.options.pass_name, pair.options.pass_name)):

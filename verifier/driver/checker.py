@@ -140,8 +140,9 @@ def _legality(
     if level_of(before, after) is not Level.MACHINE:
         return (), sync.Review(None, ())
     if not options.earlier_passes:
-        violations = tuple(lint.introduced(before, after, target, rules, options.pass_name))
-        return violations, sync.review(before, after, target, options.pass_name, rules)
+        name, established = options.pass_name, options.established
+        violations = tuple(lint.introduced(before, after, target, rules, name, established))
+        return violations, sync.review(before, after, target, name, rules, established)
     if cause := obstacle(before, after, target, options):
         return (), sync.Review(cause, ())
     if broken := lint.of_step(before, after, target, rules, passes):

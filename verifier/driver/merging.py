@@ -44,7 +44,7 @@ def may_merge(passes: Sequence[str]) -> bool:
 def obstacle(before: Function, after: Function, target: Target, options: Options) -> str | None:
     """Why the ends of this step cannot speak for its passes."""
     passes = options.passes
-    if not may_merge(passes):
+    if options.established or not may_merge(passes):
         return "these passes cannot be judged as one step"
     if _LEGALIZER in passes and any(orderings.synchronizes(x, target) for x in (before, after)):
         return f"the waits that {_LEGALIZER} asks for are not seen"

@@ -108,10 +108,11 @@ def introduced(
     target: Target,
     rules: Sequence[str] = (),
     pass_name: str | None = None,
+    established: Sequence[str] = (),
 ) -> list[Violation]:
     """What AFTER breaks and BEFORE keeps, and what this pass had to establish and did not."""
     broken = _newly_broken(before, after, target, rules, pass_name)
-    return broken + sync.introduced(before, after, target, pass_name, rules)
+    return broken + sync.introduced(before, after, target, pass_name, rules, established)
 
 
 def of_step(

@@ -2,8 +2,9 @@
 
 Code lacks these properties until a late pass establishes them. That pass is held to its property
 even if it changes nothing. A later pass is blamed only for what BEFORE kept. Any other named pass
-is taken to run earlier, and owes nothing. Where no pass is named, BEFORE must show by its waits or
-no-ops that it is finished code, since hand-written MIR usually has neither.
+is a later one to those that `established` lists, and owes nothing else. Where no pass is named,
+BEFORE must show by its waits or no-ops that it is finished code, since hand-written MIR usually has
+neither.
 """
 
 from __future__ import annotations
@@ -97,9 +98,11 @@ def introduced(
     target: Target,
     pass_name: str | None,
     rules: Sequence[str] = (),
+    established: Sequence[str] = (),
 ) -> list[Violation]:
     """The violations in AFTER that this rewrite is to blame for."""
-    stage = _stage_of_pair(before, pass_name)
+    earlier = _earlier(before, pass_name, established)
+    stage = _stage_of_pair(pass_name, earlier)
     blamed: list[Violation] = []
     for property_ in _due(after, stage, rules):
         if property_.shown_by_waits and pass_name is None and not _has_waits(before):
@@ -109,7 +112,7 @@ def introduced(
             owner = property_.owner(violation, target)
             if owner == pass_name:
                 blamed.append(violation)
-            elif _rank(owner) < stage:
+            elif owner in earlier or not (established or owner in LATE_PASSES):  # a user's pass
                 inherited.append(violation)
         if inherited:
             blamed += _newly_broken(before, list(property_.violations(before, target)), inherited)
@@ -118,7 +121,7 @@ def introduced(
     if pass_name in (None, "si-memory-legalizer"):
         blamed += memory_model.of_fences(before, after, target)
     if pass_name is None or stage >= 0:
-        blamed += kept.violations(before, after, target, _code(before, pass_name))
+        blamed += kept.violations(before, after, target, _code(pass_name, earlier))
     return blamed
 
 
@@ -144,7 +147,8 @@ def review_step(
 
 
 def _code_of_step(before: Function, passes: Sequence[str]) -> kept.BlockCode:
-    return _code(before, "si-insert-waitcnts" if "si-insert-waitcnts" in passes else passes[0])
+    name = "si-insert-waitcnts" if "si-insert-waitcnts" in passes else passes[0]
+    return _code(name, _earlier(before, name, ()))
 
 
 def unchecked(
@@ -161,10 +165,12 @@ def review(
     target: Target,
     pass_name: str | None,
     rules: Sequence[str] = (),
+    established: Sequence[str] = (),
 ) -> Review:
     """What must be said of a pair for which `introduced` finds nothing."""
-    stage = _stage_of_pair(before, pass_name)
-    undecided, notes = kept.review(before, after, target, _code(before, pass_name))
+    earlier = _earlier(before, pass_name, established)
+    stage = _stage_of_pair(pass_name, earlier)
+    undecided, notes = kept.review(before, after, target, _code(pass_name, earlier))
     if pass_name in (None, "si-memory-legalizer"):
         notes += memory_model.unchecked_fences(before, after, target)
     if stage < 0 and _padding(after) > _padding(before):
@@ -173,7 +179,7 @@ def review(
         notes += ("waits and the memory model (BEFORE has no waits, and no pass is named)",)
     due = _due(after, stage, rules)
     doubts = [doubt for property_ in due for doubt in property_.doubts(after, target)]
-    if stage > _rank(_HAZARD_PASS):
+    if _HAZARD_PASS in earlier:
         undecided = undecided or _hazard_in_doubt(before, after, target, doubts, rules)
     return Review(undecided, tuple(dict.fromkeys(_notes(after, target, due, doubts) + notes)))
 
@@ -195,10 +201,10 @@ def _padding(function: Function) -> int:
     return sum(x.opcode != "S_NOP" or len(x.operands) < 2 for x in found)
 
 
-def _code(before: Function, pass_name: str | None) -> kept.BlockCode:
+def _code(pass_name: str | None, earlier: Sequence[str]) -> kept.BlockCode:
     if pass_name == "si-insert-waitcnts":
         return kept.BlockCode.REQUESTED
-    inserted = _stage_of_pair(before, pass_name) > _rank("si-insert-waitcnts")
+    inserted = "si-insert-waitcnts" in earlier
     return kept.BlockCode.FINISHED if inserted else kept.BlockCode.UNFINISHED
 
 
@@ -212,10 +218,15 @@ def _stage_of(function: Function, pass_name: str | None) -> int:
     return len(LATE_PASSES) if function.form == "asm" else -1
 
 
-def _stage_of_pair(before: Function, pass_name: str | None) -> int:
-    if pass_name is None and _is_finished(before):
-        return len(LATE_PASSES)
-    return _stage_of(before, pass_name)
+def _earlier(before: Function, pass_name: str | None, established: Sequence[str]) -> Sequence[str]:
+    """The late passes that BEFORE is taken to be past."""
+    if pass_name is None:
+        return LATE_PASSES if _is_finished(before) else ()
+    return LATE_PASSES[: _rank(pass_name)] if pass_name in LATE_PASSES else established
+
+
+def _stage_of_pair(pass_name: str | None, earlier: Sequence[str]) -> int:
+    return max(map(_rank, [*earlier, pass_name or ""]))
 
 
 def _has_waits(function: Function) -> bool:
