@@ -97,3 +97,21 @@ def test_a_load_of_a_vector_may_count_on_its_padding(selected):
     code = selected(f"{body} | ret <3 x i16> %r", "<3 x i16> @f(ptr addrspace(1) %p)")
     result = code.check("amdgpu-isel", timeout=1)
     assert result.verdict == "unknown" and "padding" in result.reason
+
+
+def test_nothing_is_mapped_just_below_an_aperture(selected):
+    body = "%q = getelementptr inbounds i8, ptr %p, i64 -4088 | %r = load i32, ptr %q | ret i32 %r"
+    code = selected(body, "i32 @f(ptr %p)", mcpu="gfx1200")
+    entries = {"argument %p, word 0": 0xE0, "argument %p, word 1": APERTURES[LDS]}
+    wave = to_json(Wave(32, 1, {Variable(name): x for name, x in entries.items()}, 1))
+    before, after = code.steps["amdgpu-isel"]
+    target = target_for(after, code.mcpu, None, 22)
+    assert replay(before, after, target, Options(), wave).counterexample is None
+
+
+def test_a_new_waterfall_loop_may_split_an_event(selected):
+    store = "call void @llvm.amdgcn.raw.ptr.buffer.store.format.f32"
+    body = f"{store}(float %v, ptr addrspace(8) %r, i32 0, i32 0, i32 0) | ret void"
+    code = selected(body, "void @f(ptr addrspace(8) %r, float %v)", flags=("-global-isel",))
+    result = code.check("regbankselect", timeout=1)
+    assert result.verdict == "unknown" and "waterfall loop" in result.reason

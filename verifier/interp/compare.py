@@ -118,7 +118,8 @@ def _channel(before: Run, after: Run, channel: Channel) -> Iterator[Difference]:
             return
         if old.event.sees_exec and old.exec != new.exec:
             what, lane = f"EXEC at `{_name(old)}`", lowest(old.exec ^ new.exec)
-            yield Difference("exec", what, hex(old.exec), hex(new.exec), lane, times, times)
+            doubt = _waterfall_doubt(before, after, old, new)
+            yield Difference("exec", what, hex(old.exec), hex(new.exec), lane, times, times, doubt)
             return
         yield from _operands(before, old, new)
         if channel is Channel.SYNC:
@@ -132,6 +133,22 @@ def _order_doubt(ours: list[Occurrence], theirs: list[Occurrence]) -> str | None
     if sank and sorted(old) == sorted(new):
         return "an export moved past a message, and whether their order matters is not known"
     return None
+
+
+def _waterfall_doubt(before: Run, after: Run, old: Occurrence, new: Occurrence) -> str | None:
+    """A new waterfall loop serves some of the lanes first, and the others in later events."""
+    some = new.exec and not new.exec & ~old.exec
+    if some and _in_waterfall(after, new) and not _in_waterfall(before, old):
+        return "a new waterfall loop changes which lanes make a call or an access together"
+    return None
+
+
+def _in_waterfall(run: Run, occurrence: Occurrence) -> bool:
+    return any(
+        any(x is occurrence.step for x in steps)
+        and any(x.instruction.opcode == "SI_WATERFALL_LOOP" for x in steps)
+        for steps in run.program.blocks.values()
+    )
 
 
 def _idle_in_one(before: Run, after: Run) -> list[Occurrence]:

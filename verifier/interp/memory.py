@@ -245,6 +245,8 @@ class Memory:
             self.fault = _MISALIGNED
         elif access.space is Space.GLOBAL and start >> 32 in _BEHIND:
             self.fault = "a global address lies in the aperture of LDS or scratch"
+        elif access.space is Space.FLAT and (start >> 32) + 1 in _BEHIND:
+            self.fault = "a flat address lies just below an aperture, where nothing is mapped"
         owner = lowest(lanes) if memory == SCRATCH else 0
         shift = 8 * (start & 3)
         mask = ones(access.value.width) << shift
