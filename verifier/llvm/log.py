@@ -49,6 +49,7 @@ _TRIPLE = re.compile(rb'target triple = "([^"]*)"')
 _HOST_REGISTER = re.compile(rb"\$(?:eflags|rsp|rdi|edi|eax|rax|nzcv|lr|x0|w0)\b|\bRET(?:64)? ")
 _MCPU = re.compile(rb'(?:-target-cpu"? "?|-mcpu=|--offload-arch=|amdgcn_target "\S*?)(gfx[\da-f]+)')
 _RELEASE = re.compile(rb"\n *(?:\w+ )?(?:clang|LLVM) version (\d+)")
+_STACK_REMARK = re.compile(rb"remark: .*: (\d+) stack bytes in function.*\n.*IR Dump After .*\n\Z")
 _OUR_SELECTORS = ("amdgpu-isel", "finalize-isel")
 _GAP_BYTES = 1 << 16  # how much of the text between dumps is searched for the target
 _RESIDENT_BYTES = 1 << 25
@@ -313,6 +314,8 @@ class _Indexer:
         state.selected, history.outdated = not selecting, False
         span = self.span(start, end)
         line = self._advance(start)
+        if pass_name == names.FRAME_LOWERING and (size := self._stack_size(start)):
+            state.facts = replace(state.facts, frame={**state.facts.frame, "stackSize": size})
         version = Version(history.name, self.shown_as, line, span, state.facts, "dump")
         changed = _note_text(state, text)
         if not state.mixed and changed and _is_mixed(state, pass_name, properties, selecting):
@@ -324,6 +327,11 @@ class _Indexer:
             _extend_selection(history, PipelineStage(pass_name, version))
         if not state.mixed:
             _extend(state, PipelineStage(pass_name, version, not changed), selecting, sparse)
+
+    def _stack_size(self, dump: int) -> int:
+        """No dump has it, but a remark of frame lowering does, just before the heading."""
+        found = _STACK_REMARK.search(self.data[max(0, dump - _GAP_BYTES // 8) : dump])
+        return int(found[1]) if found else 0
 
     def _begin(self, name: str, pass_name: str | None, text: bytes) -> _Open:
         exact, line = self.exact.pop(name, (None, 1))

@@ -30,6 +30,7 @@ _LASTING = (
 )
 _EMITTED = re.compile(rb"; -- Begin function ")
 _FIRST_VERBOSE = 16  # the release from which `-print-changed` names every machine pass
+_REMARKS = "pass-remarks-analysis"
 _TARGET = ("mtriple", "march", "mcpu", "mattr", "x")
 _PLACEHOLDERS = ("$private_rsrc_reg", "$fp_reg", "$sp_reg")
 
@@ -199,6 +200,8 @@ def _compile(request: LlcInput, arguments: Sequence[str], log_name: str) -> Comp
     filtered = is_filtered(arguments)
     verbose = (request.llc.version or 0) >= _FIRST_VERBOSE and not (from_mir or filtered)
     flags = dump_flags(arguments, from_mir, ir_passes, verbose)
+    if option(arguments, _REMARKS) is None:  # for the stack size
+        flags.append(f"-{_REMARKS}={names.FRAME_LOWERING}")
     failure = request.run([*arguments, *flags], "llc.out", log_name)
     log = index_log(str(request.scratch / log_name), with_ir=bool(ir_passes))
     histories = log.histories

@@ -32,8 +32,9 @@ def guessed_keys(function: Function) -> dict[str, Any]:
         return {}
     keys: dict[str, Any] = {}
     opcodes = {instruction.opcode for instruction in function.instructions()}
-    if not function.frame.info and not opcodes.isdisjoint(("ADJCALLSTACKUP", "SI_CALL")):
-        keys["frameInfo"] = {"adjustsStack": True, "hasCalls": True}
+    untold = function.frame.info.keys() <= {"stackSize"}
+    if untold and not opcodes.isdisjoint(("ADJCALLSTACKUP", "SI_CALL")):
+        keys["frameInfo"] = {**function.frame.info, "adjustsStack": True, "hasCalls": True}
     if not function.info and function.form == "debug":
         keys["machineFunctionInfo"] = _function_info(function)
     return keys
