@@ -11,13 +11,14 @@ from verifier.budget import Budget
 from verifier.errors import BudgetExhausted
 from verifier.interp.machine import Limits
 from verifier.interp.trial import Bench, Trial
-from verifier.interp.wave import Entry, Key, Variable, Wave
+from verifier.interp.wave import Entry, Key, Variable, Wave, Word
 from verifier.terms.concrete import lowest, members
 
 _Item = TypeVar("_Item")
 
 _MOST_RUNS = 250
 _MOST_STEPS = 100_000
+_MOST_POINTERS = 15  # high words up to this are the ones that waves are drawn with
 _FLOAT_ONE, _HALF_ONE = 0x3F800000, 0x3C00
 
 
@@ -29,6 +30,7 @@ def shrink(bench: Bench, trial: Trial, budget: Budget) -> Trial:
         shrinker.values()
         shrinker.lanes()
         shrinker.inputs()
+        shrinker.pointers()
     return shrinker.best
 
 
@@ -101,6 +103,15 @@ class _Shrinker:
                 for lane, value in entry.items():
                     self._smallest(key, lane, value)
 
+    def pointers(self) -> None:
+        """The high word of an address can only shrink together with the words that lie there."""
+        for key, high in list(self.best.wave.entries.items()):
+            entries = self.best.wave.entries
+            if isinstance(key, Variable) and isinstance(high, int) and high > _MOST_POINTERS:
+                moved = {_lowered(x, high): entry for x, entry in entries.items()}
+                if moved.keys() != entries.keys():
+                    self.keeps(self.best.wave.with_entries({**moved, key: 1}))
+
     def _lanes_of(self, key: Key, entry: dict[int, int]) -> None:
         difference, active = self.best.difference, self.best.wave.exec
         lane = difference.lane if difference and difference.lane is not None else lowest(active)
@@ -154,6 +165,12 @@ def _simple_values(value: int) -> Iterator[int]:
             return
         if simple < value and (value >> 13 or simple < 3):
             yield simple
+
+
+def _lowered(key: Key, high: int) -> Key:
+    if isinstance(key, Word) and key.address >> 32 == high:
+        return key._replace(address=key.address - (high - 1 << 32))
+    return key
 
 
 def _moved(wave: Wave, source: int, lane: int) -> Wave:
