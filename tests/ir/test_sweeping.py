@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.ir.conftest import check_modules, module
+
 RET = "ret i32 %r"
 ISEL, GLOBAL = "amdgpu-isel", ["-global-isel"]
 POST = "amdgpu-postlegalizer-combiner"
@@ -165,3 +167,23 @@ def test_a_loop_with_a_uniform_exit_and_a_divergent_one(of_ir):
     before = search("icmp eq i32 %r, 6")
     assert of_ir(before, search("icmp eq i32 6, %r")).verdict == "proved"
     assert of_ir(before, search("icmp eq i32 3, %r")).verdict == "refuted"
+
+
+@pytest.mark.parametrize(("value", "proved"), [("1.5", True), ("0x36A0000000000000", False)])
+def test_a_constant_is_canonical_unless_the_mode_flushes_it(value, proved):
+    call = f"%r = call float @llvm.canonicalize.f32(float {value}) | ret float %r"
+    result = check_modules(module(call, FLUSHED), module(f"ret float {value}", FLUSHED), timeout=1)
+    assert (result.verdict == "proved") == proved, result.reason
+
+
+@pytest.mark.parametrize(("offset", "proved"), [(12, True), (16, False)])
+def test_a_constant_gep_is_dereferenceable_only_within_its_global(selected, offset, proved):
+    place = f"getelementptr (i8, ptr addrspace(3) @g, i32 {offset})"
+    code = selected(
+        f"%v = load i32, ptr addrspace(3) {place} | store i32 %v, ptr addrspace(1) %p | ret void",
+        "amdgpu_kernel void @f(ptr addrspace(1) %p)",
+        "@g = addrspace(3) global [4 x i32] poison",
+    )
+    claim = "(load" if offset == 16 else "(dereferenceable load"
+    result = code.check(ISEL, f"{claim} (s32) from", "(dereferenceable load (s32) from", timeout=1)
+    assert (result.verdict == "proved") == proved, result.reason

@@ -11,7 +11,7 @@ from verifier import terms as t
 from verifier.core.invariant import Iteration, LoopVariable, Part, Region, View
 from verifier.isa.integers import mul64
 from verifier.search.signatures import TAME, signature, signature_if
-from verifier.terms import TRUE, Term, ops
+from verifier.terms import TRUE, Term, ops, polynomials
 from verifier.terms.logic import exists
 from verifier.terms.node import UNDEFINED, reachable
 from verifier.terms.poison import poison
@@ -115,10 +115,6 @@ def _strides(loop: Iteration) -> Iterator[_Stride]:
                 yield _Stride(tuple(words), entry, value, step, samples)
 
 
-def _signed(number: int, width: int) -> int:
-    return number - (number >> width - 1 << width)
-
-
 def _ratio(own: _Stride, other: _Stride) -> Polynomial | None:
     return _constant_ratio(own, other) or _quotient(own, other)
 
@@ -127,9 +123,13 @@ def _constant_ratio(own: _Stride, other: _Stride) -> Polynomial | None:
     """From a tame sample, on which nothing wraps, or else from one that can be divided by."""
     width, theirs = own.value.width, other.value.width
     modulus, steps = 1 << min(width, theirs), list(zip(own.samples, other.samples, strict=True))
-    tame = (_signed(a, width) // _signed(b, theirs) for a, b in steps[:TAME] if b)
+    tame = (
+        polynomials.signed(a, width) // polynomials.signed(b, theirs) for a, b in steps[:TAME] if b
+    )
     odd = (
-        _signed(a * pow(b, -1, modulus) % modulus, min(width, theirs)) for a, b in steps if b & 1
+        polynomials.signed(a * pow(b, -1, modulus) % modulus, min(width, theirs))
+        for a, b in steps
+        if b & 1
     )
     ratio = next(chain(tame, odd), 0)
     fits = not any((a - ratio * b) % modulus for a, b in steps)
@@ -141,9 +141,9 @@ def _quotient(own: _Stride, other: _Stride) -> Polynomial | None:
     if len(other.step) != 1:
         return None
     ((monomial, factor),) = other.step.items()
-    divisor, ratio = _signed(factor, other.value.width), dict[Monomial, int]()
+    divisor, ratio = polynomials.signed(factor, other.value.width), dict[Monomial, int]()
     for x, multiple in own.step.items():
-        quotient, rest = divmod(_signed(multiple, own.value.width), divisor)
+        quotient, rest = divmod(polynomials.signed(multiple, own.value.width), divisor)
         if rest or Counter(monomial) - Counter(x):
             return None
         ratio[tuple((Counter(x) - Counter(monomial)).elements())] = quotient

@@ -40,7 +40,8 @@ def term_of(polynomial: Polynomial, width: int) -> Term:
     return words.linear(width, [(product(x), factor) for x, factor in polynomial.items()])
 
 
-def _signed(number: int, bits: int) -> int:
+def signed(number: int, bits: int) -> int:
+    """The factor nearest to zero that is the same modulo 2 ** bits."""
     return (number + (1 << bits - 1)) % (1 << bits) - (1 << bits - 1)
 
 
@@ -105,7 +106,7 @@ def _exact(x: Term, scale: int, bits: int) -> Polynomial | None:
         starts = (sum(y.width for y in x.args[:n]) for n in range(len(x.args)))
         return _sum([(y, scale << low) for y, low in zip(x.args, starts, strict=True)], bits)
     if x.op is ops.REPEAT:
-        return _sum([(x.args[0], _signed(scale * words.ones(x.width), bits))], bits)
+        return _sum([(x.args[0], signed(scale * words.ones(x.width), bits))], bits)
     if x.op is ops.NOT:
         return _sum([(const(-1, x.width), scale), (x.args[0], -scale)], bits)
     if x.op is ops.EXTRACT and x.value and not scale % (1 << x.value):
