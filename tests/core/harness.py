@@ -79,7 +79,7 @@ def by_blocks(pair, tactic=MatchingTactic):
 def with_effects(program, change):
     """The program with `change` applied to each effect."""
     blocks = {
-        number: tuple(step._replace(effect=change(step.effect)) for step in steps)
+        number: tuple(step.with_effect(change(step.effect)) for step in steps)
         for number, steps in program.blocks.items()
     }
     return replace(program, blocks=blocks)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import gc
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
     from verifier.llvm.loader import Loader
     from verifier.mir.model import Function
     from verifier.target.subtarget import Target
+
+_LOOKAHEAD_BYTES = 1 << 20  # of stages whose instructions go to the rules together
 
 
 @dataclass(frozen=True, slots=True)
@@ -148,10 +151,10 @@ def _answers(job: Job) -> Iterator[CheckReply]:
     from verifier.driver.checker import Checker
 
     loaders, checker = {pair.target: pair.target.loader() for pair in job.pairs}, Checker()
-    for pair in job.pairs:
+    for pair, ahead in _with_lookahead(job.pairs):
         loader = loaders[pair.target]
         try:
-            answer = CheckReply(_check(pair, loader, checker, job.memory_limit))
+            answer = CheckReply(_check(pair, loader, checker, job.memory_limit, ahead))
         except InputError as error:
             answer = CheckReply(pair.unknown(f"unreadable: {error}"), error)
         except Undecided as cause:
@@ -163,15 +166,40 @@ def _answers(job: Job) -> Iterator[CheckReply]:
         yield answer
 
 
-def _check(pair: TextPair, loader: Loader, checker: Checker, megabytes: int) -> Result:
+def _with_lookahead(pairs: Sequence[TextPair]) -> Iterator[tuple[TextPair, Sequence[TextPair]]]:
+    """Each pair, and with the first of a run of small machine passes, the whole run."""
+    start = 0
+    while start < len(pairs):
+        end, size = start, 0
+        while end < len(pairs) and pairs[end].target == pairs[start].target:
+            size += pairs[end].after.size
+            if size > _LOOKAHEAD_BYTES or pairs[end].before.form != "dump":
+                break
+            end += 1
+        yield pairs[start], pairs[start:end]
+        yield from ((pair, ()) for pair in pairs[start + 1 : end])
+        start = max(end, start + 1)
+
+
+def _check(
+    pair: TextPair, loader: Loader, checker: Checker, megabytes: int, ahead: Sequence[TextPair]
+) -> Result:
+    from verifier.legality.lint import foresee
+
     target = pair.target.load()
     with memory_limit(megabytes):
-        start = time.process_time()
+        start, coming = time.process_time(), []
+        with contextlib.suppress(InputError):  # which is for its own pair to report
+            for later in ahead:
+                coming.append((loader.read_ahead(later.after), later.options.pass_name))
         before, after, assumed = pair.load(loader)
-        parsing = time.process_time() - start
+        parsed = time.process_time()
+        foresee(coming, target)
+        rules = time.process_time() - parsed
         result = checker.check(before, after, target, pair.options)
+    rules += result.phases.get("rules", 0.0)
     return replace(
         result,
-        phases={"parsing": parsing, **result.phases},
+        phases={"parsing": parsed - start, **result.phases, "rules": rules},
         assumptions=(*result.assumptions, *assumed),
     )

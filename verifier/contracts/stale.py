@@ -113,7 +113,7 @@ def _without_spare_register(program: Program, function: Function, target: Target
         moves = name == "COPY" or name.startswith("SI_SPILL_A")
         first = next(named, None) if moves else None
         through = first is not None and not first.virtual and registers.bank(first.name) == "agpr"
-        return [step, step._replace(effect=clobber)] if through else [step]
+        return [step, step.with_effect(clobber)] if through else [step]
 
     return _rewritten(program, rewrite)
 
@@ -137,7 +137,7 @@ def _without_spare_halves(program: Program, vectors_too: bool) -> Program:
         if effect.spare_half:
             vector = program.vector(effect.writes[-1].location)
             if vectors_too or not vector:
-                return [step._replace(effect=_undefining_half(effect, vector))]
+                return [step.with_effect(_undefining_half(effect, vector))]
         return [step]
 
     return _rewritten(program, rewrite) if _has_spare_half(program) else program

@@ -213,7 +213,7 @@ class Simulation:
         for location in MEMORIES:
             if not holds(ours.state.values[location], theirs.state.values[location], goes_on):
                 raise Unproved("memory differs")
-        touched = ours.state.values.keys() | theirs.state.values
+        touched = ours.state.touched() | theirs.state.touched()
         used = frozenset(x for x in touched if x.storage not in _IMPLICIT)
         loosened = self._loosened(oracle, session, number, used, loose, (ours.state, theirs.state))
         self._assumptions.update(dict.fromkeys(discharge(session, trace_of(theirs))))

@@ -85,7 +85,7 @@ def _with_copy(program: Program, block: int, sources: frozenset[int]) -> Program
         jump = step.effect.jump
         if jump is None or jump[1] != block:
             return step
-        return step._replace(effect=replace(step.effect, jump=(jump[0], copy)))
+        return step.with_effect(replace(step.effect, jump=(jump[0], copy)))
 
     blocks = {
         n: tuple(map(redirected, x)) if n in sources else x for n, x in program.blocks.items()

@@ -119,6 +119,7 @@ class Executor:
         state, stepper, code = self.state, self.stepper, code_of(self.program)
         body = self.program.cfg.loops[block].blocks
         written = set(chain.from_iterable([summary_of(code[x]).written for x in body]))
+        state.include(written)
         fresh = (written & state.temporaries).difference(state.values)
         rewind, slots, index = stepper.checkpoint(), len(stepper.slots_written), len(self.loops)
         while True:
@@ -138,8 +139,7 @@ class Executor:
             if self.oracle.accept(header.loop, state.values):
                 return header
             rewind()
-            for location in chain(fresh, old):
-                state.values.pop(location, None)
+            state.forget(chain(fresh, old))
             state.values.update({x: value for x, value in old.items() if value is not None})
             state.values.update(header.before)
             del self.loops[index:]

@@ -93,58 +93,81 @@ class Stepper:
 
     def block(self, steps: Sequence[Step], path: Term, edges: dict[int, Term]) -> None:
         """Run a block in the waves where `path` holds, and add its jumps to `edges`."""
-        state, templates, computed = self.state, TEMPLATES(), self.computed
+        state, templates, relax = self.state, TEMPLATES(), self.relax
         state.enter(path)
-        note = self.results.update
-        current, get, write, guarded = state.values.get, state.get, state.write, ops.ITE
+        note, guarded = self.results.update, ops.ITE
+        in_lanes, in_wave = state.masked, state.unmasked
+        observed = self.strict or self.computed is not None
         unread = iter(_overwritten(steps)) if self.restate is not None else repeat(())
         for step in steps:
             effect = step.effect
-            template = templates.get(effect) or templates.setdefault(effect, Template(effect))
-            guard, path = state.guard, state.path
+            pattern = effect.pattern or effect
+            template = templates.get(pattern) or templates.setdefault(pattern, Template(pattern))
             values = []
-            for mode, location, words in template.reads:
-                if mode is _ACTIVE or mode is _WHOLE:
-                    value = current(location) or get(location)
+            for _, mode, words in effect.reads:
+                if mode is _ACTIVE:
+                    value = in_lanes.get(words[0]) or state.active_value(words[0])
                     if value.op is guarded:
-                        assumption = guard if mode is _ACTIVE else path
-                        if value.args[0] is assumption:
-                            value = value.args[1]
-                        if value.op is guarded:
-                            value = under(value, assumption)
+                        value = under(value, state.guard)
+                elif mode is _WHOLE:
+                    value = state.whole_value(words[0])
+                    if value.op is guarded:
+                        value = under(value, state.path)
                 else:
                     value = self._special(mode, words)
                 values.append(value)
-            if template.plain:
-                key = tuple(values)
-                outputs = template.results.get(key) or template.fill(key)
-            else:
-                outputs = self._reach_outside(step, template, values)
-            if template.reads_a_lane and outputs[0].op is ops.AT:
-                outputs = [self._fetched(outputs[0], outputs[0].args[1], path), *outputs[1:]]
-            if effect.claims and self.relax is not None:
-                outputs = [_relaxed(x, self.relax(x)) for x in outputs]
-            if template.freezes:
-                self.frozen.update(
-                    dict.fromkeys(outputs[: len(values)], some(map(is_poison, values)))
-                )
-            if self.strict:
-                outputs = self._strictly(step, template, outputs, next(unread))
+            key = tuple(values)
+            outputs = template.results.get(key) or template.fill(key)
+            if observed or not template.simple or (relax and effect.claims):
+                outputs = self._act(step, template, key, outputs, next(unread))
             note(outputs)
-            if effect.assumptions:
-                self.assumptions.update(dict.fromkeys(effect.assumptions))
-            for location, masked in effect.clobbers:
-                write(location, self._undefined(location.name, masked), guard if masked else path)
-            for (location, masked), value in zip(template.writes, outputs, strict=False):
-                write(location, value, guard if masked else path)
-            if computed is not None:
-                computed.append(StepOutputs(step, outputs, guard))
-            if effect.jump is not None:
-                self._jump(outputs[-1], effect.jump[1], edges)
-            elif template.moves_exec:
-                state.enter(state.path)
-            if state.path is FALSE:
-                return
+            for (location, _, masked), value in zip(effect.writes, outputs, strict=False):
+                if not masked:
+                    in_lanes.pop(location, None)
+                    in_wave[location] = value
+                    continue
+                if location in in_wave:
+                    state.get(location)
+                in_lanes[location] = value
+            if not template.simple:
+                if effect.jump is not None:
+                    self._jump(outputs[-1], effect.jump[1], edges)
+                elif template.moves_exec:
+                    state.enter(state.path)
+                if state.path is FALSE:
+                    break
+        state.flush()
+
+    def _act(
+        self,
+        step: Step,
+        template: Template,
+        values: tuple[Term, ...],
+        outputs: list[Term],
+        unread: Container[Location],
+    ) -> list[Term]:
+        """All that a step does between its reads and its writes. Gives the values to write."""
+        state, effect = self.state, step.effect
+        if not template.plain:
+            known = dict(zip(template.placeholders, values, strict=True))
+            known.update(zip(template.operands, outputs, strict=True))
+            outputs = self._reach_outside(step, template, known)
+        if template.reads_a_lane and outputs[0].op is ops.AT:
+            outputs = [self._fetched(outputs[0], outputs[0].args[1], state.path), *outputs[1:]]
+        if effect.claims and self.relax is not None:
+            outputs = [_relaxed(x, self.relax(x)) for x in outputs]
+        if template.freezes:
+            self.frozen.update(dict.fromkeys(outputs[: len(values)], some(map(is_poison, values))))
+        if self.strict:
+            outputs = self._strictly(step, template, outputs, unread)
+        if effect.assumptions:
+            self.assumptions.update(dict.fromkeys(effect.assumptions))
+        for location, masked in effect.clobbers:
+            undefined = self._undefined(location.name, masked)
+            state.write(location, undefined, state.guard if masked else state.path)
+        if self.computed is not None:
+            self.computed.append(StepOutputs(step, outputs, state.guard))
+        return outputs
 
     def checkpoint(self) -> Callable[[], None]:
         """A way to take back what is recorded from now on, and the spill slots written."""
@@ -172,13 +195,13 @@ class Stepper:
         self, step: Step, template: Template, outputs: list[Term], unread: Container[Location]
     ) -> list[Term]:
         """The outputs with their poison in normal form, and without it where it traps."""
-        state, effect, count = self.state, step.effect, len(template.writes)
+        state, effect, count = self.state, step.effect, len(step.effect.writes)
         if effect.own_poison:
             self._trap(outputs[count], state.guard, step)
             self.left_open.update(outputs[count + 1 :])
         results = []
-        for (location, masked), value, made in zip(
-            template.writes, outputs, template.outputs, strict=False
+        for (location, _, masked), value, made in zip(
+            effect.writes, outputs, template.outputs, strict=False
         ):
             when = state.guard if masked else state.path
             if made.args and not effect.own_poison:
@@ -210,6 +233,7 @@ class Stepper:
         edges[target] = either(edges.get(target, FALSE), both(state.path, condition))
         rest = without(state.path, condition)
         if rest is FALSE:
+            state.flush()
             state.path = rest
         else:
             state.enter(rest)
@@ -228,7 +252,7 @@ class Stepper:
         if mode is Mode.EXEC:
             return state.active
         if mode is Mode.MASK:
-            return state.mask(words, state.guard)
+            return state.active_mask(words)
         if mode is Mode.SOME:
             return state.some_active()
         if mode is Mode.FRAME:
@@ -242,9 +266,8 @@ class Stepper:
         self.renewed[made] = self.begun
         return made
 
-    def _reach_outside(self, step: Step, template: Template, values: list[Term]) -> list[Term]:
+    def _reach_outside(self, step: Step, template: Template, known: Known) -> list[Term]:
         effect = step.effect
-        known = dict(zip(template.placeholders, values, strict=True))
         for access in effect.loads:
             known[access.value] = concat(*[self._load(x, known, step) for x in self._cut(access)])
         if effect.event is not None:
@@ -358,7 +381,7 @@ class Stepper:
         )
         seen = [location for space in event.memory for location in REACHED[space]]
         memories = {location: under(state.values[location], when) for location in seen}
-        values = dict(state.values) if event.returns else None
+        values = state.registers() if event.returns else None
         if when is not FALSE:
             place = (when, state.active, count, self.loop, len(self.stalls))
             own = event.order.loads or event.order.stores if event.order else ()

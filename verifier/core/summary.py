@@ -19,6 +19,7 @@ Code = tuple[Effect, ...]
 Locations = frozenset[Location]
 
 READING = (Mode.ACTIVE, Mode.WHOLE, Mode.MASK)
+_WHOLE = Mode.WHOLE
 _BY_LANE = (Mode.MASK, Mode.EXEC, Mode.UNDEFINED_LANES)
 _UNIFORM_BLOCKS = Table[Code, bool]()
 _UNIFORM_EFFECTS = Table[Effect, bool]()
@@ -52,25 +53,28 @@ def summary_of(code: Code) -> BlockSummary:
                 for location in words:
                     if location not in whole:
                         exposed.add(location)
-                        if mode is Mode.WHOLE and location in written:
+                        if mode is _WHOLE and location in written:
                             across.add(location)
             elif mode is Mode.FRAME:
                 frames.add(words[0].register)
         event = effect.event
         if replaced is None and (effect.jump or (event and event.ends)):
             replaced = frozenset(whole)
-        for location, masked in (*effect.clobbers, *[(x[0], x[2]) for x in effect.writes]):
-            written.add(location)
-            if not masked:
-                whole.add(location)
+        for location, masked in effect.clobbers:
+            (written if masked else whole).add(location)
+        for location, _, masked in effect.writes:
+            (written if masked else whole).add(location)
         for access in effect.stores:
             written.update(REACHED[access.space])
         if event is not None and not event.ends:
             written.update([COUNTERS[event.channel]], *(REACHED[x] for x in event.memory))
         if effect.jump:
             targets.append(effect.jump[1])
-        returns |= event is not None and event.returns
-        assumptions += effect.assumptions
+        if event is not None and event.returns:
+            returns = True
+        if effect.assumptions:
+            assumptions += effect.assumptions
+    written |= whole
     return BlockSummary(
         frozenset(exposed), frozenset(across), frozenset(written), replaced or frozenset(),
         frozenset(frames), tuple(targets), returns, tuple(dict.fromkeys(assumptions)),
@@ -83,9 +87,9 @@ def scalars_are_uniform(program: Program) -> bool:
     for code in code_of(program).values():
         if code not in blocks:
             for effect in code:
-                if effect not in effects:
-                    effects[effect] = _is_uniform(effect, program.vector)
-            blocks[code] = all(map(effects.__getitem__, code))
+                if (effect.pattern or effect) not in effects:
+                    effects[effect.pattern or effect] = _is_uniform(effect, program.vector)
+            blocks[code] = all(effects[x.pattern or x] for x in code)
         if not blocks[code]:
             return False
     return True

@@ -13,7 +13,7 @@ from verifier.terms.node import PLACEHOLDER, Table, reachable
 from verifier.terms.poison import licence, poison
 from verifier.terms.rebuild import substitute
 
-TEMPLATES = Table[Effect, "Template"]()
+TEMPLATES = Table[Effect, "Template"]()  # by the effect's pattern, if it has one
 _RESULTS = Table[tuple[tuple[Term, ...], tuple[Term, ...]], dict[tuple[Term, ...], list[Term]]]()
 
 
@@ -24,36 +24,53 @@ def key_of(placeholder: Term) -> Term:
 
 class Template:
     __slots__ = (
-        "freezes", "moves_exec", "outputs", "placeholders", "plain", "reads", "reads_a_lane",
-        "results", "writes",
+        "freezes", "moves_exec", "operands", "outputs", "placeholders", "plain", "reads_a_lane",
+        "results", "simple",
     )  # fmt: skip
 
     def __init__(self, effect: Effect) -> None:
-        self.reads = [
-            (mode, words[0] if words else EXEC[0], words) for _, mode, words in effect.reads
-        ]
         self.placeholders = tuple([key_of(read.placeholder) for read in effect.reads])
-        self.writes = [(location, masked) for location, _, masked in effect.writes]
-        self.moves_exec = any(location in EXEC for location, _ in (*self.writes, *effect.clobbers))
+        writes = effect.writes
+        self.moves_exec = any(x[0] in EXEC for x in (*writes, *effect.clobbers))
         self.plain = not (effect.loads or effect.stores or effect.event)
-        outputs = [_flagged(effect, x) if effect.claims else x.value for x in effect.writes]
-        self.reads_a_lane = len(outputs) == 1 and outputs[0].op is ops.AT and not self.writes[0][1]
+        outputs = [_flagged(effect, x) if effect.claims else x.value for x in writes]
+        self.reads_a_lane = len(outputs) == 1 and outputs[0].op is ops.AT and not writes[0].masked
         self.freezes = effect.own_poison and bool(outputs) and outputs[0].op is ops.FROZEN
         if effect.own_poison:
             outputs += [effect.traps, *filter(_is_open, reachable(outputs, PLACEHOLDER))]
         if effect.jump is not None:
             outputs.append(effect.jump[0])
         self.outputs = tuple(outputs)
-        self.results = _RESULTS().setdefault((self.placeholders, self.outputs), {})
+        # What follows from the values read alone.
+        self.operands = self.outputs if self.plain else _operands(effect)
+        self.results = _RESULTS().setdefault((self.placeholders, self.operands), {})
+        # It only computes values and writes them.
+        self.simple = self.plain and not (
+            self.moves_exec or self.reads_a_lane or self.freezes
+            or effect.assumptions or effect.clobbers or effect.jump
+        )  # fmt: skip
 
     def fill(self, values: tuple[Term, ...]) -> list[Term]:
-        """Of a plain effect: the values written, and last the jump's condition.
+        """The operands. A plain effect's are the values written, and last the jump's condition.
 
         With poison of its own, its trap and the operations that it leaves open come between.
         """
         known = dict(zip(self.placeholders, values, strict=True))
-        result = self.results[values] = [substitute(x, known, PLACEHOLDER) for x in self.outputs]
+        result = self.results[values] = [substitute(x, known, PLACEHOLDER) for x in self.operands]
         return result
+
+
+def _operands(effect: Effect) -> tuple[Term, ...]:
+    """The addresses and stored words that depend on nothing which the effect itself fetches."""
+    terms = [x.value for x in effect.stores]
+    for access in (*effect.loads, *effect.stores):
+        terms += [access.base, access.when, access.valid, *access.descriptor]
+    given = {key_of(read.placeholder) for read in effect.reads}
+    return tuple(
+        x
+        for x in dict.fromkeys(terms)
+        if x.args and given.issuperset(y for y in reachable([x], PLACEHOLDER) if not y.args)
+    )
 
 
 def _flagged(effect: Effect, write: Write) -> Term:

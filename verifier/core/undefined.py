@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Iterable
 
 from verifier.terms import Term, ops
@@ -75,10 +76,24 @@ def shared_bits(terms: Iterable[Term]) -> Bits:
 def independent(terms: Iterable[Term]) -> bool:
     """Does no undefined bit go into two of the terms? Then each may be chosen by itself."""
     flagged = [x for x in terms if x.flags & UNDEFINED]
-    used: Bits = {}
-    for x in flagged if len(flagged) > 1 else ():
-        for variable, bits in undefined_bits(x).items():
-            if used.get(variable, 0) & bits:
+    if len(flagged) < 2:
+        return True
+    # Breadth first, since terms that share anything mostly do so near their tops.
+    owners: dict[Term, int] = {}
+    slices: dict[Term, dict[int, int]] = {}  # of each variable: the bits that each term has
+    pending = deque(enumerate(flagged))
+    while pending:
+        owner, x = pending.popleft()
+        if x in owners:
+            if owners[x] != owner:
                 return False
-            used[variable] = used.get(variable, 0) | bits
+            continue
+        owners[x] = owner
+        if (found := slice_of_undefined(x)) is None:
+            pending += [(owner, arg) for arg in x.args if arg.flags & UNDEFINED]
+            continue
+        bits, taken = ones(x.width or 1) << found[1], slices.setdefault(found[0], {})
+        if any(other != owner and theirs & bits for other, theirs in taken.items()):
+            return False
+        taken[owner] = taken.get(owner, 0) | bits
     return True

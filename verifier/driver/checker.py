@@ -98,9 +98,9 @@ class Checker:
     def _judge(self, versions: _Versions, goes_on: bool) -> Result:
         before, after, target, options = versions
         started = time.thread_time()
-        for function in (after,) if goes_on else (before, after):
-            if function.form != "ir" and not function.generic:
-                require_operands(function, target)
+        if not goes_on:
+            require_operands(before, target)
+        require_operands(after, target, None if before.generic else before)
         violations, review = _legality(*versions)
         if options.earlier_passes and review.undecided:
             return _result(versions, Decision(Verdict.UNKNOWN, review.undecided), (), {})

@@ -2,29 +2,33 @@
 
 An instruction that an earlier stage held is found by identity. One that differs from an earlier one
 only in its liveness flags or in the names of its registers is found by its shape, and gets that
-effect with the locations renamed.
+effect with the locations renamed. Two that do the same, as two encodings of one operation may, get
+the same object, so that the prover sees no change.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping
+from dataclasses import fields
 from functools import cache
+from operator import attrgetter
 
 from verifier.errors import Undecided
 from verifier.isa import control, memory, opaque, pseudo, rounding, scalar, vector
 from verifier.isa.lifter import Context, Lifter, Meaning
+from verifier.mir.by_instruction import ByInstruction, Classes
 from verifier.mir.model import Instruction, Reg
 from verifier.program.effect import Effect, Read, Write
-from verifier.program.location import Location, location_of
+from verifier.program.location import PHYSICAL, VIRTUAL, Location, Storage, location_of
 from verifier.target import registers
 from verifier.target.subtarget import Target
 from verifier.terms.node import memoized
 
 NOTHING = Effect()
+_new = tuple.__new__  # makes a named tuple in a third of the time
 
-Classes = Mapping[str, str]
-# The virtual registers of an instruction, the classes that they had, and its effect then.
-_Known = tuple[tuple[str, ...], list[str | None], Effect]
+# The first effect that had some meaning, and its registers in the order in which it names them.
+_Pattern = tuple[Effect, tuple[str, ...]]
 
 
 @cache
@@ -56,19 +60,54 @@ class Effects:
 
     def __init__(self, context: Context) -> None:
         self.context = context
-        self._known: dict[Instruction, _Known] = {}
+        self._known = ByInstruction(self.of)
         self._placed: dict[Hashable, Effect] = {}
-        self._shapes: dict[Hashable, tuple[tuple[str, ...], Effect]] = {}
+        # With the place of each of the pattern's registers among those of the instruction.
+        self._shapes: dict[Hashable, tuple[_Pattern, tuple[int, ...]]] = {}
+        self._patterns: dict[Hashable, _Pattern] = {}
         self._named: dict[tuple[Effect, tuple[str, ...]], Effect] = {}
 
+    def lookup(self, classes: Classes) -> Callable[[Instruction], Effect]:
+        """`of` for the instructions of one function, until this is called for another."""
+        return self._known.under(classes)
+
     def of(self, instruction: Instruction, classes: Classes) -> Effect:
-        known = self._known.get(instruction)
-        if known is not None and (not known[0] or [*map(classes.get, known[0])] == known[1]):
-            return known[2]
-        effect = self._by_shape(instruction, classes)
-        names = _virtual_names(instruction)
-        self._known[instruction] = (names, [*map(classes.get, names)], effect)
+        target = self.context.target
+        shape, names = _shape(instruction, classes, _renamable_banks(instruction.opcode, target))
+        found = self._shapes.get(shape)
+        if found is None:
+            made = self._make(meaning_of(instruction.opcode, target), instruction, classes)
+            found = self._shapes[shape] = self._pattern_of(made, names, classes)
+        (pattern, old), places = found
+        new = tuple([names[place] for place in places])
+        if new == old:
+            return pattern
+        effect = self._named.get((pattern, new))
+        if effect is None:
+            effect = self._named[pattern, new] = _renamed(pattern, dict(zip(old, new, strict=True)))
         return effect
+
+    def _pattern_of(
+        self, effect: Effect, names: tuple[str, ...], classes: Classes
+    ) -> tuple[_Pattern, tuple[int, ...]]:
+        """Registers in one place of a pattern are all scalars, or all vectors."""
+        numbers: dict[str, int] = {}
+
+        def numbered(old: Location) -> Hashable:
+            name = old.register
+            if name not in names:
+                return old
+            kind = is_vector(old, classes, self.context.target)
+            return old.storage, numbers.setdefault(name, len(numbers)), old.word, kind
+
+        key = (
+            tuple([(x, mode, *map(numbered, words)) for x, mode, words in effect.reads]),
+            tuple([(numbered(old), x, masked) for old, x, masked in effect.writes]),
+            tuple([(numbered(old), masked) for old, masked in effect.clobbers]),
+            *_unnamed_parts(effect),
+        )
+        pattern = self._patterns.setdefault(key, (effect, tuple(numbers)))
+        return pattern, tuple(map(names.index, numbers))
 
     def under(self, meaning: Meaning, instruction: Instruction, classes: Classes) -> Effect:
         key = (meaning, instruction, *map(classes.get, _virtual_names(instruction)))
@@ -76,22 +115,6 @@ class Effects:
         if effect is None:
             effect = self._placed[key] = self._make(meaning, instruction, classes)
         return effect
-
-    def _by_shape(self, instruction: Instruction, classes: Classes) -> Effect:
-        target = self.context.target
-        shape, names = _shape(instruction, classes, _renamable_banks(instruction.opcode, target))
-        first = self._shapes.get(shape)
-        if first is None:
-            effect = self._make(meaning_of(instruction.opcode, target), instruction, classes)
-            self._shapes[shape] = (names, effect)
-            return effect
-        old, effect = first
-        if old == names or effect is NOTHING:
-            return effect
-        key = (effect, names)
-        if key not in self._named:
-            self._named[key] = renamed(effect, dict(zip(old, names, strict=True)))
-        return self._named[key]
 
     def _make(self, meaning: Meaning, instruction: Instruction, classes: Classes) -> Effect:
         lifter = Lifter(instruction, classes, self.context)
@@ -101,25 +124,49 @@ class Effects:
         return made if acts or made.assumptions else NOTHING
 
 
-def renamed(effect: Effect, names: Mapping[str, str]) -> Effect:
+_unnamed_parts = attrgetter(
+    *(x.name for x in fields(Effect) if x.init and x.name not in ("reads", "writes", "clobbers"))
+)
+
+
+def is_vector(location: Location, classes: Classes, target: Target) -> bool:
+    """Does it hold a word for each lane?"""
+    if location.storage is PHYSICAL:
+        return registers.bank(location.register) != "sgpr"
+    if location.storage not in (VIRTUAL, Storage.PHI):
+        return location.storage is Storage.SLOT
+    return is_vector_class(target, classes.get(location.register, ""))
+
+
+@cache
+def is_vector_class(target: Target, name: str) -> bool:
+    found = target.register_class(name)
+    return found is not None and found.bits > 1 and bool(found.banks - {"sgpr"})
+
+
+def _renamed(effect: Effect, names: Mapping[str, str]) -> Effect:
     """The effect on other registers. `names` maps physical units and whole virtual registers."""
 
     def location(old: Location) -> Location:
         new = names.get(old.register)
         return old if new is None else location_of(old.storage, new, old.word)
 
-    return with_locations(effect, location)
+    made = with_locations(effect, location)
+    made.pattern = effect
+    return made
 
 
 def with_locations(effect: Effect, location: Callable[[Location], Location]) -> Effect:
     return Effect(
         tuple(
             [
-                Read(placeholder, mode, tuple(map(location, locations)))
+                _new(Read, (placeholder, mode, tuple(map(location, locations))))
                 for placeholder, mode, locations in effect.reads
             ]
         ),
-        tuple([Write(location(old), value, masked) for old, value, masked in effect.writes]),
+        tuple(
+            [_new(Write, (location(old), value, masked)) for old, value, masked in effect.writes]
+        ),
         effect.loads,
         effect.stores,
         effect.event,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from verifier.legality import blocks, engine, operands, sync, vgpr_msb
@@ -113,6 +113,12 @@ def introduced(
     """What AFTER breaks and BEFORE keeps, and what this pass had to establish and did not."""
     broken = _newly_broken(before, after, target, rules, pass_name)
     return broken + sync.introduced(before, after, target, pass_name, rules, established)
+
+
+def foresee(versions: Iterable[tuple[Function, str | None]], target: Target) -> None:
+    """Prepare for versions, each with the pass that made it. This changes only the cost."""
+    machine = ((x, name) for x, name in versions if x.blocks and not x.generic)
+    operands.foresee(((x, _stage(x, target, name)) for x, name in machine), target)
 
 
 def of_step(

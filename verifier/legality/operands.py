@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
+from itertools import filterfalse
 
 from verifier.isa.vector.layout import layouts
 from verifier.legality import availability, engine
@@ -31,6 +32,7 @@ _FEATURES = (
 )  # fmt: skip
 _REMEMBERED = 1 << 16  # instructions; a long log must not keep every line alive
 
+Stage = tuple[str, ...]  # the names that `stage/1` holds for
 Finding = tuple[str, int]  # a rule, and an instruction's number in layout order
 
 
@@ -54,65 +56,87 @@ def _needs(path: str) -> list[str]:
     return engine.shipped(path).text.partition("% Needs:")[2].partition("\n")[0].split()
 
 
-def findings(function: Function, target: Target, stage: tuple[str, ...]) -> list[Finding]:
-    class_of, known = function.classes.get, _latest(target, stage)
+def findings(function: Function, target: Target, stage: Stage) -> list[Finding]:
+    judgements = _judgements(function.instructions(), function.classes, target)
+    distinct = dict.fromkeys(judgements)
+    if any(each.shape.overlapping for each in distinct):
+        judgements = list(_with_live_overlaps(function, judgements, target))
+        distinct = dict.fromkeys(judgements)
+    _decide(distinct, target, stage)
+    if not any(each.broken[stage] for each in distinct):
+        return []
+    return [(rule, n) for n, each in enumerate(judgements) for rule in each.broken[stage]]
+
+
+def foresee(versions: Iterable[tuple[Function, Stage]], target: Target) -> None:
+    """Judge the instructions of many versions together, so that the engine starts less often."""
+    seen: dict[Stage, set[Instruction]] = {}
+    wanted: dict[Stage, dict[_Judgement, None]] = {}
+    for function, stage in versions:
+        old = seen.setdefault(stage, set())
+        new = list(filterfalse(old.__contains__, function.instructions()))
+        old.update(new)
+        judgements = _judgements(new, function.classes, target)
+        wanted.setdefault(stage, {}).update(dict.fromkeys(judgements))
+    for stage, distinct in wanted.items():
+        _decide(distinct, target, stage)
+
+
+def _judgements(
+    instructions: Iterable[Instruction], classes: Mapping[str, str], target: Target
+) -> list[_Judgement]:
+    class_of, known = classes.get, _latest(target)
     if len(known) > _REMEMBERED:
         known.clear()
     judgements = []
-    for block in function.blocks:
-        for instruction in block.instructions:
-            found = known.get(instruction)
-            if found is None or (found[0] and [*map(class_of, found[0])] != found[1]):
-                found = known[instruction] = _judged(instruction, function, target, stage)
-            judgements.append(found[2])
-    distinct = dict.fromkeys(judgements)
-    if any(each.shape.overlapping for each in distinct):
-        judgements = list(_with_live_overlaps(function, judgements, target, stage))
-        distinct = dict.fromkeys(judgements)
-    _decide([each for each in distinct if each.broken is None], target, stage)
-    return [(rule, n) for n, each in enumerate(judgements) if each.broken for rule in each.broken]
+    for instruction in instructions:
+        found = known.get(instruction)
+        if found is None or (found[0] and tuple(map(class_of, found[0])) != found[1]):
+            found = known[instruction] = _judged(instruction, classes, target)
+        judgements.append(found[2])
+    return judgements
 
 
 def _with_live_overlaps(
-    function: Function, judgements: list[_Judgement], target: Target, stage: tuple[str, ...]
+    function: Function, judgements: list[_Judgement], target: Target
 ) -> Iterator[_Judgement]:
     places = ((block, n) for block in function.blocks for n in range(len(block.instructions)))
     for (block, index), judgement in zip(places, judgements, strict=True):
         shape = judgement.shape
         if shape.overlapping and (live := live_overlaps(block, index, shape.overlapping)):
-            shape = shape._replace(clobbered=shape.clobbered + live)
-            yield _shared(_Alike(shape, _likeness(target, shape.opcode), shape[1:]), target, stage)
+            yield _judgement_of(shape._replace(clobbered=shape.clobbered + live), target)
         else:
             yield judgement
 
 
 @dataclass(slots=True, eq=False)
 class _Judgement:
-    """The rules that a shape breaks: a lazy value, so that one run of the engine can force many.
+    """The rules that a shape breaks: lazy values, so that one run of the engine can force many.
 
-    It depends on nothing but its cache key and is set in one step, so no order of calls matters.
+    Each depends on nothing but its keys and is set in one step, so no order of calls matters.
     """
 
     shape: InstructionShape
-    broken: tuple[str, ...] | None = None
+    broken: dict[Stage, tuple[str, ...]] = field(default_factory=dict)
 
 
 # An instruction's virtual registers, the classes that they had, and its judgement then.
-_Judged = tuple[list[str], list[str | None], _Judgement]
+_Judged = tuple[tuple[str, ...], tuple[str | None, ...], _Judgement]
 
 
 @lru_cache(maxsize=4)
-def _latest(target: Target, stage: tuple[str, ...]) -> dict[Instruction, _Judged]:
+def _latest(target: Target) -> dict[Instruction, _Judged]:
     return {}
 
 
-def _judged(
-    instruction: Instruction, function: Function, target: Target, stage: tuple[str, ...]
-) -> _Judged:
-    names = [x[0] for x in instruction.operands if type(x) is Reg and x[0][0] == "%"]
-    shape = shape_of(instruction, function.classes, target, stand_ins=True)
-    judgement = _shared(_Alike(shape, _likeness(target, shape.opcode), shape[1:]), target, stage)
-    return names, [*map(function.classes.get, names)], judgement
+def _judged(instruction: Instruction, classes: Mapping[str, str], target: Target) -> _Judged:
+    names = tuple([x[0] for x in instruction.operands if type(x) is Reg and x[0][0] == "%"])
+    shape = shape_of(instruction, classes, target, stand_ins=True)
+    return names, tuple(map(classes.get, names)), _judgement_of(shape, target)
+
+
+def _judgement_of(shape: InstructionShape, target: Target) -> _Judgement:
+    return _shared(_Alike(shape, _likeness(target, shape.opcode), shape[1:]), target)
 
 
 @dataclass(unsafe_hash=True, slots=True)
@@ -125,11 +149,12 @@ class _Alike:
 
 
 @lru_cache(maxsize=_REMEMBERED)
-def _shared(alike: _Alike, target: Target, stage: tuple[str, ...]) -> _Judgement:
+def _shared(alike: _Alike, target: Target) -> _Judgement:
     return _Judgement(alike.shape)
 
 
-def _decide(judgements: list[_Judgement], target: Target, stage: tuple[str, ...]) -> None:
+def _decide(wanted: Iterable[_Judgement], target: Target, stage: Stage) -> None:
+    judgements = [each for each in wanted if stage not in each.broken]
     if not judgements:
         return
     facts = "".join(shape_facts(enumerate(j.shape for j in judgements), target, stage, False))
@@ -137,7 +162,7 @@ def _decide(judgements: list[_Judgement], target: Target, stage: tuple[str, ...]
     for rule, n in engine.derive(program(facts), [facts], [("violation", 2)])["violation"]:
         broken[int(n)].append(str(rule))
     for judgement, rules in zip(judgements, broken, strict=True):
-        judgement.broken = tuple(rules)
+        judgement.broken[stage] = tuple(rules)
 
 
 @cache
@@ -152,7 +177,7 @@ def _likeness(target: Target, name: str) -> str:
 def shape_facts(
     shapes: Iterable[tuple[int, InstructionShape]],
     target: Target,
-    stage: tuple[str, ...],
+    stage: Stage,
     every_flag: bool = True,
 ) -> Iterator[str]:
     """The facts of numbered shapes, with those of the opcodes and classes that they mention."""

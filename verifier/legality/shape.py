@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Container, Iterator, Mapping
 from functools import cache
+from itertools import filterfalse
 from typing import NamedTuple
 
 from verifier.errors import InputError
@@ -130,19 +131,24 @@ def explicit_count(instruction: Instruction) -> int:
     return count
 
 
-def require_operands(function: Function, target: Target) -> None:
-    """Raise InputError at the first instruction that has fewer operands than its opcode."""
+def require_operands(function: Function, target: Target, earlier: Function | None = None) -> None:
+    """Raise InputError at the first instruction that has fewer operands than its opcode.
+
+    Those of an `earlier` version are known to have enough.
+    """
     if function.generic:
         return
+    known = set(earlier.instructions()) if earlier else ()
     for block in function.blocks:
-        for index, instruction in enumerate(block.instructions):
+        for instruction in filterfalse(known.__contains__, block.instructions):
             needed = len(slots(target, instruction.opcode))
-            if needed and (given := explicit_count(instruction)) < needed:
+            if (given := explicit_count(instruction)) < needed:
                 cause = (
                     f"{instruction.opcode} has {given} explicit operands, but takes {needed} in "
                     f"LLVM {target.tables.llvm}; if another version printed it, name that with "
                     "--llvm"
                 )
+                index = block.instructions.index(instruction)
                 line = block.lines[index] if index < len(block.lines) else 0
                 raise InputError(cause, function.file, line)
 

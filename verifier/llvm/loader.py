@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import deque
 from textwrap import dedent
 
 from verifier.asm.detect import LISTING_START
@@ -33,6 +34,7 @@ class Loader:
         """`newer`: they are of an LLVM newer than any that we know."""
         self._parser = Parser(newer)
         self._latest: tuple[Version, Function] | None = None
+        self._ahead: deque[tuple[Version, Function]] = deque()
         self._modules: dict[tuple[str | LogSpan, bool], IrModule] = {}
         self._files: dict[tuple[str | LogSpan, str], list[Function]] = {}
 
@@ -76,11 +78,18 @@ class Loader:
             self._modules[key] = _parse_module(text_of(facts.module), facts.stale)
         return self._modules.get(key)
 
+    def read_ahead(self, version: Version) -> Function:
+        """Parse the AFTER of a pair that is to come, in their order."""
+        self._ahead.append((version, function := self.parse(version)))
+        return function
+
     def pair(self, before: Version, after: Version) -> tuple[Function, Function]:
         """One pair's AFTER is the very same object as the next one's BEFORE."""
         latest = self._latest
         first = latest[1] if latest and latest[0] is before else self.parse(before)
-        second = self.parse(after)
+        while self._ahead and self._ahead[0][0] is not after:
+            self._ahead.popleft()
+        second = self._ahead.popleft()[1] if self._ahead else self.parse(after)
         self._latest = (after, second)
         return first, second
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from verifier.results import Level
@@ -209,7 +210,7 @@ class Function:
     types: Mapping[str, str] = field(default_factory=dict)  # if generic: `%5` to `s32`, `<2 x p1>`
 
     def instructions(self) -> Iterator[Instruction]:
-        return (instruction for block in self.blocks for instruction in block.instructions)
+        return chain.from_iterable([block.instructions for block in self.blocks])
 
 
 def level_of(before: Function, after: Function) -> Level:

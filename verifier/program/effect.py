@@ -7,7 +7,7 @@ work in this order: reads, loads, the event, stores, writes and the jump, all fr
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum, StrEnum, auto
 from typing import NamedTuple
 
@@ -154,8 +154,10 @@ class Claim(NamedTuple):
     violated: Term | None  # None for a licence that has no such condition, such as `reassoc`
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(slots=True, eq=False)
 class Effect:
+    """It is shared, and never changed once made."""
+
     reads: tuple[Read, ...] = ()
     writes: tuple[Write, ...] = ()  # in order: a later write of a location wins
     loads: tuple[Access, ...] = ()
@@ -172,6 +174,8 @@ class Effect:
     traps: Term = FALSE  # the behaviour is undefined if this holds in an active lane
     own_poison: bool = False  # its terms say where its results are poison
     steers: bool = False  # it traps where a result would be poison, as a branch does
+    # An effect that differs from this one only in which ordinary registers it names.
+    pattern: Effect | None = field(default=None, init=False)
 
     def flagged(self, write: Write) -> bool:
         """Do the claims speak of this write? A carry or a condition code is what it is."""

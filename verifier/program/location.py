@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from enum import IntEnum, auto
 from functools import lru_cache
-from typing import NamedTuple
+
+import msgspec
 
 
 class Storage(IntEnum):
@@ -18,7 +19,7 @@ class Storage(IntEnum):
     COUNTER = auto()  # how many events of one channel have happened
 
 
-class Location(NamedTuple):
+class Location(msgspec.Struct, frozen=True, order=True, cache_hash=True, gc=False):
     storage: Storage
     register: str
     word: int = 0
@@ -44,7 +45,7 @@ PHYSICAL, VIRTUAL = Storage.PHYSICAL, Storage.VIRTUAL
 
 @lru_cache(maxsize=1 << 16)
 def location_of(storage: Storage, register: str, word: int = 0) -> Location:
-    """Quicker than the constructor, and equal locations are mostly one object."""
+    """Equal locations are mostly one object, which is hashed once."""
     return Location(storage, register, word)
 
 

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
+import msgspec
+
 from verifier.flow.cfg import Structure
 from verifier.program.effect import Effect, Space
 from verifier.program.location import Location
@@ -26,12 +28,15 @@ class SourceText(Protocol):
 _Source = TypeVar("_Source", bound=SourceText, covariant=True)
 
 
-class StepOf(NamedTuple, Generic[_Source]):
+class StepOf(msgspec.Struct, Generic[_Source], frozen=True, gc=False):
     """An instruction may give several steps, not all of them where it stands."""
 
     effect: Effect
     instruction: _Source
     line: int
+
+    def with_effect(self, effect: Effect) -> StepOf[_Source]:
+        return StepOf(effect, self.instruction, self.line)
 
 
 Step = StepOf[SourceText]

@@ -17,7 +17,7 @@ from verifier.program.location import PHYSICAL, VIRTUAL, Location
 from verifier.program.program import Program
 from verifier.terms import LANE, ops
 from verifier.terms.logic import restrict
-from verifier.terms.node import Table, memoized, memoized_briefly, occurs
+from verifier.terms.node import memoized, memoized_briefly, occurs
 
 
 class LoopLocations(NamedTuple):
@@ -39,53 +39,39 @@ class _Uses(NamedTuple):
     computed: set[Location]  # those of them that get a new value in each lane
 
 
-class _OwnUses(NamedTuple):
-    """The same of one effect, in tuples, which take a fraction of the memory."""
-
-    exposed: tuple[Location, ...]
-    writes: tuple[Location, ...]
-    whole: tuple[Location, ...]
-    masks: tuple[tuple[Location, int], ...]
-    unmasked: tuple[Location, ...]
-    computed: tuple[Location, ...]
-
-
-_OF_EFFECTS = Table[tuple[Effect, bool], _OwnUses]()
+_WHOLE = Mode.WHOLE
 
 
 @memoized
 def _uses(code: Code, by_lane: bool) -> _Uses:
     found, defined = _Uses(set(), [], set(), {}, set(), set()), set[Location]()
-    known = _OF_EFFECTS()
+    exposed, writes, whole = found.exposed, found.writes, found.whole
     for effect in code:
-        key = (effect, by_lane)
-        own = known.get(key) or known.setdefault(key, _uses_of(effect, by_lane))
-        found.exposed.update(filterfalse(defined.__contains__, own.exposed))
-        defined.update(own.writes)
-        found.writes.extend(own.writes)
-        if own.whole or own.unmasked or own.masks:
-            found.whole.update(own.whole)
-            found.masks.update(own.masks)
-            found.unmasked.update(own.unmasked)
-            found.computed.update(own.computed)
-    found.writes.extend(sorted(summary_of(code).written - defined))
+        kept = _kept_lanes(effect) if by_lane else ()
+        for _, mode, words in effect.reads:
+            if mode in READING and words[0] not in kept:
+                for location in words:
+                    if location not in defined:
+                        exposed.add(location)
+                if mode is _WHOLE:
+                    whole.add(words[0])
+        if kept:
+            found.masks.update(kept)
+        for location, _ in effect.clobbers:
+            writes.append(location)
+            defined.add(location)
+        for location, value, masked in effect.writes:
+            writes.append(location)
+            defined.add(location)
+            if not masked:
+                found.unmasked.add(location)
+                if value.op is ops.APPLY and LANE in value.args:
+                    found.computed.add(location)
+    writes.extend(sorted(summary_of(code).written - defined))
     return found
 
 
-def _uses_of(effect: Effect, by_lane: bool) -> _OwnUses:
-    kept = _kept_lanes(effect) if by_lane else {}
-    reads = [x for x in effect.reads if x.mode in READING and x.locations[0] not in kept]
-    unmasked = [x for x in effect.writes if not x.masked]
-    return _OwnUses(
-        tuple([x for read in reads for x in read.locations]),
-        tuple([x for x, _ in effect.clobbers] + [x.location for x in effect.writes]),
-        tuple([x.locations[0] for x in reads if x.mode is Mode.WHOLE]),
-        tuple(kept.items()),
-        tuple([x.location for x in unmasked]),
-        tuple([x.location for x in unmasked if x.value.op is ops.APPLY and LANE in x.value.args]),
-    )
-
-
+@memoized
 def _kept_lanes(effect: Effect) -> dict[Location, int]:
     """The lane masks that it reads only to keep the bits of the inactive lanes."""
     masks = [x for x in effect.writes if x.value.op is ops.BALLOT]

@@ -101,7 +101,8 @@ def _strides(loop: Iteration) -> Iterator[_Stride]:
     registers: dict[object, list[LoopVariable]] = {}
     for x in loop.variables:
         if x.view is View.BY_LANE and x.part.region is Region.ACTIVE and x.entry.width == 32:
-            registers.setdefault(x.part.holder.location[:2], []).append(x)
+            location = x.part.holder.location
+            registers.setdefault((location.storage, location.register), []).append(x)
     for words in registers.values():
         if len(words) <= 2 and all(x.name is not None for x in words):
             entry, value, following = (

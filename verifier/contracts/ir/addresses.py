@@ -89,10 +89,10 @@ def with_symbols(program: Program, ir: IrFunction) -> Program:
     def resolved(step: Step) -> Step:
         source = step.instruction
         if isinstance(source, Instruction) and any(x.base == "got" for x in source.memory):
-            return step._replace(effect=_through_got(step.effect))
+            return step.with_effect(_through_got(step.effect))
         if isinstance(source, Instruction) and Symbol in map(type, source.operands):
             writes = (x._replace(value=_resolved(x.value, ir)) for x in step.effect.writes)
-            return step._replace(effect=replace(step.effect, writes=tuple(writes)))
+            return step.with_effect(replace(step.effect, writes=tuple(writes)))
         return step
 
     blocks = {number: tuple(map(resolved, steps)) for number, steps in program.blocks.items()}

@@ -11,7 +11,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
-from itertools import repeat
+from itertools import count, repeat
 
 from verifier.errors import Undecided
 from verifier.isa import calls, control, hardware, pseudo, scalar, wholewave
@@ -63,6 +63,8 @@ class _BlockLifter:
         modes.require_no_exceptions(self.facts, target)
         changing = phase.requests_rounding or modes.writes_mode(self.facts, target)
         self.contexts = modes.contexts(function, context) if changing else None
+        self._lookups: dict[Context, Callable[[Instruction], Effect]] = {}
+        self.effect_of = self._lookup(context)
         self.phis = Phis(function, self.effects)
         # Of the block at hand:
         self.block = function.blocks[0]
@@ -119,7 +121,8 @@ class _BlockLifter:
             self.steps = [*map(_with_exact_poll, self.steps)]
         self.steps += self.jumps
         steps = self.phis.around(block.number, self.steps, self.restored)
-        for index, step in enumerate(steps):
+        for index in [n for n, x in enumerate(steps) if x.effect.jump or x.effect.event]:
+            step = steps[index]
             jump, event = step.effect.jump, step.effect.event
             if jump is not None and jump[1] not in block.successors:
                 raise Undecided(f"line {step.line}: the branch target is not a successor")
@@ -132,25 +135,30 @@ class _BlockLifter:
         return str(self.function.info.get("ldsSize", dumped and static_lds_size(self.function.ir)))
 
     def _body(self, handlers: _Handlers) -> None:
-        block, classes = self.block, self.function.classes
+        block, generic = self.block, self.phase.generic
         special = placed.meanings(block, self.facts, self.target, self.phase)
-        tables = map(effects_for, self._contexts()) if self.contexts else repeat(self.effects)
+        contexts = self._contexts() if self.contexts else repeat(self.effects.context)
+        context, lookup = self.effects.context, self.effect_of
         lines = block.lines or repeat(block.line)
-        for index, (instruction, line, table) in enumerate(
-            zip(block.instructions, lines, tables, strict=False)
-        ):
-            try:
+        try:
+            for index, instruction, line, own in zip(count(), block.instructions, lines, contexts):
+                if own is not context:
+                    context, lookup = own, self._lookup(own)
                 if index in special:
                     self._add(special[index], instruction, line)
                 elif instruction.opcode in handlers:
                     handlers[instruction.opcode](instruction, line)
-                elif self.phase.generic and instruction.opcode.startswith("G_"):
-                    effects = self.phase.generic(instruction, table.context)
-                    self.steps += [StepOf(effect, instruction, line) for effect in effects]
-                elif (effect := table.of(instruction, classes)) is not NOTHING:
+                elif generic and instruction.opcode.startswith("G_"):
+                    self.steps += [StepOf(x, instruction, line) for x in generic(instruction, own)]
+                elif (effect := lookup(instruction)) is not NOTHING:
                     self.steps.append(StepOf(effect, instruction, line))
-            except Undecided as error:
-                raise Undecided(f"line {line}: {error}") from error
+        except Undecided as error:
+            raise Undecided(f"line {line}: {error}") from error
+
+    def _lookup(self, context: Context) -> Callable[[Instruction], Effect]:
+        if context not in self._lookups:
+            self._lookups[context] = effects_for(context).lookup(self.function.classes)
+        return self._lookups[context]
 
     def _contexts(self) -> Iterable[Context]:
         contexts = self.contexts[self.block.number] if self.contexts else []
@@ -159,9 +167,9 @@ class _BlockLifter:
         return contexts
 
     def _step(self, meaning: Meaning | None, instruction: Instruction, line: int) -> MirStep:
-        classes = self.function.classes
         if meaning is None:
-            return StepOf(self.effects.of(instruction, classes), instruction, line)
+            return StepOf(self.effect_of(instruction), instruction, line)
+        classes = self.function.classes
         return StepOf(self.effects.under(meaning, instruction, classes), instruction, line)
 
     def _add(self, meaning: Meaning | None, instruction: Instruction, line: int) -> None:
@@ -263,7 +271,7 @@ class _BlockLifter:
         self._add(wholewave.ExecFrom(mask), instruction, line)
         operands = instruction.operands[:mask] + instruction.operands[mask + 1 :]
         plain = self._step(self.phase.linkage, Instruction(opcode, operands), line)
-        self.steps.append(plain._replace(instruction=instruction))
+        self.steps.append(StepOf(plain.effect, instruction, line))
 
     def _trap(self, instruction: Instruction, line: int) -> None:
         """At the very end it becomes S_ENDPGM; elsewhere a wave with no lane passes it."""
@@ -283,7 +291,7 @@ class _BlockLifter:
                 for x in instruction.operands
             )
             plain = replace(instruction, operands=tuple(operands))
-        self.steps.append(self._step(None, plain, line)._replace(instruction=instruction))
+        self.steps.append(StepOf(self._step(None, plain, line).effect, instruction, line))
 
     def _copy(self, instruction: Instruction, line: int) -> None:
         as_mask = instruction in self.facts.scc_copies and (
@@ -317,7 +325,7 @@ def _with_exact_poll(step: MirStep) -> MirStep:
     event = step.effect.event
     if event is None or event.kind != POLL:
         return step
-    return step._replace(effect=replace(step.effect, event=replace(event, opaque=False)))
+    return step.with_effect(replace(step.effect, event=replace(event, opaque=False)))
 
 
 def _writes(effect: Effect, locations: set[Location]) -> bool:

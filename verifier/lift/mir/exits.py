@@ -31,8 +31,8 @@ def with_exit_blocks(function: Function, blocks: Blocks) -> tuple[Function, Bloc
                 continue
             number += 1
             jump = replace(step.effect, event=None, jump=(event.when, number))
-            made[block.number][index] = step._replace(effect=jump)
-            made[number] = [step._replace(effect=Effect(event=replace(event, when=TRUE)))]
+            made[block.number][index] = step.with_effect(jump)
+            made[number] = [step.with_effect(Effect(event=replace(event, when=TRUE)))]
             block.successors.append(number)
             layout.append(Block(number, line=step.line))
     return replace(function, blocks=layout), made

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from functools import cache, partial
+from functools import partial
 
 from verifier import terms as t
 from verifier.flow.cfg import structure
 from verifier.isa import float_mode
+from verifier.isa.effects import is_vector, is_vector_class
 from verifier.isa.indirect import INDEX_MODE
 from verifier.isa.lifter import units
 from verifier.isa.signals import BARRIERS
@@ -18,7 +19,7 @@ from verifier.lift.mir.phase import Phase
 from verifier.lift.mir.steps import Blocks
 from verifier.lift.mir.survey import survey
 from verifier.mir.model import Block, Function, Reg
-from verifier.program.location import MODE, PHYSICAL, Location, Storage
+from verifier.program.location import MODE, Location, Storage
 from verifier.program.program import Program, Stack
 from verifier.target import abi, registers
 from verifier.target.subtarget import Target
@@ -50,7 +51,7 @@ def program_of(
         target.wave_size,
         {number: tuple(steps) for number, steps in blocks.items()},
         structure(whole),
-        partial(_is_vector, function, target),
+        partial(is_vector, classes=function.classes, target=target),
         partial(_initial, function, target, given),
         stack,
         partial(_declared_live, {block.number: block for block in whole.blocks}),
@@ -65,14 +66,14 @@ def _has_divergent_scalars(function: Function, target: Target) -> bool:
     if "IsSSA" not in function.properties:
         return False
 
-    def is_vector(reg: Reg) -> bool:
+    def holds_lanes(reg: Reg) -> bool:
         if reg.virtual:
-            return _is_vector_class(target, function.classes.get(reg.name, ""))
+            return is_vector_class(target, function.classes.get(reg.name, ""))
         return registers.bank(reg.name) != "sgpr"
 
     for move in survey(function).each(_MOVES):
         to, *sources = move.registers()
-        if to.virtual and not is_vector(to) and any(map(is_vector, sources)):
+        if to.virtual and not holds_lanes(to) and any(map(holds_lanes, sources)):
             return True
     return False
 
@@ -82,26 +83,12 @@ def _declared_live(blocks: dict[int, Block], number: int) -> Iterator[Location]:
         yield from units(name)
 
 
-def _is_vector(function: Function, target: Target, location: Location) -> bool:
-    if location.storage is PHYSICAL:
-        return registers.bank(location.register) != "sgpr"
-    if location.storage not in _OF_VIRTUAL:
-        return location.storage is Storage.SLOT
-    return _is_vector_class(target, function.classes.get(location.register, ""))
-
-
-@cache
-def _is_vector_class(target: Target, name: str) -> bool:
-    found = target.register_class(name)
-    return found is not None and found.bits > 1 and bool(found.banks - {"sgpr"})
-
-
 def _initial(function: Function, target: Target, given: Initial, location: Location) -> Term:
     if location.storage in _OF_VIRTUAL:  # by far the commonest, and the same in stage after stage
         known, key = _UNDEFINED_AT_ENTRY(), (location, function.classes.get(location.register))
         value = known.get(key)
         if value is None:
-            varies = VARYING if _is_vector(function, target, location) else 0
+            varies = VARYING if is_vector(location, function.classes, target) else 0
             value = known[key] = t.var(location.name, 32, UNDEFINED | varies)
         return value
     if location in (INDEX_MODE, BARRIERS):

@@ -43,7 +43,7 @@ def widen(blocks: Blocks, facts: Survey, effects: Effects, derivatives: bool) ->
 def _going_on(step: MirStep) -> MirStep:
     """A geometry shader still owes its messages when no lane is left, so it never ends early."""
     if step.instruction.opcode in (*wholewave.KILLS, "SI_EARLY_TERMINATE_SCC0"):
-        return step._replace(effect=replace(step.effect, event=None))
+        return step.with_effect(replace(step.effect, event=None))
     return step
 
 
@@ -76,11 +76,11 @@ class _Widener:
         return {number: self._block(number) for number in self.blocks}
 
     def _hidden(self, meaning: Meaning, beside: MirStep) -> MirStep:
-        return beside._replace(effect=self.effects.under(meaning, _NO_OPERANDS, {}))
+        return beside.with_effect(self.effects.under(meaning, _NO_OPERANDS, {}))
 
     def _as(self, meaning: Meaning, step: MirStep) -> MirStep:
         classes = self.facts.function.classes
-        return step._replace(effect=self.effects.under(meaning, step.instruction, classes))
+        return step.with_effect(self.effects.under(meaning, step.instruction, classes))
 
     def _block(self, number: int) -> list[MirStep]:
         steps = self.blocks[number]
