@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from verifier.core.invariant import Holder, Motion, Part, Region, View
@@ -31,11 +32,25 @@ class CandidateInvariant:
     parts: dict[Part, CandidatePart] = field(default_factory=dict)
     paired: bool = False  # its parts were matched with BEFORE's by what they compute
 
-    def copy(self) -> CandidateInvariant:
-        parts = {key: replace(part) for key, part in self.parts.items()}
+    def renamed(self, renaming: Mapping[Location, Location]) -> CandidateInvariant:
+        """A copy in which each new name has the shape that its old one had, and no tag yet."""
+        names: dict[Holder, list[Holder]] = {}
+        for new, old in renaming.items():
+            names.setdefault(Holder(old), []).append(Holder(new))
+
+        def holders(old: Holder) -> list[Holder]:
+            return [old] * (old.location not in renaming) + names.get(old, [])
+
+        parts = {
+            key._replace(holder=new): replace(part, tag=part.tag if new is key.holder else None)
+            for key, part in self.parts.items()
+            for new in holders(key.holder)
+        }
+        views = {new: view for old, view in self.views.items() for new in holders(old)}
+        disturbed = {new: x for old, x in self.disturbed.items() for new in holders(old)}
         return CandidateInvariant(
-            self.motion, self.inhabited, dict(self.views), dict(self.lanes),
-            dict(self.also_carried), dict(self.disturbed), parts,
+            self.motion, self.inhabited, views, dict(self.lanes), dict(self.also_carried),
+            disturbed, parts,
         )  # fmt: skip
 
     def untie(self) -> None:

@@ -46,6 +46,7 @@ class _Entered:
     candidate: CandidateInvariant
     locations: LoopLocations
     partner: Iteration | None
+    renaming: Mapping[Location, Location]  # to BEFORE's names
     adopted: set[Name] = field(default_factory=set)
 
 
@@ -88,12 +89,15 @@ class LoopOracle:
         alone = self.strategy.waterfalls and _looks_like_waterfall(self.program, body)
         numbers = {x.number for x in self._entered.values()}
         partner = self.partners.loop(parent, path, numbers) if self.partners and not alone else None
+        locations, renaming = self.locations[header], {}
         if partner is not None and self.partners is not None:
             number, theirs = partner.head.number, self.partners.candidates[partner.header]
+            live = filter(locations.live_in.__contains__, locations.carried)
+            renaming = self.partners.renaming(partner, self.program, header, live)
             if header not in self.candidates and self.program.strict_poison:
                 candidate = CandidateInvariant(theirs.motion)
             elif header not in self.candidates and not self.strategy.all_live:
-                candidate = theirs.copy()
+                candidate = theirs.renamed(renaming)
             candidate.motion = max(candidate.motion, theirs.motion)
             candidate.inhabited &= theirs.inhabited
         else:
@@ -101,10 +105,10 @@ class LoopOracle:
             series = 2 if self.partners is not None else int(alone)
             number = 3 * sum(other % 3 == series for other in numbers) + series
         self.candidates[header] = candidate
-        self._entered[header] = _Entered(number, candidate, self.locations[header], partner)
+        self._entered[header] = _Entered(number, candidate, locations, partner, renaming)
         if partner is not None and self._needs_trial(header, candidate):
             self._try(header)
-        carried = tuple(dict.fromkeys([*self.locations[header].carried, *candidate.also_carried]))
+        carried = tuple(dict.fromkeys([*locations.carried, *candidate.also_carried]))
         return LoopHead(number, candidate.motion, candidate.inhabited, alone, carried)
 
     def _needs_trial(self, header: int, candidate: CandidateInvariant) -> bool:
@@ -173,7 +177,11 @@ class LoopOracle:
             return Name(None, False, defined)
         if entered.partner is not None and self.partners is not None:
             late = self._reshapings.get(loop.header, 0) >= _FREE_RESHAPINGS
-            adopted = self.partners.variable(entered.partner, variable, part, entered.adopted, late)
+            location, lane = variable.part.holder
+            was = entered.renaming.get(location) if lane < 0 else None
+            adopted = self.partners.variable(
+                entered.partner, variable, was, part, entered.adopted, late
+            )
             if adopted is not None:
                 return adopted
         part.tag = part.tag or 0

@@ -6,13 +6,15 @@ from collections.abc import Iterable
 from functools import cache
 from typing import cast
 
-from verifier.core.invariant import Iteration, LoopVariable, Name, Part, View
+from verifier.core.invariant import Holder, Iteration, LoopVariable, Name, Part, View
 from verifier.core.kernel import FREE
 from verifier.core.run import Trace
 from verifier.core.template import key_of
-from verifier.program.location import Storage
+from verifier.program.location import Location, Storage
+from verifier.program.program import Program
 from verifier.search.candidates import CandidatePart, Candidates
 from verifier.search.matching import MatchingTactic
+from verifier.search.producers import counterparts
 from verifier.terms import Term
 from verifier.terms.node import VARYING
 from verifier.terms.rebuild import substitute
@@ -29,6 +31,7 @@ class Partners:
         self.candidates = candidates  # BEFORE's
         self.tactic = tactic
         self.results = before.results
+        self._program = before.program
         self._indexes: dict[int, _Index] = {}
 
     def loop(self, parent: int | None, path: Term, taken: set[int]) -> Iteration | None:
@@ -36,6 +39,17 @@ class Partners:
         return min(
             siblings, key=lambda x: not self.tactic.seem_equal(x.entered, path), default=None
         )
+
+    def renaming(
+        self, partner: Iteration, program: Program, header: int, live: Iterable[Location]
+    ) -> dict[Location, Location]:
+        """BEFORE's location for each of these that has a new name, as far as that can be told."""
+        named = (x.part.holder for x in partner.variables)
+        known = dict.fromkeys(location for location, lane in named if lane < 0)
+        new = [x for x in live if x.is_slot or x not in known]
+        if not new or program.strict_poison:
+            return {}
+        return counterparts(self._program, partner.header, known, program, header, new)
 
     def _index(self, loop: Iteration) -> _Index:
         if loop.header not in self._indexes:
@@ -50,20 +64,27 @@ class Partners:
         self,
         partner: Iteration,
         own: LoopVariable,
+        was: Location | None,
         part: CandidatePart,
         adopted: set[Name],
         by_view: bool,
     ) -> Name | None:
-        """With `by_view`, accumulators that start at 0 stop trying a scalar counter in turn."""
+        """`was` is a guess at BEFORE's location, if that has another name.
+
+        With `by_view`, accumulators that start at 0 stop trying a scalar counter in turn.
+        """
 
         def suiting(others: Iterable[LoopVariable | None]) -> list[LoopVariable]:
             return [x for x in others if x is not None and _suits(x, own, part)]
 
         by_entry, by_part = self._index(partner)
-        found, named = suiting(by_entry.get(own.entry, ())), suiting([by_part.get(own.part)])
+        old = own.part._replace(holder=Holder(was)) if was else own.part
+        named = suiting([by_part.get(old)])
         implicit = own.part.holder.location.storage in (Storage.MEMORY, Storage.COUNTER)
         if named and (implicit or self._enters_alike(named[0], own, False)):
             found = named
+        else:
+            found = suiting(by_entry.get(own.entry, ()))
         if not found:
             others = [x[0] for x in map(suiting, by_entry.values()) if x]
             others.sort(key=lambda x: (x.entry.op is not own.entry.op, x.name in adopted))
