@@ -15,7 +15,7 @@ from typing import NamedTuple, Protocol
 from verifier.program.location import Location
 from verifier.terms import Term, both, differ, ops
 from verifier.terms.arithmetic import low_half
-from verifier.terms.assuming import possible, simplify, under
+from verifier.terms.assuming import possible, same_under, simplify, under
 from verifier.terms.node import FALSE, FIRST_LOOP, HIGH_HALF, VARYING
 from verifier.terms.poison import poison
 from verifier.terms.words import lane_bit
@@ -190,4 +190,4 @@ def in_half(lanes: Term, view: View) -> Term:
 def same_where(a: Term, b: Term, assumption: Term) -> bool:
     if a.width == 0:
         return not possible(both(assumption, differ(a, b)))
-    return assumption is FALSE or under(a, assumption) is under(b, assumption)
+    return assumption is FALSE or same_under(a, b, assumption)

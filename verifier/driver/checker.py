@@ -82,8 +82,8 @@ class Checker:
             self._terms.age()
             with self._terms.active():
                 result = self._judge(versions, goes_on)
-            if result.verdict is Verdict.PROVED and len(self._terms.terms) > _MOST_TERMS / 3:
-                self._needed = self._needed or len(self._terms.terms)
+            if result.verdict is Verdict.PROVED and self._terms.size > _MOST_TERMS / 3:
+                self._needed = self._needed or self._terms.size
             self._last = versions
             return replace(result, seconds=time.monotonic() - started)
 
@@ -91,7 +91,7 @@ class Checker:
         if not goes_on:
             self._terms, self._previous = TermContext(target.wave_size), PreviousStage()
             self._needed = 0
-        elif len(self._terms.terms) > max(_MOST_TERMS, 1.4 * self._needed):
+        elif self._terms.size > max(_MOST_TERMS, 1.4 * self._needed):
             self._terms, self._previous.run = TermContext(target.wave_size), None
             self._needed = 0
 

@@ -7,15 +7,18 @@ empty, and a set that is not empty holds some lane. Whatever else atoms mean is 
 
 from __future__ import annotations
 
+from operator import attrgetter
+
 from verifier.terms import logic, ops
 from verifier.terms.lanes import settle
-from verifier.terms.logic import both, either, exists, holds, negate, without
+from verifier.terms.logic import both, exists, holds, without
 from verifier.terms.node import (
     ANY,
     ENTRY_EXEC,
     FALSE,
     TRUE,
     VARYING,
+    Table,
     Term,
     context,
 )
@@ -26,6 +29,11 @@ _DEPTH = 30
 _NESTED = 6  # what a step into the written arm costs of that
 _MOST_STEPS = 200
 _MOST_TESTS = 12  # of emptiness, that the writes on the way may add to an assumption
+
+_NONE = frozenset[Term]()
+_TESTS = Table[Term, frozenset[Term]]()
+_FAILED = Table[Term, frozenset[Term]]()
+_age = attrgetter("id")
 
 
 def _if_none_empty(condition: Term) -> bool:
@@ -80,9 +88,34 @@ def _first_test(condition: Term) -> Term:
 
 
 def implies(assumption: Term, condition: Term) -> bool:
-    return (
-        assumption is condition or condition is TRUE or not possible(without(assumption, condition))
-    )
+    if logic.subset(assumption, condition):
+        return True
+    return not (_meet(assumption, condition, FALSE) or possible(without(assumption, condition)))
+
+
+def _compatible(assumption: Term, condition: Term) -> bool:
+    return _meet(assumption, condition, TRUE) or possible(both(assumption, condition))
+
+
+def _meet(a: Term, b: Term, value: Term) -> bool:
+    """Is it plain, with no set empty and no new term, that `a` can hold while `b` has a value?"""
+    seen, pending = set[tuple[Term, Term]](), [(a, b)]
+    while pending and len(seen) < _MOST_STEPS:
+        a, b = pair = pending.pop()
+        while a is not FALSE and (b.args or b is value) and pair not in seen:
+            if not b.args and (a is TRUE or not a.flags & ANY):
+                return True
+            seen.add(pair)
+            ours, a1, a0 = a.args or (TRUE, a, a)
+            theirs, b1, b0 = b.args or (TRUE, b, b)
+            if ours.id > theirs.id:
+                b1 = b0 = b
+            elif ours is not theirs:
+                ours, a1, a0 = theirs, a, a
+            if ours.op is not ops.ANY:
+                pending.append((a0, b0))
+            a, b = pair = a1, b1
+    return False
 
 
 def uniform_part(assumption: Term) -> Term:
@@ -106,27 +139,60 @@ def simplify(condition: Term, assumption: Term) -> Term:
 def _simplify(condition: Term, assumption: Term) -> Term:
     if not condition.args:
         return condition
-    if condition.flags & ANY:
-        for atom in logic.atoms(condition):
-            if atom.op is ops.ANY:
-                if logic.subset(assumption, atom.args[0]) or implies(assumption, holds(atom)):
-                    condition = logic.cofactor(condition, atom, True)
-                elif not possible(both(assumption, holds(atom))):
-                    condition = logic.cofactor(condition, atom, False)
-    if not possible(both(assumption, condition)):
+    for atom in sorted(_tests(condition), key=_age):
+        if logic.subset(assumption, atom.args[0]) or implies(assumption, holds(atom)):
+            condition = logic.cofactor(condition, atom, True)
+        elif not _compatible(assumption, holds(atom)):
+            condition = logic.cofactor(condition, atom, False)
+    if not _compatible(assumption, condition):
         return FALSE
     if implies(assumption, condition):
         return TRUE
     return settle(logic.restrict(condition, _with_empty_sets(assumption)), assumption)
 
 
+def _tests(condition: Term) -> frozenset[Term]:
+    """The emptiness tests among its atoms."""
+    if not condition.flags & ANY:
+        return _NONE
+    known = _TESTS()
+    result = known.get(condition)
+    if result is None:
+        atom, high, low = condition.args
+        result, others = _tests(high), _tests(low)
+        if not others <= result:
+            result = others if result <= others else result | others
+        result = known[condition] = result | {atom} if atom.op is ops.ANY else result
+    return result
+
+
+def _failed(condition: Term) -> frozenset[Term]:
+    """The emptiness tests that are false wherever it holds."""
+    if not condition.flags & ANY or _if_none_empty(condition):
+        return _NONE
+    known = _FAILED()
+    result = known.get(condition)
+    if result is None:
+        atom, high, low = condition.args
+        if high is FALSE:
+            result = _failed(low) | {atom} if atom.op is ops.ANY else _failed(low)
+        else:
+            result = _failed(high) if low is FALSE else _failed(high) & _failed(low)
+        known[condition] = result
+    return result
+
+
 def _with_empty_sets(assumption: Term) -> Term:
     """The assumption, less the lanes of each set that it says is empty."""
-    if assumption.flags & ANY:
-        for atom in logic.atoms(assumption):
-            if atom.op is ops.ANY and logic.cofactor(assumption, atom, True) is FALSE:
-                assumption = both(assumption, either(holds(atom), negate(atom.args[0])))
+    for atom in sorted(_failed(assumption), key=_age):
+        assumption = without(assumption, atom.args[0])
     return assumption
+
+
+def same_under(a: Term, b: Term, assumption: Term) -> bool:
+    """Do two words come to one term? Mostly that shows before any choice has stayed open."""
+    a, b = under(a, assumption, 0), under(b, assumption, 0)
+    return a is b or under(a, assumption) is under(b, assumption)
 
 
 def under(x: Term, assumption: Term, depth: int = _DEPTH) -> Term:
@@ -154,10 +220,4 @@ def under(x: Term, assumption: Term, depth: int = _DEPTH) -> Term:
 
 def _bounded(narrower: Term, assumption: Term) -> Term:
     """Reasoning about emptiness is exponential in the tests, and a wider assumption is as sound."""
-    if not narrower.flags & ANY:
-        return narrower
-    return (
-        assumption
-        if sum(x.op is ops.ANY for x in logic.support(narrower)) > _MOST_TESTS
-        else narrower
-    )
+    return assumption if len(_tests(narrower)) > _MOST_TESTS else narrower

@@ -11,29 +11,22 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable
 
 from verifier.errors import Undecided
-from verifier.terms import ops
 from verifier.terms.node import (
-    ANY,
     FALSE,
     TRUE,
     Term,
     context,
-    make,
+    decision,
     var,
 )
 
 _MOST_STEPS = 1_500_000
-
-
-def _node(atom: Term, high: Term, low: Term) -> Term:
-    if high is low:
-        return high
-    return make(ops.BDD, 0, (atom, high, low), 0, None, (atom.flags | high.flags | low.flags) & ANY)
+_ENTANGLED = "the lane masks and branch conditions are too entangled"
 
 
 def holds(atom: Term) -> Term:
     """The condition that an atom is true."""
-    return _node(atom, TRUE, FALSE)
+    return decision(atom, TRUE, FALSE)
 
 
 def flag(name: Hashable, flags: int = 0) -> Term:
@@ -51,15 +44,20 @@ def choose(c: Term, a: Term, b: Term) -> Term:
         a = TRUE
     if b is c:
         b = FALSE
-    if a is TRUE and b is FALSE:
-        return c
+    if b is FALSE:
+        if a is TRUE:
+            return c
+        if a.id > c.id:
+            a, c = c, a
+    elif a is TRUE and b.id > c.id:
+        b, c = c, b
     key = (c, a, b)
     chosen = context().chosen
     result = chosen.get(key)
     if result is None:
         if len(chosen) > _MOST_STEPS:
             chosen.clear()
-            raise Undecided("the lane masks and branch conditions are too entangled")
+            raise Undecided(_ENTANGLED)
         top = c.args[0]
         if a.args and a.args[0].id > top.id:
             top = a.args[0]
@@ -68,7 +66,7 @@ def choose(c: Term, a: Term, b: Term) -> Term:
         _, c1, c0 = c.args if c.args[0] is top else (c, c, c)
         _, a1, a0 = a.args if a.args and a.args[0] is top else (a, a, a)
         _, b1, b0 = b.args if b.args and b.args[0] is top else (b, b, b)
-        result = chosen[key] = _node(top, choose(c1, a1, b1), choose(c0, a0, b0))
+        result = chosen[key] = decision(top, choose(c1, a1, b1), choose(c0, a0, b0))
     return result
 
 
@@ -108,7 +106,23 @@ def some(conditions: Iterable[Term]) -> Term:
 
 def subset(a: Term, b: Term) -> bool:
     """Does `a` imply `b`, whatever the atoms mean?"""
-    return a is b or choose(b, FALSE, a) is FALSE
+    if a is b or a is FALSE or b is TRUE:
+        return True
+    if a is TRUE or b is FALSE:
+        return False
+    key, known = (a, b), context().subsets
+    result = known.get(key)
+    if result is None:
+        if len(known) > _MOST_STEPS:
+            known.clear()
+            raise Undecided(_ENTANGLED)
+        (ours, a1, a0), (theirs, b1, b0) = a.args, b.args
+        if ours.id > theirs.id:
+            b1 = b0 = b
+        elif ours is not theirs:
+            a1 = a0 = a
+        result = known[key] = subset(a1, b1) and subset(a0, b0)
+    return result
 
 
 def support(condition: Term) -> frozenset[Term]:
@@ -140,7 +154,7 @@ def cofactor(condition: Term, atom: Term, value: bool) -> Term:
     key = (condition, atom, value)
     result = context().cofactors.get(key)
     if result is None:
-        result = _node(top, cofactor(high, atom, value), cofactor(low, atom, value))
+        result = decision(top, cofactor(high, atom, value), cofactor(low, atom, value))
         context().cofactors[key] = result
     return result
 
@@ -154,7 +168,7 @@ def exists(condition: Term, flags: int) -> Term:
     if result is None:
         atom, high, low = condition.args
         high, low = exists(high, flags), exists(low, flags)
-        result = either(high, low) if atom.flags & flags else _node(atom, high, low)
+        result = either(high, low) if atom.flags & flags else decision(atom, high, low)
         context().forgotten[key] = result
     return result
 
@@ -175,7 +189,7 @@ def restrict(condition: Term, assumption: Term) -> Term:
         if top.id > atom.id:
             result = restrict(condition, either(assumption1, assumption0))
         elif top is not atom:
-            result = _node(atom, restrict(high, assumption), restrict(low, assumption))
+            result = decision(atom, restrict(high, assumption), restrict(low, assumption))
         elif assumption0 is FALSE:
             result = restrict(high, assumption1)
         elif assumption1 is FALSE:
@@ -188,6 +202,6 @@ def restrict(condition: Term, assumption: Term) -> Term:
             elif both(differ(high, low), assumption1) is FALSE:
                 result = low
             else:
-                result = _node(atom, high, low)
+                result = decision(atom, high, low)
         context().restricted[key] = result
     return result

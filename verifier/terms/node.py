@@ -11,7 +11,7 @@ belong to every context.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import wraps
@@ -35,6 +35,7 @@ LANES = 64  # single lanes were written
 ANY = 128  # a condition that tests whether a lane set is empty
 MASK = MASK_LOW | MASK_HIGH
 TOP = MASK | LANES | ANY
+_OF_ATOMS = ~TOP | ANY
 FIRST_LOOP = 256  # this bit and those above say which loops' variables the term holds
 
 MEMORY = -1  # the width of a term that stands for the contents of memory
@@ -75,18 +76,22 @@ _Key = tuple[Op, int, tuple[Term, ...], int, Hashable]
 class TermContext:
     """All terms of one wave size, and all that is remembered of them. For one thread at a time."""
 
-    def __init__(self, wave_size: int, shared: Iterable[Term] | None = None) -> None:
+    def __init__(self, wave_size: int, shared: Sequence[Term] | None = None) -> None:
+        shared = _CONSTANTS if shared is None else shared
         self.wave_size = wave_size
+        self.size = len(shared)  # the id of the youngest term
         self.terms: dict[_Key, Term] = {
-            (x.op, x.width, x.args, x.value, x.label): x
-            for x in (_CONSTANTS if shared is None else shared)
+            (x.op, x.width, x.args, x.value, x.label): x for x in shared if x.op is not ops.BDD
         }
+        # The nodes of decision diagrams, which are most terms of a nest of loops, by arguments.
+        self.nodes: dict[tuple[Term, ...], Term] = {x.args: x for x in shared if x.op is ops.BDD}
         self.tables: defaultdict[object, dict[object, object]] = defaultdict(dict)
         # What `memoized_briefly` keeps: what was asked for since `age`, and in the span before.
         self.recent: dict[Hashable, object] = {}
         self.older: dict[Hashable, object] = {}
         # The simplifier's own tables, which are too hot to be looked up by key.
         self.chosen: dict[tuple[Term, Term, Term], Term] = {}
+        self.subsets: dict[tuple[Term, Term], bool] = {}
         self.restricted: dict[tuple[Term, Term], Term] = {}
         self.cofactors: dict[tuple[Term, Term, bool], Term] = {}
         self.supports: dict[Term, frozenset[Term]] = {}
@@ -170,20 +175,37 @@ def make(
 ) -> Term:
     """The term with exactly this structure. Constructors simplify first, then call this."""
     key = (op, width, args, value, label)
-    terms = context().terms
-    term = terms.get(key)
+    active = context()
+    term = active.terms.get(key)
     if term is None:
         flags = 0
         for arg in args:
             flags |= arg.flags
-        term = terms[key] = Term()
+        term = active.terms[key] = Term()
         term.op = op
         term.width = width
         term.args = args
         term.value = value
         term.label = label
         term.flags = flags & ~(TOP | drop) | add
-        term.id = len(terms)
+        term.id = active.size = active.size + 1
+    return term
+
+
+def decision(atom: Term, high: Term, low: Term) -> Term:
+    """The condition that is `high` where the atom holds, and `low` elsewhere."""
+    if high is low:
+        return high
+    args, active = (atom, high, low), context()
+    term = active.nodes.get(args)
+    if term is None:
+        term = active.nodes[args] = Term()
+        term.op = ops.BDD
+        term.width = term.value = 0
+        term.args = args
+        term.label = None
+        term.flags = (atom.flags | high.flags | low.flags) & _OF_ATOMS
+        term.id = active.size = active.size + 1
     return term
 
 
@@ -200,11 +222,11 @@ with TermContext(64, ()).active():
     TRUE: Final = make(ops.CONST, 0, (), 1)
     FALSE: Final = make(ops.CONST, 0, (), 0)
     # Whether the symbolic lane is one of 32 to 63.
-    HIGH_HALF: Final = make(ops.BDD, 0, (make(ops.HIGH, 0, add=VARYING), TRUE, FALSE))
+    HIGH_HALF: Final = decision(make(ops.HIGH, 0, add=VARYING), TRUE, FALSE)
     LANE: Final = make(ops.LANE, 32, add=VARYING)
     # EXEC at entry: the one lane set that is known not to be empty.
-    ENTRY_EXEC: Final = make(ops.BDD, 0, (var("exec", 0, VARYING), TRUE, FALSE))
-    _CONSTANTS: Final[tuple[Term, ...]] = tuple(context().terms.values())
+    ENTRY_EXEC: Final = decision(var("exec", 0, VARYING), TRUE, FALSE)
+    _CONSTANTS: Final[tuple[Term, ...]] = (*context().terms.values(), HIGH_HALF, ENTRY_EXEC)
 
 
 def reachable(roots: Iterable[Term], flags: int = 0) -> Iterator[Term]:
