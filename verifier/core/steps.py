@@ -87,7 +87,7 @@ class Stepper:
         self.labels: list[str] = []  # of the undefined values made
         self.computed: list[StepOutputs] | None = None  # kept only on request
         self.undefined: dict[str, int] = {}  # how many were made, by label
-        self.fetched: dict[Bytes | Term, dict[Term, None]] = {}  # from each place and each lane
+        self.fetched: dict[Bytes | Term, dict[Term, None]] = {}  # by place, lane or guard
         self.descriptors: dict[Descriptor, tuple[Term, Step]] = {}
         self.assumptions: dict[str, None] = {}
 
@@ -108,11 +108,11 @@ class Stepper:
                 if mode is _ACTIVE:
                     value = in_lanes.get(words[0]) or state.active_value(words[0])
                     if value.op is guarded:
-                        value = under(value, state.guard)
+                        value = self._merged(value, state.guard, template)
                 elif mode is _WHOLE:
                     value = state.whole_value(words[0])
                     if value.op is guarded:
-                        value = under(value, state.path)
+                        value = self._merged(value, state.path, template)
                 else:
                     value = self._special(mode, words)
                 values.append(value)
@@ -138,6 +138,15 @@ class Stepper:
                     break
         state.flush()
 
+    def _merged(self, value: Term, guard: Term, template: Template) -> Term:
+        """An operand. One that several writes give has many forms, and takes BEFORE's."""
+        value = under(value, guard)
+        if value.op is not ops.ITE or template.copies or self.strict:
+            return value
+        # What a vector register holds in its inactive lanes is mostly left over from other values.
+        leftovers = value.flags & VARYING and guard is not self.state.guard
+        return value if leftovers else self._fetched(value, guard, guard)
+
     def _act(
         self,
         step: Step,
@@ -152,8 +161,10 @@ class Stepper:
             known = dict(zip(template.placeholders, values, strict=True))
             known.update(zip(template.operands, outputs, strict=True))
             outputs = self._reach_outside(step, template, known)
-        if template.reads_a_lane and outputs[0].op is ops.AT:
-            outputs = [self._fetched(outputs[0], outputs[0].args[1], state.path), *outputs[1:]]
+        if template.lane and outputs[0].op in (ops.AT, ops.ITE):
+            known = dict(zip(template.placeholders, values, strict=True))
+            lane = substitute(template.lane, known, PLACEHOLDER)
+            outputs = [self._fetched(outputs[0], lane, state.path), *outputs[1:]]
         if effect.claims and self.relax is not None:
             outputs = [_relaxed(x, self.relax(x)) for x in outputs]
         if template.freezes:

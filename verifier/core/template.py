@@ -24,7 +24,7 @@ def key_of(placeholder: Term) -> Term:
 
 class Template:
     __slots__ = (
-        "freezes", "moves_exec", "operands", "outputs", "placeholders", "plain", "reads_a_lane",
+        "copies", "freezes", "lane", "moves_exec", "operands", "outputs", "placeholders", "plain",
         "results", "simple",
     )  # fmt: skip
 
@@ -34,19 +34,20 @@ class Template:
         self.moves_exec = any(x[0] in EXEC for x in (*writes, *effect.clobbers))
         self.plain = not (effect.loads or effect.stores or effect.event)
         outputs = [_flagged(effect, x) if effect.claims else x.value for x in writes]
-        self.reads_a_lane = len(outputs) == 1 and outputs[0].op is ops.AT and not writes[0].masked
+        self.lane = _lane_read(outputs[0]) if len(outputs) == 1 and not writes[0].masked else None
         self.freezes = effect.own_poison and bool(outputs) and outputs[0].op is ops.FROZEN
         if effect.own_poison:
             outputs += [effect.traps, *filter(_is_open, reachable(outputs, PLACEHOLDER))]
         if effect.jump is not None:
             outputs.append(effect.jump[0])
         self.outputs = tuple(outputs)
+        self.copies = self.plain and all(x in self.placeholders for x in outputs)
         # What follows from the values read alone.
         self.operands = self.outputs if self.plain else _operands(effect)
         self.results = _RESULTS().setdefault((self.placeholders, self.operands), {})
         # It only computes values and writes them.
         self.simple = self.plain and not (
-            self.moves_exec or self.reads_a_lane or self.freezes
+            self.moves_exec or self.lane or self.freezes
             or effect.assumptions or effect.clobbers or effect.jump
         )  # fmt: skip
 
@@ -58,6 +59,12 @@ class Template:
         known = dict(zip(self.placeholders, values, strict=True))
         result = self.results[values] = [substitute(x, known, PLACEHOLDER) for x in self.operands]
         return result
+
+
+def _lane_read(result: Term) -> Term | None:
+    """The lane that a scalar result is taken from, at least when some lane is active."""
+    read = result.args[1] if result.op is ops.ITE else result
+    return read.args[1] if read.op is ops.AT else None
 
 
 def _operands(effect: Effect) -> tuple[Term, ...]:

@@ -23,7 +23,7 @@ from verifier.program.pair import Pair
 from verifier.results import Counterexample, Options, Verdict
 from verifier.search.candidates import PreviousStage
 from verifier.search.hints import Hint, hint_for
-from verifier.search.prover import Found, Prover
+from verifier.search.prover import DIVERGENT_BRANCH, Found, Prover
 from verifier.target.subtarget import Target
 from verifier.terms import ops
 from verifier.terms.node import reachable
@@ -108,7 +108,7 @@ class _Inquiry:
         self.prover = Prover(self.goal, self.solver, self.previous, self._glance)
         self.cause: str | None = None  # why the prover stopped early
         self.doubt: str | None = None  # why a difference that was seen refutes nothing
-        self.bounded = False
+        self.bounded = self.unmodelled = False
         self.hinted = 0
         self.steps = sum(map(len, self.pair.after.blocks.values()))
         self.glanced = not self.options.pretest
@@ -159,6 +159,7 @@ class _Inquiry:
                     step == self._thorough and isinstance(cause, BudgetExhausted)
                 ):
                     self.cause = self.cause or str(cause)
+                    self.unmodelled |= self.cause == DIVERGENT_BRANCH
             else:
                 if decision is not None:
                     return decision
@@ -198,7 +199,11 @@ class _Inquiry:
         return self._refute([], _TRACED_WAVES, True) if self.prover.undefined_matter else None
 
     def _unroll(self) -> Decision | None:
-        if any(self.prover.loops) and all(x.of_values for x in self.prover.open):
+        if (
+            any(self.prover.loops)
+            and not self.unmodelled
+            and all(x.of_values for x in self.prover.open)
+        ):
             self.bounded = self.prover.unrolled(_UNROLLED_ITERATIONS)
         return None
 

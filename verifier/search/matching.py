@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import filterfalse, islice
 
 from verifier.core.kernel import BOUND, EXACT
 from verifier.core.memory import Bytes
 from verifier.core.restating import Matcher
 from verifier.core.run import Trace
+from verifier.core.session import Session
 from verifier.core.trace import MemoryAccess, TraceEvent
 from verifier.search.equality import EqualityTactic
 from verifier.search.likeness import likeness
 from verifier.terms import Term
 from verifier.terms.assuming import implies
 
-_LANE_READS = 3
+_MOST_COUNTERPARTS = 3
+_WINDOW = 8
+_MOST_MISSES = 24
 _SOLVED_PLACES = 8
 
 
@@ -26,6 +30,12 @@ class MatchingTactic(EqualityTactic):
     _indexed: Sequence[TraceEvent] = ()
     _unmatched: list[tuple[int, MemoryAccess]] | None = None
 
+    def start(self, session: Session) -> None:
+        super().start(session)
+        self._taken: set[Term] = set()  # what BEFORE fetches, and AFTER has fetched too
+        self._found: dict[tuple[Term, Term], Term | None] = {}
+        self._unmatched_reads = 0  # in a row
+
     def matcher(self) -> Matcher | None:
         return None
 
@@ -35,14 +45,31 @@ class MatchingTactic(EqualityTactic):
     def fetched(self, value: Term, source: Bytes | Term, when: Term) -> Iterable[Term]:
         known = self.session.before.fetched.get(source)
         if known is None or value in known:
+            self._taken.add(value)
             return ()
         if not self.sweeps:
             self.passed_over = True
             return ()
         if isinstance(source, Bytes):
             return known
-        alike = sorted(known, key=lambda x: -likeness(x, value, 3))[:_LANE_READS]
-        return (x for x in alike if self.holds(x, value, when, EXACT, solving=False))
+        if (value, when) not in self._found:
+            self._found[value, when] = self._counterpart(value, known, when)
+        return filter(None, [self._found[value, when]])
+
+    def _counterpart(self, value: Term, known: Iterable[Term], when: Term) -> Term | None:
+        """One that comes next in BEFORE, or looks like it. Many misses mean that more follow."""
+        if self._unmatched_reads > _MOST_MISSES:
+            return None
+        waiting = list(islice(filterfalse(self._taken.__contains__, known), _WINDOW))
+        others = waiting or list(islice(known, _WINDOW))
+        alike = sorted(others, key=lambda x: -likeness(x, value, 3))[:_MOST_COUNTERPARTS]
+        for x in dict.fromkeys([*alike[:1], *others[:1], *alike]):
+            if self.holds(x, value, when, EXACT, solving=False):
+                self._taken.add(x)
+                self._unmatched_reads = 0
+                return x
+        self._unmatched_reads += 1
+        return None
 
     def events(
         self, ours: TraceEvent, position: int, theirs: Sequence[TraceEvent]

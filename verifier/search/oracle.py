@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from verifier.budget import Budget
 from verifier.core.invariant import (
@@ -19,6 +20,7 @@ from verifier.core.invariant import (
     Region,
     View,
 )
+from verifier.core.summary import code_of, summary_of
 from verifier.core.undefined import plainly_undefined
 from verifier.errors import Undecided
 from verifier.program.location import EXEC, Location, Storage
@@ -29,7 +31,7 @@ from verifier.search.partners import Partners, by_first_iteration
 from verifier.search.views import view_of, written_lanes
 from verifier.terms import Term, at, const, logic, ops
 from verifier.terms.assuming import possible, under
-from verifier.terms.node import LANES, MEMORY, VARYING
+from verifier.terms.node import LANES, MEMORY, UNDEFINED, VARYING
 
 REACH = 48  # beyond it, the comparison sorts a run of stores out
 _MOST_RESHAPINGS = 40
@@ -133,7 +135,14 @@ class LoopOracle:
     def _is_live(self, location: Location, live: frozenset[Location]) -> bool:
         if self.strategy.all_live or location in live:
             return True
-        return location.storage in _IMPLICIT or location in EXEC or location.is_slot
+        addressed = location.is_slot and location not in self._named_slots
+        return location.storage in _IMPLICIT or location in EXEC or addressed
+
+    @cached_property
+    def _named_slots(self) -> frozenset[Location]:
+        """Liveness knows of these. It does not see an access by an address."""
+        written = (summary_of(code).written for code in code_of(self.program).values())
+        return frozenset(x for locations in written for x in locations if x.is_slot)
 
     def lanes(self, loop: Iteration, location: Location, old: Term) -> tuple[Iterable[int], bool]:
         """The other lanes of a register that holds spilled scalars seldom hold anything."""
@@ -184,6 +193,10 @@ class LoopOracle:
             )
             if adopted is not None:
                 return adopted
+            # As a variable it would be of no use. It may be a copy that allocation has added.
+            if not (part.was_invariant or self.program.strict_poison or entry.flags & UNDEFINED):
+                part.invariant = part.was_invariant = True
+                return None
         part.tag = part.tag or 0
         atom = entry.args[0] if entry.op is ops.BDD and len(logic.support(entry)) == 1 else entry
         uniform = entry.width > 0 and part.uniform and not entry.flags & VARYING

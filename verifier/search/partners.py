@@ -15,8 +15,8 @@ from verifier.program.program import Program
 from verifier.search.candidates import CandidatePart, Candidates
 from verifier.search.matching import MatchingTactic
 from verifier.search.producers import counterparts
-from verifier.terms import Term
-from verifier.terms.node import VARYING
+from verifier.terms import Term, ops
+from verifier.terms.node import UNDEFINED, VARYING
 from verifier.terms.rebuild import substitute
 from verifier.terms.strict import frozen
 
@@ -32,6 +32,7 @@ class Partners:
         self.tactic = tactic
         self.results = before.results
         self._program = before.program
+        self.lack_halves = False  # a part has no partner, though one of its halves may
         self._indexes: dict[int, _Index] = {}
 
     def loop(self, parent: int | None, path: Term, taken: set[int]) -> Iteration | None:
@@ -96,6 +97,8 @@ class Partners:
         if name is not None:
             part.tag = tag_of(name)
             adopted.add(name)
+        elif own.entry.op is ops.CONCAT and own.entry.args[-1].width == 16:
+            self.lack_halves |= bool(own.entry.args[-1].flags & UNDEFINED)
         return name
 
     def _first(

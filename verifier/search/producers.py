@@ -7,13 +7,20 @@ So two locations correspond if the same operation, by its count, gives each its 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 
 from verifier.core.summary import READING
-from verifier.program.location import Location
+from verifier.program.location import Location, Storage
 from verifier.program.program import Program
 from verifier.terms import Term
 from verifier.terms.node import memoized_briefly
+
+# Each is an operation with its count, or a location as it is at the top of the iteration.
+Producers = frozenset[Hashable]
+
+_NONE = Producers()
+_JOINING = (Storage.VIRTUAL, Storage.PHI)
+_MOST = 32  # of one location
 
 
 def counterparts(
@@ -26,26 +33,48 @@ def counterparts(
 ) -> dict[Location, Location]:
     """One of the `known` locations for as many of the `wanted` as can be told."""
     ours, theirs = _producers(before, header), _producers(after, own_header)
-    by_producer = {ours[x]: x for x in known if x in ours}
-    return {x: by_producer[theirs[x]] for x in wanted if theirs.get(x) in by_producer}
+    holders: dict[Hashable, list[Location]] = {}
+    for location in known:
+        for producer in ours.get(location, ()):
+            holders.setdefault(producer, []).append(location)
+    found = {}
+    for location in wanted:
+        own = theirs.get(location, _NONE)
+        others = {x for producer in own for x in holders.get(producer, ())}
+        if others:
+            found[location] = min(others, key=lambda x: (len(own ^ ours[x]), x))
+    return found
 
 
 @memoized_briefly
-def _producers(program: Program, header: int) -> dict[Location, Hashable]:
-    """As if every block of the loop ran, in order."""
+def _producers(program: Program, header: int) -> dict[Location, Producers]:
+    """As if every block ran, in order. A virtual register keeps those of its other blocks."""
     body, counts = program.cfg.loops[header].blocks, Counter[Term]()
-    found: dict[Location, Hashable] = {}
+    found: dict[Location, Producers] = {}
+    blocks: dict[Location, int] = {}  # of the last write of each
     for block in filter(body.__contains__, program.cfg.order):
         for step in program.blocks[block]:
-            effect = step.effect
+            effect, made = step.effect, []
             read = {x: words[0] for x, mode, words in effect.reads if mode in READING}
-            made = []
             for location, value, _ in effect.writes:
                 if value in read:
-                    made.append((location, found.get(read[value], read[value])))
+                    own = found.get(read[value]) or frozenset([read[value]])
                 else:
                     counts[value] += 1
-                    made.append((location, (value, counts[value])))
+                    own = frozenset([(value, counts[value])])
+                if blocks.get(location, block) != block and location.storage in _JOINING:
+                    own = own | found[location] if len(found[location]) < _MOST else own
+                made.append((location, own))
             found.update(made)
-    # What is copied from the top of the iteration is known by its own source's producer.
-    return {x: (found.get(y),) if isinstance(y, Location) else y for x, y in found.items()}
+            blocks.update((location, block) for location, _ in made)
+    return {x: _operations(own) or _one_iteration_back(own, found) for x, own in found.items()}
+
+
+def _operations(producers: Producers) -> Producers:
+    return frozenset([x for x in producers if not isinstance(x, Location)])
+
+
+def _one_iteration_back(sources: Producers, found: Mapping[Location, Producers]) -> Producers:
+    """For what is only copied from the top of the iteration."""
+    earlier = (found.get(x, _NONE) for x in sources if isinstance(x, Location))
+    return frozenset([(x,) for own in earlier for x in _operations(own)])

@@ -14,6 +14,7 @@ from verifier.core.proof import Proof, carried_over, prove_blocks, prove_runs
 from verifier.core.run import Trace
 from verifier.core.session import Session, execute
 from verifier.core.trace import Unproved
+from verifier.errors import Undecided
 from verifier.program.pair import Pair
 from verifier.search.blocks import BlockSearch
 from verifier.search.candidates import Candidates, PreviousStage, Strategy
@@ -24,7 +25,7 @@ from verifier.search.partners import Partners
 from verifier.search.peeling import with_peeled_headers
 from verifier.search.relaxation import relaxation
 from verifier.search.vacuity import Vacuity, observes_nothing, vacuity
-from verifier.terms import either, negate
+from verifier.terms import either, logic, negate, ops
 from verifier.terms.node import MEMORY, UNDEFINED
 from verifier.terms.solver import Solver
 
@@ -32,6 +33,9 @@ _MOST_WEAKENINGS = 24
 _MOST_RELAXATIONS = 4
 _FEW_QUERIES = 8
 _BRIEF_QUERIES = 24  # that may fail, in an attempt that has a plainer one behind it
+DIVERGENT_BRANCH = (
+    "BEFORE may branch on a scalar register that differs between lanes, which is not modelled"
+)
 
 
 class Found(NamedTuple):
@@ -70,6 +74,7 @@ class Prover:
         self.doubt: str | None = None
         self._candidates: tuple[Candidates, Candidates] = ({}, {})
         self.undefined_matter = self._relaxed = False
+        self._may_halve = not pair.before.strict_poison  # until `thorough` tries that in its turn
         self._failures = solver.failures
         self._last_query: int | None = None
         self._latest: MatchingTactic | None = None
@@ -108,6 +113,7 @@ class Prover:
         return self._attempt(self.strategy, False, None)
 
     def thorough(self) -> Found | None:
+        self._may_halve = False
         for strategy, deep in self._strategies():
             self._candidates = ({}, {})
             if (found := self._attempt(strategy, deep, None)) is not None:
@@ -118,7 +124,8 @@ class Prover:
         """Is there no difference in the waves that leave each loop so soon? That is no proof."""
         strategy, tactic = replace(self.strategy, unroll=iterations), self._tactic(True)
         session = Session(self.pair, self._run_before(strategy), self.solver, tactic)
-        after = self._run_after(session, strategy, tactic)
+        partners = Partners(session.before, self._candidates[0], tactic)
+        after = self._run_after(session, strategy, partners)
         try:
             EventMatcher(
                 session, negate(either(session.before.unfinished, after.unfinished))
@@ -202,12 +209,11 @@ class Prover:
             program, LoopOracle(program, strategy, self._candidates[0], None, budget), relax
         )
 
-    def _run_after(self, session: Session, strategy: Strategy, tactic: MatchingTactic) -> Trace:
-        partners = Partners(session.before, self._candidates[0], tactic)
+    def _run_after(self, session: Session, strategy: Strategy, partners: Partners) -> Trace:
         oracle = LoopOracle(
             self.pair.after, strategy, self._candidates[1], partners, self.solver.budget
         )
-        return session.execute_after(oracle, tactic.matcher())
+        return session.execute_after(oracle, partners.tactic.matcher())
 
     def _attempt(self, strategy: Strategy, deep: bool, before: Trace | None) -> Found | None:
         relax: Rewrite | None = None
@@ -216,7 +222,14 @@ class Prover:
             before = before or self._run_before(strategy, relax)
             tactic = self._tactic(deep, strategy.guesses)
             session = Session(self.pair, before, self.solver, tactic)
-            after = self._run_after(session, strategy, tactic)
+            partners = Partners(before, self._candidates[0], tactic)
+            after = self._run_after(session, strategy, partners)
+            if _decides(before) and not _decides(after) and changed_blocks(self.pair) is not None:
+                raise Undecided(DIVERGENT_BRANCH)
+            if partners.lack_halves and self._may_halve and not strategy.halves:
+                self.strategy = strategy = replace(strategy, halves=True)
+                self._candidates, before = ({}, {}), None
+                continue
             fewer = relaxation(before.results, after.results) if relaxations else None
             if fewer is not None:
                 before, relax, relaxations, self._relaxed = None, fewer, relaxations - 1, True
@@ -249,6 +262,12 @@ class Prover:
         self.doubt = self.doubt or tactic.session.stores.aliasing.doubt
         goal = unproved.goal
         self.undefined_matter |= tactic.met_undefined or bool(goal and goal[0].flags & UNDEFINED)
+
+
+def _decides(run: Trace) -> bool:
+    """Does an event hang on a branch whose way is left open? No rule relates that to another."""
+    guards = {x.when for x in run.events} if run.program.divergent_scalars else ()
+    return any(atom.op is ops.DECIDE for when in guards for atom in logic.support(when))
 
 
 def _moves_branches(pair: Pair) -> bool:
