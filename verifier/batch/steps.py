@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from verifier.batch.jobs import TextPair
 from verifier.batch.plans import Item
@@ -13,6 +14,7 @@ from verifier.llvm.stages import text_of
 from verifier.results import Verdict
 
 _FIXES_COPIES, _LEGALIZER = "si-fix-sgpr-copies", "si-memory-legalizer"
+_CONTRACTS = (FRAME_LOWERING, _LEGALIZER, "post-RA-hazard-rec")  # each owes something new
 _ORDERED = re.compile(r"ATOMIC_FENCE|volatile |unordered|monotonic|acquire|release|acq_rel|seq_cst")
 _FRAMED = re.compile(r"Frame Objects:|%stack\.|SI_CALL|SI_TCRETURN")
 # A step that holds one of these is seldom proved.
@@ -29,17 +31,21 @@ def must_split(item: Item) -> bool:
 
 
 def split(item: Item) -> list[Item]:
-    """Where the contract changes, else in the middle. A step that ran out of time would do so
-    again in its halves, so it falls apart at once, as does a short one."""
+    """Where the contract changes, if that was the trouble. Else into several short steps at once,
+    since a proof that fails costs as much as those of a few passes."""
+    from verifier.driver.merging import REFUSED
+
     parts, passes = item.parts, _passes(item.parts)
-    if item.answer and not item.answer.result.complete:
+    cuts = [passes.index(name) for name in _CONTRACTS if name in passes]
+    cuts += [1] * (passes[0] in (_FIXES_COPIES, *_CONTRACTS))
+    if item.answer and item.answer.result.reason.startswith(REFUSED) and any(cuts):
+        cut = next(filter(None, cuts))
+        return [_step(parts[:cut]), _step(parts[cut:])]
+    if len(parts) <= _FEW_PARTS:
         return list(parts)
-    cuts = [passes.index(name) for name in (FRAME_LOWERING, _LEGALIZER) if name in passes]
-    cuts += [1] * (passes[0] in (_FIXES_COPIES, FRAME_LOWERING, _LEGALIZER))
-    if len(parts) <= _FEW_PARTS and not any(cuts):
-        return list(parts)
-    cut = next(filter(None, cuts), len(parts) // 2)
-    return [_step(parts[:cut]), _step(parts[cut:])]
+    count = -(-len(parts) // _FEW_PARTS)
+    ends = [len(parts) * n // count for n in range(count + 1)]
+    return [_step(parts[start:end]) for start, end in pairwise(ends)]
 
 
 def changing_passes(item: Item) -> tuple[str, ...]:

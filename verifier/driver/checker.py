@@ -11,7 +11,7 @@ from typing import NamedTuple
 from verifier.budget import Budget
 from verifier.driver.decide import Decision, decide
 from verifier.driver.deep_stack import on_a_deep_stack
-from verifier.driver.merging import excess, obstacle
+from verifier.driver.merging import REFUSED, excess, obstacle
 from verifier.driver.suspects import suspects
 from verifier.errors import Undecided
 from verifier.legality import lint, sync
@@ -103,7 +103,8 @@ class Checker:
         require_operands(after, target, None if before.generic else before)
         violations, review = _legality(*versions)
         if options.earlier_passes and review.undecided:
-            return _result(versions, Decision(Verdict.UNKNOWN, review.undecided), (), {})
+            refusal = Decision(Verdict.UNKNOWN, REFUSED + review.undecided)
+            return _result(versions, refusal, (), {"rules": time.thread_time() - started})
         judged = time.thread_time()
         decision = self._decide(versions, violations)
         if options.earlier_passes:

@@ -31,6 +31,8 @@ from verifier.terms.solver import Solver
 
 _DOUBTFUL = 40  # failed queries, after which a proof is more often wrong than hard
 _STEPS_PER_QUERY = 5  # of a concrete run, that take as long as a query
+# What a merged step may lose on failed queries: about a tenth of the cost of its parts.
+_WASTE_PER_STEP, _LEAST_WASTE = 10, 40_000
 _CROSS_CHECK_WAVES = 4
 _PRETEST_WAVES = 8
 _TRACED_WAVES = 24
@@ -110,6 +112,7 @@ class _Inquiry:
         self.doubt: str | None = None  # why a difference that was seen refutes nothing
         self.bounded = self.unmodelled = False
         self.hinted = 0
+        self.wasted = self.solver.wasted  # before this pair
         self.steps = sum(map(len, self.pair.after.blocks.values()))
         self.glanced = not self.options.pretest
 
@@ -173,14 +176,14 @@ class _Inquiry:
     def _quick(self) -> Decision | None:
         if self.pair.fault is not None:
             raise Undecided(self.pair.fault)
-        return self._proved(self.prover.quick())
+        return self._proved(self.prover.quick(insists=not self.options.earlier_passes))
 
     def _glance(self, failures: int) -> None:
-        if failures < max(_DOUBTFUL, self.steps // _STEPS_PER_QUERY):
-            return
         if self.options.earlier_passes:
-            raise Undecided("the ends of the step are too far apart")
-        if not self.glanced:
+            allowed = _WASTE_PER_STEP * self.steps * len(self.options.passes)
+            if self.solver.wasted - self.wasted > max(allowed, _LEAST_WASTE):
+                raise Undecided("the ends of the step are too far apart")
+        elif failures >= max(_DOUBTFUL, self.steps // _STEPS_PER_QUERY) and not self.glanced:
             self.glanced = True
             if (found := self._refute([], 2)) is not None:
                 raise _Settled(found)

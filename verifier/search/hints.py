@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Any, cast
 
-from verifier.interp.inputs import OF_APERTURES
 from verifier.program.effect import Channel
 from verifier.terms import Term, both, eq, every, ops
 from verifier.terms.node import ENTRY_EXEC, VARYING, reachable
@@ -18,6 +17,8 @@ _SMALL = 250
 
 
 def hint_for(goal: tuple[Term, Term, Term], wave_size: int, solver: Solver) -> Hint | None:
+    from verifier.interp.inputs import OF_APERTURES  # which needs numpy
+
     a, b, assumption = goal
     terms = list(reachable(goal))
     fixed = (x for x in terms if x.op is ops.VAR and x.label in OF_APERTURES)

@@ -84,8 +84,8 @@ class Prover:
         if self._latest is not None:
             vars(self._latest).clear()
 
-    def quick(self) -> Found | None:
-        """With the solver on local differences only."""
+    def quick(self, insists: bool = True) -> Found | None:
+        """With the solver on local differences only. If it `insists`, it may start over once."""
         previous = self.previous
         strategy, candidates, run = previous.strategy, previous.candidates, previous.run
         if strategy is not None and strategy.halves:
@@ -103,7 +103,7 @@ class Prover:
         self._candidates = (candidates, {})
         # Candidates need no proof, so the next pair may start from them however this one ends.
         previous.candidates = self._candidates[1]
-        if not candidates:
+        if not (candidates and insists):
             return self._attempt(self.strategy, False, run)
         with self._briefly():
             if (found := self._attempt(self.strategy, False, run)) is not None:

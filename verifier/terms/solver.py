@@ -22,6 +22,7 @@ PATIENT = 3_000_000
 THOROUGH = 12_000_000
 _MEGABYTES = 600
 _GRACE = 0.02  # seconds past the limit, so that the budget is surely spent when the alarm rings
+_SET_UP = 2000  # characters that take as long as an empty query
 _MOST_ANSWERS = 20_000
 
 
@@ -38,6 +39,7 @@ class Solver:
         self.budget = budget
         self.seconds = 0.0
         self.failures = 0  # how many queries were not UNSAT
+        self.wasted = 0  # their cost, in characters of text
         self.gave_up = False  # on the last one, for want of effort
         self._answers: dict[tuple[bytes, int], Satisfiable] = {}  # by digest and effort
         self._shared: z3.Context | None = None
@@ -51,7 +53,9 @@ class Solver:
             if len(self._answers) > _MOST_ANSWERS:
                 self._answers.clear()
             self._answers[key] = answer
-        self.failures += answer is not Satisfiable.UNSAT
+        if answer is not Satisfiable.UNSAT:
+            self.failures += 1
+            self.wasted += _SET_UP + len(text)
         self.gave_up = answer is Satisfiable.UNKNOWN
         return answer
 
