@@ -17,6 +17,7 @@ class CandidatePart:
     invariant: bool = False
     was_invariant: bool = False
     definable: bool = True
+    was: Location | None = None  # a guess at its name in BEFORE, where that is another
 
 
 @dataclass(slots=True)
@@ -42,7 +43,9 @@ class CandidateInvariant:
             return [old] * (old.location not in renaming) + names.get(old, [])
 
         parts = {
-            key._replace(holder=new): replace(part, tag=part.tag if new is key.holder else None)
+            key._replace(holder=new): replace(part, was=None)
+            if new is key.holder
+            else replace(part, tag=None, was=None)
             for key, part in self.parts.items()
             for new in holders(key.holder)
         }

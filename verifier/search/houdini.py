@@ -5,12 +5,12 @@ from __future__ import annotations
 from itertools import count
 
 from verifier.core.induction import Member, classes, definitions, equations
-from verifier.core.invariant import Defect, Iteration, Motion
+from verifier.core.invariant import Defect, Iteration, Motion, Part
 from verifier.core.kernel import EXACT
 from verifier.core.run import Trace
 from verifier.search.candidates import CandidateInvariant, CandidatePart, Candidates
 from verifier.search.equality import EqualityTactic
-from verifier.search.partners import tag_of
+from verifier.search.partners import name_in_before, tag_of
 from verifier.terms import Term
 
 _MOST_CANDIDATES = 12
@@ -90,6 +90,10 @@ class InvariantCheck:
     def _part(self, member: Member) -> CandidatePart:
         return self.candidates[member.of_after][member.loop.header].parts[member.variable.part]
 
+    def _name(self, member: Member) -> Part:
+        own = member.variable
+        return name_in_before(own, self._part(member)) if member.of_after else own.part
+
     def _groups(self, members: Group) -> list[Group]:
         """Split a class into those that are really equal."""
         groups: list[Group] = []
@@ -106,8 +110,10 @@ class InvariantCheck:
         return groups
 
     def _find_group(self, groups: list[Group], member: Member) -> Group | None:
+        name = self._name(member)
+
         def distance(group: Group) -> tuple[bool, bool]:
-            named = any(other.variable.part == member.variable.part for other in group)
+            named = name in map(self._name, group)
             return not named, any(other.of_after == member.of_after for other in group)
 
         ranked = sorted(groups, key=distance)

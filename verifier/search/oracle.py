@@ -187,10 +187,8 @@ class LoopOracle:
         if entered.partner is not None and self.partners is not None:
             late = self._reshapings.get(loop.header, 0) >= _FREE_RESHAPINGS
             location, lane = variable.part.holder
-            was = entered.renaming.get(location) if lane < 0 else None
-            adopted = self.partners.variable(
-                entered.partner, variable, was, part, entered.adopted, late
-            )
+            part.was = entered.renaming.get(location) if lane < 0 else None
+            adopted = self.partners.variable(entered.partner, variable, part, entered.adopted, late)
             if adopted is not None:
                 return adopted
             # As a variable it would be of no use. It may be a copy that allocation has added.

@@ -65,22 +65,17 @@ class Partners:
         self,
         partner: Iteration,
         own: LoopVariable,
-        was: Location | None,
         part: CandidatePart,
         adopted: set[Name],
         by_view: bool,
     ) -> Name | None:
-        """`was` is a guess at BEFORE's location, if that has another name.
-
-        With `by_view`, accumulators that start at 0 stop trying a scalar counter in turn.
-        """
+        """With `by_view`, accumulators that start at 0 stop trying a scalar counter in turn."""
 
         def suiting(others: Iterable[LoopVariable | None]) -> list[LoopVariable]:
             return [x for x in others if x is not None and _suits(x, own, part)]
 
         by_entry, by_part = self._index(partner)
-        old = own.part._replace(holder=Holder(was)) if was else own.part
-        named = suiting([by_part.get(old)])
+        named = suiting([by_part.get(name_in_before(own, part))])
         implicit = own.part.holder.location.storage in (Storage.MEMORY, Storage.COUNTER)
         if named and (implicit or self._enters_alike(named[0], own, False)):
             found = named
@@ -111,6 +106,10 @@ class Partners:
         if solving:
             return self.tactic.seems_to_refine(a.entry, b.entry, lanes)
         return self.tactic.holds(a.entry, b.entry, lanes, FREE, solving=False)
+
+
+def name_in_before(own: LoopVariable, part: CandidatePart) -> Part:
+    return own.part._replace(holder=Holder(part.was)) if part.was else own.part
 
 
 def tag_of(name: Name) -> int:
