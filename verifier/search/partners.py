@@ -10,6 +10,7 @@ from verifier.core.invariant import Holder, Iteration, LoopVariable, Name, Part,
 from verifier.core.kernel import FREE
 from verifier.core.run import Trace
 from verifier.core.template import key_of
+from verifier.core.undefined import plainly_undefined
 from verifier.program.location import Location, Storage
 from verifier.program.program import Program
 from verifier.search.candidates import CandidatePart, Candidates
@@ -82,7 +83,9 @@ class Partners:
         else:
             found = suiting(by_entry.get(own.entry, ()))
         if not found:
-            others = [x[0] for x in map(suiting, by_entry.values()) if x]
+            junk = plainly_undefined(own.entry)  # which stands in only for what is undefined too
+            entering = (x for entry, x in by_entry.items() if not junk or entry.flags & UNDEFINED)
+            others = [x[0] for x in map(suiting, entering) if x]
             others.sort(key=lambda x: (x.entry.op is not own.entry.op, x.name in adopted))
             found = self._first(others, own, False) or named
             unclaimed = [x for x in others if x.name not in adopted][:_SOLVED_CANDIDATES]

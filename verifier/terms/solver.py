@@ -47,15 +47,16 @@ class Solver:
 
     def check(self, text: str, effort: int) -> Satisfiable:
         key = (hashlib.sha256(text.encode()).digest(), effort)
-        answer = self._answers.get(key)
+        answer, cost = self._answers.get(key), len(text) // 4
         if answer is None:
+            cost = _SET_UP + len(text)
             answer, _ = self._solve(text, effort, fresh=effort > QUICK)
             if len(self._answers) > _MOST_ANSWERS:
                 self._answers.clear()
             self._answers[key] = answer
         if answer is not Satisfiable.UNSAT:
             self.failures += 1
-            self.wasted += _SET_UP + len(text)
+            self.wasted += cost
         self.gave_up = answer is Satisfiable.UNKNOWN
         return answer
 
