@@ -5,16 +5,25 @@ from __future__ import annotations
 from collections.abc import Callable
 from itertools import chain
 
-from verifier.core.blocks import Simulation
+from verifier.core.blocks import Simulation, changed_blocks
 from verifier.core.kernel import FREE
 from verifier.core.trace import Unproved
 from verifier.program.location import EXEC, PHYSICAL, Location
+from verifier.program.pair import Pair
 from verifier.search.matching import MatchingTactic
 from verifier.search.oracle import REACH
 from verifier.search.relaxation import relaxation
 from verifier.terms import TRUE, Term
 
 _CHANGED_SHARE = 0.3
+
+
+def changed_share(pair: Pair) -> float | None:
+    """Of AFTER's steps, those in blocks that changed. None if the blocks are not BEFORE's."""
+    changed, blocks = changed_blocks(pair), pair.after.blocks
+    if changed is None:
+        return None
+    return sum(len(blocks[number]) for number in changed) / sum(map(len, blocks.values()))
 
 
 class BlockSearch:
@@ -30,10 +39,8 @@ class BlockSearch:
     def worthwhile(self) -> bool:
         """Not if most of a function without loops changed, or values go between other blocks."""
         simulation, pair = self.simulation, self.simulation.pair
-        sizes = {number: len(steps) for number, steps in pair.after.blocks.items()}
-        share = sum(sizes[number] for number in simulation.changed) / sum(sizes.values())
         plain = not (pair.before.cfg.loops or pair.after.cfg.loops) and pair.after.cfg.reducible
-        if share > _CHANGED_SHARE and plain:
+        if plain and (changed_share(pair) or 0) > _CHANGED_SHARE:
             return False
         changes = [(simulation.ours[n], simulation.theirs[n]) for n in simulation.changed]
         one_sided = chain.from_iterable(old.written ^ new.written for old, new in changes)

@@ -16,7 +16,7 @@ from verifier.core.session import Session, execute
 from verifier.core.trace import Unproved
 from verifier.errors import Undecided
 from verifier.program.pair import Pair
-from verifier.search.blocks import BlockSearch
+from verifier.search.blocks import BlockSearch, changed_share
 from verifier.search.candidates import Candidates, PreviousStage, Strategy
 from verifier.search.houdini import InvariantCheck
 from verifier.search.matching import MatchingTactic
@@ -31,6 +31,7 @@ from verifier.terms.solver import Solver
 
 _MOST_WEAKENINGS = 24
 _MOST_RELAXATIONS = 4
+_WITH_A_RUN, _WITHOUT_A_RUN = 0.4, 0.8  # of the steps, in blocks that changed
 _FEW_QUERIES = 8
 _BRIEF_QUERIES = 24  # that may fail, in an attempt that has a plainer one behind it
 DIVERGENT_BRANCH = (
@@ -93,6 +94,10 @@ class Prover:
         if run is not None and (run.program, strategy) != (self.pair.before, self.strategy):
             run = None
         previous.strategy, previous.run = self.strategy, None
+        if candidates or run:
+            found = self._going_on(candidates, run)
+            if found is not None:
+                return found
         if (found := self._blockwise(run) or self._peeled()) is not None:
             return found
         if self.strategy.strides and _moves_branches(self.pair):
@@ -159,6 +164,18 @@ class Prover:
         else:
             self._latest = MatchingTactic(self.solver, deep, self._asking)
         return self._latest
+
+    def _going_on(self, candidates: Candidates, run: Trace | None) -> Found | None:
+        """Where most code has changed, one more whole run costs less than two of its blocks."""
+        share = changed_share(self.pair)
+        if share is None or share < (_WITH_A_RUN if run else _WITHOUT_A_RUN):
+            return None
+        self._candidates = ({n: x.renamed({}) for n, x in candidates.items()}, {})
+        with self._briefly(2):
+            if (found := self._attempt(self.strategy, False, run)) is not None:
+                return found
+        self.open.clear()
+        return None
 
     def _blockwise(self, run: Trace | None) -> Found | None:
         if self.silent or changed_blocks(self.pair) is None:
