@@ -46,6 +46,7 @@ WAYS = {
 }
 SHAPES = ("instructions", "blocks", "loops")
 _REPEATS = 5  # of a run so short that one timing would be noise
+_PLAIN_RUNS = 2
 _EMPTY_PROBLEM = "import z3; z3.Solver().check()"
 
 Batch = tuple[list[Path], str]  # files, and their target
@@ -118,33 +119,40 @@ def compilations(asked: argparse.Namespace, scratch: Path) -> Iterator[tuple[Pat
 
 
 def cost(asked: argparse.Namespace, scratch: Path) -> Iterator[str]:
-    plain, by_target = 0.0, dict[str, list[Path]]()
+    by_target: dict[str, list[Path]] = {}
     for path, mcpu in compilations(asked, scratch):
-        usages = [compile_plainly(asked.llc, path, mcpu) for _ in range(3)]
-        if usages[0].status == 0:
-            plain += statistics.median(usage.cpu for usage in usages)
+        if compile_plainly(asked.llc, path, mcpu).status == 0:
             by_target.setdefault(mcpu, []).append(path)
     if not by_target:
         raise InputError("nothing compiled")
     batches = [(paths, mcpu) for mcpu, paths in by_target.items()]
     if asked.each:
         batches = [([path], mcpu) for paths, mcpu in batches for path in paths]
-    yield f"{sum(map(len, by_target.values()))} compilations, {plain:.2f} CPU seconds of llc -O2"
+    yield f"{sum(map(len, by_target.values()))} compilations"
     for way in asked.ways:
         yield ""
-        yield from cost_of_way(asked, batches, way, plain)
+        yield from cost_of_way(asked, batches, way)
 
 
-def cost_of_way(
-    asked: argparse.Namespace, batches: list[Batch], way: str, plain: float
-) -> Iterator[str]:
-    runs = [check(asked, batch, way) for batch in batches]
+def plain_seconds(llc: str, batch: Batch) -> float:
+    return sum(compile_plainly(llc, path, batch[1]).cpu for path in batch[0])
+
+
+def cost_of_way(asked: argparse.Namespace, batches: list[Batch], way: str) -> Iterator[str]:
+    """llc is timed right before and after each batch, since a machine's speed drifts."""
+    runs, plain = [], 0.0
+    for batch in batches:
+        timings = [plain_seconds(asked.llc, batch) for _ in range(_PLAIN_RUNS)]
+        runs.append(check(asked, batch, way))
+        timings += [plain_seconds(asked.llc, batch) for _ in range(_PLAIN_RUNS)]
+        plain += statistics.mean(timings)
     documents = [json.loads(usage.output) for usage in runs]
     results = [result for document in documents for result in document["results"]]
     if not results:
         raise InputError("no pass changed a function")
     total = sum(usage.cpu for usage in runs)
-    spent = {way: total} | {f"  {name}": x for name, x in parts(documents, total).items()}
+    spent = {"llc -O2": plain, way: total}
+    spent |= {f"  {name}": x for name, x in parts(documents, total).items()}
     spent["  of all that, undecided pairs"] = sum(map(seconds_of, filter(is_undecided, results)))
     rows = [[name, f"{seconds:.1f}", f"{seconds / plain:.1f}"] for name, seconds in spent.items()]
     yield from table([["", "CPU seconds", "times llc"], *rows])

@@ -11,9 +11,9 @@ from pathlib import Path
 import pytest
 
 PACKAGE = Path(__file__).parents[1] / "verifier"
-ORDER = ["errors", "budget", "limits", "results", "ir", "mir", "target", "asm", "flow", "terms"]
-ORDER += ["program", "isa", "lift", "contracts", "core", "interp", "legality", "search", "driver"]
-ORDER += ["rewrites", "llvm", "batch", "compare", "reduce", "hunt", "report", "cli"]
+ORDER = ["errors", "budget", "limits", "memo", "results", "ir", "mir", "target", "asm", "flow"]
+ORDER += ["terms", "program", "isa", "lift", "contracts", "core", "interp", "legality", "search"]
+ORDER += ["driver", "rewrites", "llvm", "batch", "compare", "reduce", "hunt", "report", "cli"]
 MODULES = sorted(path for path in PACKAGE.rglob("*.py") if not path.name.startswith("__"))
 MODULES += sorted(PACKAGE.glob("*/__init__.py"))
 

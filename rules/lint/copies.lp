@@ -28,7 +28,7 @@ violation("copy-width", I) :- differ(I, _, _).
 reason("vector-to-scalar-copy", "no instruction copies a vector register to an SGPR").
 violation("vector-to-scalar-copy", I) :- narrows(I, N), physical(I, 0), physical(I, N).
 % Selection leaves such moves of virtual registers for si-fix-sgpr-copies, which must remove them.
-violation("vector-to-scalar-copy", I) :- narrows(I, N), not undef(I, N), stage(uniform_scalars).
+violation("vector-to-scalar-copy", I) :- narrows(I, N), not undef(I, N), in_stage(I, uniform_scalars).
 carried(I, N) :- moved(I, N).
 carried(I, N) :- operand(I, N, use), not implicit(I, N), instruction(I, ("WQM"; "SOFT_WQM";
     "STRICT_WQM"; "STRICT_WWM"; "PRED_COPY"; "COPY_TO_REGCLASS"; "SUBREG_TO_REG";

@@ -16,7 +16,7 @@ violation("dpp-control", I) :- dpp_ctrl(I, _), not dpp_exists(I).
 % An operation on 64 bits takes only row_newbcast, on the processors that have DPP for it at all.
 double(I) :- is(I, "DPP"), takes(I, N, ("vdst"; "src0"; "src1"), _), bits(I, N, 64), bank(I, N, vgpr).
 violation("dpp-control", I) :- double(I), dpp_ctrl(I, C), C / 16 != 0x15.
-violation("dpp-control", I) :- double(I), not feature("dpp-64bit"), not stage(newer_than_tables).
+violation("dpp-control", I) :- double(I), not feature("dpp-64bit"), not in_stage(I, newer_than_tables).
 
 reason("dpp-operand", "on this target the second source of a DPP instruction must be a VGPR").
 second(I, N) :- is(I, "DPP"), takes(I, N, "src1", _), not feature("dpp-src1-sgpr").

@@ -11,11 +11,11 @@ named(I, Family) :- lined_up(I, Op), family(Op, Family).
 set(I, Name, Value) :- setting(I, N, Value), takes(I, N, Name, _).
 
 % Until si-fix-sgpr-copies has run, virtual registers need not be in their final banks.
-unsettled(I, N) :- stage(selected), virtual(I, N, _).
+unsettled(I, N) :- in_stage(I, selected), virtual(I, N, _).
 
 reason("extra-operand", "the instruction has more explicit operands than its opcode takes").
 violation("extra-operand", I) :- instruction(I, Op), opcode(Op, Count, _), not lined_up(I, Op),
-    explicit_operands(I, Given), Given > Count, not stage(newer_than_tables).
+    explicit_operands(I, Given), Given > Count, not in_stage(I, newer_than_tables).
 
 reason("register-expected", "a constant stands where only a register may").
 violation("register-expected", I) :- takes(I, N, _, register), operand(I, N, (immediate; symbol)).
@@ -44,7 +44,7 @@ violation("scc-not-listed", I) :- is(I, _), lined_up(I, Op), opcode_writes(Op, "
 
 % Before allocation llc uses plain vector opcodes as stand-ins, which a later pass may replace.
 stand_in(I) :- instruction(I, Op), flag(Op, "VALU"), not flag(Op, "SDWA"), not flag(Op, "DPP"),
-    not stage(allocated).
+    not in_stage(I, allocated).
 reason("opcode-unavailable", "this target lacks the opcode, or gets it wrong").
 violation("opcode-unavailable", I) :- instruction(I, Op), no_encoding(Op), not stand_in(I).
 violation("opcode-unavailable", I) :- instruction(I, Op), lacks_feature(Op).

@@ -10,7 +10,7 @@ reason("tied-operands", "a source that is tied to the result is not the result's
 violation("tied-operands", I) :- tie(I, N, _), operand(I, N, immediate).
 violation("tied-operands", I) :- tie(I, N, Def), physical(I, N), physical(I, Def),
     not one_register(I, N).
-violation("tied-operands", I) :- tie(I, N, _), stage(two_address), virtual(I, N, _),
+violation("tied-operands", I) :- tie(I, N, _), in_stage(I, two_address), virtual(I, N, _),
     not one_register(I, N).
 
 reason("early-clobber", "an early-clobber result overlaps a source that is still to be read").

@@ -3,7 +3,7 @@
 #defined generation/1. #defined wave_size/1. #defined llvm/1. #defined feature/1. #defined stage/1.
 #defined mcpu/1. #defined function/1. #defined property/1.
 
-#defined instruction/2. #defined explicit_operands/2. #defined instruction_flag/2.
+#defined instruction/2. #defined in_stage/2. #defined explicit_operands/2. #defined instruction_flag/2.
 #defined memory/3. #defined memory_flag/2.
 #defined operand/3. #defined implicit/2. #defined undef/2. #defined killed/2. #defined dead/2.
 #defined register/3. #defined immediate/3. #defined repeats/3. #defined tied/3.

@@ -344,8 +344,8 @@ def test_leaving_out_rule_files_hides_nothing():
     for case in CASES:
         broken, _, target = versions(case)
         for instruction in broken.instructions():
-            shapes = [(0, shape_of(instruction, broken.classes, target))]
-            facts = "".join(operands.shape_facts(shapes, target, ()))
+            shapes = [(0, shape_of(instruction, broken.classes, target), ())]
+            facts = "".join(operands.shape_facts(shapes, target))
             some, every = operands.program(facts), operands.program()
             if instruction.opcode != "S_ENDPGM":
                 wanted = [("violation", 2)]
@@ -366,10 +366,8 @@ def test_stand_ins_change_no_judgement():
         sources = rng.choices(pool, k=len(opcode.operands) - opcode.defs)
         instructions.append(Instruction(opcode.name, (*results, *sources)))
     function = Function("f", [Block(0, instructions)], classes)
-    shapes = enumerate(
-        shape_of(instruction, function.classes, target) for instruction in instructions
-    )
-    facts = list(operands.shape_facts(shapes, target, ()))
+    shapes = ((n, shape_of(x, function.classes, target), ()) for n, x in enumerate(instructions))
+    facts = list(operands.shape_facts(shapes, target))
     exact = engine.derive(operands.program(), facts, [("violation", 2)])["violation"]
     assert sorted(operands.findings(function, target, ())) == sorted(exact)
     assert len({rule for rule, _ in exact}) >= 7

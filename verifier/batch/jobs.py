@@ -173,7 +173,8 @@ def _with_lookahead(pairs: Sequence[TextPair]) -> Iterator[tuple[TextPair, Seque
         end, size = start, 0
         while end < len(pairs) and pairs[end].target == pairs[start].target:
             size += pairs[end].after.size
-            if size > _LOOKAHEAD_BYTES or pairs[end].before.form != "dump":
+            small = pairs[end].after.size < _LOOKAHEAD_BYTES // 8
+            if size > _LOOKAHEAD_BYTES or not small or pairs[end].before.form != "dump":
                 break
             end += 1
         yield pairs[start], pairs[start:end]

@@ -50,7 +50,7 @@ def preserved_registers(
     establishes = options.abi or stage_of(before, after, target, options) is FrameStage.LAYING
     convention = abi.calling_convention(before) or "ccc"
     found = survey(after, target)
-    written = found.units_written()
+    written = found.units_written
     kept = _kept(before, target, convention)
     lost: set[str] = set()
     for mask in found.masks:
@@ -95,7 +95,7 @@ def _excuses(function: Function, target: Target) -> dict[str, str]:
     scratch = {*registers.units(descriptor(function, target)), *scratch_units(target)}
     return {
         unit: f"BEFORE already overwrites {unit}, through which its caller reaches scratch"
-        for unit in scratch & survey(function, target).units_written()
+        for unit in scratch & survey(function, target).units_written
     }
 
 

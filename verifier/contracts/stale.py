@@ -15,19 +15,21 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from itertools import chain
 from typing import NamedTuple, cast
 
 from verifier import terms as t
 from verifier.isa.effects import NOTHING
 from verifier.lift.mir.steps import MirStep
-from verifier.mir.model import Block, Function, Instruction
+from verifier.memo import tabulated
+from verifier.mir.model import Block, Function, Instruction, Reg
 from verifier.program.effect import Effect, Mode, Read
 from verifier.program.location import physical
 from verifier.program.pair import Pair
 from verifier.program.program import Program, StepOf
 from verifier.target import abi, registers
 from verifier.target.subtarget import Target
-from verifier.terms.node import PLACEHOLDER, VARYING, Table, memoized, memoized_briefly
+from verifier.terms.node import PLACEHOLDER, VARYING, memoized, memoized_briefly
 
 _PARTS = "the parts of a register tuple that BEFORE does not have live are undefined"
 _HALVES = "the half of a register beside a 16-bit result of BEFORE is undefined"
@@ -163,7 +165,7 @@ def _without_dead_parts(program: Program, function: Function, target: Target) ->
     reserved = abi.reserved(function, target)
     blocks = dict(_blocks(program))
     for block in function.blocks:
-        if block.number in blocks:
+        if block.number in blocks and any(map(_has_tuples, block.instructions)):
             given = function.liveins if block is function.blocks[0] else {}
             live = _live_in(block) | {unit for name in given for unit in registers.units(name)}
             blocks[block.number] = _forgetting(block, blocks[block.number], live, reserved)
@@ -174,6 +176,8 @@ def _without_dead_parts(program: Program, function: Function, target: Target) ->
 
 def _live_in(block: Block) -> set[str]:
     """A lane mask has two bits for each unit."""
+    if not block.livein_masks:
+        return set(chain.from_iterable(map(registers.units, block.liveins)))
     return {
         unit
         for name in block.liveins
@@ -185,15 +189,15 @@ def _live_in(block: Block) -> set[str]:
 def _forgetting(
     block: Block, steps: tuple[MirStep, ...], live: set[str], reserved: frozenset[str]
 ) -> tuple[MirStep, ...]:
-    known, made, taken, count = _UNITS(), list[MirStep](), 0, len(steps)
+    made, taken, count = list[MirStep](), 0, len(steps)
     for index, instruction in enumerate(block.instructions):
         own = steps[taken] if taken < count and steps[taken].instruction is instruction else None
-        units = known.get(instruction) or known.setdefault(instruction, _units(instruction))
+        units = _units(instruction)
         if units.tuples and (stale := _stale(units, own, live, reserved)):
             line = block.lines[index] if block.lines else block.line
             made.append(StepOf(_clobbering(stale), instruction, line))
-        live -= units.killed
-        live |= units.defined
+        live.difference_update(units.killed)
+        live.update(units.defined)
         if own is not None:
             made.append(own)
             taken += 1
@@ -204,33 +208,38 @@ def _forgetting(
 class _Units(NamedTuple):
     """The units of an instruction's physical operands."""
 
-    tuples: list[tuple[bool, tuple[str, ...]]]  # and mere defs; with whether each is a def
-    killed: frozenset[str]
-    defined: frozenset[str]
-    read: frozenset[str]
+    tuples: tuple[tuple[bool, tuple[str, ...]], ...] = ()  # and mere defs; and whether each is one
+    killed: tuple[str, ...] = ()
+    defined: tuple[str, ...] = ()
+    read: tuple[str, ...] = ()
 
 
-_UNITS = Table[Instruction, _Units]()
+_NO_UNITS = _Units()
 
 
+@tabulated
 def _units(instruction: Instruction) -> _Units:
-    operands = [
-        (reg, registers.units(reg.name))
-        for reg in (instruction.registers() if instruction.opcode != "BUNDLE" else ())
-        if reg.name[0] == "$" and registers.family(reg.name) and not (reg.undef or reg.debug)
-    ]
-    killed = (x for x in operands if x[0].killed and not x[0].implicit)
-    marks = instruction.opcode == "KILL"
-    return _Units(
-        [
-            (x.is_def, units)
-            for x, units in operands
-            if (x.is_def and (units[1:] or x.implicit or marks)) or (units[1:] and not x.implicit)
-        ],
-        frozenset(unit for x, units in killed if registers.half(x.name) is None for unit in units),
-        frozenset(unit for reg, units in operands if reg.is_def for unit in units),
-        frozenset(unit for reg, units in operands if not reg.is_def for unit in units),
-    )
+    tuples, killed, defined, read = _NO_UNITS
+    for x in instruction.operands if instruction.opcode != "BUNDLE" else ():
+        if type(x) is not Reg or x.name[0] != "$" or x.undef or x.debug:
+            continue
+        if registers.family(x.name):
+            units = registers.units(x.name)
+            marked = x.is_def and (x.implicit or instruction.opcode == "KILL")
+            if marked or (len(units) > 1 and not x.implicit):
+                tuples += ((x.is_def, units),)
+            if x.killed and not x.implicit and registers.half(x.name) is None:
+                killed += units
+            if x.is_def:
+                defined += units
+            else:
+                read += units
+    return _Units(tuples, killed, defined, read) if defined or read else _NO_UNITS
+
+
+@tabulated
+def _has_tuples(instruction: Instruction) -> bool:
+    return bool(_units(instruction).tuples)
 
 
 def _stale(
@@ -239,15 +248,19 @@ def _stale(
     """The units that an instruction takes as live and that are not, or defines with no value."""
     stale: list[str] = []
     for is_def, parts in units.tuples:
+        written = _written(step.effect if step else NOTHING) if is_def else live
+        if written.issuperset(parts):
+            continue
         dead = [unit for unit in parts if unit not in live and unit not in reserved]
         if is_def:
-            effect = step.effect if step else NOTHING
-            written = {x.location.register for x in effect.writes}
-            written.update(location.register for location, _ in effect.clobbers)
             unset = (unit for unit in parts if unit not in written and unit not in reserved)
             # llc expands a wide move into narrow ones that each name the whole tuple as a def.
             kept = units.read if written.isdisjoint(parts) else live
             stale += [unit for unit in unset if unit in dead or unit not in kept]
         elif len(dead) < len(parts):
             stale += dead
-    return tuple(dict.fromkeys(stale))
+    return tuple(dict.fromkeys(stale)) if stale else ()
+
+
+def _written(effect: Effect) -> set[str]:
+    return {x.location.register for x in effect.writes} | {x.register for x, _ in effect.clobbers}

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from itertools import pairwise
 
 from verifier.legality.engine import quote
+from verifier.memo import tabulated
 from verifier.mir.model import Block, BlockRef, Function, Instruction
 from verifier.target.subtarget import Target
 
@@ -14,7 +15,11 @@ _PHI, _ORDINARY, _TERMINATOR = "phi", "ordinary", "terminator"
 _RANK = {_PHI: 0, _ORDINARY: 1, _TERMINATOR: 2}
 
 
-@lru_cache(maxsize=1 << 14)
+@lru_cache(maxsize=4)
+def _kind_on(target: Target) -> Callable[[str], str | None]:
+    return tabulated(lambda name: _kind(name, target))
+
+
 def _kind(name: str, target: Target) -> str | None:
     """None where the opcode could be a terminator or not."""
     opcode = target.opcode(name)
@@ -45,8 +50,8 @@ def _targets(instruction: Instruction) -> set[int]:
 
 def _well_formed(block: Block, target: Target, predecessors: set[int]) -> bool:
     rank = 0
-    for instruction in block.instructions:
-        kind = _kind(instruction.opcode, target)
+    kinds = map(_kind_on(target), [x.opcode for x in block.instructions])
+    for instruction, kind in zip(block.instructions, kinds, strict=True):
         if (kind is _ORDINARY and rank == 1) or kind is None:
             continue
         if _RANK[kind] < rank:

@@ -47,10 +47,9 @@ def findings(
 
 def function_facts(function: Function, target: Target, stage: tuple[str, ...]) -> Iterator[str]:
     instructions = list(function.instructions())
-    shapes = enumerate(
-        shape_of(instruction, function.classes, target) for instruction in instructions
-    )
-    yield from operands.shape_facts(shapes, target, stage)
+    shapes = ((n, shape_of(x, function.classes, target), stage) for n, x in enumerate(instructions))
+    yield from operands.shape_facts(shapes, target)
+    yield from (f"stage({name})." for name in stage)
     yield f"mcpu({quote(target.mcpu)}).function({quote(function.name)})."
     yield from (f"feature({quote(name)})." for name in sorted(target.features))
     yield from (f"property({quote(name)})." for name in sorted(function.properties))

@@ -7,15 +7,16 @@ correct function it names none, so the engine is not started.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
-from operator import and_
+from operator import and_, attrgetter
 from typing import Any, NamedTuple
 
 from verifier.flow import cfg, dataflow, liveness
 from verifier.legality import reserved
 from verifier.legality.engine import quote
+from verifier.memo import tabulated
 from verifier.mir.model import Block, BlockRef, Function, Instruction, Reg, RegMask
 from verifier.target import registers
 from verifier.target.subtarget import Target
@@ -24,6 +25,7 @@ from verifier.target.subtarget import Target
 _SPECIAL = ("$scc", "$vcc_lo", "$vcc_hi")
 _BANKS = ("sgpr*1", "vgpr*1", "agpr*1")
 _MOST_IN_A_BANK = 1024
+_BUNDLED = attrgetter("bundled")
 
 
 class RegisterAccess(NamedTuple):
@@ -86,10 +88,12 @@ def _units(mask: int) -> list[str]:
 
 def _accesses(block: Block, target: Target) -> list[RegisterAccess | None]:
     """One entry an instruction. A bundle acts at once, at its first instruction."""
+    accesses = map(_access_on(target), block.instructions)
+    if not any(map(_BUNDLED, block.instructions)):
+        return list(accesses)
     found: list[RegisterAccess | None] = []
     head = 0
-    for n, instruction in enumerate(block.instructions):
-        access = _access(instruction, target)
+    for n, (instruction, access) in enumerate(zip(block.instructions, accesses, strict=True)):
         if instruction.bundled and n and (so_far := found[head]):
             found[head] = _merge(so_far, access)
             found.append(None)
@@ -99,7 +103,11 @@ def _accesses(block: Block, target: Target) -> list[RegisterAccess | None]:
     return found
 
 
-@lru_cache(maxsize=1 << 16)
+@lru_cache(maxsize=4)
+def _access_on(target: Target) -> Callable[[Instruction], RegisterAccess]:
+    return tabulated(lambda instruction: _access(instruction, target))
+
+
 def _access(instruction: Instruction, target: Target) -> RegisterAccess:
     reads: tuple[str, ...] = ()
     kills = dead = writes = partial = reads

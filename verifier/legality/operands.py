@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
-from itertools import filterfalse
+from itertools import filterfalse, repeat
 
 from verifier.isa.vector.layout import layouts
 from verifier.legality import availability, engine
@@ -32,7 +32,7 @@ _FEATURES = (
 )  # fmt: skip
 _REMEMBERED = 1 << 16  # instructions; a long log must not keep every line alive
 
-Stage = tuple[str, ...]  # the names that `stage/1` holds for
+Stage = tuple[str, ...]  # the names that `stage/1` and `in_stage/2` hold for
 Finding = tuple[str, int]  # a rule, and an instruction's number in layout order
 
 
@@ -62,7 +62,7 @@ def findings(function: Function, target: Target, stage: Stage) -> list[Finding]:
     if any(each.shape.overlapping for each in distinct):
         judgements = list(_with_live_overlaps(function, judgements, target))
         distinct = dict.fromkeys(judgements)
-    _decide(distinct, target, stage)
+    _decide([(each, stage) for each in distinct], target)
     if not any(each.broken[stage] for each in distinct):
         return []
     return [(rule, n) for n, each in enumerate(judgements) for rule in each.broken[stage]]
@@ -71,15 +71,13 @@ def findings(function: Function, target: Target, stage: Stage) -> list[Finding]:
 def foresee(versions: Iterable[tuple[Function, Stage]], target: Target) -> None:
     """Judge the instructions of many versions together, so that the engine starts less often."""
     seen: dict[Stage, set[Instruction]] = {}
-    wanted: dict[Stage, dict[_Judgement, None]] = {}
+    wanted: dict[tuple[_Judgement, Stage], None] = {}
     for function, stage in versions:
         old = seen.setdefault(stage, set())
         new = list(filterfalse(old.__contains__, function.instructions()))
         old.update(new)
-        judgements = _judgements(new, function.classes, target)
-        wanted.setdefault(stage, {}).update(dict.fromkeys(judgements))
-    for stage, distinct in wanted.items():
-        _decide(distinct, target, stage)
+        wanted.update(dict.fromkeys(zip(_judgements(new, function.classes, target), repeat(stage))))
+    _decide(wanted, target)
 
 
 def _judgements(
@@ -153,15 +151,16 @@ def _shared(alike: _Alike, target: Target) -> _Judgement:
     return _Judgement(alike.shape)
 
 
-def _decide(wanted: Iterable[_Judgement], target: Target, stage: Stage) -> None:
-    judgements = [each for each in wanted if stage not in each.broken]
-    if not judgements:
+def _decide(wanted: Iterable[tuple[_Judgement, Stage]], target: Target) -> None:
+    cases = [(each, stage) for each, stage in wanted if stage not in each.broken]
+    if not cases:
         return
-    facts = "".join(shape_facts(enumerate(j.shape for j in judgements), target, stage, False))
-    broken: list[list[str]] = [[] for _ in judgements]
+    shapes = ((n, each.shape, stage) for n, (each, stage) in enumerate(cases))
+    facts = "".join(shape_facts(shapes, target, False))
+    broken: list[list[str]] = [[] for _ in cases]
     for rule, n in engine.derive(program(facts), [facts], [("violation", 2)])["violation"]:
         broken[int(n)].append(str(rule))
-    for judgement, rules in zip(judgements, broken, strict=True):
+    for (judgement, stage), rules in zip(cases, broken, strict=True):
         judgement.broken[stage] = tuple(rules)
 
 
@@ -175,18 +174,15 @@ def _likeness(target: Target, name: str) -> str:
 
 
 def shape_facts(
-    shapes: Iterable[tuple[int, InstructionShape]],
-    target: Target,
-    stage: Stage,
-    every_flag: bool = True,
+    shapes: Iterable[tuple[int, InstructionShape, Stage]], target: Target, every_flag: bool = True
 ) -> Iterator[str]:
     """The facts of numbered shapes, with those of the opcodes and classes that they mention."""
     yield f"generation({target.generation}).wave_size({target.wave_size}).llvm({target.llvm})."
-    yield from (f"stage({name})." for name in stage)
     yield from (f"feature({quote(name)})." for name in _FEATURES if target.has(name))
     opcodes: dict[str, None] = {}
     mentioned: dict[str | None, None] = {}
-    for i, shape in shapes:
+    for i, shape, stage in shapes:
+        yield from (f"in_stage({i},{name})." for name in stage)
         opcodes[shape.opcode] = None
         yield f"instruction({i},{quote(shape.opcode)}).explicit_operands({i},{shape.explicit})."
         yield from (f"overlaps_early_clobber({i},{n})." for n in shape.clobbered)

@@ -18,7 +18,8 @@ from verifier.legality import allocation, hazards
 from verifier.legality.memory_model import rules as memory_model
 from verifier.legality.waits import kept
 from verifier.legality.waits import rules as waits
-from verifier.mir.model import Function
+from verifier.memo import tabulated
+from verifier.mir.model import Function, Instruction
 from verifier.results import Violation
 from verifier.target.counters import is_soft, is_wait
 from verifier.target.subtarget import Target
@@ -197,8 +198,12 @@ def _hazard_in_doubt(
 
 def _padding(function: Function) -> int:
     """Tests keep registers alive on `S_NOP`, and such a one does not count."""
-    found = (x for x in function.instructions() if x.opcode.startswith(_FINISHED))
-    return sum(x.opcode != "S_NOP" or len(x.operands) < 2 for x in found)
+    return sum(map(_pads, function.instructions()))
+
+
+@tabulated
+def _pads(x: Instruction) -> bool:
+    return x.opcode.startswith(_FINISHED) and (x.opcode != "S_NOP" or len(x.operands) < 2)
 
 
 def _code(pass_name: str | None, earlier: Sequence[str]) -> kept.BlockCode:

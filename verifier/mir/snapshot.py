@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import fields, replace
+from typing import Any
 
 from verifier.mir.model import Block, Frame, Function
 
@@ -17,11 +19,15 @@ def snapshot(function: Function) -> Function:
         )
         for x in function.blocks
     ]  # fmt: skip
-    frame = Frame(dict(function.frame.objects), deepcopy(function.frame.info))
+    frame = Frame(dict(function.frame.objects), _copy(function.frame.info))
     return replace(
         function, blocks=blocks, classes=dict(function.classes), liveins=dict(function.liveins),
-        properties=frozenset(function.properties), frame=frame, info=deepcopy(function.info),
+        properties=frozenset(function.properties), frame=frame, info=_copy(function.info),
     )  # fmt: skip
+
+
+def _copy(info: Mapping[str, Any]) -> Mapping[str, Any]:
+    return deepcopy(info) if info else {}
 
 
 def same_content(one: Function, other: Function) -> bool:

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
+from verifier.memo import tabulated
 from verifier.mir.model import FrameIndex, Function, Instruction, Reg
 from verifier.target import registers
 from verifier.target.subtarget import Target
@@ -187,20 +188,24 @@ def _stack_registers(function: Function, target: Target) -> Iterator[str]:
         return
     if not is_entry(function):
         yield incoming_descriptor(function)
-    for instruction in function.instructions():
+    for instruction in filter(_is_buffer_access, function.instructions()):
         yield from _scratch_descriptors(instruction, target)
+
+
+@tabulated
+def _is_buffer_access(instruction: Instruction) -> bool:
+    return instruction.opcode.startswith("BUFFER_")
 
 
 def _scratch_descriptors(instruction: Instruction, target: Target) -> Iterator[str]:
     """An entry point keeps its descriptor in any four SGPRs, which its stack accesses name."""
-    if instruction.opcode.startswith("BUFFER_"):
-        private = any(access.address_space == 5 for access in instruction.memory)
-        opcode = target.opcode(instruction.opcode)
-        if opcode and (private or any(isinstance(o, FrameIndex) for o in instruction.operands)):
-            place = opcode.index.get("srsrc", len(instruction.operands))
-            for operand in instruction.operands[place : place + 1]:
-                if isinstance(operand, Reg) and not operand.virtual:
-                    yield operand.name
+    private = any(access.address_space == 5 for access in instruction.memory)
+    opcode = target.opcode(instruction.opcode)
+    if opcode and (private or any(isinstance(o, FrameIndex) for o in instruction.operands)):
+        place = opcode.index.get("srsrc", len(instruction.operands))
+        for operand in instruction.operands[place : place + 1]:
+            if isinstance(operand, Reg) and not operand.virtual:
+                yield operand.name
 
 
 def _has_base_pointer(function: Function, target: Target) -> bool:

@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import re
 
-from verifier.lift.mir.stack.survey import survey
+from verifier.lift.mir.stack.survey import FrameUses, survey
+from verifier.memo import tabulated
 from verifier.mir.model import FrameIndex, Function, Instruction
 from verifier.target.subtarget import Target
 
@@ -24,7 +25,7 @@ def kept_in_locations(before: Function, after: Function, target: Target) -> list
         item = before.frame.objects.get(name)
         if item is None or item.fixed or not 0 < (item.size or 0) <= _LARGEST:
             continue
-        ours, theirs = _accesses(before, name), _accesses(after, name)
+        ours, theirs = _accesses(old, name), _accesses(new, name)
         claims = {x.memory for x in ours}
         if all(_is_plain(x) and x.memory in claims for x in (*ours, *theirs)) and (
             _order(before, ours) != _order(after, theirs)
@@ -33,10 +34,13 @@ def kept_in_locations(before: Function, after: Function, target: Target) -> list
     return kept
 
 
-def _accesses(function: Function, name: str) -> list[Instruction]:
-    index = FrameIndex(name)
-    named = (x for x in function.instructions() if index in x.operands)
-    return [x for x in named if not x.opcode.startswith(("DBG_", "LIFETIME_"))]
+def _accesses(found: FrameUses, name: str) -> list[Instruction]:
+    return [x for x in found.notable if name in _objects(x)]
+
+
+@tabulated
+def _objects(instruction: Instruction) -> tuple[str, ...]:
+    return tuple([x.name for x in instruction.operands if type(x) is FrameIndex])
 
 
 def _is_plain(access: Instruction) -> bool:
@@ -57,6 +61,7 @@ def _order(function: Function, accesses: list[Instruction]) -> list[tuple[int, b
     return order if seen else []
 
 
+@tabulated
 def _may_see_scratch(instruction: Instruction) -> bool:
     ordered = any(x.ordering or "volatile" in x.flags for x in instruction.memory)
     kinds = ("SI_CALL", "S_SWAPPC", "SI_TCRETURN", "INLINEASM", "FLAT_", "ATOMIC_FENCE")

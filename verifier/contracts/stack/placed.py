@@ -97,7 +97,7 @@ def _set_pointers(pair: FramePair, layout: Layout) -> None:
     found = survey(pair.before, pair.target)
     made, base = pair.prologue(pair.after), pair.base(pair.after)[0]
     anchor = pair.frame_pointer if made.frame_pointer else pair.stack_pointer
-    overwritten = anchor in found.units_written() and (made.frame_pointer or not found.adjusts)
+    overwritten = anchor in found.units_written and (made.frame_pointer or not found.adjusts)
     if overwritten and found.objects and not pair.fresh:
         raise Undecided(f"BEFORE overwrites {anchor}, which is reserved for reaching its frame")
     grows = objects.grows(pair.before, found)

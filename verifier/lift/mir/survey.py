@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import compress
 
 from verifier.mir.model import Function, Instruction, Reg
 from verifier.target import registers
@@ -21,14 +22,16 @@ class Survey:
 
     def __init__(self, function: Function) -> None:
         self.function = function
-        self.opcodes = Counter([x.opcode for block in function.blocks for x in block.instructions])
+        self.instructions = list(function.instructions())
+        self._opcodes = [x.opcode for x in self.instructions]
+        self.opcodes = Counter(self._opcodes)
 
     def has(self, opcodes: frozenset[str]) -> bool:
         return not self.opcodes.keys().isdisjoint(opcodes)
 
     def each(self, opcodes: frozenset[str]) -> Iterator[Instruction]:
-        if self.has(opcodes):
-            yield from (x for x in self.function.instructions() if x.opcode in opcodes)
+        named = self._opcodes if self.has(opcodes) else ()
+        return compress(self.instructions, map(opcodes.__contains__, named))
 
     @cached_property
     def reachable(self) -> frozenset[int]:
