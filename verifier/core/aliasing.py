@@ -18,6 +18,8 @@ from verifier.terms.assuming import implies, possible
 
 Numbered = list[tuple[int, MemoryAccess]]
 
+_WIDEST = 16  # bytes of a vector access
+
 
 class Aliasing:
     """Only BEFORE's claims count, and only on the paths that make them."""
@@ -104,10 +106,21 @@ class Aliasing:
         return True
 
     def _by_addresses(self, a: Bytes, b: Bytes, assumption: Term) -> bool:
+        """The words of two wide accesses are mostly answered for by one query."""
         if a.space is not b.space:
             return False
+        wide = _surrounding(a), _surrounding(b)
+        return self._disjoint(*wide, assumption) or self._disjoint(a, b, assumption)
+
+    def _disjoint(self, a: Bytes, b: Bytes, assumption: Term) -> bool:
         past_start = sub(add(a.address(), a.size - 1), b.address())
         return self._kernel.holds(FALSE, ult(past_start, a.size + b.size - 1), assumption, EXACT)
+
+
+def _surrounding(place: Bytes) -> Bytes:
+    """Some bytes that include these."""
+    start = place.offset - place.offset % _WIDEST
+    return place._replace(offset=start, size=max(_WIDEST, place.offset + place.size - start))
 
 
 def within(lanes: Term, allowed: Iterable[Term], kernel: Kernel) -> bool:

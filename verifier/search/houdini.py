@@ -12,6 +12,7 @@ from verifier.search.candidates import CandidateInvariant, CandidatePart, Candid
 from verifier.search.equality import EqualityTactic
 from verifier.search.partners import name_in_before, tag_of
 from verifier.terms import Term
+from verifier.terms.node import MEMORY
 
 _MOST_CANDIDATES = 12
 
@@ -32,12 +33,19 @@ class InvariantCheck:
         self.tactic = tactic
         self.changed = [False, False]
 
-    def weaken(self) -> bool:
-        """False if the candidates held."""
+    def mend(self) -> None:
+        """Weaken them where the runs themselves show a defect, which takes no proof."""
         for side in (1, 0):
             for loop in self.traces[side].loops:
-                self._own(side, loop, self.candidates[side][loop.header])
+                self._mend(side, loop, self.candidates[side][loop.header])
         self._share_motions()
+
+    def weaken(self) -> bool:
+        """False if the candidates held."""
+        self.mend()
+        for side in (1, 0):
+            for loop in self.traces[side].loops:
+                self._invariants(side, loop, self.candidates[side][loop.header])
         if not any(loop.defects for trace in self.traces for loop in trace.loops):
             self._split_classes()
             for member, needed in definitions(*self.traces):
@@ -45,7 +53,7 @@ class InvariantCheck:
                     self._part(member).definable, self.changed[1] = False, True
         return any(self.changed)
 
-    def _own(self, side: int, loop: Iteration, candidate: CandidateInvariant) -> None:
+    def _mend(self, side: int, loop: Iteration, candidate: CandidateInvariant) -> None:
         for defect, part in loop.defects:
             self.changed[side] = True
             if defect is Defect.MOTION:
@@ -55,6 +63,8 @@ class InvariantCheck:
             elif defect is Defect.DISTURBED and part is not None:
                 known = candidate.disturbed.get(part.holder, frozenset())
                 candidate.disturbed[part.holder] = known | {part.region}
+
+    def _invariants(self, side: int, loop: Iteration, candidate: CandidateInvariant) -> None:
         for x in loop.variables:
             if x.name is None and not self.tactic.holds(x.entry, x.next, x.next_lanes, EXACT, True):
                 candidate.parts[x.part].invariant = False
@@ -80,7 +90,10 @@ class InvariantCheck:
         found = list(classes(*self.traces))
         names = (members[0].variable.name for members in found)
         tags = count(1 + max((tag_of(name) for name in names if name), default=0))
-        for members in found:
+        # Memories cost the most to compare, and must be compared again if anything else splits.
+        for members in sorted(found, key=_of_memory):
+            if _of_memory(members) and any(self.changed):
+                break
             for group in self._groups(members)[1:] if len(members) > 1 else ():
                 tag = next(tags)
                 for member in group:
@@ -128,3 +141,7 @@ class InvariantCheck:
 
     def _joins(self, member: Member, group: Group, solving: bool) -> bool:
         return all(self.tactic.holds(*equation, solving) for equation in equations(member, group))
+
+
+def _of_memory(members: Group) -> bool:
+    return members[0].variable.entry.width == MEMORY

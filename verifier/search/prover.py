@@ -248,10 +248,11 @@ class Prover:
                 self._candidates, before = ({}, {}), None
                 continue
             fewer = relaxation(before.results, after.results) if relaxations else None
+            check = InvariantCheck((before, after), self._candidates, tactic)
             if fewer is not None:
+                check.mend()
                 before, relax, relaxations, self._relaxed = None, fewer, relaxations - 1, True
                 continue
-            check = InvariantCheck((before, after), self._candidates, tactic)
             if not check.weaken():
                 return self._conclude(session, after, strategy, tactic)
             before = None if check.changed[0] else before
