@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import fcntl
 import math
 import os
 import re
@@ -12,9 +13,11 @@ import signal
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
 from verifier.errors import InputError
 from verifier.llvm.watchdog import Watchdog, cpu_usage
@@ -22,6 +25,8 @@ from verifier.target.tables import VERSIONS
 
 PATIENCE = 60.0  # CPU seconds that llc may go without printing
 _VERSION_PATIENCE = 3.0
+_PIPE_BYTES, _SMALLEST_PIPE = 1 << 20, 1 << 16
+_PAUSE = 0.003  # seconds between two reads of the pipe
 _LAST_WORDS = 2.0  # seconds
 
 _VERIFIER_FLAG = re.compile(
@@ -102,22 +107,52 @@ def run_llc(
     command = [llc.path, *without_verifier(arguments)]
     # Symbolizing a stack trace takes seconds, and we do not show it.
     environment = {**os.environ, "LLVM_DISABLE_SYMBOLIZATION": "1"}
-    with log.open("wb") as output:
+    with log.open("wb") as output, contextlib.closing(_Relay(output)) as relay:
         try:
             process = subprocess.Popen(
-                command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, env=environment
+                command,
+                stdin=subprocess.DEVNULL,
+                stdout=relay.inlet,
+                stderr=relay.inlet,
+                env=environment,
             )
         except OSError as error:
             raise InputError(f"cannot run llc: {error.strerror}", llc.path) from error
-    try:
-        _limit_memory(process.pid)
-        status = _wait(process, log, patience)
-        if status is None:
-            _ask_where(process)
-    finally:
-        process.kill()
-        process.wait()
+        try:
+            _limit_memory(process.pid)
+            status = _wait(process, relay, patience)
+            if status is None:
+                _ask_where(process)
+        finally:
+            process.kill()
+            process.wait()
+        relay.drain()
     return _failure(status, log, patience)
+
+
+class _Relay:
+    """LLVM prints IR a word at a time, which costs far less into a pipe than into a file."""
+
+    def __init__(self, output: BinaryIO) -> None:
+        self._output = output
+        self._outlet, self.inlet = os.pipe()
+        os.set_blocking(self._outlet, False)
+        if sys.platform == "linux":
+            with contextlib.suppress(OSError):
+                fcntl.fcntl(self._outlet, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+
+    def drain(self) -> int:
+        """Copy what has come so far, and say how much that was."""
+        try:
+            data = os.read(self._outlet, _PIPE_BYTES)
+        except BlockingIOError:
+            return 0
+        self._output.write(data)
+        return len(data)
+
+    def close(self) -> None:
+        os.close(self._outlet)
+        os.close(self.inlet)
 
 
 def _limit_memory(pid: int) -> None:
@@ -138,20 +173,23 @@ def _ask_where(process: subprocess.Popen[bytes]) -> None:
             process.wait(_LAST_WORDS)
 
 
-def _wait(process: subprocess.Popen[bytes], log: Path, patience: float) -> int | None:
+def _wait(process: subprocess.Popen[bytes], relay: _Relay, patience: float) -> int | None:
     """The exit status, or None for a hang. `patience` starts anew whenever the log has grown."""
-    size, pause = 0, patience
     watchdog = Watchdog(process.pid, patience, descendants=True)
-    while True:
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            return process.wait(pause)
-        previous, size = size, log.stat().st_size
-        if size != previous:
-            used = cpu_usage(process.pid).total
-            watchdog = Watchdog(process.pid, patience, used, descendants=True)
-        if (left := watchdog.look()) is None:
-            return None
-        pause = left
+    next_look, grown = time.monotonic() + patience, False
+    while (status := process.poll()) is None:
+        copied = relay.drain()
+        grown = grown or copied > 0
+        if copied < _SMALLEST_PIPE:  # a reader that waited on the pipe would wake for each word
+            time.sleep(_PAUSE)
+        if time.monotonic() >= next_look:
+            if grown:
+                used = cpu_usage(process.pid).total
+                watchdog, grown = Watchdog(process.pid, patience, used, descendants=True), False
+            if (left := watchdog.look()) is None:
+                return None
+            next_look = time.monotonic() + left
+    return status
 
 
 def _failure(status: int | None, log: Path, patience: float) -> Failure | None:
