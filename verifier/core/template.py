@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from verifier.program.effect import Effect, Write
 from verifier.program.location import EXEC
-from verifier.terms import Term, ops, some
+from verifier.terms import Term, extract, insert, ops, some, zext
 from verifier.terms.node import PLACEHOLDER, Table, reachable
 from verifier.terms.poison import licence, poison
 from verifier.terms.rebuild import substitute
@@ -85,7 +85,11 @@ def _flagged(effect: Effect, write: Write) -> Term:
         return write.value
     violated = some(x for _, x in effect.claims if x is not None)
     licences = some(licence(flag) for flag, x in effect.claims if x is None)
-    return poison(poison(write.value, violated), licences)
+    if effect.half is None:
+        return poison(poison(write.value, violated), licences)
+    # In the form that a 16-bit virtual register gives it.
+    result = poison(poison(zext(extract(write.value, effect.half, 16), 32), violated), licences)
+    return insert(write.value, effect.half, extract(result, 0, 16))
 
 
 def _is_open(x: Term) -> bool:

@@ -458,7 +458,8 @@ class Machine:
     def _claimed(self, effect: Effect, index: int, value: Value, claims: list[Value]) -> Value:
         """A result, poison where a value flag is violated."""
         write, lanes = effect.writes[index], self.lanes
-        top = 1 if write.location == SCC else WORD
+        top = WORD if effect.half is None else 0xFFFF << effect.half
+        top = 1 if write.location == SCC else top
 
         def reach(violated: int) -> Bits:
             return lanes.pick(violated, top, 0)

@@ -178,6 +178,7 @@ def with_locations(effect: Effect, location: Callable[[Location], Location]) -> 
         effect.traps,
         effect.own_poison,
         effect.steers,
+        effect.half,
     )
 
 

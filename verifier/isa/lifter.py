@@ -112,6 +112,7 @@ class Lifter:
         self.spare_half = False
         self.traps = t.FALSE
         self.own_poison = self.steers = False
+        self._half: int | None = None
         self._placeholders = 0
         self._sampled: Event | None = None  # that reading an operand gives
 
@@ -137,6 +138,7 @@ class Lifter:
             self.traps,
             self.own_poison,
             self.steers,
+            self._half if len(self.writes) == 1 else None,
         )
 
     def has(self, name: str) -> bool:
@@ -363,6 +365,7 @@ class Lifter:
         self._undefine_rest(reg)
         if span.bits == 16:
             values = [t.insert(self._kept(reg, span, masked), span.shift, values[0])]
+            self._half = None if reg.virtual and reg.sub is None else span.shift
         if reg.name.startswith("$ttmp"):
             values = [t.apply(_PRIVILEGED, 32, x) for x in values]
         self.writes += [Write(c, x, masked) for c, x in zip(span.locations, values, strict=True)]

@@ -174,6 +174,8 @@ class Effect:
     traps: Term = FALSE  # the behaviour is undefined if this holds in an active lane
     own_poison: bool = False  # its terms say where its results are poison
     steers: bool = False  # it traps where a result would be poison, as a branch does
+    # Its one write is of the 16 bits from this one up. The claims do not speak of the others.
+    half: int | None = None
     # An effect that differs from this one only in which ordinary registers it names.
     pattern: Effect | None = field(default=None, init=False)
 

@@ -72,12 +72,12 @@ class EqualityTactic:
         finally:
             self.solving = was
 
-    def seems_to_refine(self, a: Term, b: Term, assumption: Term) -> bool:
+    def seems_to_refine(self, a: Term, b: Term, assumption: Term, freedom: Freedom = FREE) -> bool:
         """For guesses, which are not worth more than a few queries that lead nowhere."""
         self._last_query = None if self.deep else self.solver.failures + _GUESS_QUERIES
         self.deep, deep = False, self.deep
         try:
-            return self.kernel.holds(a, b, assumption, FREE)
+            return self.kernel.holds(a, b, assumption, freedom)
         finally:
             self._last_query, self.deep = None, deep
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from itertools import count
 
 from verifier.core.induction import Member, classes, definitions, equations
-from verifier.core.invariant import Defect, Iteration, Motion, Part
+from verifier.core.invariant import Defect, Iteration, Motion, Part, Region
 from verifier.core.kernel import EXACT
 from verifier.core.run import Trace
 from verifier.search.candidates import CandidateInvariant, CandidatePart, Candidates
@@ -140,6 +140,8 @@ class InvariantCheck:
         return None
 
     def _joins(self, member: Member, group: Group, solving: bool) -> bool:
+        if solving and member.variable.part.region is not Region.ACTIVE:  # mostly leftovers
+            return all(self.tactic.seems_to_refine(*x) for x in equations(member, group))
         return all(self.tactic.holds(*equation, solving) for equation in equations(member, group))
 
 

@@ -87,7 +87,8 @@ class Partners:
             entering = (x for entry, x in by_entry.items() if not junk or entry.flags & UNDEFINED)
             others = [x[0] for x in map(suiting, entering) if x]
             others.sort(key=lambda x: (x.entry.op is not own.entry.op, x.name in adopted))
-            found = self._first(others, own, False) or named
+            guessed = self._first(named, own, True) if part.was else named
+            found = self._first(others, own, False) or guessed
             unclaimed = [x for x in others if x.name not in adopted][:_SOLVED_CANDIDATES]
             found = found or self._first(unclaimed, own, True)
         found.sort(key=lambda x: (by_view and x.view is not own.view, x.name in adopted))
