@@ -14,9 +14,9 @@ from dataclasses import dataclass
 from verifier.ir.module import NAME
 
 _FEWEST = 64  # functions in a module that is worth cutting
-_PART = 32  # functions in a part, at least
-# Where each IR pass prints the whole module for each function, the square is of bytes.
-_MOST_PRINTED = 12_000  # a part's functions times their bytes
+_PART = 32  # functions in a part, at most
+# The module is printed for each function: once before selection, or else by each IR pass.
+_MOST_PRINTED = {False: 600_000, True: 12_000}  # a part's functions times their bytes
 
 _ENTITY = re.compile(
     rf"^define [^@\n]*(@{NAME})\(.*\{{[ \t]*\n(?:(?!define ).*\n)*?\}}[ \t]*$"
@@ -60,10 +60,8 @@ def printed_bytes(module: str) -> int:
 def parts(module: str, with_ir: bool = False) -> Iterator[str]:
     """Nothing if the module is small, or if cutting it might change any function's code."""
     count = len(_DEFINE.findall(module))
-    is_small = (
-        count < 2 or printed_bytes(module) < 2 * _MOST_PRINTED if with_ir else count < _FEWEST
-    )
-    if is_small or _WHOLE_MODULE.search(module):
+    is_small = count < 2 or printed_bytes(module) < 2 * _MOST_PRINTED[with_ir]
+    if (is_small and count < _FEWEST) or _WHOLE_MODULE.search(module):
         return
     entities = {}
     for found in _ENTITY.finditer(module):
@@ -122,9 +120,8 @@ def _merged(
         part += group
         functions += sum(entities[name].is_function for name in group)
         size += sum(len(entities[name].text) for name in group)
-        if functions >= _PART or (
-            with_ir and functions and (functions + 1) * size > _MOST_PRINTED / 2
-        ):
+        printed = functions and (functions + 1) * size
+        if functions >= _PART or printed > _MOST_PRINTED[with_ir] / 2:
             yield part
             part, functions, size = [], 0, 0
     if functions:

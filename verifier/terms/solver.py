@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 QUICK = 300_000
 PATIENT = 3_000_000
 THOROUGH = 12_000_000
-_MEGABYTES = 600
+_MEGABYTES = 256  # so that a worker stays within 600
 _GRACE = 0.02  # seconds past the limit, so that the budget is surely spent when the alarm rings
 _SET_UP = 2000  # characters that take as long as an empty query
 _MOST_ANSWERS = 20_000
