@@ -26,13 +26,15 @@ from verifier.search.hints import Hint, hint_for
 from verifier.search.prover import DIVERGENT_BRANCH, Found, Prover
 from verifier.target.subtarget import Target
 from verifier.terms import ops
-from verifier.terms.node import reachable
+from verifier.terms.logic import ENTANGLED
+from verifier.terms.node import context, reachable
 from verifier.terms.solver import Solver
 
 _DOUBTFUL = 40  # failed queries, after which a proof is more often wrong than hard
 _STEPS_PER_QUERY = 5  # of a concrete run, that take as long as a query
 # What a merged step may lose on failed queries: about a tenth of the cost of its parts.
 _WASTE_PER_STEP, _LEAST_WASTE = 10, 40_000
+_MOST_NODES = 800_000  # of decision diagrams, which take some 450 MB
 _CROSS_CHECK_WAVES = 4
 _PRETEST_WAVES = 8
 _TRACED_WAVES = 24
@@ -153,7 +155,7 @@ class _Inquiry:
             del steps[1:]
         for step, share in steps:
             try:
-                with self.solver.budget.share(share):
+                with self.solver.budget.share(share), context().watched(self._look):
                     decision = step()
             except _Settled as settled:
                 return settled.decision
@@ -168,6 +170,11 @@ class _Inquiry:
                     return decision
             self.glanced = True
         return self._undecided()
+
+    def _look(self) -> None:
+        self.solver.budget.check()
+        if len(context().nodes) > _MOST_NODES:
+            raise Undecided(ENTANGLED)
 
     def proves(self) -> bool:
         decision = self._quick() or self._thorough()

@@ -21,7 +21,7 @@ from verifier.terms.node import (
 )
 
 _MOST_STEPS = 1_500_000
-_ENTANGLED = "the lane masks and branch conditions are too entangled"
+ENTANGLED = "the lane masks and branch conditions are too entangled"
 
 
 def holds(atom: Term) -> Term:
@@ -57,7 +57,7 @@ def choose(c: Term, a: Term, b: Term) -> Term:
     if result is None:
         if len(chosen) > _MOST_STEPS:
             chosen.clear()
-            raise Undecided(_ENTANGLED)
+            raise Undecided(ENTANGLED)
         top = c.args[0]
         if a.args and a.args[0].id > top.id:
             top = a.args[0]
@@ -115,7 +115,7 @@ def subset(a: Term, b: Term) -> bool:
     if result is None:
         if len(known) > _MOST_STEPS:
             known.clear()
-            raise Undecided(_ENTANGLED)
+            raise Undecided(ENTANGLED)
         (ours, a1, a0), (theirs, b1, b0) = a.args, b.args
         if ours.id > theirs.id:
             b1 = b0 = b

@@ -38,6 +38,8 @@ TOP = MASK | LANES | ANY
 _OF_ATOMS = ~TOP | ANY
 FIRST_LOOP = 256  # this bit and those above say which loops' variables the term holds
 
+_BETWEEN_LOOKS = 0xFFF
+
 MEMORY = -1  # the width of a term that stands for the contents of memory
 
 _K = TypeVar("_K")
@@ -86,6 +88,7 @@ class TermContext:
         # The nodes of decision diagrams, which are most terms of a nest of loops, by arguments.
         self.nodes: dict[tuple[Term, ...], Term] = {x.args: x for x in shared if x.op is ops.BDD}
         self.tables: defaultdict[object, dict[object, object]] = defaultdict(dict)
+        self.look: Callable[[], None] = lambda: None  # as diagrams grow; it may raise Undecided
         # What `memoized_briefly` keeps: what was asked for since `age`, and in the span before.
         self.recent: dict[Hashable, object] = {}
         self.older: dict[Hashable, object] = {}
@@ -110,6 +113,15 @@ class TermContext:
 
     def age(self) -> None:
         self.recent, self.older = {}, self.recent
+
+    @contextmanager
+    def watched(self, look: Callable[[], None]) -> Iterator[None]:
+        """One operation on diagrams can take any time and memory, so it is stopped from within."""
+        earlier, self.look = self.look, look
+        try:
+            yield
+        finally:
+            self.look = earlier
 
     def activate(self) -> None:
         """Until another is, or the enclosing `active` block ends."""
@@ -206,6 +218,8 @@ def decision(atom: Term, high: Term, low: Term) -> Term:
         term.label = None
         term.flags = (atom.flags | high.flags | low.flags) & _OF_ATOMS
         term.id = active.size = active.size + 1
+        if not len(active.nodes) & _BETWEEN_LOOKS:
+            active.look()
     return term
 
 
