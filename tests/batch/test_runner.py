@@ -74,3 +74,20 @@ def test_many_small_functions_make_few_jobs(samples, tmp_path):
     shares = list(runner._shares(items, 2))
     assert 8 <= len(shares) <= 17
     assert [item for share in shares for item in share] == items
+
+
+@pytest.mark.parametrize(
+    ("damaged", "verdicts"),
+    [
+        ("= = (", ["proved", "unknown", "unknown", "proved"]),
+        ("V_ADD_U32_e64 1234, %0, 0", ["proved", "illegal"]),
+    ],
+    ids=["unreadable", "illegal"],
+)
+def test_a_stage_that_is_read_ahead_harms_only_its_own_pairs(samples, waveproof, damaged, verdicts):
+    forms = [samples.ORIGINAL, samples.RIGHT, damaged, samples.ORIGINAL, samples.RIGHT]
+    names = ["amdgpu-isel", *(f"pass-{n}" for n in range(4))]
+    path = samples.write("x.log", "".join(map(samples.dump, names, forms)))
+    ran = waveproof("passes", path, "--mcpu", "gfx900", "-j0", "--json")
+    assert ran.column("verdict")[: len(verdicts)] == verdicts
+    assert ran.column("verdict")[-1] == "proved"

@@ -77,3 +77,16 @@ def test_a_store_of_after_has_only_the_claims_of_its_own_paths(elsewhere):
     pair = pair_of(code, f"{old} {second} => {second} {first.format('k')}{claim};")
     found = by_runs(replace(pair, facts=ByName(None)))
     assert "no alias claim" in found if elsewhere else found == "proved"
+
+
+@pytest.mark.parametrize(
+    ("distance", "offset", "apart"),
+    [(32, 12, True), (16, 16, False), (8, 4, True), (8, 8, False), (8, 12, True), (-4, -4, False)],
+)
+def test_words_of_wide_accesses_are_apart_only_if_their_own_bytes_are(distance, offset, apart):
+    """The second base is so far past the first, in a form that only the solver sees through."""
+    aliasing = session_for(pair_of(END)).stores.aliasing
+    x, y = t.var("x", 64), t.var("y", 64)
+    first, second = t.add(x, y), t.add(t.add(t.or_(x, y), t.and_(x, y)), distance)
+    one, other = Bytes(Space.GLOBAL, first, offset, 4), Bytes(Space.GLOBAL, second, 0, 4)
+    assert aliasing.apart(one, True, other, TRUE) == apart

@@ -127,3 +127,13 @@ def test_ctrl_c_in_the_solver_ends_the_check(monkeypatch, ctrl_c):
         patch.setattr(obligations, "check_descriptors", hard)
         checker.check(*versions, GFX900, Options(timeout=30))
     assert checker.check(*versions, GFX900, replace(Options(), timeout=60)).verdict == "proved"
+
+
+@pytest.mark.parametrize(("source", "expected"), [("%a, %b", "proved"), ("%a, %a", "refuted")])
+def test_instructions_that_differ_only_in_their_registers_keep_their_own(source, expected):
+    checker, code = Checker(), f"%r:v = V_SUB_U32_e32 %a, %b!x; {RETURN}"
+    stages = [code, edited(code, "V_SUB_U32_e32 %a, %b => V_SUBREV_U32_e32 %b, %a")]
+    stages.append(edited(code, f"V_SUB_U32_e32 %a, %b => V_SUB_U32_e64 {source}, 0"))
+    first, second, third = map(function, stages)
+    assert checker.check(first, second, GFX900, Options()).verdict == "proved"
+    assert checker.check(second, third, GFX900, Options()).verdict == expected

@@ -114,3 +114,12 @@ def test_dumps_of_mir_keep_its_float_mode(llc22, samples):
     ).histories
     assert history.stages[0].pass_name is None
     assert Loader().parse(history.stages[-1].version).info["mode"]["ieee"] is False
+
+
+@pytest.mark.parametrize("status", [0, 1])
+def test_more_output_than_a_pipe_holds_arrives_whole(samples, status):
+    script = f"seq 600000 >&2; echo last; exit {status}"
+    log = samples.folder / "log"
+    failure = run_llc(find_llc(str(samples.llc(script))), [], log)
+    assert (failure is None) == (status == 0)
+    assert log.read_text().split() == [*map(str, range(1, 600001)), "last"]

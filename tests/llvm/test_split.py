@@ -99,3 +99,10 @@ def test_an_error_has_its_line_in_the_whole_file(compiled):
     text = module(6, k5="nonsense")
     line = text.split("\n").index("  nonsense") + 1
     assert f"k.ll:{line}:" in compiled(text, 4).failure.message
+
+
+def test_few_functions_are_cut_if_they_are_long():
+    long = "\n".join(f"  %y{n} = add i32 %x, {n}" for n in range(900))
+    text = module(12, **{f"k{n}": long for n in range(12)})
+    parts = [defined(part) for part in split.parts(text)]
+    assert len(parts) > 1 and sorted(sum(parts, [])) == sorted(defined(text))

@@ -204,3 +204,20 @@ def test_a_phi_that_feeds_a_whole_wave_marker_is_undecided():
     code = edited(DIVERGENT, "%own:v = V_XOR_B32_e32 %c, %sum1 => %own:v = STRICT_WWM %sum1")
     result = check(code, edited(code, "%i1, %sum => %sum, %sum"))
     assert result.verdict == "unknown" and "a PHI feeds" in result.reason
+
+
+ALLOCATED = """$vgpr8 = COPY %a; $vgpr9 = COPY %a; $sgpr8 = S_MOV_B32 0;
+bb.1:; liveins: $vgpr8, $vgpr9, $sgpr8;
+  $vgpr8 = V_ADD_U32_e32 %b, $vgpr8!x; $vgpr9 = V_XOR_B32_e32 %c, $vgpr9!x;
+  $sgpr8 = S_ADD_U32 $sgpr8, 1!s; S_CMP_LT_U32 $sgpr8, %s!s; S_CBRANCH_SCC1 %bb.1,?s;
+bb.2:; liveins: $vgpr8, $vgpr9; %r:v = V_SUB_U32_e32 $vgpr8, $vgpr9!x; S_ENDPGM 0, implicit %r"""
+
+
+@pytest.mark.parametrize(("difference", "expected"), [(True, "proved"), (False, "refuted")])
+def test_two_loop_variables_that_start_alike_exchange_their_registers(difference, expected):
+    edits = [
+        "$vgpr8 = V_ADD_U32_e32 %b, $vgpr8 => $vgpr9 = V_ADD_U32_e32 %b, $vgpr9",
+        "$vgpr9 = V_XOR_B32_e32 %c, $vgpr9 => $vgpr8 = V_XOR_B32_e32 %c, $vgpr8",
+    ]
+    edits += ["V_SUB_U32_e32 => V_SUBREV_U32_e32"] * difference
+    assert verdict(ALLOCATED, *edits) == expected

@@ -3,6 +3,10 @@
 import subprocess
 import sys
 
+import pytest
+
+from verifier.errors import Undecided
+from verifier.terms import logic
 from verifier.terms.node import TermContext, memoized_briefly
 
 IMPORT_ALL = """
@@ -31,3 +35,17 @@ def test_a_brief_result_lasts_for_as_long_as_each_span_asks_for_it():
             context.age()
             assert made("kept") is kept
         assert made("dropped") == dropped and made("dropped") is not dropped
+
+
+def test_one_operation_on_diagrams_is_stopped_from_within():
+    def refuse():
+        raise Undecided("too large")
+
+    context = TermContext(64)
+    with context.active():
+        firsts, seconds = ([logic.flag((name, n)) for n in range(14)] for name in "ab")
+        pairs = list(map(logic.both, firsts, seconds))  # whose union is exponential in this order
+        left, right = logic.some(pairs[:7]), logic.some(pairs[7:])
+        with pytest.raises(Undecided, match="too large"), context.watched(refuse):
+            logic.either(left, right)
+        assert logic.either(left, right) is logic.some(pairs)

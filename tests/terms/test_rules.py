@@ -85,12 +85,16 @@ def test_a_term_under_a_care_set_keeps_its_value_there(seed):
         wanted = cared(pool, term, care)
         if entry.width:
             assert cared(pool, context.under(term, care.term), care) == wanted
+            other = pool.word(entry.width).term
+            same = context.same_under(term, other, care.term)
+            assert not same or cared(pool, other, care) == wanted
             continue
         assert cared(pool, context.simplify(term, care.term), care) == wanted
         assert cared(pool, logic.restrict(term, care.term), care) == wanted
         assert context.possible(t.both(term, care.term)) or not any(wanted)
         assert not context.implies(care.term, term) or all(wanted)
         assert not logic.subset(care.term, term) or all(wanted)
+        assert logic.subset(care.term, term) == (t.without(care.term, term) is t.FALSE)
         whole = pool.evaluate(context.uniform_part(term))
         assert all(all(a) or not any(b) for a, b in zip(whole, entry.waves, strict=True))
 
