@@ -105,4 +105,4 @@ def test_few_functions_are_cut_if_they_are_long():
     long = "\n".join(f"  %y{n} = add i32 %x, {n}" for n in range(900))
     text = module(12, **{f"k{n}": long for n in range(12)})
     parts = [defined(part) for part in split.parts(text)]
-    assert len(parts) > 1 and sorted(sum(parts, [])) == sorted(defined(text))
+    assert len(parts) > 1 and sorted(x for part in parts for x in part) == sorted(defined(text))

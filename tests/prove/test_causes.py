@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.prove import pairs
 from verifier import Options, check_pair, parse_text, target_for
 from verifier.batch.cases import read_case
 
@@ -54,3 +55,15 @@ def test_turning_on_expert_scheduling_is_not_refuted():
     target = target_for(None, "gfx1250", None, 22)
     result = check_pair(before, after, target, Options(pass_name="si-insert-waitcnts"))
     assert result.verdict == "unknown" and "expert scheduling" in result.reason
+
+
+def test_a_branch_on_a_scalar_that_differs_between_lanes_is_named():
+    code = """%x:s = COPY %a; S_CMP_EQ_U32 %x, 0!s; S_CBRANCH_SCC1 %bb.2,?s;
+        bb.1:; GLOBAL_STORE_DWORD %p, %b, 0, 0!x :: (volatile store (s32), addrspace 1);
+        bb.2:; S_ENDPGM 0"""
+    moved = """%z:m = V_CMP_EQ_U32_e64 %a, 0!x; $vcc = S_AND_B64 $exec, %z!s;
+        S_CBRANCH_VCCNZ %bb.2, implicit $vcc"""
+    edit = f"%x:s = COPY %a; S_CMP_EQ_U32 %x, 0!s; S_CBRANCH_SCC1 %bb.2,?s => {moved}"
+    result = pairs.check(code, pairs.edited(code, edit), pass_name="si-fix-sgpr-copies")
+    assert result.verdict == "unknown" and "differs between lanes" in result.reason
+    assert result.complete
