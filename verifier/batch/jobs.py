@@ -190,12 +190,13 @@ def _check(
     target = pair.target.load()
     with memory_limit(megabytes):
         start, coming = time.process_time(), []
-        with contextlib.suppress(InputError):  # which is for its own pair to report
+        with contextlib.suppress(Exception):  # the pair that it belongs to will meet it again
             for later in ahead:
                 coming.append((loader.read_ahead(later.after), later.options.pass_name))
         before, after, assumed = pair.load(loader)
         parsed = time.process_time()
-        foresee(coming, target)
+        with contextlib.suppress(Exception):
+            foresee(coming, target)
         rules = time.process_time() - parsed
         result = checker.check(before, after, target, pair.options)
     rules += result.phases.get("rules", 0.0)

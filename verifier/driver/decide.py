@@ -264,7 +264,8 @@ class _Inquiry:
         from verifier.search.waves.explore import search
 
         budget = Budget(self.options.timeout)
-        found = search(self.model, budget, [], _CROSS_CHECK_WAVES).counterexample
+        with context().watched(budget.check):
+            found = search(self.model, budget, [], _CROSS_CHECK_WAVES).counterexample
         if found is not None:
             reason = f"internal error: a proof was found, yet on one wave {_difference(found)}"
             return Decision(Verdict.UNKNOWN, reason, complete=False)

@@ -472,8 +472,8 @@ class Machine:
                 undefined = undefined | reach(claim.bits | claim.undefined | claim.opaque)
                 value = tidy(bits, undefined, opaque | reach(claim.opaque), cause or claim.cause)
         if effect in self.loose:
-            known = vague(value)
-            value = known._replace(opaque=top, cause=known.cause or self.loose[effect])
+            bits, undefined, opaque, cause = vague(value)
+            value = Vague(bits, undefined, opaque | top, cause or self.loose[effect])
         return value
 
     def _uniform(self, value: Value) -> Value:

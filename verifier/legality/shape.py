@@ -263,7 +263,11 @@ def _with_overlaps(
 
 
 def _dual(instruction: Instruction) -> tuple[tuple[int, tuple[int, ...], bool], ...]:
-    vectors = [(n, units) for n, x, units in _physical(instruction) if x.name.startswith("$vgpr")]
+    vectors = [
+        (n, units)
+        for n, reg, units in _physical(instruction)
+        if reg.name.startswith("$vgpr") and all(map(registers.family, units))
+    ]
     result = set(vectors[0][1]) if vectors and vectors[0][0] == 0 else set()
     return tuple(
         (n, tuple(int(unit[5:]) % 4 for unit in units), n > 0 and not result.isdisjoint(units))
