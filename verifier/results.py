@@ -7,6 +7,10 @@ from enum import StrEnum
 from typing import Any
 
 INTERNAL_ERROR = "internal error"  # how the reason begins when waveproof itself is at fault
+NOT_ONE_STEP = "not one step: "  # starts the reason of a merged step whose values were not compared
+DIVERGENT_BRANCH = (
+    "BEFORE may branch on a scalar register that differs between lanes, which is not modelled"
+)
 
 
 class Verdict(StrEnum):

@@ -11,7 +11,7 @@ from verifier.batch.jobs import TextPair
 from verifier.batch.plans import Item
 from verifier.llvm.names import FRAME_LOWERING
 from verifier.llvm.stages import text_of
-from verifier.results import Verdict
+from verifier.results import DIVERGENT_BRANCH, NOT_ONE_STEP, Verdict
 
 _FIXES_COPIES, _LEGALIZER = "si-fix-sgpr-copies", "si-memory-legalizer"
 _CONTRACTS = (FRAME_LOWERING, _LEGALIZER, "post-RA-hazard-rec")  # each owes something new
@@ -33,12 +33,11 @@ def must_split(item: Item) -> bool:
 def split(item: Item) -> list[Item]:
     """Where the contract changes, if that was the trouble. Else into several short steps at once,
     since a proof that fails costs as much as those of a few passes."""
-    from verifier.driver.merging import REFUSED
-
     parts, passes = item.parts, _passes(item.parts)
     cuts = [passes.index(name) for name in _CONTRACTS if name in passes]
     cuts += [1] * (passes[0] in (_FIXES_COPIES, *_CONTRACTS))
-    if item.answer and item.answer.result.reason.startswith(REFUSED) and any(cuts):
+    reason = item.answer.result.reason if item.answer else ""
+    if reason.startswith((NOT_ONE_STEP, DIVERGENT_BRANCH)) and any(cuts):
         cut = next(filter(None, cuts))
         return [_step(parts[:cut]), _step(parts[cut:])]
     if len(parts) <= _FEW_PARTS:

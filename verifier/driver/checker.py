@@ -11,14 +11,14 @@ from typing import NamedTuple
 from verifier.budget import Budget
 from verifier.driver.decide import Decision, decide
 from verifier.driver.deep_stack import on_a_deep_stack
-from verifier.driver.merging import REFUSED, excess, obstacle
+from verifier.driver.merging import excess, obstacle
 from verifier.driver.suspects import suspects
 from verifier.errors import Undecided
 from verifier.legality import lint, sync
 from verifier.legality.shape import require_operands
 from verifier.mir.model import Function, Instruction, Reg, level_of
 from verifier.mir.snapshot import same_content, snapshot
-from verifier.results import Level, Options, Result, Verdict, Violation
+from verifier.results import NOT_ONE_STEP, Level, Options, Result, Verdict, Violation
 from verifier.search.candidates import PreviousStage
 from verifier.target.subtarget import Target
 from verifier.terms.node import TermContext
@@ -82,8 +82,10 @@ class Checker:
             self._terms.age()
             with self._terms.active():
                 result = self._judge(versions, goes_on)
-            if result.verdict is Verdict.PROVED and self._terms.size > _MOST_TERMS / 3:
+            if self._terms.size > _MOST_TERMS / 3:
                 self._needed = self._needed or self._terms.size
+                if result.verdict is not Verdict.PROVED:  # most came of attempts that failed
+                    self._drop_terms(target)
             self._last = versions
             return replace(result, seconds=time.monotonic() - started)
 
@@ -92,8 +94,10 @@ class Checker:
             self._terms, self._previous = TermContext(target.wave_size), PreviousStage()
             self._needed = 0
         elif self._terms.size > max(_MOST_TERMS, 1.4 * self._needed):
-            self._terms, self._previous.run = TermContext(target.wave_size), None
-            self._needed = 0
+            self._drop_terms(target)
+
+    def _drop_terms(self, target: Target) -> None:
+        self._terms, self._previous.run, self._needed = TermContext(target.wave_size), None, 0
 
     def _judge(self, versions: _Versions, goes_on: bool) -> Result:
         before, after, target, options = versions
@@ -103,7 +107,7 @@ class Checker:
         require_operands(after, target, None if before.generic else before)
         violations, review = _legality(*versions)
         if options.earlier_passes and review.undecided:
-            refusal = Decision(Verdict.UNKNOWN, REFUSED + review.undecided)
+            refusal = Decision(Verdict.UNKNOWN, NOT_ONE_STEP + review.undecided)
             return _result(versions, refusal, (), {"rules": time.thread_time() - started})
         judged = time.thread_time()
         decision = self._decide(versions, violations)

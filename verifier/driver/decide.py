@@ -20,10 +20,10 @@ from verifier.errors import BudgetExhausted, Undecided
 from verifier.isa.floats import STAND_IN
 from verifier.mir.model import Function
 from verifier.program.pair import Pair
-from verifier.results import Counterexample, Options, Verdict
+from verifier.results import DIVERGENT_BRANCH, Counterexample, Options, Verdict
 from verifier.search.candidates import PreviousStage
 from verifier.search.hints import Hint, hint_for
-from verifier.search.prover import DIVERGENT_BRANCH, Found, Prover
+from verifier.search.prover import Found, Prover
 from verifier.target.subtarget import Target
 from verifier.terms import ops
 from verifier.terms.logic import ENTANGLED
@@ -114,7 +114,7 @@ class _Inquiry:
         self.doubt: str | None = None  # why a difference that was seen refutes nothing
         self.bounded = self.unmodelled = False
         self.hinted = 0
-        self.wasted = self.solver.wasted  # before this pair
+        self.wasted, self.nodes = self.solver.wasted, len(context().nodes)  # before this pair
         self.steps = sum(map(len, self.pair.after.blocks.values()))
         self.glanced = not self.options.pretest
 
@@ -173,7 +173,7 @@ class _Inquiry:
 
     def _look(self) -> None:
         self.solver.budget.check()
-        if len(context().nodes) > _MOST_NODES:
+        if len(context().nodes) - self.nodes > _MOST_NODES:
             raise Undecided(ENTANGLED)
 
     def proves(self) -> bool:

@@ -18,8 +18,6 @@ from verifier.results import Options
 from verifier.target import abi
 from verifier.target.subtarget import Target
 
-REFUSED = "not one step: "  # starts the reason, if no value was compared
-
 _FIXES_COPIES, _LAYS_FRAME, _LEGALIZER = "si-fix-sgpr-copies", "prologepilog", "si-memory-legalizer"
 _LOWERS_ENDS = "si-late-branch-lowering"
 # Each pass by itself would leave these unchecked too.

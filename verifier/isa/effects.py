@@ -60,7 +60,6 @@ class Effects:
 
     def __init__(self, context: Context) -> None:
         self.context = context
-        self._known = ByInstruction(self.of)
         self._placed: dict[Hashable, Effect] = {}
         # With the place of each of the pattern's registers among those of the instruction.
         self._shapes: dict[Hashable, tuple[_Pattern, tuple[int, ...]]] = {}
@@ -69,7 +68,7 @@ class Effects:
 
     def lookup(self, classes: Classes) -> Callable[[Instruction], Effect]:
         """`of` for the instructions of one function, until this is called for another."""
-        return self._known.under(classes)
+        return _by_instruction(self).under(classes)
 
     def of(self, instruction: Instruction, classes: Classes) -> Effect:
         target = self.context.target
@@ -122,6 +121,12 @@ class Effects:
         made = lifter.finish()
         acts = made.writes or made.loads or made.stores or made.event or made.jump or made.clobbers
         return made if acts or made.assumptions else NOTHING
+
+
+@memoized
+def _by_instruction(effects: Effects) -> ByInstruction[Effect]:
+    """Kept beside the effects: within them it would be a cycle, and outlive their terms."""
+    return ByInstruction(effects.of)
 
 
 _unnamed_parts = attrgetter(

@@ -16,6 +16,7 @@ from verifier.core.session import Session, execute
 from verifier.core.trace import Unproved
 from verifier.errors import Undecided
 from verifier.program.pair import Pair
+from verifier.results import DIVERGENT_BRANCH
 from verifier.search.blocks import BlockSearch, changed_share
 from verifier.search.candidates import Candidates, PreviousStage, Strategy
 from verifier.search.houdini import InvariantCheck
@@ -34,9 +35,6 @@ _MOST_RELAXATIONS = 4
 _WITH_A_RUN, _WITHOUT_A_RUN = 0.4, 0.8  # of the steps, in blocks that changed
 _FEW_QUERIES = 8
 _BRIEF_QUERIES = 24  # that may fail, in an attempt that has a plainer one behind it
-DIVERGENT_BRANCH = (
-    "BEFORE may branch on a scalar register that differs between lanes, which is not modelled"
-)
 
 
 class Found(NamedTuple):
@@ -75,6 +73,7 @@ class Prover:
         self.doubt: str | None = None
         self._candidates: tuple[Candidates, Candidates] = ({}, {})
         self.undefined_matter = self._relaxed = False
+        self._insists = True
         self._may_halve = not pair.before.strict_poison  # until `thorough` tries that in its turn
         self._failures = solver.failures
         self._last_query: int | None = None
@@ -87,7 +86,7 @@ class Prover:
 
     def quick(self, insists: bool = True) -> Found | None:
         """With the solver on local differences only. If it `insists`, it may start over once."""
-        previous = self.previous
+        previous, self._insists = self.previous, insists
         strategy, candidates, run = previous.strategy, previous.candidates, previous.run
         if strategy is not None and strategy.halves:
             self.strategy = replace(self.strategy, halves=True)
@@ -165,6 +164,10 @@ class Prover:
             self._latest = MatchingTactic(self.solver, deep, self._asking)
         return self._latest
 
+    def _keeps_branches(self) -> bool:
+        """Else a pass may have removed one rightly. A merged step is left to its parts."""
+        return not self._insists or changed_blocks(self.pair) is not None
+
     def _going_on(self, candidates: Candidates, run: Trace | None) -> Found | None:
         """Where most code has changed, one more whole run costs less than two of its blocks."""
         share = changed_share(self.pair)
@@ -241,7 +244,7 @@ class Prover:
             session = Session(self.pair, before, self.solver, tactic)
             partners = Partners(before, self._candidates[0], tactic)
             after = self._run_after(session, strategy, partners)
-            if _decides(before) and not _decides(after) and changed_blocks(self.pair) is not None:
+            if _decides(before) and not _decides(after) and self._keeps_branches():
                 raise Undecided(DIVERGENT_BRANCH)
             if partners.lack_halves and self._may_halve and not strategy.halves:
                 self.strategy = strategy = replace(strategy, halves=True)
