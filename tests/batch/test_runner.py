@@ -9,6 +9,7 @@ from verifier import Checker
 from verifier.batch import runner
 from verifier.batch.compilations import SavedLog
 from verifier.batch.plans import Origin, PairOutcome, Settings
+from verifier.legality import lint
 
 
 def long_log(samples, stages):
@@ -91,3 +92,9 @@ def test_a_stage_that_is_read_ahead_harms_only_its_own_pairs(samples, waveproof,
     ran = waveproof("passes", path, "--mcpu", "gfx900", "-j0", "--json")
     assert ran.column("verdict")[: len(verdicts)] == verdicts
     assert ran.column("verdict")[-1] == "proved"
+
+
+def test_a_failure_in_preparing_for_later_stages_costs_no_pair(samples, waveproof, monkeypatch):
+    monkeypatch.setattr(lint, "foresee", lambda *_: 1 // 0)
+    ran = waveproof("passes", samples.write("x.log", samples.log()), "--mcpu", "gfx900", "-j0")
+    assert ran.status == 0

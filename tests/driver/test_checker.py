@@ -17,6 +17,7 @@ from tests.prove.pairs import edited, function
 from verifier import Checker, Options, check_pair, target_for
 from verifier.core import obligations
 from verifier.core.events import EventMatcher
+from verifier.isa.effects import Effects
 from verifier.search.equality import EqualityTactic
 from verifier.terms.solver import THOROUGH, Solver
 
@@ -137,3 +138,15 @@ def test_instructions_that_differ_only_in_their_registers_keep_their_own(source,
     first, second, third = map(function, stages)
     assert checker.check(first, second, GFX900, Options()).verdict == "proved"
     assert checker.check(second, third, GFX900, Options()).verdict == expected
+
+
+def test_no_cycle_keeps_the_effects_of_a_function():
+    gc.collect()
+    gc.disable()
+    try:
+        assert check_pair(function(SUM), function(RIGHT), GFX900, Options()).verdict == "proved"
+        alive = sum(isinstance(x, Effects) for x in gc.get_objects())
+        gc.collect()
+        assert sum(isinstance(x, Effects) for x in gc.get_objects()) == alive
+    finally:
+        gc.enable()

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.prove.pairs import verdict
+from tests.prove.pairs import check, verdict
 
 NARROWED = """$vgpr8 = V_MOV_B32_e32 1!x;
     $sgpr8_sgpr9 = S_AND_SAVEEXEC_B64 %m, implicit-def $exec!s!x;
@@ -55,3 +55,16 @@ def test_a_flag_of_before_leaves_the_other_half_as_it_was():
         %z:v = V_ADD_U32_e32 %x, %y!x; $vgpr8 = V_XOR_B32_e32 %z, %a!x"""
     code = HALF.format("nuw ", 16)
     assert verdict(code, f"$vgpr8 = COPY %a => {spoiled}", mcpu="gfx1100") != "proved"
+
+
+@pytest.mark.parametrize(("flag", "expected"), [("reassoc", "unknown"), ("", "refuted")])
+def test_a_licence_for_one_half_outlasts_a_write_of_the_other(flag, expected):
+    def add(to, a, b, flag=flag):
+        return f"$vgpr{to} = {flag} V_ADD_F16_t16_e64 0, $vgpr{a}, 0, $vgpr{b}, 0, 0, 0!f;"
+
+    def code(a, b, c, high):
+        sums = add("0_lo16", f"{a}_lo16", f"{b}_lo16") + add("0_lo16", "0_lo16", f"{c}_lo16")
+        return f"{sums} {add('0_hi16', *high, 'reassoc')} S_ENDPGM 0, implicit $vgpr0"
+
+    before, after = code(1, 2, 4, ("1_hi16", "2_hi16")), code(2, 4, 1, ("2_hi16", "1_hi16"))
+    assert check(before, after, "gfx1100").verdict == expected
