@@ -474,3 +474,9 @@ def test_a_bundle_reads_before_it_kills():
     assert names(lint.lint(parsed(bundle + "; $vgpr0 = COPY $vgpr1"), target)) == {
         "killed-register"
     }
+
+
+@pytest.mark.parametrize(("second", "broken"), [("$vgprx", True), ("$vgpr5", False)])
+def test_a_pair_may_name_no_register_that_does_not_exist(second, broken):
+    code = f"$vgpr2, {second} = {MOVES}11 $vgpr1, $vgpr3, {E}"
+    assert bool(lint.lint(parsed(code), target_for(None, "gfx1100", None, 22))) == broken
