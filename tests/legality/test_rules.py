@@ -476,7 +476,8 @@ def test_a_bundle_reads_before_it_kills():
     }
 
 
-@pytest.mark.parametrize(("second", "broken"), [("$vgprx", True), ("$vgpr5", False)])
-def test_a_pair_may_name_no_register_that_does_not_exist(second, broken):
+@pytest.mark.parametrize(("second", "broken"), [("$vgprx", False), ("$vgpr4", True)])
+def test_only_a_numbered_register_has_a_parity(second, broken):
     code = f"$vgpr2, {second} = {MOVES}11 $vgpr1, $vgpr3, {E}"
-    assert bool(lint.lint(parsed(code), target_for(None, "gfx1100", None, 22))) == broken
+    found = lint.lint(parsed(code), target_for(None, "gfx1100", None, 22))
+    assert ("vopd-destinations" in names(found)) == broken

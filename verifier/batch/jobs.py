@@ -140,8 +140,11 @@ def check_job(job: Job) -> Iterator[CheckReply]:
     """One answer for each pair, whatever goes wrong with it."""
     try:
         for pair, answer in zip(job.pairs, _answers(job), strict=True):
-            if answer.result.verdict is Verdict.PROVED and not pair.options.cross_check:
+            proved = answer.result.verdict is Verdict.PROVED
+            if proved and not pair.options.cross_check:
                 gc.freeze()  # only waves leave cycles, so the collector need not visit these terms
+            elif not proved and not pair.options.earlier_passes:
+                gc.collect(1)
             yield answer
     finally:
         gc.unfreeze()

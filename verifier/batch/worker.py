@@ -18,7 +18,7 @@ from typing import Any
 from verifier.errors import InputError
 from verifier.results import INTERNAL_ERROR
 
-_RETIRING_BYTES = 600 << 20  # a worker that has grown by this much is replaced, caches and all
+_RETIRING_BYTES = 430 << 20  # a worker that has grown by this much is replaced, caches and all
 _YOUNG_OBJECTS = 400_000  # that are worth a collection between two tasks
 # How threads, the dynamic loader and native libraries say it.
 _NO_MEMORY = (

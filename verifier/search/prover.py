@@ -88,6 +88,8 @@ class Prover:
         """With the solver on local differences only. If it `insists`, it may start over once."""
         previous, self._insists = self.previous, insists
         strategy, candidates, run = previous.strategy, previous.candidates, previous.run
+        if self.pair.before.strict_poison:  # IR's loops are few, and its passes reshape them
+            candidates, run = {}, None
         if strategy is not None and strategy.halves:
             self.strategy = replace(self.strategy, halves=True)
         if run is not None and (run.program, strategy) != (self.pair.before, self.strategy):
@@ -279,7 +281,7 @@ class Prover:
     def _note(self, unproved: Unproved, tactic: MatchingTactic) -> None:
         if unproved.goal is not None and unproved.goal[0].width == MEMORY:
             unproved.goal = tactic.mismatch
-        self.open.append(unproved)
+        self.open.append(unproved.with_traceback(None))  # whose frames hold both runs
         self.doubt = self.doubt or tactic.session.stores.aliasing.doubt
         goal = unproved.goal
         self.undefined_matter |= tactic.met_undefined or bool(goal and goal[0].flags & UNDEFINED)
