@@ -68,3 +68,14 @@ def test_a_licence_for_one_half_outlasts_a_write_of_the_other(flag, expected):
 
     before, after = code(1, 2, 4, ("1_hi16", "2_hi16")), code(2, 4, 1, ("2_hi16", "1_hi16"))
     assert check(before, after, "gfx1100").verdict == expected
+
+
+@pytest.mark.parametrize(("flag", "is_refuted"), [("nuw", False), ("", True)])
+def test_a_mask_bounds_an_undefined_value_but_not_poison(flag, is_refuted):
+    """AFTER gives all ones in the lanes whose sum overflows."""
+    code = """%x:v = {} V_ADD_U32_e32 %a, %b!x; %y:v = V_AND_B32_e32 255, %x!x;
+        %d:v = IMPLICIT_DEF; %e:v = V_AND_B32_e32 256, %d!x; %z:v = V_OR_B32_e32 %y, %e!x;
+        {}; S_ENDPGM 0, implicit %r"""
+    choice = "%k:m = V_CMP_LT_U32_e64 %x, %a!x; %r:v = V_CNDMASK_B32_e64 0, %z, 0, -1, %k!x"
+    result = check(code.format(flag, "%r:v = COPY %z"), code.format("", choice), pretest=True)
+    assert (result.verdict == "refuted") == is_refuted

@@ -65,6 +65,7 @@ class Record(NamedTuple):
     exec: int
     reads: list[tuple[tuple[Location, ...], Mode, Value]]
     writes: list[tuple[Location, int, Value]]  # with the lanes written
+    poisoned: int  # the lanes in which one of those locations holds poison
 
 
 @dataclass(slots=True)
@@ -503,4 +504,5 @@ class Machine:
             (location, active if masked else self.lanes.full, self.registers.whole(location))
             for location, masked in written
         ]
-        return Record(step, block, active, reads, writes)
+        touched = [*(x for read in effect.reads for x in read.locations), *(x for x, _ in written)]
+        return Record(step, block, active, reads, writes, self._poison.lanes_of(touched))

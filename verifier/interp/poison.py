@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
 from operator import or_
 
@@ -20,6 +20,9 @@ class Poison:
         self._vector = vector
         self._lanes = lanes
         self.held: dict[Location, int] = {}
+
+    def lanes_of(self, locations: Iterable[Location]) -> int:
+        return reduce(or_, (self.held.get(x, 0) for x in locations), 0)
 
     def of_results(
         self, effect: Effect, results: Sequence[Value], violations: Sequence[Value], active: int
@@ -43,7 +46,7 @@ class Poison:
         held = {
             read.placeholder: lanes
             for read in effect.reads
-            if (lanes := reduce(or_, (self.held.get(x, 0) for x in read.locations), 0))
+            if (lanes := self.lanes_of(read.locations))
         }
         terms = set(reachable([write.value])) if held else set()
         lanes = reduce(or_, (held[x] for x in held if (x.args[0] if x.args else x) in terms), 0)

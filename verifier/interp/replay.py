@@ -137,7 +137,7 @@ def _steps(run: Run | None) -> list[Step]:
     if run is None:
         return []
     program, steps = run.program, []
-    for step, block, active, _, written in run.trace or ():
+    for step, block, active, _, written, _ in run.trace or ():
         writes, partial = {}, {}
         for location, _, value in written:
             bits, undefined, _, _ = vague(value)

@@ -99,7 +99,8 @@ class _Tracer:
     def word(self, time: int, term: Term, depth: int) -> Term:
         """A term of the effect that ran at this time, over the run's undefined sources."""
         record = self.trace[time]
-        if any(x.op not in _OF_ONE_LANE for x in reachable([term])):
+        poisoned = record.poisoned >> self.lane & 1  # and then no bit of a result is bound
+        if poisoned or any(x.op not in _OF_ONE_LANE for x in reachable([term])):
             return var((time, term), term.width)
         values = {}
         for read, (locations, mode, value) in zip(

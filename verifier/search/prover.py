@@ -168,7 +168,8 @@ class Prover:
 
     def _keeps_branches(self) -> bool:
         """Else a pass may have removed one rightly. A merged step is left to its parts."""
-        return not self._insists or changed_blocks(self.pair) is not None
+        has_parts = not (self._insists or self.pair.before.strict_poison)
+        return has_parts or changed_blocks(self.pair) is not None
 
     def _going_on(self, candidates: Candidates, run: Trace | None) -> Found | None:
         """Where most code has changed, one more whole run costs less than two of its blocks."""
