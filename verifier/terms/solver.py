@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 QUICK = 300_000
 PATIENT = 3_000_000
 THOROUGH = 12_000_000
-_MEGABYTES = 256  # so that a worker stays within 600
+_MEGABYTES = 256  # for one query
 _GRACE = 0.02  # seconds past the limit, so that the budget is surely spent when the alarm rings
 _SET_UP = 2000  # characters that take as long as an empty query
 _MOST_ANSWERS = 20_000
@@ -114,7 +114,8 @@ class Solver:
         # An alarm of our own costs as much as a quick query, which its effort keeps short anyway.
         long = effort > QUICK
         milliseconds = int(min(1000 * (math.inf if long else seconds + _GRACE), 2.0**31))
-        solver.set(timeout=milliseconds, rlimit=effort, max_memory=_MEGABYTES, ctrl_c=False)
+        megabytes = (z3.Z3_get_estimated_alloc_size() >> 20) + _MEGABYTES  # it counts all contexts
+        solver.set(timeout=milliseconds, rlimit=effort, max_memory=megabytes, ctrl_c=False)
         clock = time.process_time if long else time.monotonic
         deadline = clock() + seconds
         solver.from_string(text)
