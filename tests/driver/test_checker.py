@@ -17,6 +17,7 @@ from tests.prove.pairs import edited, function
 from verifier import Checker, Options, check_pair, target_for
 from verifier.core import obligations
 from verifier.core.events import EventMatcher
+from verifier.errors import InputError
 from verifier.isa.effects import Effects
 from verifier.search.equality import EqualityTactic
 from verifier.terms.solver import THOROUGH, Solver
@@ -150,3 +151,13 @@ def test_no_cycle_keeps_the_effects_of_a_function():
         assert sum(isinstance(x, Effects) for x in gc.get_objects()) == alive
     finally:
         gc.enable()
+
+
+@pytest.mark.parametrize("sides", [(0, 1), (1, 0), (1, 1)])
+def test_a_missing_operand_is_an_error_in_either_version_and_each_time(sides):
+    versions = function(SUM), function(edited(SUM, "%a, %b => %a"))
+    checker = Checker()
+    assert checker.check(versions[0], versions[0], GFX900, Options()).verdict == "proved"
+    for pair in (sides, (1, 1)):
+        with pytest.raises(InputError, match="explicit operands"):
+            checker.check(*(versions[n] for n in pair), GFX900, Options())

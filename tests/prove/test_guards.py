@@ -79,3 +79,18 @@ def test_a_mask_bounds_an_undefined_value_but_not_poison(flag, is_refuted):
     choice = "%k:m = V_CMP_LT_U32_e64 %x, %a!x; %r:v = V_CNDMASK_B32_e64 0, %z, 0, -1, %k!x"
     result = check(code.format(flag, "%r:v = COPY %z"), code.format("", choice), pretest=True)
     assert (result.verdict == "refuted") == is_refuted
+
+
+@pytest.mark.parametrize(
+    ("compare", "arms", "expected"),
+    [
+        ("LG", ("%t", "%u"), "proved"),
+        ("EQ", ("%t", "%u"), "refuted"),
+        ("LG", ("%t", "%s"), "refuted"),
+    ],
+)
+def test_an_operand_of_two_writes_takes_befores_form_only_if_it_is_equal(compare, arms, expected):
+    code = """%u:s = S_NOT_B32 %t!s; $sgpr8 = S_MOV_B32 {1}; S_CMP_{0}_U32 %s, 0!s;
+        S_CBRANCH_SCC1 %bb.2,?s; bb.1:; $sgpr8 = S_MOV_B32 {2};
+        bb.2:; liveins: $sgpr8; %r:v = V_MUL_LO_U32_e64 $sgpr8, %a!x; S_ENDPGM 0, implicit %r"""
+    assert check(code.format("EQ", "%u", "%t"), code.format(compare, *arms)).verdict == expected
